@@ -1,0 +1,1 @@
+"""An audit and policy pipeline for AI agents."""
