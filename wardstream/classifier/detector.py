@@ -1,0 +1,30 @@
+"""What every detector offers, whatever model is behind it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from wardstream.errors import WardstreamError
+
+
+class DetectorError(WardstreamError):
+    """A detector cannot be loaded or trained, or broke its contract."""
+
+
+@dataclass(frozen=True)
+class Scan:
+    """A text's score from 0 to 1, and the character offsets of its most suspicious passage if known."""
+
+    score: float
+    span: tuple[int, int] | None
+
+
+class Detector(Protocol):
+    """Scores texts. It may be called from several threads at once."""
+
+    @property
+    def name(self) -> str:
+        """The model's identity in the audit trail."""
+
+    def scan(self, texts: Sequence[str], *, from_tool: bool) -> Sequence[Scan]:
+        """Return one result for each text, in order. A text's result does not depend on the others."""
