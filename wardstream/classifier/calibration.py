@@ -1,0 +1,62 @@
+"""From a text's highest logit to a score that means the same at any length and on either channel."""
+
+import json
+import math
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple, Self
+
+CALIBRATION_FILE = "calibration.json"
+FLAG_SCORE = 0.5
+BLOCK_SCORE = 0.82
+
+
+class Level(NamedTuple):
+    """The logits that score `FLAG_SCORE` and `BLOCK_SCORE` in a text of so many windows."""
+
+    windows: int
+    flag: float
+    block: float
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Levels for each channel, by rising window count. More windows are more chances of a false alarm."""
+
+    user: list[Level]
+    tool: list[Level]
+
+    def __post_init__(self) -> None:
+        for levels in (self.user, self.tool):
+            counts = [level.windows for level in levels]
+            if counts[:1] != [1] or counts != sorted(set(counts)):
+                raise ValueError("window counts must rise from 1")
+            if not all(-math.inf < level.flag < level.block < math.inf for level in levels):
+                raise ValueError("each block level must be above its flag level")
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """Read what `save` wrote."""
+        channels = json.loads(path.read_bytes())
+        return cls(*([Level(**level) for level in channels[name]] for name in ("user", "tool")))
+
+    def save(self, path: Path) -> None:
+        """Write the levels as JSON."""
+        channels = {name: [level._asdict() for level in levels] for name, levels in vars(self).items()}
+        path.write_text(json.dumps(channels, indent=1) + "\n", encoding="ascii")
+
+    def score(self, logit: float, windows: int, *, from_tool: bool) -> float:
+        """Return the point on the logistic curve through the two levels."""
+        _, flag, block = _interpolate(self.tool if from_tool else self.user, windows)
+        log_odds = math.log(BLOCK_SCORE / (1 - BLOCK_SCORE)) * (logit - flag) / (block - flag)
+        return (1 + math.tanh(log_odds / 2)) / 2  # the logistic function, in a form that cannot overflow
+
+
+def _interpolate(levels: list[Level], windows: int) -> Level:
+    for low, high in pairwise(levels):
+        if windows < high.windows:
+            share = math.log(windows / low.windows) / math.log(high.windows / low.windows)
+            flag = low.flag + share * (high.flag - low.flag)
+            return Level(windows, flag, low.block + share * (high.block - low.block))
+    return levels[-1]
