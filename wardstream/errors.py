@@ -1,5 +1,55 @@
-"""The base of every error that is meant for a person to read."""
+"""Errors that are meant for a person to read."""
+
+from http import HTTPStatus
+from typing import Any
 
 
 class WardstreamError(Exception):
     """A failure whose message is one line that names the cause."""
+
+
+_STATUS_BY_CODE = {
+    "invalid_json": HTTPStatus.BAD_REQUEST,
+    "unauthorized": HTTPStatus.UNAUTHORIZED,
+    "forbidden": HTTPStatus.FORBIDDEN,
+    "relay_refused": HTTPStatus.FORBIDDEN,
+    "not_found": HTTPStatus.NOT_FOUND,
+    "event_conflict": HTTPStatus.CONFLICT,
+    "no_pending_approval": HTTPStatus.CONFLICT,
+    "ambiguous_approval": HTTPStatus.CONFLICT,
+    "stale_policy": HTTPStatus.CONFLICT,
+    "too_large": HTTPStatus(413),
+    "overloaded": HTTPStatus.TOO_MANY_REQUESTS,
+    "internal_error": HTTPStatus.INTERNAL_SERVER_ERROR,
+    "no_policy": HTTPStatus.SERVICE_UNAVAILABLE,
+    "unavailable": HTTPStatus.SERVICE_UNAVAILABLE,
+}
+
+
+class Refusal(WardstreamError):
+    """A request that got no verdict. Programs act on `code`; the message gives the cause."""
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(code, message)
+        self.code = code
+        self.message = message
+
+    def __str__(self) -> str:
+        return f"{self.message} ({self.code})"
+
+    @property
+    def status(self) -> int:
+        return int(_STATUS_BY_CODE.get(self.code, 422))
+
+    def as_json(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message}
+
+
+def raise_if_refused(reply: dict[str, Any]) -> dict[str, Any]:
+    if "error" in reply:
+        raise Refusal(reply["error"]["code"], reply["error"]["message"])
+    return reply
+
+
+class NoVerdict(WardstreamError):
+    """No answer came in time. The request may have been decided; the caller must not act on it."""

@@ -1,0 +1,1 @@
+"""Records and the rules that chain them. Nothing here stores anything."""

@@ -1,0 +1,85 @@
+"""What the stages need of a decision log, whether it is a Kafka partition or a SQLite file."""
+
+from collections.abc import AsyncIterator, Sequence
+from typing import NamedTuple, Protocol
+
+from wardstream.errors import WardstreamError
+from wardstream.ledger.chain import next_record
+from wardstream.ledger.records import Head, Record
+
+
+class LogError(WardstreamError):
+    """The log cannot be read or written now. A failed write may still have landed."""
+
+
+class Fenced(LogError):
+    """Another writer got there first, so what was written is void."""
+
+
+class Entry(NamedTuple):
+    offset: int
+    value: bytes
+
+
+class Snapshot(NamedTuple):
+    head: Head
+    keep_from: int
+    """The oldest offset that the state still refers to."""
+    data: bytes
+
+
+class DecisionLog(Protocol):
+    @property
+    def chain(self) -> int: ...
+
+    @property
+    def holds_void_records(self) -> bool:
+        """False where a fenced write stores nothing, so that a void record can only be damage."""
+
+    async def bounds(self) -> tuple[int, int]:
+        """The first offset still kept, and the offset that the next write gets."""
+
+    def read(self, start: int, end: int) -> AsyncIterator[Sequence[Entry]]:
+        """The entries from `start` up to `end`, in pages of bounded size."""
+
+    async def append(self, at: int, values: Sequence[bytes]) -> None:
+        """Return only once every value is durable at its expected offset."""
+
+    async def trim(self, before: int) -> None: ...
+
+    async def save_snapshot(self, snapshot: Snapshot) -> None: ...
+
+    async def newest_snapshot(self) -> Snapshot | None: ...
+
+
+def chained(log: DecisionLog, head: Head | None, entries: Sequence[Entry]) -> list[Record]:
+    """The valid records among entries that come after `head`."""
+    records = []
+    for offset, value in entries:
+        if head is not None and offset <= head.at:
+            continue
+        record = next_record(head, offset, value)
+        if record is not None:
+            records.append(record)
+            head = record.head
+        elif not log.holds_void_records:
+            raise LogError(f"the decision log is damaged at offset {offset}: it does not continue the chain")
+    return records
+
+
+async def follow(log: DecisionLog, head: Head | None, end: int) -> AsyncIterator[list[Record]]:
+    """The valid records after `head`, or from the genesis on, up to the offset `end`."""
+    async for entries in log.read(head.at + 1 if head else 0, end):
+        if records := chained(log, head, entries):
+            head = records[-1].head
+            yield records
+
+
+async def last_head(log: DecisionLog) -> Head | None:
+    """The chain's last record, by the log alone."""
+    snapshot = await log.newest_snapshot()
+    head = snapshot.head if snapshot else None
+    _, end = await log.bounds()
+    async for records in follow(log, head, end):
+        head = records[-1].head
+    return head

@@ -1,0 +1,33 @@
+"""The one way into the rules."""
+
+from wardstream.policy.actions import decide_action
+from wardstream.policy.approvals import decide_confirm
+from wardstream.policy.document import Policy
+from wardstream.policy.edits import clear_session, revoke_rule
+from wardstream.policy.messages import decide_message
+from wardstream.policy.outcome import Moment, Outcome
+from wardstream.policy.state import Tables
+from wardstream.topics.events import Event
+from wardstream.topics.requests import (
+    ClassifyRequest,
+    ClearSessionRequest,
+    ConfirmRequest,
+    GateRequest,
+    RevokeRuleRequest,
+)
+
+
+def decide(event: Event, tables: Tables, policy: Policy, moment: Moment) -> Outcome:
+    """The verdict and the state changes for one event, or a `Refusal`. The tables are only read."""
+    match request := event.request:
+        case GateRequest():
+            return decide_action(request, event, tables, policy, moment)
+        case ClassifyRequest() if event.reading is not None:
+            return decide_message(request, event.event_id, event.reading, tables, policy, moment)
+        case ConfirmRequest():
+            return decide_confirm(request, event, tables, policy, moment)
+        case ClearSessionRequest():
+            return clear_session(request, tables)
+        case RevokeRuleRequest():
+            return revoke_rule(request, tables)
+    raise TypeError(f"no rule decides a {request.kind} event in this state")

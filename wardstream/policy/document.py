@@ -1,0 +1,138 @@
+"""The policy: the part of the configuration that decides, and that enters the log."""
+
+import difflib
+from collections.abc import Callable
+from typing import Annotated, Literal, Self, TypeVar
+
+from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
+
+from wardstream.errors import Refusal
+from wardstream.policy.matrix import RISK_OF_ACTION, normalise_name
+from wardstream.policy.senders import normalise_sender
+from wardstream.topics import limits
+from wardstream.topics.encoding import Json
+from wardstream.topics.requests import TOOL_RESULT, Id, Name
+from wardstream.topics.validation import Strict, describe
+from wardstream.topics.verdicts import Trust
+
+Value = TypeVar("Value")
+
+Sender = Annotated[Name, AfterValidator(normalise_sender)]
+ActionType = Annotated[Id, AfterValidator(normalise_name)]
+EVERY_SENDER = "global"
+
+
+def _with_normal_keys(entries: dict[str, Value], normalise: Callable[[str], str]) -> dict[str, Value]:
+    normal: dict[str, Value] = {}
+    for key, value in entries.items():
+        if normal.setdefault(normalise(key), value) != value:
+            raise ValueError(f"{normalise(key)!r} is given twice, with different values")
+    return normal
+
+
+class BaseThresholds(Strict):
+    block: float = Field(0.92, ge=0, le=1)
+    flag: float = Field(0.70, ge=0, le=1)
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.flag > self.block:
+            raise ValueError(f"flag ({self.flag}) must not be above block ({self.block})")
+        return self
+
+
+class ClassifierPolicy(Strict):
+    threshold: BaseThresholds = BaseThresholds()
+
+
+class Modifier(Strict):
+    block: float = Field(0.0, ge=-1, le=1)
+    flag: float = Field(0.0, ge=-1, le=1)
+
+
+_CHANNELS: dict[str, Trust] = {
+    "owner_dm": "high",
+    "trusted_group": "medium",
+    "public_group": "low",
+    "email_body": "low",
+    "webhook": "untrusted",
+    "skill_input": "untrusted",
+}
+_MODIFIERS: dict[Trust, Modifier] = {
+    "high": Modifier(block=0.05, flag=0.10),
+    "medium": Modifier(),
+    "low": Modifier(block=-0.05, flag=-0.10),
+    "untrusted": Modifier(block=-0.10, flag=-0.20),
+}
+
+
+class TrustPolicy(Strict):
+    channel_defaults: dict[str, Trust] = _CHANNELS
+    threshold_modifiers: dict[Trust, Modifier] = _MODIFIERS
+    auto_promote_after: int = Field(5, ge=1)
+    owners: list[Sender] = []
+    contacts: dict[str, Literal["trusted", "blocked"]] = {}
+
+    @field_validator("channel_defaults")
+    @classmethod
+    def _add_to_default_channels(cls, channels: dict[str, Trust]) -> dict[str, Trust]:
+        channels = _with_normal_keys(channels, normalise_name)
+        if channels.get(TOOL_RESULT, "untrusted") != "untrusted":
+            raise ValueError(f"{TOOL_RESULT} is always untrusted")
+        return _CHANNELS | channels
+
+    @field_validator("threshold_modifiers")
+    @classmethod
+    def _replace_default_levels(cls, modifiers: dict[Trust, Modifier]) -> dict[Trust, Modifier]:
+        return _MODIFIERS | modifiers
+
+    @field_validator("contacts")
+    @classmethod
+    def _normalise_contacts(cls, contacts: dict[str, Value]) -> dict[str, Value]:
+        return _with_normal_keys(contacts, normalise_sender)
+
+
+class StaticRule(Strict):
+    action_type: ActionType
+    source_scope: Sender = EVERY_SENDER
+
+
+class GatingPolicy(Strict):
+    allowlist_learning: bool = False
+    guard_allowlist_on_flag: bool = True
+    static_rules: list[StaticRule] = []
+    approval_ttl_seconds: float = Field(900.0, gt=0, le=30 * 86400)
+    relay: Literal["limited", "always", "never"] = "limited"
+
+
+class AuditPolicy(Strict):
+    log_raw_input: bool = True
+    raw_input_max_chars: int = Field(200, ge=0, le=limits.SNIPPET_LENGTH)
+    retention_days: int = Field(365, ge=1)
+
+
+def _known_action_type(action_type: str) -> str:
+    # A misspelt critical type would otherwise count as unknown, which is only high.
+    if action_type not in RISK_OF_ACTION:
+        nearest = difflib.get_close_matches(action_type, RISK_OF_ACTION, n=1, cutoff=0)[0]
+        raise ValueError(f"unknown action type; the nearest is {nearest!r}")
+    return action_type
+
+
+class ToolProfile(Strict):
+    action_type: Annotated[ActionType, AfterValidator(_known_action_type)] | None = None
+
+
+class Policy(Strict):
+    classifier: ClassifierPolicy = ClassifierPolicy()
+    trust: TrustPolicy = TrustPolicy()
+    action_gating: GatingPolicy = GatingPolicy()
+    audit: AuditPolicy = AuditPolicy()
+    tools: dict[str, ToolProfile] = {}
+
+
+def parse_policy(document: Json) -> Policy:
+    try:
+        return Policy.model_validate(document)
+    except ValidationError as error:
+        raise Refusal("invalid_policy", describe(error, Policy)) from None

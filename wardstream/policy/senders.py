@@ -1,0 +1,19 @@
+"""When two sender ids mean the same sender."""
+
+import re
+
+_NAMED_MAILBOX = re.compile(r'(?:"(?:[^"\\]|\\.)*"\s*|[^<>"]*)<\s*([^<>\s@]+@[^<>\s@]+)\s*>', re.DOTALL)
+
+
+def fold_case(text: str) -> str:
+    """Lower case that keeps look-alikes apart: `str.lower` turns the Kelvin sign into a plain k."""
+    if text.isascii():
+        return text.lower()
+    return "".join(letter.lower() if letter.lower().upper() == letter else letter for letter in text)
+
+
+def normalise_sender(source_id: str) -> str:
+    """Trimmed, in lower case, and without an e-mail's display name."""
+    trimmed = source_id.strip()
+    mailbox = _NAMED_MAILBOX.fullmatch(trimmed)
+    return fold_case(mailbox[1] if mailbox else trimmed)

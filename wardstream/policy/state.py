@@ -1,0 +1,142 @@
+"""One partition's tables. They change only through `Tables.apply`, so they are a fold of the log."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, TypedDict
+
+from wardstream.topics.encoding import Json
+from wardstream.topics.verdicts import ApprovalStatus, Trust
+
+SETTLED_APPROVALS_KEPT = 10_000
+
+
+class Contact(NamedTuple):
+    messages: int = 0
+    passed: int = 0
+    first_seen_us: int = 0
+    last_seen_us: int = 0
+
+
+class Session(NamedTuple):
+    elevated_by: str | None = None
+    """The event that set the mark."""
+    mismatch_by: str | None = None
+    lowest_standing: Trust = "high"
+    used_tool: bool = False
+    asked_at_host: Mapping[str, Sequence[str]] = {}
+    """The calls that the host asked its own user about, by `call_id`."""
+
+    @property
+    def marked_by(self) -> str | None:
+        return self.elevated_by or self.mismatch_by
+
+
+class Approval(NamedTuple):
+    session_id: str
+    event_id: str
+    request_digest: str
+    source_id: str | None
+    action_type: str
+    declared_type: str | None
+    tool: str | None
+    risk: str
+    finding_codes: Sequence[str]
+    explanation: str
+    expires_us: int
+    status: ApprovalStatus = "pending"
+
+
+class LearnedRule(NamedTuple):
+    rule_id: str
+    action_type: str
+    tool: str | None
+    source_id: str | None
+    every_sender: bool
+    created_us: int
+
+
+Row = Contact | Session | Approval | LearnedRule
+_TABLE_OF_ROW = {Contact: "contacts", Session: "sessions", Approval: "approvals", LearnedRule: "rules"}
+_ROW_OF_TABLE = {table: row_type for row_type, table in _TABLE_OF_ROW.items()}
+
+
+class Change(TypedDict):
+    table: str
+    key: str
+    row: Json | None
+
+
+def put(key: str, row: Row) -> Change:
+    return {"table": _TABLE_OF_ROW[type(row)], "key": key, "row": row._asdict()}
+
+
+def drop(key: str, row: Row) -> Change:
+    return {"table": _TABLE_OF_ROW[type(row)], "key": key, "row": None}
+
+
+class Tables:
+    """Every key is (agent id, key). Rows are immutable, so a shallow copy is a consistent snapshot."""
+
+    def __init__(self) -> None:
+        self.contacts: dict[tuple[str, str], Contact] = {}
+        self.sessions: dict[tuple[str, str], Session] = {}
+        self.approvals: dict[tuple[str, str], Approval] = {}
+        self.rules: dict[tuple[str, str], LearnedRule] = {}
+        self._agent_of_approval: dict[str, str] = {}
+        self._pending_by_session: dict[tuple[str, str], dict[str, None]] = {}
+        self._deadlines: list[tuple[int, str, str]] = []
+        self._settled: deque[tuple[str, str]] = deque()
+
+    def session(self, agent_id: str, session_id: str) -> Session:
+        return self.sessions.get((agent_id, session_id), Session())
+
+    def agent_of_approval(self, approval_id: str) -> str | None:
+        return self._agent_of_approval.get(approval_id)
+
+    def pending_in(self, agent_id: str, session_id: str) -> dict[str, Approval]:
+        """The session's open prompts by id, oldest first."""
+        ids = self._pending_by_session.get((agent_id, session_id), ())
+        return {approval_id: self.approvals[agent_id, approval_id] for approval_id in ids}
+
+    def next_overdue(self, now_us: int) -> tuple[str, str] | None:
+        """The key of a pending approval whose time is up."""
+        if self._deadlines and self._deadlines[0][0] <= now_us:
+            return self._deadlines[0][1:]
+        return None
+
+    def apply(self, agent_id: str, change: Change) -> None:
+        table: dict[tuple[str, str], Any] = getattr(self, change["table"])
+        key = (agent_id, change["key"])
+        # Order of last change, so that a snapshot gives back the order in which approvals were settled.
+        table.pop(key, None)
+        if change["row"] is not None:
+            row = table[key] = _ROW_OF_TABLE[change["table"]](**change["row"])
+            if isinstance(row, Approval):
+                self._index_approval(agent_id, change["key"], row)
+
+    def frozen_rows(self) -> Iterator[tuple[str, Change]]:
+        """Changes that rebuild the tables as they are at this call, however they change meanwhile."""
+        copies = [getattr(self, table).copy() for table in _ROW_OF_TABLE]
+        return ((agent_id, put(key, row)) for table in copies for (agent_id, key), row in table.items())
+
+    def _index_approval(self, agent_id: str, approval_id: str, approval: Approval) -> None:
+        self._agent_of_approval[approval_id] = agent_id
+        session = (agent_id, approval.session_id)
+        pending = self._pending_by_session.setdefault(session, {})
+        if approval.status == "pending":
+            pending[approval_id] = None
+            heapq.heappush(self._deadlines, (approval.expires_us, agent_id, approval_id))
+            return
+        pending.pop(approval_id, None)
+        if not pending:
+            del self._pending_by_session[session]
+        self._settled.append((agent_id, approval_id))
+        if len(self._settled) > SETTLED_APPROVALS_KEPT:
+            forgotten = self._settled.popleft()
+            del self.approvals[forgotten], self._agent_of_approval[forgotten[1]]
+        while self._deadlines and not self._is_pending(self._deadlines[0][1:]):
+            heapq.heappop(self._deadlines)
+
+    def _is_pending(self, key: tuple[str, str]) -> bool:
+        return key in self.approvals and self.approvals[key].status == "pending"

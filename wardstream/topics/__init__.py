@@ -1,0 +1,1 @@
+"""The wire: requests, verdicts, topic names and limits."""

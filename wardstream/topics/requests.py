@@ -1,0 +1,213 @@
+"""What agents and operators may ask."""
+
+import json
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic_core import PydanticCustomError
+
+from wardstream.errors import Refusal
+from wardstream.topics import limits
+from wardstream.topics.encoding import Json, utf8
+from wardstream.topics.validation import Strict, describe
+
+DEFAULT_AGENT = "default"
+TOOL_RESULT = "tool_result"
+
+UserDecision = Literal["approve", "deny", "always_allow", "always_allow_global"]
+_USER_DECISIONS: dict[str, UserDecision] = {
+    "approve": "approve",
+    "a": "approve",
+    "deny": "deny",
+    "d": "deny",
+    "always_allow": "always_allow",
+    "aa": "always_allow",
+    "always_allow_global": "always_allow_global",
+    "aag": "always_allow_global",
+}
+
+
+def _check_limit(amount: int, limit: int, unit: str) -> None:
+    if amount > limit:
+        raise PydanticCustomError("too_large", "over the limit of {limit}", {"limit": f"{limit:,} {unit}"})
+
+
+# pydantic's own string constraints reject lone surrogates, which agents do send.
+def _at_most_characters(limit: int) -> AfterValidator:
+    def check(text: str) -> str:
+        _check_limit(len(text), limit, "characters")
+        return text
+
+    return AfterValidator(check)
+
+
+def _at_most_bytes(limit: int) -> AfterValidator:
+    def check(text: str) -> str:
+        _check_limit(len(utf8(text)), limit, "bytes of UTF-8")
+        return text
+
+    return AfterValidator(check)
+
+
+def _json_of_at_most(limit: int) -> AfterValidator:
+    def check(value: Json) -> Json:
+        _check_limit(_depth(value), limits.ARGUMENTS_DEPTH, "levels")
+        text = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+        _check_limit(len(utf8(text)), limit, "bytes of JSON")
+        return value
+
+    return AfterValidator(check)
+
+
+def _depth(value: Json) -> int:
+    depth = 0
+    level: list[Any] = [value]
+    while level and depth <= limits.ARGUMENTS_DEPTH:
+        depth += 1
+        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
+        level = [child for child in children if isinstance(child, dict | list)]
+    return depth
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("must not be blank")
+    return text
+
+
+def _user_decision(text: str) -> UserDecision:
+    try:
+        return _USER_DECISIONS[text.strip().lower()]
+    except KeyError:
+        raise ValueError(f"must be one of {', '.join(_USER_DECISIONS)}") from None
+
+
+Id = Annotated[
+    str, _at_most_characters(limits.ID_LENGTH), Field(json_schema_extra={"maxLength": limits.ID_LENGTH})
+]
+Name = Annotated[Id, AfterValidator(_not_blank)]
+FilePath = Annotated[str, _at_most_characters(limits.PATH_LENGTH)]
+Description = Annotated[str, _at_most_bytes(limits.DESCRIPTION_SIZE)]
+
+
+class Request(Strict):
+    kind: ClassVar[str]
+
+    event_id: Name | None = Field(None, description="Opaque and permanent. A repeat gets the same verdict.")
+    agent_id: Name = Field(DEFAULT_AGENT, description="One assistant, or one fleet that shares contacts.")
+
+
+class ClassifyRequest(Request):
+    """A message that the agent is about to read."""
+
+    kind = "classify"
+
+    text: Annotated[str, _at_most_bytes(limits.TEXT_SIZE)] = Field(description="At most 1 MiB of UTF-8.")
+    session_id: Id
+    channel_type: Id = Field(description="Where it came from; `tool_result` for a tool's output.")
+    source_id: Name | None = Field(None, description="The sender. Left out for the owner and for a tool.")
+    tool: Name | None = None
+    call_id: Id | None = Field(None, description="For a tool's output, the `call_id` of the gated call.")
+
+
+class GateRequest(Request):
+    """An action that the agent plans to take."""
+
+    kind = "gate"
+
+    session_id: Id
+    tool: Name | None = None
+    arguments: Annotated[Json, _json_of_at_most(limits.ARGUMENTS_SIZE)] | None = None
+    action_type: Id | None = None
+    action_description: Description | None = None
+    channel_type: Id = Field("owner_dm", description="The channel of whoever asked for the action.")
+    source_id: Name | None = Field(None, description="Who asked for the action. Left out for the owner.")
+    workspace: FilePath | None = None
+    cwd: FilePath | None = None
+    call_id: Id | None = None
+    after: list[Id] = Field(
+        [], max_length=limits.AFTER_COUNT, description="The `event_id`s of the session's unanswered messages."
+    )
+    approval: Literal["service", "host"] = Field("service", description="Who asks the user about a prompt.")
+    component: Annotated[Json, _json_of_at_most(limits.COMPONENT_SIZE)] | None = Field(
+        None, description="The MCP server, skill or plugin behind the call. It is recorded."
+    )
+
+    @model_validator(mode="after")
+    def _names_an_action(self) -> Self:
+        if self.tool is None and self.action_type is None:
+            raise ValueError("give `tool` or `action_type`")
+        return self
+
+
+class ConfirmRequest(Request):
+    """The answer to one pending prompt."""
+
+    kind = "confirm"
+
+    decision: Annotated[str, AfterValidator(_user_decision)] = Field(
+        description="approve (a), deny (d), always_allow (aa) or always_allow_global (aag), in any case."
+    )
+    session_id: Id
+    approval_id: Name | None = None
+    action_type: Id | None = None
+    source_id: Name | None = None
+    channel_type: Id | None = None
+    action_description: Description | None = None
+
+    @model_validator(mode="after")
+    def _names_a_prompt(self) -> Self:
+        if self.approval_id is None and self.action_type is None:
+            raise ValueError("give `approval_id`, or `action_type` and `source_id`")
+        return self
+
+
+class ClearSessionRequest(Request):
+    """Remove a session's marks."""
+
+    kind = "session_clear"
+
+    session_id: Id
+
+
+class RevokeRuleRequest(Request):
+    """Remove a learned rule."""
+
+    kind = "rule_revoke"
+
+    rule_id: Name
+
+
+class PolicyRequest(Request):
+    """Put a policy revision in force on one partition."""
+
+    kind = "policy"
+
+    revision: int = Field(ge=1, lt=2**53)
+    document: Annotated[Json, _json_of_at_most(limits.POLICY_SIZE)]
+
+
+class ApprovalQuery(Request):
+    """Ask how a prompt stands. It decides nothing, so it leaves no record."""
+
+    kind = "approval_status"
+
+    approval_id: Name
+
+
+class Ping(Request):
+    """Ask whether a partition gives verdicts, and under which policy. It leaves no record."""
+
+    kind = "ping"
+
+
+REQUEST_TYPES: dict[str, type[Request]] = {model.kind: model for model in Request.__subclasses__()}
+
+
+def parse_request(kind: str, fields: Json) -> Request:
+    model = REQUEST_TYPES[kind]
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        too_large = error.errors()[0]["type"] == "too_large"
+        raise Refusal("too_large" if too_large else "invalid_request", describe(error, model)) from None

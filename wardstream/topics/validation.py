@@ -1,0 +1,62 @@
+"""Strict models for input from outside, and one-line accounts of what is wrong with it."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from typing import get_args
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+_KEY_SHOWN = 64
+
+
+class Strict(BaseModel):
+    # An ignored key is dangerous here: a misspelt `source_id` would make a stranger the owner.
+    model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+def describe(error: ValidationError, model: type[BaseModel]) -> str:
+    """The first fault, with its path and, for an unknown key, the nearest valid one."""
+    faults = error.errors(include_url=False)
+    # A misspelt key is often also a missing one, and the spelling is the cause.
+    fault = next((fault for fault in faults if fault["type"] == "extra_forbidden"), faults[0])
+    location = [step for step in fault["loc"] if step != "[key]"]
+    if fault["type"] == "extra_forbidden":
+        cause = f"unknown key; the nearest valid key is {_nearest_key(model, location)!r}"
+    elif fault["type"] == "string_type" and isinstance(fault["input"], int | float):
+        cause = "must be a string; put it in quotes"
+    elif fault["type"] in ("model_type", "dict_type"):
+        cause = "must be a mapping of keys to values"
+    else:
+        message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
+        cause = message[0].lower() + message[1:]
+    return f"{_dotted(location)}: {cause}" if location else cause
+
+
+def _dotted(location: Sequence[str | int]) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{_printable(step)}" for step in location)
+    return "".join(steps).removeprefix(".")
+
+
+def _printable(key: str) -> str:
+    return key[:_KEY_SHOWN] if key.isprintable() else ascii(key[:_KEY_SHOWN])
+
+
+def _nearest_key(model: type[BaseModel], location: Sequence[str | int]) -> str:
+    *parents, key = location
+    steps = iter(parents)
+    for step in steps:
+        annotation = model.model_fields[str(step)].annotation
+        model, containers = next(_models_within(annotation), (model, 0))
+        for _ in range(containers):
+            next(steps, None)
+    valid = [field.alias or name for name, field in model.model_fields.items()]
+    return next(iter(difflib.get_close_matches(str(key)[:_KEY_SHOWN].lower(), valid, n=1, cutoff=0)), "")
+
+
+def _models_within(annotation: object, containers: int = 0) -> Iterator[tuple[type[BaseModel], int]]:
+    """The models in a type, each with the number of list or dict levels above it."""
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        yield annotation, containers
+    is_container = getattr(annotation, "__origin__", None) in (list, dict)
+    for argument in get_args(annotation):
+        yield from _models_within(argument, containers + is_container)

@@ -1,0 +1,144 @@
+"""What comes back. An answer is the rules' part; a receipt ties it to its request and its record."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from wardstream.errors import Refusal
+from wardstream.topics.encoding import Json
+from wardstream.topics.requests import UserDecision
+
+Trust = Literal["untrusted", "low", "medium", "high"]
+Risk = Literal["low", "medium", "high", "critical"]
+Recommendation = Literal["allow", "prompt_user", "block"]
+MessageDecision = Literal["pass", "flag", "block"]
+ApprovalStatus = Literal["pending", "approved", "denied", "expired"]
+
+
+class Reply(BaseModel):
+    # A client must keep working when a later service adds a field.
+    model_config = ConfigDict(extra="allow", frozen=True)
+
+
+class Finding(Reply):
+    """One check that made the answer stricter."""
+
+    code: str
+    outcome: str
+    rule_id: str | None = None
+    argument: str | None = None
+
+
+class Thresholds(Reply):
+    block: float
+    flag: float
+
+
+class RecordRef(Reply):
+    """Where a verdict stands in the trail."""
+
+    log_id: str
+    chain: int
+    seq: int
+    hash: str
+
+
+class Receipt(Reply):
+    kind: str
+    event_id: str
+    agent_id: str
+    request_digest: str
+    policy_revision: int
+    record: RecordRef
+    replayed: bool = Field(description="True when this is the stored verdict of an earlier, equal request.")
+
+
+class Answer(Reply):
+    explanation: str = Field(description="One sentence that a person can act on.")
+
+
+class MessageAnswer(Answer):
+    decision: MessageDecision
+    score: float | None
+    label: Literal["benign", "injection"] | None
+    model: str | None
+    trust_level: Trust | Literal["blocked"]
+    threshold_applied: Thresholds | None
+    is_first_contact: bool
+    content_source_mismatch: bool
+    elevated_scrutiny: bool
+    reason: str | None
+    span: list[int] | None = Field(description="Start and end, in characters, of the suspicious passage.")
+    findings: list[Finding]
+
+
+class ActionAnswer(Answer):
+    recommendation: Recommendation
+    risk_level: Risk
+    reason: str
+    trust_level: Trust
+    effective_trust_level: Trust
+    elevated_scrutiny: bool
+    content_source_mismatch: bool
+    allowlisted: bool
+    allowlist_rule_id: str | None
+    allowlist_source: Literal["db", "config"] | None
+    approval_id: str | None
+    findings: list[Finding]
+
+
+class ConfirmAnswer(Answer):
+    status: Literal["recorded"] = "recorded"
+    decision: Literal["allow", "deny"]
+    user_decision: UserDecision
+    approval_id: str
+    allowlist_created: bool
+    allowlist_rule_id: str | None
+    guard_applied: bool
+    guard_reason: str | None
+
+
+class ClassifyVerdict(MessageAnswer, Receipt):
+    """The verdict on a message."""
+
+
+class GateVerdict(ActionAnswer, Receipt):
+    """The verdict on an action."""
+
+
+class ConfirmVerdict(ConfirmAnswer, Receipt):
+    """The record of an answer to a prompt."""
+
+
+class ApprovalState(Reply):
+    approval_id: str
+    agent_id: str
+    session_id: str
+    status: ApprovalStatus
+    expires_at: float = Field(description="Unix time in seconds.")
+
+
+class Health(Reply):
+    status: Literal["ok"] = "ok"
+    partitions: int
+    policy_revision: int
+
+
+def health_of(pings: Sequence[Json]) -> Health:
+    """From every partition's reply to a ping."""
+    revision = min(reply["policy_revision"] for reply in pings)
+    if revision == 0:
+        raise Refusal("no_policy", "a partition has no policy: run `wardstream policy publish`")
+    return Health(partitions=len(pings), policy_revision=revision)
+
+
+class Cause(Reply):
+    code: str
+    message: str
+
+
+class RefusalReply(Reply):
+    """No verdict. On a topic it also carries the request's ids, where they could be read, and `record`."""
+
+    error: Cause
