@@ -1,0 +1,163 @@
+"""wardstream.yaml: a policy, which enters the log, and deployment settings, which never do."""
+
+import logging
+import os
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import Field, ValidationError
+
+from wardstream.errors import WardstreamError
+from wardstream.home import DEFAULT_HOST, DEFAULT_PORT, Home
+from wardstream.policy.document import ClassifierPolicy, Policy
+from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.topics.encoding import Json
+from wardstream.topics.kafka import KafkaSettings
+from wardstream.topics.validation import Strict, describe
+
+logger = logging.getLogger(__name__)
+
+_CLAWSTRIKE_ROOT = "clawstrike"
+_CLAWSTRIKE_ONLY = (
+    "mode",
+    "mcp",
+    "proxy",
+    "llm_judge",
+    "classifier.run_mode",
+    "action_gating.enabled",
+    "action_gating.confirmation_channel",
+    "audit.enabled",
+    "audit.db_path",
+)
+
+
+class ConfigError(WardstreamError):
+    """The configuration cannot be used."""
+
+
+class ClassifierConfig(ClassifierPolicy):
+    model: str = "builtin"
+
+
+class ServerSettings(Strict):
+    host: str = DEFAULT_HOST
+    port: int = Field(DEFAULT_PORT, ge=0, le=65535)
+
+
+class StorageSettings(Strict):
+    snapshot_every: int = Field(20_000, ge=1)
+
+
+class Config(Policy):
+    revision: int | None = Field(None, ge=1, lt=2**53)
+    classifier: ClassifierConfig = ClassifierConfig()
+    kafka: KafkaSettings = KafkaSettings()
+    clickhouse: ClickHouseSettings = ClickHouseSettings()
+    server: ServerSettings = ServerSettings()
+    storage: StorageSettings = StorageSettings()
+
+    @property
+    def uses_kafka(self) -> bool:
+        return bool(self.kafka.bootstrap_servers)
+
+    @property
+    def serve_runs_sink(self) -> bool:
+        """One process owns an embedded ClickHouse, so there the sink cannot be left to a worker."""
+        return self.clickhouse.is_embedded or not self.uses_kafka
+
+    def policy_document(self) -> Json:
+        return self.model_dump(include=set(Policy.model_fields), exclude={"classifier": {"model"}})
+
+    def deployment(self) -> tuple[object, ...]:
+        return self.classifier.model, self.kafka, self.clickhouse, self.server, self.storage
+
+
+class _UniqueKeyLoader(yaml.SafeLoader):
+    """PyYAML keeps the last of two equal keys, which would silently drop a whole section."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in seen:
+                    raise yaml.MarkedYAMLError(
+                        problem=f"{key.value!r} is given twice", problem_mark=key.start_mark
+                    )
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+
+def named_config(option: Path | None) -> Path | None:
+    """The file that the user named, which then has to exist."""
+    named = option or os.environ.get("WARDSTREAM_CONFIG")
+    return Path(named).expanduser().absolute() if named else None
+
+
+def load_config(option: Path | None, home: Home) -> Config:
+    path = named_config(option)
+    if path is None and not home.config.exists():
+        return Config()
+    return read_config(path or home.config)
+
+
+def read_config(path: Path) -> Config:
+    try:
+        return parse_config(path.read_bytes())
+    except OSError as error:
+        raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+    except ConfigError as error:
+        raise ConfigError(f"{path}: {error}") from None
+
+
+def parse_config(data: bytes, *, warn: bool = True) -> Config:
+    settings = _without_clawstrike_root(_without_empty_sections(_load_yaml(data)))
+    ignored = [path for path in _CLAWSTRIKE_ONLY if _remove(settings, path)]
+    if ignored and warn:
+        logger.warning("these ClawStrike keys have no meaning here and are ignored: %s", ", ".join(ignored))
+    try:
+        return Config.model_validate(settings)
+    except ValidationError as error:
+        raise ConfigError(describe(error, Config)) from None
+
+
+def _load_yaml(data: bytes) -> Json:
+    try:
+        settings = yaml.load(data, _UniqueKeyLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
+        raise ConfigError(f"{line}{error.problem}") from None
+    except yaml.reader.ReaderError as error:
+        raise ConfigError(f"not UTF-8 text: {error.reason} at position {error.position}") from None
+    except (ValueError, RecursionError) as error:
+        raise ConfigError(f"not valid YAML: {error}") from None
+    if not isinstance(settings, dict | None):
+        raise ConfigError("must be a mapping of keys to values")
+    return settings or {}
+
+
+def _without_empty_sections(settings: Json, levels: int = 2) -> Json:
+    """A key whose entries are all commented out reads as null, and means the defaults."""
+    return {
+        key: _without_empty_sections(value, levels - (key != _CLAWSTRIKE_ROOT))
+        if levels > 1 and isinstance(value, dict) and key != "tools"
+        else value
+        for key, value in settings.items()
+        if value is not None
+    }
+
+
+def _without_clawstrike_root(settings: Json) -> Json:
+    rooted = settings.pop(_CLAWSTRIKE_ROOT, {})
+    if not isinstance(rooted, dict):
+        raise ConfigError(f"{_CLAWSTRIKE_ROOT}: must be a mapping of keys to values")
+    if twice := [key for key in rooted if key in settings]:
+        raise ConfigError(f"{twice[0]}: given both under `{_CLAWSTRIKE_ROOT}` and beside it")
+    return rooted | settings
+
+
+def _remove(settings: Json, path: str) -> bool:
+    section, _, key = path.rpartition(".")
+    parent = settings.get(section) if section else settings
+    return isinstance(parent, dict) and parent.pop(key, None) is not None

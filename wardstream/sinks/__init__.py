@@ -1,0 +1,1 @@
+"""The archive in ClickHouse, and what is read out of it."""

@@ -1,0 +1,117 @@
+"""The connection to ClickHouse: a server, or chDB in this process. Calls block, so use a thread."""
+
+import os
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, Self
+from urllib.parse import quote, urlsplit
+
+import clickhouse_connect
+from clickhouse_connect.driver.client import Client
+from clickhouse_connect.driver.exceptions import ClickHouseError
+
+from wardstream.errors import WardstreamError
+from wardstream.home import Home
+from wardstream.ledger.records import Record
+from wardstream.sinks.rows import COLUMNS, row_of
+from wardstream.sinks.schema import MIGRATIONS, VERSION_TABLE
+from wardstream.sinks.settings import PASSWORD_VARIABLE, ClickHouseSettings
+from wardstream.topics.encoding import Json
+
+
+class ArchiveError(WardstreamError):
+    """ClickHouse failed or cannot be reached. The decision log keeps what it has not taken."""
+
+
+class ChainEnd(NamedTuple):
+    log_id: str
+    chain: int
+    seq: int
+    log_offset: int
+
+
+class Archive:
+    """Connects at first use and again after a failure, so that an outage never stops verdicts."""
+
+    def __init__(self, settings: ClickHouseSettings, home: Home) -> None:
+        self.database = settings.database
+        self.table = f"{settings.database}.stored_records"
+        self._dsn = settings.dsn or f"chdb://{quote(str(home.archive))}"
+        self._client: Client | None = None
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            if self._client is not None:
+                self._client.close()
+                self._client = None
+
+    def insert(self, records: Sequence[Record]) -> None:
+        rows = [list(row_of(record).values()) for record in records]
+        with self._connection() as client:
+            client.insert(self.table, rows, column_names=COLUMNS)
+
+    def query(self, sql: str, parameters: Json | None = None) -> list[Json]:
+        """Times come back as microseconds."""
+        with self._connection() as client:
+            result = client.query(sql, parameters=parameters, query_formats={"DateTime64": "int"})
+            return list(result.named_results())
+
+    def command(self, sql: str) -> None:
+        with self._connection() as client:
+            client.command(sql)
+
+    def chain_ends(self) -> list[ChainEnd]:
+        rows = self.query(
+            f"SELECT log_id, chain, max(seq), argMax(log_offset, seq) FROM {self.table} "
+            "GROUP BY log_id, chain ORDER BY log_id, chain"
+        )
+        return [ChainEnd(*row.values()) for row in rows]
+
+    @contextmanager
+    def _connection(self) -> Iterator[Client]:
+        with self._lock:
+            try:
+                if self._client is None:
+                    self._client = self._connect()
+                yield self._client
+            except (ClickHouseError, OSError) as error:
+                cause = str(error).strip().partition("\n")[0][:300]
+                if "Cannot lock file" in cause:
+                    cause = "another process has the embedded ClickHouse open"
+                raise ArchiveError(f"ClickHouse: {cause}") from error
+
+    def _connect(self) -> Client:
+        password = os.environ.get(PASSWORD_VARIABLE, "")
+        is_server = not self._dsn.startswith("chdb:")
+        options: Json = {"username": urlsplit(self._dsn).username, "password": password} if password else {}
+        client = clickhouse_connect.get_client(dsn=self._dsn, **(options if is_server else {}))
+        try:
+            self._migrate(client)
+        except BaseException:
+            client.close()
+            raise
+        return client
+
+    def _migrate(self, client: Client) -> None:
+        """Runs no DDL when the schema is current, so that a reader needs no right to it."""
+        versions = f"{self.database}.schema_version"
+        version = 0
+        if client.query(f"EXISTS TABLE {versions}").result_rows[0][0]:
+            version = client.query(f"SELECT max(version) FROM {versions}").result_rows[0][0]
+        if version > len(MIGRATIONS):
+            raise ArchiveError(f"the archive has schema version {version}, which needs a newer wardstream")
+        if version == 0:
+            client.command(f"CREATE DATABASE IF NOT EXISTS {self.database}")
+            client.command(VERSION_TABLE.format(db=self.database))
+        for number, statements in enumerate(MIGRATIONS[version:], start=version + 1):
+            for statement in statements:
+                client.command(statement.format(db=self.database))
+            client.insert(versions, [[number]], column_names=["version"])

@@ -1,0 +1,34 @@
+"""Rows as files."""
+
+import csv
+import json
+import re
+from collections.abc import Iterable
+from typing import IO
+
+from wardstream.sinks.rows import READABLE_COLUMNS
+from wardstream.topics.encoding import Json
+
+# Spreadsheets skip leading blanks, and some take the full-width signs too.
+_FORMULA_START = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20]")
+
+
+def write_jsonl(rows: Iterable[Json], file: IO[str]) -> None:
+    for row in rows:
+        file.write(json.dumps(row) + "\n")
+
+
+def write_csv(rows: Iterable[Json], file: IO[str]) -> None:
+    # Every cell is quoted, so that a semicolon or a tab in a text cannot start a cell of its own.
+    writer = csv.writer(file, quoting=csv.QUOTE_ALL)
+    writer.writerow(READABLE_COLUMNS)
+    writer.writerows([_cell(row[name]) for name in READABLE_COLUMNS] for row in rows)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list):
+        value = " ".join(value)
+    return f"'{value}" if isinstance(value, str) and _FORMULA_START.match(value) else value
+
+
+WRITERS = {"csv": write_csv, "jsonl": write_jsonl}

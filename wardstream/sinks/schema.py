@@ -1,0 +1,104 @@
+"""The archive's tables and views. A released version is never edited: a change is a new version."""
+
+_VERSION_1 = (
+    """
+    CREATE TABLE IF NOT EXISTS {db}.stored_records (
+        time DateTime64(6, 'UTC') CODEC(Delta, ZSTD),
+        kind LowCardinality(String),
+        event_id String,
+        agent_id LowCardinality(String),
+        session_id String,
+        decision LowCardinality(String),
+        enforced Bool,
+        would_be LowCardinality(String),
+        reasons Array(LowCardinality(String)),
+        effects Array(LowCardinality(String)),
+        marks Array(LowCardinality(String)),
+        channel LowCardinality(String),
+        source_id String,
+        tool LowCardinality(String),
+        action_type LowCardinality(String),
+        risk LowCardinality(String),
+        trust LowCardinality(String),
+        effective_trust LowCardinality(String),
+        score Nullable(Float64),
+        model LowCardinality(String),
+        explanation String CODEC(ZSTD),
+        findings String CODEC(ZSTD),
+        snippet String CODEC(ZSTD),
+        description String CODEC(ZSTD),
+        arguments String CODEC(ZSTD),
+        text_sha256 String,
+        principal LowCardinality(String),
+        approver LowCardinality(String),
+        approval_id String,
+        call_id String,
+        rule_id String,
+        related_event_id String,
+        policy_revision UInt64,
+        policy_digest LowCardinality(String),
+        log_id LowCardinality(String),
+        chain UInt32,
+        seq UInt64 CODEC(Delta, ZSTD),
+        hash String,
+        prev String,
+        log_offset UInt64 CODEC(Delta, ZSTD),
+        header String CODEC(ZSTD),
+        salt String,
+        content String CODEC(ZSTD),
+        INDEX by_time time TYPE minmax GRANULARITY 1,
+        INDEX by_session session_id TYPE bloom_filter GRANULARITY 1
+    )
+    -- The hash is in the key so that a repeated insert collapses while a fork stays in sight.
+    ENGINE = ReplacingMergeTree
+    PARTITION BY toYYYYMM(time)
+    ORDER BY (log_id, chain, seq, hash)
+    -- The log is trimmed once rows are here, so they have to outlast a power cut.
+    SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1
+    """,
+    "CREATE OR REPLACE VIEW {db}.records AS SELECT * FROM {db}.stored_records FINAL",
+    """
+    CREATE OR REPLACE VIEW {db}.contacts AS
+    SELECT
+        log_id,
+        agent_id,
+        source_id,
+        argMax(trust, seq) AS last_trust,
+        max(has(effects, 'promotion')) = 1 AS promoted,
+        count() AS messages,
+        countIf(decision = 'pass') AS passed,
+        countIf(decision = 'flag') AS flagged,
+        countIf(decision = 'block') AS blocked,
+        min(time) AS first_seen,
+        max(time) AS last_seen
+    FROM {db}.records
+    WHERE kind = 'classify' AND source_id != ''
+    GROUP BY log_id, agent_id, source_id
+    """,
+    """
+    CREATE OR REPLACE VIEW {db}.sessions AS
+    SELECT
+        log_id,
+        agent_id,
+        session_id,
+        has(argMax(marks, seq), 'elevated') AS elevated,
+        has(argMax(marks, seq), 'mismatch') AS mismatch,
+        countIf(kind = 'classify') AS messages,
+        countIf(kind = 'action_gate') AS actions,
+        countIf(decision = 'flag') AS flagged,
+        countIf(decision = 'prompt_user') AS prompted,
+        countIf(decision = 'block') AS blocked,
+        max(score) AS highest_score,
+        min(time) AS first_seen,
+        max(time) AS last_seen
+    FROM {db}.records
+    WHERE kind IN ('classify', 'action_gate', 'action_confirm', 'approval_expiry', 'session_clear')
+    GROUP BY log_id, agent_id, session_id
+    """,
+)
+
+MIGRATIONS = (_VERSION_1,)
+
+VERSION_TABLE = (
+    "CREATE TABLE IF NOT EXISTS {db}.schema_version (version UInt32) ENGINE = MergeTree ORDER BY version"
+)

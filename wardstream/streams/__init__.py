@@ -1,0 +1,1 @@
+"""The three stages, and the two runtimes that carry events between them."""

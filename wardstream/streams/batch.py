@@ -1,0 +1,235 @@
+"""Turning inputs into records and replies. It folds each record at once, so the next input sees it."""
+
+import logging
+import os
+import traceback
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from wardstream.errors import Refusal
+from wardstream.ledger.records import SALT_SIZE, Record, seal
+from wardstream.policy.approvals import decide_expiry
+from wardstream.policy.decide import decide
+from wardstream.policy.document import parse_policy
+from wardstream.policy.outcome import Moment, Outcome
+from wardstream.streams.partition import POLICY, REFUSAL, Partition, Revision, event_key, input_key
+from wardstream.streams.window import CLOCK_SKEW_US
+from wardstream.topics import limits
+from wardstream.topics.encoding import Json, json_digest
+from wardstream.topics.events import BadInput, Event
+from wardstream.topics.names import partition_of_agent
+from wardstream.topics.requests import ApprovalQuery, ClassifyRequest, GateRequest, Ping, PolicyRequest
+from wardstream.topics.verdicts import ApprovalState
+
+logger = logging.getLogger(__name__)
+
+EXPIRIES_A_BATCH = 1024
+
+
+@dataclass(frozen=True, slots=True)
+class Delivery:
+    item: Event | BadInput
+    position: Json
+    """The topic and, on Kafka, the `offset` in it and a scored message's `origin` on `messages`."""
+
+
+class Stored(NamedTuple):
+    """The reply is in the record at this offset."""
+
+    offset: int
+
+
+def reply_from(record: Record, content: Json, *, replayed: bool) -> Json:
+    head = record.head
+    place = {"log_id": head.log_id, "chain": head.chain, "seq": head.seq, "hash": head.hash}
+    return {**content["reply"], "record": place, "replayed": replayed}
+
+
+class Batch:
+    """No reply of a batch may be sent, nor its partition used again, until `records` are durable."""
+
+    def __init__(self, partition: Partition, at: int, now_us: int) -> None:
+        self.records: list[Record] = []
+        self._partition = partition
+        self._at = at
+        self._now_us = max(now_us, partition.head.time_us)
+
+    def expire_approvals(self) -> None:
+        tables = self._partition.tables
+        while len(self.records) < EXPIRIES_A_BATCH and (overdue := tables.next_overdue(self._now_us)):
+            agent_id, approval_id = overdue
+            fields, content = _parts_of(decide_expiry(agent_id, approval_id, tables))
+            self._record({**fields, "event_id": f"expiry-{approval_id}", "agent_id": agent_id}, content)
+
+    def take(self, delivery: Delivery) -> Json | Stored | None:
+        item, position = delivery.item, delivery.position
+        entries = self._partition.window.entries
+        if (key := input_key(position)) and key in entries:
+            return Stored(entries[key].offset)
+        if isinstance(item, Event):
+            if isinstance(item.request, Ping | ApprovalQuery):
+                return self._answer_query(item)
+            if seen := entries.get(event_key(item.request.agent_id, item.request.kind, item.event_id)):
+                if item.digest.startswith(seen.digest):
+                    return Stored(seen.offset)
+                item = BadInput.from_event(
+                    item, Refusal("event_conflict", "this event_id was used for another request")
+                )
+        if "offset" in position and position["offset"] < self._partition.next_input.get(position["topic"], 0):
+            return None  # Delivered again, long after it got its record.
+        if isinstance(item, BadInput):
+            return self._refuse(item, position)
+        return self._decide_or_refuse(item, position)
+
+    def _decide_or_refuse(self, event: Event, position: Json) -> Json:
+        try:
+            if isinstance(event.request, PolicyRequest):
+                parts = self._adopt_policy(event.request)
+                if parts is None:
+                    return self._answer_query(event)
+            else:
+                parts = _parts_of(self._decide(event))
+        except Refusal as refusal:
+            return self._refuse(BadInput.from_event(event, refusal), position)
+        except Exception as error:
+            # One event must not stop a partition. The error's own text is left out, as it may quote content.
+            where = "".join(traceback.format_tb(error.__traceback__))
+            logger.error("deciding event %a raised %s\n%s", event.event_id, type(error).__name__, where)
+            return self._refuse(
+                BadInput.from_event(event, Refusal("internal_error", "the rules failed on this")), position
+            )
+        fields, content = parts
+        fields |= {
+            "event_id": event.event_id,
+            "agent_id": event.request.agent_id,
+            "principal": event.principal,
+        }
+        revision = fields.get("policy_revision") or self._revision().number
+        content["reply"] = {**_ids_of(event), **content["reply"], "policy_revision": revision}
+        content["sent_us"] = round(event.sent_at * 1e6)
+        return self._record({**fields, "input": position}, content)
+
+    def _decide(self, event: Event) -> Outcome:
+        partition, request, head = self._partition, event.request, self._partition.head
+        home = partition_of_agent(request.agent_id, partition.partitions)
+        if home != head.chain:
+            raise Refusal("wrong_partition", f"this agent_id belongs on partition {home}, not {head.chain}")
+        sent_us = round(event.sent_at * 1e6)
+        if partition.window.is_too_old(sent_us, self._now_us):
+            window = f"{limits.REPLAY_SECONDS} s or {limits.REPLAY_EVENTS:,} events"
+            raise Refusal("event_too_old", f"sent_at is before the replay window of {window}")
+        if sent_us > self._now_us + CLOCK_SKEW_US:
+            raise Refusal("invalid_request", "sent_at: in the future; it is Unix time in seconds")
+        undecided = isinstance(request, GateRequest) and any(
+            event_key(request.agent_id, ClassifyRequest.kind, message) not in partition.window.entries
+            for message in request.after
+        )
+        moment = Moment(self._now_us, head.chain, head.hash[:20], undecided)
+        return decide(event, partition.tables, self._revision().policy, moment)
+
+    def _adopt_policy(self, request: PolicyRequest) -> tuple[Json, Json] | None:
+        """None when this very revision is in force already."""
+        document = parse_policy(request.document).model_dump()
+        digest = json_digest(document)
+        current = self._partition.revision
+        if current is not None and request.revision <= current.number:
+            if (request.revision, digest) == (current.number, current.digest):
+                return None
+            raise Refusal(
+                "stale_policy",
+                f"revision {request.revision} is not above revision {current.number}, which stays",
+            )
+        fields = {"kind": POLICY, "policy_revision": request.revision, "policy_digest": digest}
+        return fields, {
+            "policy": document,
+            "reply": {"explanation": f"Revision {request.revision} is in force."},
+        }
+
+    def _answer_query(self, event: Event) -> Json:
+        request, tables, revision = event.request, self._partition.tables, self._partition.revision
+        if not isinstance(request, ApprovalQuery):
+            number, digest = revision[:2] if revision else (0, None)
+            return {**_ids_of(event), "policy_revision": number, "policy_digest": digest}
+        agent_id = tables.agent_of_approval(request.approval_id)
+        if agent_id is None:
+            return {**_ids_of(event), "error": Refusal("not_found", "no such approval").as_json()}
+        approval = tables.approvals[agent_id, request.approval_id]
+        state = ApprovalState(
+            approval_id=request.approval_id,
+            agent_id=agent_id,
+            session_id=approval.session_id,
+            status=approval.status,
+            expires_at=approval.expires_us / 1e6,
+        )
+        return {**_ids_of(event), "approval": state.model_dump()}
+
+    def _refuse(self, bad: BadInput, position: Json) -> Json:
+        head = self._partition.head
+        fields = {
+            "kind": REFUSAL,
+            "event_id": bad.event_id or f"refusal-{head.hash[:20]}",
+            "agent_id": bad.agent_id,
+            "principal": bad.principal,
+            "decision": "refused",
+            "reasons": [bad.code],
+            "input": position,
+        }
+        reply = {
+            "kind": bad.kind,
+            "event_id": bad.event_id,
+            "agent_id": bad.agent_id,
+            "request_digest": bad.digest,
+            "error": {"code": bad.code, "message": bad.message},
+        }
+        return self._record(fields, {"reply": reply})
+
+    def _record(self, fields: Json, content: Json) -> Json:
+        partition = self._partition
+        if partition.revision is not None and fields["kind"] != POLICY:
+            fields |= {
+                "policy_revision": partition.revision.number,
+                "policy_digest": partition.revision.digest,
+            }
+        record = seal(
+            partition.head,
+            at=self._at + len(self.records),
+            time_us=self._now_us,
+            fields=_without_blanks(fields),
+            content=content,
+            salt=os.urandom(SALT_SIZE),
+        )
+        self.records.append(record)
+        partition.fold(record, content)
+        return reply_from(record, content, replayed=False)
+
+    def _revision(self) -> Revision:
+        if self._partition.revision is None:
+            raise Refusal("no_policy", "this partition has no policy: run `wardstream policy publish`")
+        return self._partition.revision
+
+
+def _parts_of(outcome: Outcome) -> tuple[Json, Json]:
+    """An outcome as a record's header fields and content."""
+    fields: Json = {"kind": outcome.kind, **outcome.summary}
+    fields["related"] = _without_blanks(fields.get("related", {}))
+    if "decision" in fields:
+        fields.setdefault("enforced", True)
+        fields.setdefault("would_be", fields["decision"])
+    content = {name: value for name, value in outcome.details.items() if value is not None}
+    return fields, {**content, "changes": outcome.changes, "reply": outcome.answer.model_dump()}
+
+
+def _without_blanks(fields: Json) -> Json:
+    return {
+        name: value for name, value in fields.items() if value is not None and value != [] and value != {}
+    }
+
+
+def _ids_of(event: Event) -> Json:
+    request = event.request
+    return {
+        "kind": request.kind,
+        "event_id": event.event_id,
+        "agent_id": request.agent_id,
+        "request_digest": event.digest,
+    }

@@ -1,0 +1,149 @@
+"""The decision log in a SQLite file."""
+
+import asyncio
+import json
+import sqlite3
+from collections.abc import AsyncIterator, Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Self, TypeVar
+
+from wardstream.ledger.log import Entry, Fenced, LogError, Snapshot
+from wardstream.ledger.records import Head
+
+SCHEMA_VERSION = 1
+PAGE_ENTRIES = 4096
+PAGE_BYTES = 8 << 20
+
+_SCHEMA = f"""
+BEGIN;
+CREATE TABLE log (offset INTEGER PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE snapshots (seq INTEGER PRIMARY KEY, head TEXT NOT NULL, keep_from INTEGER NOT NULL, data BLOB NOT NULL);
+CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+PRAGMA user_version = {SCHEMA_VERSION};
+COMMIT;
+"""
+
+Result = TypeVar("Result")
+
+
+class _Connection:
+    """A connection on a thread of its own. Each call is one transaction."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._thread = ThreadPoolExecutor(1, "sqlite")
+        self._database: sqlite3.Connection | None = None
+
+    async def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
+
+    def close(self) -> None:
+        self._thread.submit(self._close)
+        self._thread.shutdown()
+
+    def _close(self) -> None:
+        if self._database is not None:
+            self._database.close()
+
+    def _run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
+        try:
+            if self._database is None:
+                database = sqlite3.connect(self._path)
+                database.executescript(
+                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
+                )
+                self._database = database
+            with self._database:
+                return work(self._database)
+        except sqlite3.IntegrityError:
+            raise Fenced(f"another process wrote to {self._path}") from None
+        except sqlite3.Error as error:
+            raise LogError(f"{self._path}: {error}") from error
+
+
+class SqliteLog:
+    chain = 0
+    holds_void_records = False
+
+    def __init__(self, path: Path) -> None:
+        # Two connections, so that the sink's reads never stand in the way of a verdict's write.
+        self._writer = _Connection(path)
+        self._reader = _Connection(path)
+
+    async def __aenter__(self) -> Self:
+        try:
+            await self._writer.run(_prepare)
+        except BaseException:
+            await self.__aexit__()
+            raise
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._reader.close()
+        self._writer.close()
+
+    async def bounds(self) -> tuple[int, int]:
+        sql = "SELECT (SELECT min(offset) FROM log), (SELECT max(offset) FROM log)"
+        # Through the writer, so that a write whose caller gave up has landed or failed by now.
+        first, last = await self._writer.run(lambda database: database.execute(sql).fetchone())
+        return (0, 0) if first is None else (first, last + 1)
+
+    async def read(self, start: int, end: int) -> AsyncIterator[Sequence[Entry]]:
+        def next_page(database: sqlite3.Connection) -> list[Entry]:
+            sql = "SELECT offset, CAST(value AS BLOB) FROM log WHERE offset >= ? AND offset < ? ORDER BY offset LIMIT ?"
+            page, size = [], 0
+            for offset, value in database.execute(sql, (start, end, PAGE_ENTRIES)):
+                page.append(Entry(offset, value))
+                if (size := size + len(value)) >= PAGE_BYTES:
+                    break
+            return page
+
+        while start < end and (entries := await self._reader.run(next_page)):
+            yield entries
+            start = entries[-1].offset + 1
+
+    async def append(self, at: int, values: Sequence[bytes]) -> None:
+        sql = "INSERT INTO log VALUES (?, ?)"
+        await self._writer.run(lambda database: database.executemany(sql, enumerate(values, at)))
+
+    async def trim(self, before: int) -> None:
+        start, _ = await self.bounds()
+
+        def delete_some(database: sqlite3.Connection) -> None:
+            database.execute("DELETE FROM log WHERE offset < ?", (start,))
+
+        # In small steps, with verdicts written in between.
+        while start < before:
+            start = min(start + 1024, before)
+            await self._writer.run(delete_some)
+
+    async def save_snapshot(self, snapshot: Snapshot) -> None:
+        def replace(database: sqlite3.Connection) -> None:
+            row = (snapshot.head.seq, json.dumps(snapshot.head), snapshot.keep_from, snapshot.data)
+            database.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)", row)
+            database.execute("DELETE FROM snapshots WHERE seq < ?", (snapshot.head.seq,))
+
+        await self._writer.run(replace)
+
+    async def newest_snapshot(self) -> Snapshot | None:
+        sql = "SELECT head, keep_from, data FROM snapshots ORDER BY seq DESC LIMIT 1"
+        row = await self._reader.run(lambda database: database.execute(sql).fetchone())
+        return Snapshot(Head(*json.loads(row[0])), row[1], row[2]) if row else None
+
+    async def note(self, name: str) -> str | None:
+        sql = "SELECT value FROM notes WHERE name = ?"
+        row = await self._reader.run(lambda database: database.execute(sql, (name,)).fetchone())
+        return str(row[0]) if row else None
+
+    async def set_note(self, name: str, value: str) -> None:
+        sql = "INSERT OR REPLACE INTO notes VALUES (?, ?)"
+        await self._writer.run(lambda database: database.execute(sql, (name, value)))
+
+
+def _prepare(database: sqlite3.Connection) -> None:
+    (version,) = database.execute("PRAGMA user_version").fetchone()
+    if version > SCHEMA_VERSION:
+        raise LogError(f"the decision log has version {version}, which needs a newer wardstream")
+    if version == 0:
+        database.executescript(_SCHEMA)

@@ -1,0 +1,85 @@
+"""Classify and decide in this process, joined by a queue."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Self
+
+from wardstream.classifier import Detector
+from wardstream.errors import Refusal, raise_if_refused
+from wardstream.ledger.log import DecisionLog, LogError
+from wardstream.streams.batch import Delivery
+from wardstream.streams.classify import Classifier
+from wardstream.streams.decide import Decider
+from wardstream.streams.queues import next_batch
+from wardstream.streams.recovery import open_chains
+from wardstream.topics.encoding import Json
+from wardstream.topics.events import new_event
+from wardstream.topics.names import Topic
+
+logger = logging.getLogger(__name__)
+
+
+class EmbeddedPipeline:
+    def __init__(self, log: DecisionLog, classifier: Classifier, decider: Decider) -> None:
+        self.logs: Sequence[DecisionLog] = [log]
+        self._classifier = classifier
+        self._decider = decider
+        self._queue: asyncio.Queue[tuple[Delivery, asyncio.Future[Json | None]]] = asyncio.Queue()
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, log: DecisionLog, detector: Detector, *, snapshot_every: int) -> AsyncIterator[Self]:
+        await open_chains([log])
+        decider = Decider(log, snapshot_every=snapshot_every)
+        await decider.load()
+        classifier = Classifier(detector)
+        pipeline = cls(log, classifier, decider)
+        deciding = asyncio.create_task(pipeline._decide_for_ever())
+        try:
+            yield pipeline
+        finally:
+            deciding.cancel()
+            classifier.close()
+            await decider.close()
+
+    async def ask(
+        self,
+        topic: Topic,
+        kind: str,
+        fields: Json,
+        *,
+        principal: str | None = None,
+        partition: int | None = None,
+    ) -> Json:
+        event = await self._classifier.classify(
+            new_event(topic, kind, fields, sent_at=time.time(), principal=principal)
+        )
+        answered: asyncio.Future[Json | None] = asyncio.get_running_loop().create_future()
+        self._queue.put_nowait((Delivery(event, {"topic": topic}), answered))
+        reply = await answered
+        if reply is None:
+            raise Refusal(
+                "unavailable", "the decision log failed, so there is no verdict; see the service's log"
+            )
+        return raise_if_refused(reply)
+
+    async def _decide_for_ever(self) -> None:
+        """Whatever is waiting shares one commit."""
+        while True:
+            waiting = await next_batch(self._queue)
+            replies: Sequence[Json | None] = [None] * len(waiting)
+            try:
+                replies = await self._decider.handle([delivery for delivery, _ in waiting])
+            except Exception as error:
+                logger.error(
+                    "no verdicts for %d requests: %s",
+                    len(waiting),
+                    error,
+                    exc_info=not isinstance(error, LogError),
+                )
+            for (_, answered), reply in zip(waiting, replies, strict=True):
+                if not answered.done():
+                    answered.set_result(reply)

@@ -1,0 +1,154 @@
+"""The three stages, each fitted to one partition's topics."""
+
+import asyncio
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+from aiokafka import AIOKafkaProducer
+from aiokafka.errors import KafkaError
+
+from wardstream.errors import Refusal
+from wardstream.ledger.log import Entry
+from wardstream.streams.batch import Delivery
+from wardstream.streams.classify import Classifier
+from wardstream.streams.decide import Decider
+from wardstream.streams.kafka.cluster import Cluster
+from wardstream.streams.kafka.lanes import Input
+from wardstream.streams.kafka.reader import kafka_failures
+from wardstream.streams.sink import Sink
+from wardstream.topics.encoding import Json, to_json
+from wardstream.topics.events import BadInput, Event, decode_event
+from wardstream.topics.kafka import KafkaSettings
+from wardstream.topics.names import Topic
+from wardstream.topics.scored import decode_scored, encode_scored
+
+logger = logging.getLogger(__name__)
+
+
+def group_of(role: str, settings: KafkaSettings) -> str:
+    return f"{settings.topic_prefix}wardstream-{role}"
+
+
+async def _committed(
+    cluster: Cluster, role: str, topics: Sequence[Topic], partition: int
+) -> dict[Topic, int]:
+    offsets = await cluster.committed(group_of(role, cluster.settings), partition)
+    return {topic: max(offsets.get(cluster.settings.topic(topic), 0), 0) for topic in topics}
+
+
+def _decode(delivered: Input, partition: int) -> Event | BadInput:
+    topic, offset, value, lost = delivered
+    if lost:
+        return BadInput(
+            "input_lost", f"offsets {offset - lost + 1} to {offset} of `{topic}` were deleted unread"
+        )
+    return decode_event(topic, value, default_event_id=f"{topic}-{partition}-{offset}")
+
+
+@dataclass
+class ClassifyStage:
+    role: ClassVar = "classify"
+    topics: ClassVar = (Topic.MESSAGES,)
+    linger_seconds: ClassVar = 0.0
+
+    cluster: Cluster
+    partition: int
+    classifier: Classifier
+
+    async def open(self) -> Mapping[Topic, int]:
+        return await _committed(self.cluster, self.role, self.topics, self.partition)
+
+    async def handle(self, inputs: Sequence[Input]) -> None:
+        await asyncio.gather(*map(self._forward, inputs))
+
+    async def _forward(self, delivered: Input) -> None:
+        item = _decode(delivered, self.partition)
+        if isinstance(item, Event):
+            item = await self.classifier.classify(item)
+        scored = self.cluster.settings.topic(Topic.SCORED)
+        with kafka_failures(f"writing {scored}[{self.partition}]"):
+            await self.cluster.producer.send_and_wait(
+                scored, encode_scored(item, delivered.offset), partition=self.partition
+            )
+
+
+@dataclass
+class Replies:
+    """Sends without waiting: the record is durable already, and a client that hears nothing asks again."""
+
+    producer: AIOKafkaProducer
+    topic: str
+    partitions: int
+
+    async def send(self, reply: Json, partition: int) -> None:
+        try:
+            (await self.producer.send(self.topic, to_json(reply), partition=partition)).add_done_callback(
+                _log_failure
+            )
+        except KafkaError as error:
+            logger.warning("a reply was not sent: %r", error)
+
+
+def _log_failure(sending: asyncio.Future[Any]) -> None:
+    if not sending.cancelled() and sending.exception() is not None:
+        logger.warning("a reply was not sent: %r", sending.exception())
+
+
+@dataclass
+class DecideStage:
+    role: ClassVar = "decide"
+    topics: ClassVar = (Topic.CONTROL, Topic.SCORED, Topic.ACTIONS)
+    linger_seconds: ClassVar = 0.0
+
+    cluster: Cluster
+    partition: int
+    decider: Decider
+    replies: Replies
+
+    async def open(self) -> Mapping[Topic, int]:
+        """From the last commit, so that what was recorded but not answered before a crash is answered now."""
+        recorded = (await self.decider.load()).next_input
+        places = await _committed(self.cluster, self.role, self.topics, self.partition)
+        # Kafka forgets an idle group's offsets; the log does not.
+        return {topic: offset or recorded.get(topic, 0) for topic, offset in places.items()}
+
+    async def handle(self, inputs: Sequence[Input]) -> None:
+        deliveries = [self._delivery(delivered) for delivered in inputs]
+        for delivery, reply in zip(deliveries, await self.decider.handle(deliveries), strict=True):
+            if reply is not None and delivery.item.reply_partition is not None:
+                await self.replies.send(reply, delivery.item.reply_partition)
+
+    def _delivery(self, delivered: Input) -> Delivery:
+        position: Json = {"topic": delivered.topic, "offset": delivered.offset}
+        if delivered.topic == Topic.SCORED and not delivered.lost:
+            item, origin = decode_scored(delivered.value)
+            position |= {} if origin is None else {"origin": origin}
+        else:
+            item = _decode(delivered, self.partition)
+        if item.reply_partition is not None and not 0 <= item.reply_partition < self.replies.partitions:
+            if isinstance(item, Event):
+                cause = f"reply_partition: `verdicts` has only {self.replies.partitions} partitions"
+                item = BadInput.from_event(item, Refusal("invalid_request", cause))
+            item = replace(item, reply_partition=None)
+        return Delivery(item, position)
+
+
+@dataclass
+class SinkStage:
+    role: ClassVar = "sink"
+    topics: ClassVar = (Topic.DECISIONS,)
+    linger_seconds: ClassVar = 1.0  # ClickHouse wants few, large inserts.
+
+    sink: Sink
+
+    async def open(self) -> Mapping[Topic, int]:
+        await self.sink.catch_up()
+        return {Topic.DECISIONS: await self.sink.resume()}
+
+    async def handle(self, inputs: Sequence[Input]) -> None:
+        if entries := [
+            Entry(delivered.offset, delivered.value) for delivered in inputs if not delivered.lost
+        ]:
+            await self.sink.deliver(entries)

@@ -1,0 +1,162 @@
+"""The Faust apps. Faust gives group membership and delivery; no state lives in it."""
+
+import asyncio
+import tempfile
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AsyncExitStack
+from typing import Any
+
+import faust
+
+from wardstream.classifier import Detector
+from wardstream.errors import WardstreamError
+from wardstream.sinks.clickhouse import Archive
+from wardstream.streams.classify import Classifier
+from wardstream.streams.decide import Decider
+from wardstream.streams.kafka.cluster import Cluster
+from wardstream.streams.kafka.lanes import Input, Lane, Stage
+from wardstream.streams.kafka.log import KafkaLog
+from wardstream.streams.kafka.stages import ClassifyStage, DecideStage, Replies, SinkStage, group_of
+from wardstream.streams.sink import Sink
+from wardstream.topics.kafka import KafkaSettings
+from wardstream.topics.names import Topic
+from wardstream.topics.requester import count_partitions, new_producer, started
+
+SESSION_TIMEOUT_SECONDS = 6.0
+"""How long a dead worker's partitions wait. It is the least that a broker allows by default."""
+
+
+class Role:
+    """One stage as a Faust app with a consumer group of its own, and a lane for each partition it is given."""
+
+    def __init__(
+        self,
+        name: str,
+        topics: Sequence[Topic],
+        new_stage: Callable[[int], Stage],
+        cluster: Cluster,
+        datadir: str,
+    ) -> None:
+        self._name = name
+        self._new_stage = new_stage
+        self._cluster = cluster
+        self._topics = {cluster.settings.topic(topic): topic for topic in topics}
+        self._lanes: dict[int, Lane] = {}
+        self._app = _new_app(name, cluster.settings, datadir)
+        self._app.on_partitions_assigned.connect(self._on_assigned)
+
+        async def intake(stream: Any) -> None:
+            async for event in stream.noack().events():
+                await self._dispatch(event)
+
+        channel = self._app.topic(*self._topics, key_type=bytes, value_type=bytes, allow_empty=True)
+        self._app.agent(channel, name=name)(intake)
+
+    async def run(self, stop: asyncio.Event) -> None:
+        """A fault that no retry mends ends the process, so that its partitions go to another worker."""
+        try:
+            await self._app.start()
+            while not stop.is_set():
+                if self._app.should_stop or self._app.crashed:
+                    raise WardstreamError(f"the {self._name} stage stopped: {self._app.crash_reason!r}")
+                for lane in self._lanes.values():
+                    if lane.task.done():
+                        lane.task.result()
+                await asyncio.sleep(0.2)
+        finally:
+            self._keep_lanes(())
+            await self._app.stop()
+
+    async def _dispatch(self, event: Any) -> None:
+        message = event.message
+        delivered = Input(self._topics[message.topic], message.offset, message.value or b"")
+        # Delivery can begin before Faust reports the assignment.
+        is_assigned = message.partition in self._lanes or message.tp in self._app.consumer.assignment()
+        if is_assigned:
+            await self._lane(message.partition).offer(delivered, event)
+
+    async def _on_assigned(self, _: Any, assigned: Iterable[Any], **__: Any) -> None:
+        # A partition that stays keeps its state: if another worker wrote meanwhile, the next write is fenced.
+        self._keep_lanes({place.partition for place in assigned})
+
+    def _keep_lanes(self, partitions: Iterable[int]) -> None:
+        for partition in self._lanes.keys() - set(partitions):
+            self._lanes.pop(partition).stop()
+        for partition in partitions:
+            self._lane(partition)
+
+    def _lane(self, partition: int) -> Lane:
+        if partition not in self._lanes:
+            self._lanes[partition] = Lane(partition, self._new_stage(partition), self._cluster.reader)
+        return self._lanes[partition]
+
+
+def _new_app(role: str, settings: KafkaSettings, datadir: str) -> Any:
+    credentials: Any = settings.ssl_context() and faust.SSLCredentials(settings.ssl_context())
+    if settings.uses_sasl:
+        credentials = faust.SASLCredentials(
+            username=settings.sasl_username,
+            password=settings.password(),
+            mechanism=settings.sasl_mechanism,
+            ssl_context=settings.ssl_context(),
+        )
+    return faust.App(
+        group_of(role, settings),
+        broker=[f"kafka://{server}" for server in settings.bootstrap_servers],
+        broker_credentials=credentials,
+        broker_session_timeout=SESSION_TIMEOUT_SECONDS,
+        broker_heartbeat_interval=1.0,
+        broker_commit_interval=1.0,
+        consumer_auto_offset_reset="earliest",
+        key_serializer="raw",
+        value_serializer="raw",
+        datadir=datadir,
+        stream_wait_empty=False,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,
+        loop=asyncio.get_running_loop(),
+    )
+
+
+async def run_worker(
+    settings: KafkaSettings,
+    stop: asyncio.Event,
+    *,
+    detector: Detector | None,
+    decides: bool,
+    archive: Archive | None,
+    snapshot_every: int,
+) -> None:
+    """Run classify if given a detector, decide if asked, and sink if given an archive, until `stop`."""
+    async with AsyncExitStack() as stack:
+        cluster = await stack.enter_async_context(Cluster.open(settings))
+        datadir = stack.enter_context(tempfile.TemporaryDirectory(prefix="wardstream-faust-"))
+        stages: dict[Any, Callable[[int], Stage]] = {}
+        if detector is not None:
+            classifier = Classifier(detector)
+            stack.callback(classifier.close)
+            stages[ClassifyStage] = lambda partition: ClassifyStage(cluster, partition, classifier)
+        if decides:
+            # A producer of its own, so that the next batch's records do not queue behind these replies.
+            producer = await stack.enter_async_context(started(new_producer(settings, acks=1), settings))
+            verdicts = settings.topic(Topic.VERDICTS)
+            replies = Replies(producer, verdicts, await count_partitions(producer, verdicts))
+            stages[DecideStage] = lambda partition: DecideStage(
+                cluster,
+                partition,
+                Decider(KafkaLog(cluster, partition), snapshot_every=snapshot_every),
+                replies,
+            )
+        if archive is not None:
+            stages[SinkStage] = lambda partition: SinkStage(
+                Sink(KafkaLog(cluster, partition), archive, trim_every=snapshot_every)
+            )
+        roles = [
+            Role(kind.role, kind.topics, new_stage, cluster, datadir) for kind, new_stage in stages.items()
+        ]
+        running = [asyncio.create_task(role.run(stop)) for role in roles]
+        await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
+        stop.set()
+        await asyncio.wait(running)
+        await asyncio.gather(*running)

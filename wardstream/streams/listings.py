@@ -1,0 +1,85 @@
+"""The tables as rows for an operator. They are folded from the log, so they are what decides."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from wardstream.ledger.log import DecisionLog
+from wardstream.policy.document import EVERY_SENDER, Policy
+from wardstream.policy.state import Tables
+from wardstream.sinks.queries import iso_time
+from wardstream.streams.recovery import recover
+from wardstream.topics.encoding import Json
+
+
+def _contacts(tables: Tables, policy: Policy) -> Iterator[Json]:
+    for (agent_id, source_id), contact in tables.contacts.items():
+        earned = "promoted" if contact.passed >= policy.trust.auto_promote_after else "new"
+        is_owner = source_id in policy.trust.owners
+        yield {
+            "agent_id": agent_id,
+            "source_id": source_id,
+            "status": policy.trust.contacts.get(source_id) or ("owner" if is_owner else earned),
+            "messages": contact.messages,
+            "passed": contact.passed,
+            "first_seen": iso_time(contact.first_seen_us),
+            "last_seen": iso_time(contact.last_seen_us),
+        }
+
+
+def _sessions(tables: Tables, _: Policy) -> Iterator[Json]:
+    for (agent_id, session_id), session in tables.sessions.items():
+        yield {
+            "agent_id": agent_id,
+            "session_id": session_id,
+            "elevated_by": session.elevated_by,
+            "mismatch_by": session.mismatch_by,
+            "lowest_standing": session.lowest_standing,
+            "used_tool": session.used_tool,
+        }
+
+
+def _learned_rules(tables: Tables, _: Policy) -> Iterator[Json]:
+    for (agent_id, _key), rule in tables.rules.items():
+        yield {
+            "agent_id": agent_id,
+            "rule_id": rule.rule_id,
+            "source": "db",
+            "action_type": rule.action_type,
+            "tool": rule.tool,
+            "scope": "everyone" if rule.every_sender else "sender" if rule.source_id else "owner",
+            "source_id": rule.source_id,
+            "created": iso_time(rule.created_us),
+        }
+
+
+def _static_rules(policy: Policy) -> Iterator[Json]:
+    for index, rule in enumerate(policy.action_gating.static_rules):
+        is_global = rule.source_scope == EVERY_SENDER
+        yield {
+            "agent_id": None,
+            "rule_id": f"static_rules[{index}]",
+            "source": "config",
+            "action_type": rule.action_type,
+            "tool": None,
+            "scope": "everyone" if is_global else "sender",
+            "source_id": None if is_global else rule.source_scope,
+            "created": None,
+        }
+
+
+_LISTINGS: dict[str, Callable[[Tables, Policy], Iterator[Json]]] = {
+    "contacts": _contacts,
+    "sessions": _sessions,
+    "allowlist": _learned_rules,
+}
+
+
+async def list_rows(logs: Sequence[DecisionLog], name: str, agent_id: str | None) -> list[Json]:
+    rows: list[Json] = []
+    policy = Policy()
+    for log in logs:
+        partition = (await recover(log)).partition
+        policy = partition.revision.policy if partition.revision else policy
+        rows += (
+            row for row in _LISTINGS[name](partition.tables, policy) if agent_id in (None, row["agent_id"])
+        )
+    return [*_static_rules(policy), *rows] if name == "allowlist" else rows

@@ -1,0 +1,65 @@
+"""What a gateway needs of a runtime, and the requests that span every partition."""
+
+import asyncio
+import uuid
+from collections.abc import Sequence
+from typing import Protocol
+
+from wardstream.errors import Refusal
+from wardstream.ledger.log import DecisionLog
+from wardstream.policy.document import parse_policy
+from wardstream.topics.encoding import Json, json_digest
+from wardstream.topics.names import Topic
+from wardstream.topics.requests import Ping, PolicyRequest
+
+
+class Pipeline(Protocol):
+    @property
+    def logs(self) -> Sequence[DecisionLog]:
+        """One for each partition."""
+
+    async def ask(
+        self,
+        topic: Topic,
+        kind: str,
+        fields: Json,
+        *,
+        principal: str | None = None,
+        partition: int | None = None,
+    ) -> Json:
+        """The reply, once its record is durable. `fields` holds an `event_id` and no nulls."""
+
+
+async def ask_every_partition(
+    pipeline: Pipeline, topic: Topic, kind: str, fields: Json, principal: str | None = None
+) -> list[Json]:
+    return await asyncio.gather(
+        *(
+            pipeline.ask(
+                topic,
+                kind,
+                {**fields, "event_id": uuid.uuid4().hex},
+                principal=principal,
+                partition=log.chain,
+            )
+            for log in pipeline.logs
+        )
+    )
+
+
+async def publish_policy(
+    pipeline: Pipeline, document: Json, revision: int | None, principal: str | None
+) -> int:
+    """Put a policy in force everywhere, as `revision` or else the next number. Safe to repeat."""
+    digest = json_digest(parse_policy(document).model_dump())
+    current = await ask_every_partition(pipeline, Topic.CONTROL, Ping.kind, {})
+    in_force = {(reply["policy_revision"], reply["policy_digest"]) for reply in current}
+    highest: int = max(number for number, _ in in_force)
+    if revision is None:
+        revision = highest if in_force == {(highest, digest)} else highest + 1
+    elif any(number > revision or (number == revision and other != digest) for number, other in in_force):
+        # Checked here too, or a partition that missed the last revision would take this older one.
+        raise Refusal("stale_policy", f"revision {revision} is not above revision {highest}, which stays")
+    fields = {"revision": revision, "document": document}
+    await ask_every_partition(pipeline, Topic.CONTROL, PolicyRequest.kind, fields, principal)
+    return revision

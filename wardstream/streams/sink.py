@@ -1,0 +1,98 @@
+"""The sink stage for one chain: valid records go from the log to the archive.
+
+Its only bookmark is the archive's last row, so a crash can repeat an insert but never skip one, and the
+archive collapses a repeated row.
+"""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from wardstream.ledger.chain import placed_record
+from wardstream.ledger.log import DecisionLog, Entry, LogError, chained
+from wardstream.ledger.records import Head, MalformedRecord, Record
+from wardstream.sinks.clickhouse import Archive
+
+logger = logging.getLogger(__name__)
+
+
+async def record_at(log: DecisionLog, offset: int) -> Record:
+    async for entries in log.read(offset, offset + 1):
+        if entries[0].offset == offset and (record := placed_record(*entries[0])):
+            return record
+    raise LogError(f"chain {log.chain} has no valid record at offset {offset}")
+
+
+async def archived_head(log: DecisionLog, archive: Archive) -> tuple[Record, bool]:
+    """The record to go on from, and whether the archive has it."""
+    start, end = await log.bounds()
+    if start == end:
+        raise LogError(f"chain {log.chain} is empty: run `wardstream topics create`")
+    first = await record_at(log, start)
+    for stored in await asyncio.to_thread(archive.chain_ends):
+        if (stored.log_id, stored.chain) == (first.head.log_id, log.chain) and stored.log_offset >= start:
+            if stored.log_offset >= end:
+                raise LogError(f"the archive has records of chain {log.chain} that the decision log lacks")
+            # The link is taken from the log, so an altered row cannot make later records look void.
+            return await record_at(log, stored.log_offset), True
+    return first, False
+
+
+class Sink:
+    def __init__(self, log: DecisionLog, archive: Archive, *, trim_every: int) -> None:
+        self._log = log
+        self._archive = archive
+        self._trim_every = trim_every
+        self._head: Head | None = None
+        self._next_offset = 0
+        self._trimmed_at_seq = 0
+
+    async def resume(self) -> int:
+        """The offset to read from."""
+        if self._head is None:
+            record, is_archived = await archived_head(self._log, self._archive)
+            if not is_archived:
+                if record.head.seq > 0:
+                    logger.error(
+                        "the archive has lost records of chain %d that the log no longer keeps",
+                        self._log.chain,
+                    )
+                await self._insert([record])
+            self._head, self._next_offset = record.head, record.head.at + 1
+        return self._next_offset
+
+    async def deliver(self, entries: Sequence[Entry]) -> None:
+        """Take entries that someone else has read, unless they leave a gap."""
+        if entries[0].offset > await self.resume():
+            await self.catch_up()
+        else:
+            await self._absorb(entries)
+
+    async def catch_up(self) -> None:
+        start, end = await self._log.bounds()
+        if start > self._next_offset:
+            self._head = None  # Another sink has been here, and has trimmed the log.
+        async for entries in self._log.read(await self.resume(), end):
+            await self._absorb(entries)
+
+    async def _absorb(self, entries: Sequence[Entry]) -> None:
+        if records := chained(self._log, self._head, entries):
+            await self._insert(records)
+            self._head = records[-1].head
+            await self._trim_if_due(self._head)
+        self._next_offset = max(self._next_offset, entries[-1].offset + 1)
+
+    async def _insert(self, records: Sequence[Record]) -> None:
+        try:
+            await asyncio.to_thread(self._archive.insert, records)
+        except BaseException as error:
+            self._head = None  # The insert may have landed.
+            if isinstance(error, MalformedRecord):
+                raise LogError(f"a record of chain {self._log.chain} is damaged: {error}") from None
+            raise
+
+    async def _trim_if_due(self, head: Head) -> None:
+        if head.seq - self._trimmed_at_seq >= self._trim_every:
+            self._trimmed_at_seq = head.seq
+            if snapshot := await self._log.newest_snapshot():
+                await self._log.trim(min(snapshot.keep_from, head.at))

@@ -1,0 +1,120 @@
+"""The trail as its readers see it: the archive, once it has caught up with the log."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Iterator, Sequence
+from itertools import islice
+from typing import TypeVar
+
+from wardstream.errors import WardstreamError
+from wardstream.ledger.chain import BrokenChain
+from wardstream.ledger.log import DecisionLog, LogError, follow, last_head
+from wardstream.ledger.records import Head
+from wardstream.sinks.clickhouse import Archive, ArchiveError
+from wardstream.sinks.filters import RecordFilter
+from wardstream.sinks.queries import Position, chain_name, matching_rows, position_before_newest, position_of
+from wardstream.sinks.verify import verify_archive
+from wardstream.streams.sink import Sink, archived_head
+from wardstream.topics.encoding import Json
+
+logger = logging.getLogger(__name__)
+
+SINK_PAUSE_SECONDS = 1.0
+STALLED_SECONDS = 30.0
+
+Item = TypeVar("Item")
+
+
+class Trail:
+    """Its streams end with a closing line, so that a reader can tell a whole answer from a cut one."""
+
+    def __init__(
+        self, logs: Sequence[DecisionLog], archive: Archive, *, runs_sink: bool, trim_every: int
+    ) -> None:
+        self._logs = logs
+        self._archive = archive
+        self._sinks = [Sink(log, archive, trim_every=trim_every) for log in logs] if runs_sink else []
+        self._sinking = asyncio.Lock()
+
+    async def run_sink(self) -> None:
+        last_failure = None
+        while True:
+            try:
+                await self.catch_up()
+                last_failure = None
+            except WardstreamError as error:
+                if str(error) != last_failure:
+                    logger.error("the sink is waiting, and the log keeps its records: %s", error)
+                last_failure = str(error)
+            await asyncio.sleep(SINK_PAUSE_SECONDS)
+
+    async def catch_up(self) -> None:
+        """Return once the archive has every record that the log had at this call."""
+        if not self._sinks:
+            return await self._wait_for_sink([await self._head_beyond_archive(log) for log in self._logs])
+        async with self._sinking:
+            for sink in self._sinks:
+                await sink.catch_up()
+        return None
+
+    async def records(
+        self, wanted: RecordFilter, *, after: Position | None = None, newest: int | None = None
+    ) -> AsyncIterator[list[Json]]:
+        """Pages of `{"row": …}`, then `{"position": …}`, which a follower hands back as `after`."""
+        await self.catch_up()
+        ends = await asyncio.to_thread(self._archive.chain_ends)
+        if newest is not None:
+            after = await asyncio.to_thread(position_before_newest, self._archive, ends, wanted, newest)
+        async for rows in _pages_from_thread(matching_rows(self._archive, ends, wanted, after or {}), 256):
+            yield [{"row": row} for row in rows]
+        yield [{"position": position_of(ends)}]
+
+    async def verify(self) -> AsyncIterator[list[Json]]:
+        """Lines of `{"progress": …}`, then `{"verified": …}` or `{"broken": …}`."""
+        logged = [head for log in self._logs if (head := await last_head(log))]
+        sink_failure = None
+        try:
+            await self.catch_up()
+        except LogError as error:
+            # An altered row can be what stops the sink, and naming that row says more.
+            sink_failure = error
+        try:
+            async for (progress,) in _pages_from_thread(verify_archive(self._archive, logged), 1):
+                yield [{"progress": progress._asdict()}]
+        except BrokenChain as broken:
+            place = {"log_id": broken.log_id, "chain": broken.chain, "seq": broken.seq}
+            yield [{"broken": {**place, "event_id": broken.event_id, "message": str(broken)}}]
+            return
+        if sink_failure is not None:
+            raise sink_failure
+        yield [{"verified": {"records": progress.records, "chains": progress.chains}}]
+
+    async def _head_beyond_archive(self, log: DecisionLog) -> Head:
+        record, _ = await archived_head(log, self._archive)
+        head = record.head
+        async for records in follow(log, head, (await log.bounds())[1]):
+            head = records[-1].head
+        return head
+
+    async def _wait_for_sink(self, targets: Sequence[Head]) -> None:
+        last_behind, last_moved = None, time.monotonic()
+        while True:
+            stored = position_of(await asyncio.to_thread(self._archive.chain_ends))
+            behind = sum(
+                max(head.seq - stored.get(chain_name(head.log_id, head.chain), -1), 0) for head in targets
+            )
+            if behind == 0:
+                return
+            if behind != last_behind:
+                last_behind, last_moved = behind, time.monotonic()
+            elif time.monotonic() - last_moved > STALLED_SECONDS:
+                raise ArchiveError(
+                    f"the sink is {behind:,} records behind and not moving: is a sink worker running?"
+                )
+            await asyncio.sleep(0.25)
+
+
+async def _pages_from_thread(items: Iterator[Item], size: int) -> AsyncIterator[list[Item]]:
+    while page := await asyncio.to_thread(lambda: list(islice(items, size))):
+        yield page

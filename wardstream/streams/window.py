@@ -1,0 +1,47 @@
+"""The replay window: which events have a record, and where it is."""
+
+import hashlib
+from collections import OrderedDict
+from typing import NamedTuple
+
+from wardstream.topics import limits
+from wardstream.topics.encoding import to_json
+
+WINDOW_US = limits.REPLAY_SECONDS * 1_000_000
+CLOCK_SKEW_US = 300 * 1_000_000
+DIGEST_KEPT = 32
+
+
+class Seen(NamedTuple):
+    offset: int
+    sent_us: int
+    digest: str
+
+
+def window_key(*parts: object) -> str:
+    """A key of fixed size, however long the ids are."""
+    return hashlib.blake2b(to_json(parts), digest_size=16).hexdigest()
+
+
+class Window:
+    def __init__(self, floor_us: int = 0) -> None:
+        self.entries: OrderedDict[str, Seen] = OrderedDict()
+        self.floor_us = floor_us
+        """An event sent by this time may have been pushed out by newer ones, so it cannot be told from a repeat."""
+
+    def remember(self, key: str, offset: int, digest: str, *, sent_us: int, now_us: int) -> None:
+        self.entries[key] = Seen(offset, min(sent_us, now_us), digest[:DIGEST_KEPT])
+        while self.entries:
+            oldest = next(iter(self.entries.values()))
+            if len(self.entries) > limits.REPLAY_EVENTS:
+                self.floor_us = max(self.floor_us, oldest.sent_us)
+            elif oldest.sent_us >= now_us - WINDOW_US - CLOCK_SKEW_US:
+                return
+            self.entries.popitem(last=False)
+
+    def is_too_old(self, sent_us: int, now_us: int) -> bool:
+        return sent_us < now_us - WINDOW_US or sent_us <= self.floor_us
+
+    @property
+    def oldest_offset(self) -> int | None:
+        return next((seen.offset for seen in self.entries.values()), None)
