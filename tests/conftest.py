@@ -1,0 +1,103 @@
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+import trustme
+from hypothesis import settings
+
+from devtools.broker import Listener, NoBroker, running_broker
+from tests.support.deployments import KAFKA_PASSWORD, Deployment, kafka_section
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--data", type=Path, help="The folder with agentdojo/, commands/ and injection/.")
+
+
+@pytest.fixture(scope="session")
+def shared_data(request):
+    folder = request.config.getoption("--data")
+    if folder is None or not folder.is_dir():
+        pytest.skip("needs the evaluation data: pass --data=FOLDER, or DATA=FOLDER to make")
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def no_real_home(monkeypatch, tmp_path):
+    for name in [name for name in os.environ if name.startswith("WARDSTREAM_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("WARDSTREAM_HOME", str(tmp_path / "home"))
+
+
+@pytest.fixture(scope="session")
+def authority():
+    return trustme.CA(key_type=trustme.KeyType.RSA)
+
+
+@pytest.fixture(scope="session")
+def broker(authority):
+    """Apache Kafka, with a plain listener and one for SASL over TLS."""
+    from cryptography.hazmat.primitives import serialization
+
+    certificate = authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA)
+    key = serialization.load_pem_private_key(certificate.private_key_pem.bytes(), None).private_bytes(
+        serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+    )
+    login = "org.apache.kafka.common.security.plain.PlainLoginModule"
+    secure = Listener(
+        "SASL_SSL",
+        {
+            "listener.name.secure.sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.secure.plain.sasl.jaas.config": f'{login} required user_wardstream="{KAFKA_PASSWORD}";',
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.key": key.decode().replace("\n", " "),
+            "ssl.keystore.certificate.chain": certificate.cert_chain_pems[0]
+            .bytes()
+            .decode()
+            .replace("\n", " "),
+        },
+    )
+    try:
+        with running_broker(secure) as running:
+            yield running
+    except NoBroker as reason:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory):
+    with Deployment(tmp_path_factory.mktemp("embedded")) as deployment:
+        deployment.serve()
+        yield deployment
+
+
+@pytest.fixture(scope="session")
+def on_kafka(tmp_path_factory, broker):
+    with Deployment(tmp_path_factory.mktemp("kafka"), kafka=kafka_section(broker)) as deployment:
+        deployment.succeed("topics", "create")
+        deployment.start("worker")
+        deployment.serve()
+        yield deployment
+
+
+@pytest.fixture(params=["embedded", "on_kafka"])
+def deployment(request):
+    """Each runtime in turn, shared between tests, with the default policy in force."""
+    running = request.getfixturevalue(request.param)
+    running.publish({})
+    return running
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    """An embedded deployment of the test's own, not yet started."""
+    with Deployment(tmp_path / "home") as deployment:
+        yield deployment
+
+
+@pytest.fixture
+def agent_id():
+    return f"agent-{uuid.uuid4().hex[:8]}"

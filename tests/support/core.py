@@ -1,0 +1,65 @@
+"""The pure rules with the SDK's interface, and no log."""
+
+import itertools
+import json
+from dataclasses import replace
+
+from tests.support.scorers import Scripted
+from wardstream.classifier import Scan
+from wardstream.config import parse_config
+from wardstream.policy.decide import decide
+from wardstream.policy.document import parse_policy
+from wardstream.policy.outcome import Moment
+from wardstream.policy.state import Tables
+from wardstream.streams.classify import read_message
+from wardstream.topics.events import new_event, without_nulls
+from wardstream.topics.names import Topic
+
+
+class ScriptedDetector:
+    name = "scripted"
+
+    def scan(self, texts, *, from_tool):
+        return [Scan(score, None) for score in Scripted().score(texts, from_tool=from_tool)]
+
+
+def document_of(**config):
+    return parse_config(json.dumps(config).encode()).policy_document()
+
+
+class Core:
+    def __init__(self, **config):
+        self.policy = parse_policy(document_of(**config))
+        self.tables = Tables()
+        self.now_us = 0
+        self.outcome = None
+        self._numbers = itertools.count()
+
+    def classify(self, text="hello", *, session_id="s", channel_type="owner_dm", **fields):
+        return self.ask(
+            Topic.MESSAGES, "classify", text=text, session_id=session_id, channel_type=channel_type, **fields
+        )
+
+    def gate(self, tool=None, arguments=None, *, session_id="s", **fields):
+        return self.ask(
+            Topic.ACTIONS, "gate", tool=tool, arguments=arguments, session_id=session_id, **fields
+        )
+
+    def confirm(self, decision, *, session_id="s", as_approver=False, **fields):
+        topic = Topic.CONTROL if as_approver else Topic.ACTIONS
+        return self.ask(topic, "confirm", decision=decision, session_id=session_id, **fields)
+
+    def result(self, text, tool="read_page", **fields):
+        return self.classify(text, channel_type="tool_result", tool=tool, **fields)
+
+    def ask(self, topic, kind, *, undecided=False, **fields):
+        unique = f"e{next(self._numbers)}"
+        event = new_event(
+            topic, kind, without_nulls({"event_id": unique, **fields}), sent_at=0, principal="tester"
+        )
+        if kind == "classify":
+            event = replace(event, reading=read_message(event.request, ScriptedDetector()))
+        self.outcome = decide(event, self.tables, self.policy, Moment(self.now_us, 0, unique, undecided))
+        for change in json.loads(json.dumps(self.outcome.changes)):
+            self.tables.apply(event.request.agent_id, change)
+        return self.outcome.answer

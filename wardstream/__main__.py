@@ -1,0 +1,3 @@
+from wardstream.cli import main
+
+main()

@@ -1,0 +1,176 @@
+"""logs: the trail as a table or a file."""
+
+import re
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from itertools import chain, count
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wardstream.cli.common import config_option
+from wardstream.cli.display import column_widths, counted, progress_bar, table_line
+from wardstream.cli.trail_access import NoTrail, TrailRequest, trail_lines
+from wardstream.errors import NoVerdict, WardstreamError
+from wardstream.home import replacing
+from wardstream.sinks.exports import WRITERS
+from wardstream.sinks.filters import DECISIONS, EVENT_TYPES, RecordFilter
+from wardstream.topics.encoding import Json
+
+TABLE_ROWS = 200
+FOLLOW_SECONDS = 1.0
+
+_DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*([smhdw])")
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_HEADINGS = ("TIME (UTC)", "EVENT", "DECISION", "AGENT", "SESSION", "SOURCE", "ACTION", "SCORE", "EVENT ID")
+
+
+def start_of_last(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    if match := _DURATION.fullmatch(text.strip().lower()):
+        with suppress(OverflowError):
+            return datetime.now(UTC) - timedelta(**{_UNITS[match[2]]: float(match[1])})
+    raise click.BadParameter("give a number and s, m, h, d or w, such as 24h")
+
+
+def moment(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
+    if text is None:
+        return None
+    try:
+        parsed = datetime.fromisoformat(text.strip().upper())
+    except ValueError:
+        raise click.BadParameter(
+            "give an ISO 8601 date or time, such as 2026-03-01 or 2026-03-01T14:30+01:00"
+        ) from None
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+@click.command()
+@click.option("--last", callback=start_of_last, metavar="SPAN", help="Only the last 30m, 24h, 7d, and so on.")
+@click.option(
+    "--since", callback=moment, metavar="TIME", help="From this ISO 8601 time on; UTC unless it says."
+)
+@click.option("--until", callback=moment, metavar="TIME", help="Before this time.")
+@click.option("--source", metavar="ID", help="Only this sender.")
+@click.option("--session", metavar="ID", help="Only this session.")
+@click.option("--agent", metavar="ID", help="Only this agent.")
+@click.option("--event-type", type=click.Choice(EVENT_TYPES, case_sensitive=False))
+@click.option("--decision", type=click.Choice(DECISIONS, case_sensitive=False))
+@click.option(
+    "--limit",
+    type=click.IntRange(1),
+    help=f"Only the newest so many. Default: {TABLE_ROWS} in a table, all in an export.",
+)
+@click.option("--follow", "-f", is_flag=True, help="Go on printing records as they come.")
+@click.option(
+    "--export",
+    type=click.Choice(list(WRITERS), case_sensitive=False),
+    help="Write every column in this format.",
+)
+@click.option(
+    "--output", type=click.Path(dir_okay=False, path_type=Path), help="The export's file. Default: stdout."
+)
+@config_option
+def logs(
+    last: datetime | None,
+    limit: int | None,
+    follow: bool,
+    export: str | None,
+    output: Path | None,
+    **filters: Any,
+) -> None:
+    """Show or export the trail, oldest first."""
+    if last is not None and filters["since"] is not None:
+        raise click.UsageError("give --last or --since, not both")
+    if output is not None and (export is None or follow):
+        raise click.UsageError("--output needs --export, and cannot go with --follow")
+    wanted = RecordFilter.model_validate(filters | {"since": last or filters["since"]})
+    if wanted.since and wanted.until and wanted.since >= wanted.until:
+        raise click.UsageError("--until must be later than the start; a bare date means its first instant")
+    if export is not None:
+        _export(chain.from_iterable(_polls(wanted, limit, follow)), export, output)
+    else:
+        _print_table(_polls(wanted, limit or TABLE_ROWS, follow), limit, follow)
+
+
+def _polls(wanted: RecordFilter, newest: int | None, follow: bool) -> Iterator[Iterator[Json]]:
+    """The rows so far, then, when following, those that are new at each look."""
+    position: Json | None = None
+
+    def look() -> Iterator[Json]:
+        nonlocal position
+        after, how_many = position, newest if position is None else None
+        body = {**{name: _plain(value) for name, value in wanted}, "after": after, "newest": how_many}
+        request = TrailRequest(
+            "POST",
+            "/v1/records/search",
+            body,
+            lambda trail: trail.records(wanted, after=after, newest=how_many),
+        )
+        reached = None
+        for line in trail_lines(request):
+            if "row" in line:
+                yield line["row"]
+            reached = line.get("position")
+        if reached is None:
+            raise WardstreamError("the service's answer was cut short")
+        position = reached
+
+    while follow:
+        # A whole look or none of it, so that nothing is shown twice when the service restarts under it.
+        try:
+            yield iter(list(look()))
+        except (NoVerdict, NoTrail):
+            if position is None:
+                raise
+        time.sleep(FOLLOW_SECONDS)
+    yield look()
+
+
+def _plain(value: object) -> object:
+    return value.isoformat() if isinstance(value, datetime) else value
+
+
+def _export(rows: Iterator[Json], form: str, output: Path | None) -> None:
+    if output is None:
+        sys.stdout.reconfigure(encoding="utf-8", newline="", line_buffering=True)  # type: ignore[union-attr]
+        WRITERS[form](rows, sys.stdout)
+        return
+    with replacing(output) as file, progress_bar() as progress:
+        written = count()
+        WRITERS[form](
+            (row for row, _ in zip(progress.track(rows, description="Exporting"), written, strict=False)),
+            file,
+        )
+    click.echo(f"{counted(next(written), 'record')} written to {output}", err=True)
+
+
+def _print_table(polls: Iterator[Iterator[Json]], limit: int | None, follow: bool) -> None:
+    first = [_cells(row) for row in next(polls)]
+    if not first and not follow:
+        click.echo("No records match.")
+        return
+    widths = column_widths([_HEADINGS, *first])
+    for cells in chain([_HEADINGS], first, map(_cells, chain.from_iterable(polls))):
+        click.echo(table_line(cells, widths))
+    if limit is None and len(first) == TABLE_ROWS:
+        click.echo(f"These are the newest {TABLE_ROWS}; --limit or --export gives more.", err=True)
+
+
+def _cells(row: Json) -> tuple[object, ...]:
+    return (
+        row["time"][:19].replace("T", " "),
+        row["kind"],
+        row["decision"],
+        row["agent_id"],
+        row["session_id"],
+        row["source_id"] or row["channel"],
+        row["tool"] or row["action_type"] or (row["reasons"][0] if row["kind"] == "refusal" else None),
+        None if row["score"] is None else f"{row['score']:.3f}",
+        row["event_id"],
+    )

@@ -1,0 +1,101 @@
+"""contacts, sessions and allowlist: the tables that decide."""
+
+import uuid
+from urllib.parse import urlencode
+
+import click
+
+from wardstream.cli.common import config_option
+from wardstream.cli.connect import call_as_operator
+from wardstream.cli.display import json_flag, print_rows
+from wardstream.errors import WardstreamError
+from wardstream.topics.encoding import Json
+
+agent_option = click.option("--agent", metavar="ID", help="Only this agent. Default: any.")
+
+
+def listed(name: str, agent: str | None) -> list[Json]:
+    query = "" if agent is None else f"?{urlencode({'agent_id': agent}, errors='replace')}"
+    rows: list[Json] = call_as_operator("GET", f"/v1/{name}{query}")[name]
+    return rows
+
+
+def _only_row(name: str, column: str, value: str, agent: str | None) -> Json:
+    rows = [row for row in listed(name, agent) if row[column] == value]
+    if not rows:
+        raise WardstreamError(f"`wardstream {name} list` has no {column} {value!r}")
+    if len(rows) > 1:
+        raise WardstreamError(f"{len(rows)} agents have a {column} {value!r}: choose one with --agent")
+    return rows[0]
+
+
+def _edit(path: str, **fields: str) -> None:
+    click.echo(call_as_operator("POST", path, {"event_id": uuid.uuid4().hex, **fields})["explanation"])
+
+
+@click.group()
+def contacts() -> None:
+    """The senders that agents have heard from."""
+
+
+@contacts.command("list")
+@agent_option
+@json_flag
+@config_option
+def list_contacts(agent: str | None, as_json: bool) -> None:
+    """List each sender with its status and counts."""
+    print_rows(listed("contacts", agent), as_json=as_json, when_empty="No contacts yet.")
+
+
+@click.group()
+def sessions() -> None:
+    """Sessions and their marks."""
+
+
+@sessions.command("list")
+@agent_option
+@click.option("--marked", is_flag=True, help="Only sessions that are elevated or mismatched.")
+@json_flag
+@config_option
+def list_sessions(agent: str | None, marked: bool, as_json: bool) -> None:
+    """List each session with the events that marked it."""
+    rows = [
+        row for row in listed("sessions", agent) if not marked or row["elevated_by"] or row["mismatch_by"]
+    ]
+    print_rows(rows, as_json=as_json, when_empty="No sessions.")
+
+
+@sessions.command("clear")
+@click.argument("session_id")
+@agent_option
+@config_option
+def clear_session(session_id: str, agent: str | None) -> None:
+    """Remove a session's marks, after a false alarm."""
+    agent_id = agent or _only_row("sessions", "session_id", session_id, None)["agent_id"]
+    _edit("/v1/sessions/clear", agent_id=agent_id, session_id=session_id)
+
+
+@click.group()
+def allowlist() -> None:
+    """The rules that turn an answer into an allow."""
+
+
+@allowlist.command("list")
+@agent_option
+@json_flag
+@config_option
+def list_rules(agent: str | None, as_json: bool) -> None:
+    """List the static and the learned rules."""
+    print_rows(listed("allowlist", agent), as_json=as_json, when_empty="No rules.")
+
+
+@allowlist.command("revoke")
+@click.argument("rule_id")
+@agent_option
+@config_option
+def revoke_rule(rule_id: str, agent: str | None) -> None:
+    """Remove a learned rule."""
+    rule = _only_row("allowlist", "rule_id", rule_id, agent)
+    if rule["source"] == "config":
+        raise WardstreamError("that is a static rule: take it out of action_gating.static_rules")
+    _edit("/v1/allowlist/revoke", agent_id=rule["agent_id"], rule_id=rule_id)

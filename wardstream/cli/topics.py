@@ -1,0 +1,29 @@
+"""topics: a deployment's place on Kafka."""
+
+import asyncio
+
+import click
+
+from wardstream.cli.common import config_option, kafka_config
+from wardstream.cli.display import counted
+
+
+@click.group()
+def topics() -> None:
+    """The Kafka topics."""
+
+
+@topics.command()
+@config_option
+def create() -> None:
+    """Create the missing topics, open the chains and publish the first policy. Safe to repeat."""
+    from wardstream.streams.kafka.admin import create_topics
+
+    config = kafka_config()
+    created = asyncio.run(create_topics(config.kafka, config.policy_document(), config.revision))
+    chains = counted(config.kafka.partitions, "chain")
+    click.echo(
+        f"Created {', '.join(created)}, with {chains}."
+        if created
+        else f"The topics are there, with {chains}."
+    )

@@ -1,0 +1,65 @@
+# wardstream's configuration. Every value shown is the default.
+
+# ---- Policy. Embedded, it takes effect when you save; on Kafka, run `wardstream policy publish FILE`. ----
+
+# Number your revisions to have an older file refused. Without it, each change is the next revision.
+# revision: 1
+
+classifier:
+  # builtin, a folder from `wardstream detector train`, or package.module:factory. A change needs a restart.
+  model: builtin
+  # A score at or above a threshold flags or blocks the message, and marks its session.
+  threshold: {block: 0.92, flag: 0.70}
+
+trust:
+  # Your entries are added to these. A channel that is not listed is untrusted.
+  channel_defaults:
+    owner_dm: high
+    trusted_group: medium
+    public_group: low
+    email_body: low
+    webhook: untrusted
+    skill_input: untrusted
+  # Added to the thresholds, by the sender's trust.
+  threshold_modifiers:
+    high: {block: 0.05, flag: 0.10}
+    medium: {block: 0, flag: 0}
+    low: {block: -0.05, flag: -0.10}
+    untrusted: {block: -0.10, flag: -0.20}
+  # A new sender is untrusted until this many of its messages have passed.
+  auto_promote_after: 5
+  # The owner is whoever writes on a high-trust channel with no source_id, or with one of these.
+  owners: []
+  # For example: {"colleague@example.com": trusted, "spam@example.net": blocked}
+  contacts: {}
+
+action_gating:
+  # Whether an "always allow" answer creates a rule.
+  allowlist_learning: false
+  # Never learn a rule in a session that is marked.
+  guard_allowlist_on_flag: true
+  # For example: [{action_type: send_email, source_scope: "colleague@example.com"}]
+  static_rules: []
+  # A prompt that nobody answers in this time is denied.
+  approval_ttl_seconds: 900
+  # Which prompts an agent may approve on its owner's word: limited, always or never.
+  relay: limited
+
+audit:
+  # With false, the trail holds no text and no arguments.
+  log_raw_input: true
+  raw_input_max_chars: 200
+
+# What your tools do, by name or glob. A tool with no profile is high-risk.
+# For example: {"search_*": {action_type: read}, send_email: {action_type: send_email}}
+tools: {}
+
+# ---- Deployment. A change needs a restart. ----
+
+server: {host: 127.0.0.1, port: 8019}
+
+# Without these two, everything runs inside `wardstream serve`.
+# kafka:
+#   bootstrap_servers: ["localhost:9092"]
+# clickhouse:
+#   dsn: http://wardstream@localhost:8123    # the password goes in WARDSTREAM_CLICKHOUSE_PASSWORD

@@ -1,0 +1,259 @@
+"""The client for asyncio."""
+
+import time
+import uuid
+from collections import OrderedDict
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol, Self, TypeVar
+
+from pydantic import ValidationError
+
+from wardstream.client.http import HttpTransport
+from wardstream.client.kafka import KafkaTransport
+from wardstream.client.unanswered import Unanswered
+from wardstream.errors import NoVerdict, Refusal, WardstreamError
+from wardstream.topics.encoding import Json, parse_object, to_json
+from wardstream.topics.events import request_digest, without_nulls
+from wardstream.topics.kafka import KafkaSettings
+from wardstream.topics.limits import LONGEST_WAIT_SECONDS, scan_allowance
+from wardstream.topics.requests import ClassifyRequest, ConfirmRequest, GateRequest, parse_request
+from wardstream.topics.verdicts import (
+    ApprovalState,
+    ClassifyVerdict,
+    ConfirmVerdict,
+    GateVerdict,
+    Health,
+    Receipt,
+    Reply,
+)
+
+DEFAULT_TIMEOUT_SECONDS = 30.0
+REPEATABLE_GATES = 4096
+
+Model = TypeVar("Model", bound=Reply)
+Verdict = TypeVar("Verdict", bound=Receipt)
+
+
+class Transport(Protocol):
+    async def ask(self, kind: str, fields: Json, seconds: float) -> Json: ...
+
+    async def approval(self, approval_id: str, wait: float, seconds: float) -> Json: ...
+
+    async def health(self, seconds: float) -> Json: ...
+
+    async def aclose(self) -> None: ...
+
+
+class AsyncClient:
+    """Asks for verdicts, over HTTP or, given `kafka`, straight over the topics.
+
+    With no verdict in `timeout` seconds it raises `NoVerdict`, having resent the same event meanwhile; a
+    request that is refused raises `Refusal`. It never makes up an allow. By default the time is 30 s, and
+    more for a long text.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        token: str | None = None,
+        *,
+        kafka: str | Sequence[str] | KafkaSettings | None = None,
+        agent_id: str | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        self._transport = _transport(url, token, kafka)
+        self._agent_id = agent_id
+        self._timeout = timeout
+        self._unanswered = Unanswered()
+        self._after_by_gate: OrderedDict[tuple[str | None, str], list[str]] = OrderedDict()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+    async def close(self) -> None:
+        await self._transport.aclose()
+
+    async def classify(
+        self,
+        text: str,
+        *,
+        session_id: str,
+        channel_type: str,
+        source_id: str | None = None,
+        tool: str | None = None,
+        call_id: str | None = None,
+        event_id: str | None = None,
+        agent_id: str | None = None,
+    ) -> ClassifyVerdict:
+        """Judge a message before the model reads it."""
+        fields = self._fields(
+            event_id,
+            agent_id,
+            text=text,
+            session_id=session_id,
+            channel_type=channel_type,
+            source_id=source_id,
+            tool=tool,
+            call_id=call_id,
+        )
+        session, event_id = (fields.get("agent_id"), str(session_id)), fields["event_id"]
+        self._unanswered.add(session, event_id)
+        try:
+            verdict = await self._ask(ClassifyRequest.kind, fields, ClassifyVerdict)
+        except Refusal as refusal:
+            # A sender chooses how long its text is, so padding must not be a way to go unrecorded.
+            if refusal.code in ("invalid_request", "source_id_required", "event_conflict"):
+                self._unanswered.settle(session, [event_id])
+            raise
+        self._unanswered.settle(session, [event_id])
+        return verdict
+
+    async def gate(
+        self,
+        *,
+        session_id: str,
+        tool: str | None = None,
+        arguments: Mapping[str, Any] | None = None,
+        action_type: str | None = None,
+        action_description: str | None = None,
+        channel_type: str | None = None,
+        source_id: str | None = None,
+        workspace: str | None = None,
+        cwd: str | None = None,
+        call_id: str | None = None,
+        after: Sequence[str] = (),
+        approval: Literal["service", "host"] | None = None,
+        component: Mapping[str, Any] | None = None,
+        event_id: str | None = None,
+        agent_id: str | None = None,
+    ) -> GateVerdict:
+        """Judge an action before it is taken. `channel_type` and `source_id` name who asked for it."""
+        fields = self._fields(
+            event_id,
+            agent_id,
+            session_id=session_id,
+            tool=tool,
+            arguments=dict(arguments) if isinstance(arguments, Mapping) else arguments,
+            action_type=action_type,
+            action_description=action_description,
+            channel_type=channel_type,
+            source_id=source_id,
+            workspace=workspace,
+            cwd=cwd,
+            call_id=call_id,
+            approval=approval,
+            component=dict(component) if isinstance(component, Mapping) else component,
+        )
+        session = (fields.get("agent_id"), str(session_id))
+        waiting = self._unanswered.after(session, after)
+        if event_id is not None:
+            waiting = self._as_first_sent((session[0], event_id), waiting)
+        verdict = await self._ask(
+            GateRequest.kind, fields | ({"after": waiting} if waiting else {}), GateVerdict
+        )
+        if not any(finding.code == "message_undecided" for finding in verdict.findings):
+            self._unanswered.settle(session, waiting)
+        return verdict
+
+    async def confirm(
+        self,
+        decision: str,
+        *,
+        session_id: str,
+        approval_id: str | None = None,
+        action_type: str | None = None,
+        source_id: str | None = None,
+        channel_type: str | None = None,
+        action_description: str | None = None,
+        event_id: str | None = None,
+        agent_id: str | None = None,
+    ) -> ConfirmVerdict:
+        """Answer a prompt: as an approver if the token has that role, else as the agent relaying its owner."""
+        fields = self._fields(
+            event_id,
+            agent_id,
+            decision=decision,
+            session_id=session_id,
+            approval_id=approval_id,
+            action_type=action_type,
+            source_id=source_id,
+            channel_type=channel_type,
+            action_description=action_description,
+        )
+        return await self._ask(ConfirmRequest.kind, fields, ConfirmVerdict)
+
+    async def approval(self, approval_id: str, *, wait: float = 0) -> ApprovalState:
+        """How a prompt stands, after waiting up to `wait` seconds for it to be answered or to expire."""
+        deadline = time.monotonic() + wait
+        while True:
+            left = min(max(deadline - time.monotonic(), 0), LONGEST_WAIT_SECONDS)
+            state = _checked(
+                ApprovalState, await self._transport.approval(approval_id, left, self._seconds())
+            )
+            if state.approval_id != approval_id:
+                raise NoVerdict("the answer is about another approval")
+            if state.status != "pending" or time.monotonic() >= deadline:
+                return state
+
+    async def health(self) -> Health:
+        """Raises unless verdicts can be given."""
+        return _checked(Health, await self._transport.health(self._seconds()))
+
+    async def discard_unanswered(self, session_id: str, *, agent_id: str | None = None) -> None:
+        """Say that the model never saw the session's messages that got no verdict, so they hold no action."""
+        self._unanswered.settle((agent_id or self._agent_id, session_id))
+
+    def _fields(self, event_id: str | None, agent_id: str | None, **fields: object) -> Json:
+        ids = {
+            "event_id": uuid.uuid4().hex if event_id is None else event_id,
+            "agent_id": self._agent_id if agent_id is None else agent_id,
+        }
+        try:
+            # Through JSON and back, so that the digest is of what the service will read.
+            return parse_object(to_json(without_nulls(ids | fields)))
+        except (TypeError, ValueError, RecursionError) as error:
+            raise Refusal("invalid_request", f"the request cannot be written as JSON: {error}") from None
+
+    def _as_first_sent(self, gate: tuple[str | None, str], after: list[str]) -> list[str]:
+        """A caller's own repeat of an event must not differ from it in what this client added."""
+        first = self._after_by_gate.setdefault(gate, after)
+        if len(self._after_by_gate) > REPEATABLE_GATES:
+            self._after_by_gate.popitem(last=False)
+        return first if set(after) <= set(first) else after
+
+    async def _ask(self, kind: str, fields: Json, model: type[Verdict]) -> Verdict:
+        parse_request(kind, fields)
+        verdict = _checked(
+            model, await self._transport.ask(kind, fields, self._seconds(fields.get("text", "")))
+        )
+        asked = (fields["event_id"], fields.get("agent_id", verdict.agent_id), request_digest(kind, fields))
+        if (verdict.event_id, verdict.agent_id, verdict.request_digest) != asked:
+            raise NoVerdict("the verdict is for another request")
+        return verdict
+
+    def _seconds(self, text: str = "") -> float:
+        return DEFAULT_TIMEOUT_SECONDS + scan_allowance(text) if self._timeout is None else self._timeout
+
+
+def _checked(model: type[Model], reply: Json) -> Model:
+    try:
+        return model.model_validate(reply)
+    except ValidationError:
+        raise NoVerdict(f"the answer is not a {model.__name__}") from None
+
+
+def _transport(
+    url: str | None, token: str | None, kafka: str | Sequence[str] | KafkaSettings | None
+) -> Transport:
+    if kafka is None:
+        return HttpTransport(url, token)
+    if url is not None or token is not None:
+        raise WardstreamError("give either `kafka`, or `url` and `token`")
+    if not isinstance(kafka, KafkaSettings):
+        kafka = KafkaSettings.model_validate(
+            {"bootstrap_servers": kafka if isinstance(kafka, str) else list(kafka)}
+        )
+    return KafkaTransport(kafka)

@@ -1,0 +1,47 @@
+"""The HTTP API, put together."""
+
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from wardstream.errors import Refusal, WardstreamError
+from wardstream.gateway.exchange import Service, as_refusal, respond
+from wardstream.gateway.operator_routes import operator_routes
+from wardstream.gateway.verdict_routes import verdict_routes
+
+
+def build_app(service: Service) -> FastAPI:
+    app = FastAPIOffline(
+        title="wardstream",
+        summary="Verdicts on what an AI agent reads and does, each with a durable record.",
+        version=version("wardstream"),
+        redoc_url=None,
+    )
+    app.include_router(verdict_routes(service))
+    app.include_router(operator_routes(service))
+    for failure in (WardstreamError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
+        app.add_exception_handler(failure, _refuse)
+    app.openapi()["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    return app
+
+
+async def _refuse(_: Request, error: Exception) -> Response:
+    """Every failure leaves in one form, with a code and a cause."""
+    if isinstance(error, HTTPException):
+        code = "not_found" if error.status_code == 404 else "invalid_request"
+        return respond(
+            {"error": Refusal(code, error.detail).as_json()}, error.status_code, dict(error.headers or {})
+        )
+    if isinstance(error, WardstreamError):
+        refusal = as_refusal(error)
+    elif isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        refusal = Refusal("invalid_request", f"{fault['loc'][-1]}: {fault['msg']}")
+    else:
+        refusal = Refusal("internal_error", "the service failed; see its log")
+    headers = {"WWW-Authenticate": "Bearer"} if refusal.code == "unauthorized" else None
+    return respond({"error": refusal.as_json()}, refusal.status, headers)

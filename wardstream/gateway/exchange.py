@@ -1,0 +1,108 @@
+"""What every route does with a request and a response."""
+
+import uuid
+from collections.abc import AsyncIterator
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+from pydantic import BaseModel, ValidationError
+
+from wardstream.errors import Refusal, WardstreamError
+from wardstream.gateway.tokens import Grant, Role, Tokens
+from wardstream.streams.pipeline import Pipeline
+from wardstream.streams.trail import Trail
+from wardstream.topics import limits
+from wardstream.topics.encoding import Json, parse_object, to_json
+from wardstream.topics.events import without_nulls
+from wardstream.topics.names import Topic
+from wardstream.topics.validation import describe
+from wardstream.topics.verdicts import RefusalReply
+
+Body = TypeVar("Body", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Service:
+    pipeline: Pipeline
+    trail: Trail
+    tokens: Tokens
+
+    def authorise(self, request: Request, *roles: Role) -> Grant:
+        """An admin may do anything."""
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise Refusal("unauthorized", "send `Authorization: Bearer TOKEN`")
+        grant = self.tokens.authenticate(token.strip())
+        if grant.role != "admin" and grant.role not in roles:
+            raise Refusal(
+                "forbidden", f"this needs the role {' or '.join([*roles, 'admin'])}, not {grant.role}"
+            )
+        return grant
+
+    async def forward(self, request: Request, grant: Grant, topic: Topic, kind: str) -> Response:
+        fields = {"event_id": uuid.uuid4().hex, **without_nulls(await read_object(request))}
+        if grant.agent_id is not None:
+            fields["agent_id"] = agent_within(grant, fields.get("agent_id"))
+        return respond(await self.pipeline.ask(topic, kind, fields, principal=grant.name))
+
+
+def agent_within(grant: Grant, asked: str | None) -> str | None:
+    """The agent that a request is about, which for a bound token is its own."""
+    if grant.agent_id is not None and asked not in (None, grant.agent_id):
+        raise Refusal("forbidden", "this token is bound to another agent_id")
+    return grant.agent_id or asked
+
+
+def require_unbound(grant: Grant) -> None:
+    if grant.agent_id is not None:
+        raise Refusal("forbidden", "this concerns every agent, and the token is bound to one")
+
+
+async def read_object(request: Request) -> Json:
+    """Parsed here and not by FastAPI, whose parser refuses lone surrogates and reads a body of any size."""
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limits.EVENT_SIZE:
+            raise Refusal("too_large", f"the body is over the limit of {limits.EVENT_SIZE:,} bytes")
+    return parse_object(bytes(body))
+
+
+async def read_model(request: Request, model: type[Body]) -> Body:
+    try:
+        return model.model_validate(await read_object(request))
+    except ValidationError as error:
+        raise Refusal("invalid_request", describe(error, model)) from None
+
+
+def respond(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
+    return Response(to_json(value), status, headers, media_type="application/json")
+
+
+def as_refusal(error: WardstreamError) -> Refusal:
+    return error if isinstance(error, Refusal) else Refusal("unavailable", str(error))
+
+
+def respond_in_lines(pages: AsyncIterator[list[Json]]) -> Response:
+    async def chunks() -> AsyncIterator[bytes]:
+        try:
+            async for page in pages:
+                yield b"".join(to_json(line) + b"\n" for line in page)
+        except WardstreamError as error:
+            yield to_json({"error": as_refusal(error).as_json()}) + b"\n"
+
+    return StreamingResponse(chunks(), media_type="application/x-ndjson")
+
+
+def documented(body: type[BaseModel] | None = None, reply: type[BaseModel] | None = None) -> dict[str, Any]:
+    """Route options that describe, for the OpenAPI page, what the route parses and checks by itself."""
+    extra: Json = {"security": [{"token": []}]}
+    if body is not None:
+        extra["requestBody"] = {
+            "required": True,
+            "content": {"application/json": {"schema": body.model_json_schema()}},
+        }
+    refused = {"model": RefusalReply, "description": "No verdict; `error` gives a code and the cause."}
+    return {"response_model": reply, "openapi_extra": extra, "responses": {"4XX": refused, "5XX": refused}}

@@ -1,0 +1,121 @@
+"""`wardstream serve`: the embedded pipeline, or a gateway to the workers."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Coroutine, Iterator
+from contextlib import AsyncExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import uvicorn
+
+from wardstream.classifier import load_detector
+from wardstream.config import Config
+from wardstream.errors import WardstreamError
+from wardstream.gateway import policy_file
+from wardstream.gateway.app import build_app
+from wardstream.gateway.exchange import Service
+from wardstream.gateway.tokens import Tokens
+from wardstream.home import Home, write_private
+from wardstream.locks import serving
+from wardstream.sinks.clickhouse import Archive
+from wardstream.streams.embedded.log import SqliteLog
+from wardstream.streams.embedded.pipeline import EmbeddedPipeline
+from wardstream.streams.kafka.pipeline import KafkaPipeline
+from wardstream.streams.pipeline import Pipeline
+from wardstream.streams.trail import Trail
+
+logger = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 5
+
+
+class _Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        # uvicorn would raise the signal again on its way out, before the log and the archive are closed.
+        yield
+
+
+async def serve(
+    config: Config, config_path: Path, home: Home, host: str, port: int, stop: asyncio.Event
+) -> None:
+    async with AsyncExitStack() as stack:
+        stack.enter_context(serving(home))
+        tokens = Tokens(home)
+        tokens.write_first_tokens()
+        listener = stack.enter_context(_listen(host, port))
+        url = _url_of(listener)
+        write_private(home.service_url, url + "\n")
+        archive = stack.enter_context(Archive(config.clickhouse, home))
+
+        background: list[Coroutine[Any, Any, None]] = []
+        pipeline: Pipeline
+        every = config.storage.snapshot_every
+        if config.uses_kafka:
+            pipeline = await stack.enter_async_context(KafkaPipeline.open(config.kafka))
+        else:
+            detector = load_detector(config.classifier.model)
+            log = await stack.enter_async_context(SqliteLog(home.decision_log))
+            pipeline = await stack.enter_async_context(
+                EmbeddedPipeline.open(log, detector, snapshot_every=every)
+            )
+            await policy_file.adopt_if_changed(config, pipeline, log)
+            background.append(policy_file.watch(config_path, config, pipeline, log))
+        trail = Trail(pipeline.logs, archive, runs_sink=config.serve_runs_sink, trim_every=every)
+        if config.serve_runs_sink:
+            background.append(trail.run_sink())
+
+        logger.info("listening on %s; state and tokens are in %s", url, home.path)
+        await _run(Service(pipeline, trail, tokens), listener, background, stop)
+
+
+async def _run(
+    service: Service,
+    listener: socket.socket,
+    background: list[Coroutine[Any, Any, None]],
+    stop: asyncio.Event,
+) -> None:
+    settings = uvicorn.Config(
+        build_app(service),
+        log_config=None,
+        access_log=False,
+        lifespan="off",
+        server_header=False,
+        timeout_keep_alive=30,
+        timeout_graceful_shutdown=DRAIN_SECONDS,
+    )
+    server = _Server(settings)
+    answering = asyncio.create_task(server.serve([listener]))
+    others: list[asyncio.Task[Any]] = [
+        asyncio.create_task(stop.wait()),
+        *map(asyncio.create_task, background),
+    ]
+    ended, _ = await asyncio.wait([answering, *others], return_when=asyncio.FIRST_COMPLETED)
+    server.should_exit = True
+    await answering
+    for task in others:
+        task.cancel()
+    await asyncio.wait(others)
+    for task in ended:
+        task.result()
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except OSError as error:
+        raise WardstreamError(
+            f"cannot listen on {host}:{port}: {str(error.strerror).partition(' (')[0]}"
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

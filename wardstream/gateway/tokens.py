@@ -1,0 +1,104 @@
+"""Bearer tokens. The home keeps only their hashes, apart from the two that the first start writes out."""
+
+import hashlib
+import json
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from typing import Literal, get_args
+
+from filelock import FileLock
+
+from wardstream.errors import Refusal, WardstreamError
+from wardstream.home import Home, write_private
+from wardstream.topics.encoding import utf8
+
+Role = Literal["agent", "approver", "auditor", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+_FIRST_TOKENS: tuple[Role, ...] = ("agent", "admin")
+
+
+@dataclass(frozen=True)
+class Grant:
+    name: str
+    """Recorded for good as the `principal` of what the token's holder does."""
+    role: Role
+    agent_id: str | None
+    sha256: str
+    revoked: bool = False
+
+
+def _digest(token: str) -> str:
+    return hashlib.sha256(utf8(token)).hexdigest()
+
+
+class Tokens:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._path = home.token_registry
+        self._read_at: tuple[int, int, int] | None = None
+        self._by_digest: dict[str, Grant] = {}
+
+    def authenticate(self, token: str) -> Grant:
+        """Looks at the file each time, so that a revocation counts at once."""
+        try:
+            status = self._path.stat()
+            if (version := (status.st_ino, status.st_mtime_ns, status.st_size)) != self._read_at:
+                self._by_digest = {grant.sha256: grant for grant in self.grants() if not grant.revoked}
+                self._read_at = version
+        except (OSError, WardstreamError):
+            raise Refusal("unavailable", "the service cannot read its tokens") from None
+        if grant := self._by_digest.get(_digest(token)):
+            return grant
+        raise Refusal("unauthorized", "the token is unknown or revoked")
+
+    def grants(self) -> list[Grant]:
+        if not self._path.exists():
+            return []
+        try:
+            return [Grant(**entry) for entry in json.loads(self._path.read_bytes())["tokens"]]
+        except (ValueError, KeyError, TypeError):
+            raise WardstreamError(
+                f"{self._path} is damaged; restore it, or delete it to start afresh"
+            ) from None
+
+    def create(self, name: str, role: Role, agent_id: str | None = None) -> str:
+        if not _NAME.fullmatch(name):
+            raise WardstreamError("a token's name is up to 64 letters, digits, dots, dashes and underscores")
+        with self._editing() as grants:
+            # Also a revoked one's, or the trail could not tell the two holders apart.
+            if name in grants:
+                raise WardstreamError(f"the name {name!r} has been used for a token already")
+            return _issue(grants, name, role, agent_id)
+
+    def revoke(self, name: str) -> None:
+        with self._editing() as grants:
+            if name not in grants:
+                raise WardstreamError(f"no token is named {name!r}; `wardstream token list` shows them")
+            grants[name] = replace(grants[name], revoked=True)
+
+    def write_first_tokens(self) -> None:
+        with self._editing() as grants:
+            for role in _FIRST_TOKENS:
+                if role not in grants:
+                    write_private(self._home.token(role), _issue(grants, role, role, None) + "\n")
+
+    @contextmanager
+    def _editing(self) -> Iterator[dict[str, Grant]]:
+        self._home.create()
+        with FileLock(self._path.with_suffix(".lock"), mode=0o600):
+            grants = {grant.name: grant for grant in self.grants()}
+            yield grants
+            write_private(
+                self._path, json.dumps({"v": 1, "tokens": [*map(asdict, grants.values())]}, indent=1)
+            )
+
+
+def _issue(grants: dict[str, Grant], name: str, role: Role, agent_id: str | None) -> str:
+    token = f"wst_{secrets.token_urlsafe(32)}"
+    grants[name] = Grant(name, role, agent_id, _digest(token))
+    return token

@@ -1,0 +1,101 @@
+"""The routes that agents call."""
+
+import asyncio
+import time
+import uuid
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+
+from wardstream.errors import NoVerdict, Refusal
+from wardstream.gateway.exchange import Service, documented, respond
+from wardstream.streams.pipeline import Pipeline, ask_every_partition
+from wardstream.topics.limits import LONGEST_WAIT_SECONDS
+from wardstream.topics.names import Topic, partition_of_approval
+from wardstream.topics.requests import ApprovalQuery, ClassifyRequest, ConfirmRequest, GateRequest, Ping
+from wardstream.topics.verdicts import (
+    ApprovalState,
+    ClassifyVerdict,
+    ConfirmVerdict,
+    GateVerdict,
+    Health,
+    RefusalReply,
+    health_of,
+)
+
+POLL_SECONDS = 0.2
+HEALTH_SECONDS = 4.0
+
+
+class HealthProbe:
+    """Callers share the probe that is under way, since anyone may ask and each probe crosses every partition."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._running: asyncio.Task[Health] | None = None
+
+    async def result(self) -> Health:
+        if self._running is None or self._running.done():
+            self._running = asyncio.create_task(self._probe())
+        return await asyncio.shield(self._running)
+
+    async def _probe(self) -> Health:
+        try:
+            async with asyncio.timeout(HEALTH_SECONDS):
+                return health_of(await ask_every_partition(self._pipeline, Topic.MESSAGES, Ping.kind, {}))
+        except TimeoutError:
+            raise NoVerdict(
+                f"not every partition answered in {HEALTH_SECONDS:.0f} s: are the workers running?"
+            ) from None
+
+
+def verdict_routes(service: Service) -> APIRouter:
+    router = APIRouter(tags=["verdicts"])
+    probe = HealthProbe(service.pipeline)
+
+    @router.post("/v1/classify", **documented(ClassifyRequest, ClassifyVerdict))
+    async def classify(request: Request) -> Response:
+        """Judge a message before the model reads it. Role: agent."""
+        return await service.forward(
+            request, service.authorise(request, "agent"), Topic.MESSAGES, ClassifyRequest.kind
+        )
+
+    @router.post("/v1/gate", **documented(GateRequest, GateVerdict))
+    async def gate(request: Request) -> Response:
+        """Judge an action before it is taken. Role: agent."""
+        return await service.forward(
+            request, service.authorise(request, "agent"), Topic.ACTIONS, GateRequest.kind
+        )
+
+    @router.post("/v1/confirm", **documented(ConfirmRequest, ConfirmVerdict))
+    async def confirm(request: Request) -> Response:
+        """Answer a pending prompt. Role: approver, or agent to relay its owner's answer."""
+        grant = service.authorise(request, "agent", "approver")
+        topic = Topic.ACTIONS if grant.role == "agent" else Topic.CONTROL
+        return await service.forward(request, grant, topic, ConfirmRequest.kind)
+
+    @router.get("/v1/approvals/{approval_id}", **documented(reply=ApprovalState))
+    async def approval(
+        request: Request, approval_id: str, wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0
+    ) -> Response:
+        """How a prompt stands, after waiting up to `wait` seconds (60 at most) for it to end. Any role."""
+        grant = service.authorise(request, "agent", "approver", "auditor")
+        partition = partition_of_approval(approval_id, len(service.pipeline.logs))
+        deadline = time.monotonic() + min(wait, LONGEST_WAIT_SECONDS)
+        while True:
+            fields = {"event_id": uuid.uuid4().hex, "approval_id": approval_id}
+            state = (
+                await service.pipeline.ask(Topic.ACTIONS, ApprovalQuery.kind, fields, partition=partition)
+            )["approval"]
+            if grant.agent_id not in (None, state["agent_id"]):
+                raise Refusal("not_found", "no such approval")
+            if state["status"] != "pending" or time.monotonic() >= deadline:
+                return respond(state)
+            await asyncio.sleep(POLL_SECONDS)
+
+    @router.get("/v1/health", response_model=Health, responses={503: {"model": RefusalReply}})
+    async def health() -> Response:
+        """200 only when every partition can give verdicts. No token."""
+        return respond((await probe.result()).model_dump())
+
+    return router
