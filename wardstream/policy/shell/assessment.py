@@ -1,0 +1,49 @@
+"""What the analyser is told and what it answers."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+# Mildest first. Within a risk level, a type that the gate checks further comes later, so that it is
+# the one reported.
+ActionType = Literal[
+    "read",
+    "file_read",
+    "workspace_write",
+    "workspace_exec",
+    "file_read_sensitive",
+    "web_browse",
+    "file_write",
+    "delete",
+    "credential_change",
+    "send_message",
+    "shell_exec",
+    "outbound_network_unknown",
+    "cron_modify",
+    "skill_modify",
+    "system",
+]
+SEVERITY: dict[str, int] = {name: rank for rank, name in enumerate(get_args(ActionType))}
+CRITICAL = frozenset(name for name, rank in SEVERITY.items() if rank >= SEVERITY["shell_exec"])
+
+
+@dataclass(frozen=True, slots=True)
+class Places:
+    """Where the agent works. `cwd` defaults to the workspace."""
+
+    workspace: str | None = None
+    cwd: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    """The worst thing found. `rule_id` and `why` quote nothing of the command."""
+
+    action_type: str
+    rule_id: str
+    why: str
+    network: bool = False
+    remotes: tuple[str, ...] = ()
+
+
+def worst(*found: Assessment) -> Assessment:
+    return max(found, key=lambda assessment: SEVERITY[assessment.action_type])

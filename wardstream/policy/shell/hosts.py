@@ -1,0 +1,75 @@
+"""Reads network addresses the way clients do."""
+
+import re
+from ipaddress import IPv6Address
+from typing import NamedTuple
+from urllib.parse import unquote
+
+from wardstream.policy.shell.values import has_holes, without_globs
+
+SERVICE_PORT = "8019"
+
+_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]{0,20}:/{1,3}")
+_AUTHORITY = re.compile(r"[^/?#]*")
+_NUMBER = re.compile(r"0x[0-9a-f]{1,16}|0[0-7]{0,22}|[1-9][0-9]{0,10}")
+_SCP_TARGET = re.compile(r"((?:[^/:@\s]+@)?(?:\[[^\]/]+\]|[^/:@\s]+)):")
+_LOOPBACK_NAMES = ("localhost", "localhost.localdomain", "ip6-localhost", "host.docker.internal")
+# Public names that resolve to loopback count for guarding the service, but earn no trust.
+_LOOPBACK_ALIASES = ("localtest.me", "lvh.me", ".nip.io", ".sslip.io")
+
+
+class Address(NamedTuple):
+    host: str
+    port: str
+
+    @property
+    def is_loopback(self) -> bool:
+        host = self.host
+        if host in ("", *_LOOPBACK_NAMES) or host.endswith(".localhost"):
+            return True
+        if ":" not in host:
+            return _is_loopback_number(host.split("."))
+        try:
+            address = IPv6Address(host)
+        except ValueError:
+            return False
+        return (address.ipv4_mapped or address).is_loopback or address.is_unspecified
+
+    @property
+    def is_service(self) -> bool:
+        port = self.port.lstrip("0")
+        if port != SERVICE_PORT and not (port[:1] in ("[", "{") and "80" in port):
+            return False
+        return self.is_loopback or has_holes(self.host) or self.host.endswith(_LOOPBACK_ALIASES)
+
+
+def _is_loopback_number(pieces: list[str]) -> bool:
+    """inet_aton takes one to four numbers, in decimal, octal or hexadecimal."""
+    if len(pieces) > 4 or not all(map(_NUMBER.fullmatch, pieces)):
+        return False
+    numbers = [int(p, 16 if p.startswith("0x") else 8 if p.startswith("0") else 10) for p in pieces]
+    return not any(numbers) or (numbers[0] >> 24 if len(numbers) == 1 else numbers[0]) == 127
+
+
+def address_of(url: str) -> Address:
+    url = without_globs(url)
+    scheme = _SCHEME.match(url)
+    authority = _AUTHORITY.match(url, scheme.end() if scheme else 0)
+    location = unquote(authority[0][-512:] if authority else "").rpartition("@")[2].lower()
+    if location.startswith("["):
+        host, _, port = location[1:].partition("]")
+        return Address(host, port.removeprefix(":"))
+    host, _, port = location.partition(":")
+    return Address(host.rstrip("."), port)
+
+
+def is_url(text: str) -> bool:
+    return "://" in text[:32] and _SCHEME.match(text) is not None
+
+
+def remote_in(text: str) -> str | None:
+    """The URL, or the `user@host` of `user@host:path`, that an operand names."""
+    if is_url(text):
+        return None if text.lower().startswith("file:") else text
+    match = _SCP_TARGET.match(without_globs(text[:512]))
+    return match[1] if match else None

@@ -1,0 +1,158 @@
+"""What one analysis has found so far, and what it knows of the files that the command makes."""
+
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from wardstream.policy.shell import checks
+from wardstream.policy.shell.assessment import CRITICAL, SEVERITY, Assessment
+from wardstream.policy.shell.budget import Budget, TooComplex
+from wardstream.policy.shell.hosts import Address
+from wardstream.policy.shell.locations import NOWHERE, Site, resolve, split
+from wardstream.policy.shell.paths import PathRules
+from wardstream.policy.shell.rows import PathRole
+from wardstream.policy.shell.state import State
+from wardstream.policy.shell.table import Entry
+from wardstream.policy.shell.values import CONTENT, FETCHED, HOME, clean, could_name, is_wild, without_globs
+
+_MAX_PATH_LENGTH = 4096
+_MAX_LINKS = 64
+STANDARD_INPUT = frozenset({"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"})
+
+
+class Inspection:
+    def __init__(self, rules: PathRules, site: Site) -> None:
+        self.site = site
+        self.budget = Budget()
+        self.network = False
+        self.looked_for_service = False
+        self.contents: dict[str, str] = {}
+        self.copied_from: dict[str, str] = {}
+        self._links: dict[str, str] = {}
+        self._rules = rules
+        self._worst = checks.NOTHING
+        self._remotes: dict[str, None] = {}
+
+    def report(self, found: Assessment) -> None:
+        self.network |= found.network
+        if self._worst.action_type in CRITICAL:
+            return  # the first critical finding is the cause; later ones often only follow from it
+        if SEVERITY[found.action_type] > SEVERITY[self._worst.action_type] or (self._worst is checks.NOTHING):
+            self._worst = found
+
+    def name_remote(self, remote: str) -> None:
+        self._remotes[clean(without_globs(remote))] = None
+
+    def assessment(self) -> Assessment:
+        return replace(self._worst, network=self.network, remotes=tuple(self._remotes))
+
+    def locate(self, path: str, state: State) -> str:
+        """Resolve a path, through the links that this command has made."""
+        self.budget.spend(1 + path.count("/") + len(state.cwd) // 64, len(path))
+        if self._links and "/.." in path:
+            head, _, tail = path.partition("/..")
+            path = f"{self._followed(resolve(head or '/', state.cwd))}/..{tail}"
+        return self._followed(resolve(path, state.cwd))
+
+    def _followed(self, path: str) -> str:
+        for link, target in reversed(self._links.items()):
+            if path == link or path.startswith(link + "/"):
+                path = target.rstrip("/") + path[len(link) :] or "/"
+        return path
+
+    def link(self, link: str, target: str) -> None:
+        if len(self._links) >= _MAX_LINKS:
+            raise TooComplex("the command makes too many links")
+        self._links[link] = target
+
+    def judge(self, path: str, access: PathRole, state: State) -> Assessment:
+        located = self.locate(path, state)
+        if len(located) > _MAX_PATH_LENGTH:
+            return checks.READ if access in ("list", "read", "read_tree") else checks.UNRESOLVED_PATH
+        if located.startswith(("/dev/tcp/", "/dev/udp/")):
+            address = Address(*(*split(located), "")[2:4])
+            if address.is_service:
+                return checks.CALLS_SERVICE
+            return checks.LOCAL_REQUEST if address.is_loopback else checks.RAW_SOCKET
+        if is_wild(located):
+            self.budget.spend(sum(20 + len(name) for name in split(located) if is_wild(name)))
+        return self._rules.judge(located, access, NOWHERE if state.elsewhere else self.site)
+
+    def touch(self, path: str, access: PathRole, state: State) -> None:
+        if not path or path == "-":
+            return
+        self.report(self.judge(path, access, state))
+        if path.startswith(("~/..", f"{HOME}/..")):  # the home may be /root, one level higher
+            self.report(self.judge("/root" + path[path.index("/..") :], access, state))
+
+    def mention(self, word: str, state: State) -> None:
+        """Check a word that may be a path, for a program whose use of it is not known."""
+        if "\n" in word or len(word) > _MAX_PATH_LENGTH:
+            return
+        value = word.rpartition("=")[2].removeprefix("@").removeprefix("file://")
+        for path in filter(None, value.split(":", 2)):
+            found = self.judge(path, "read", state)
+            if found.action_type in CRITICAL:
+                self.report(found)
+
+    def store(self, path: str, text: str, state: State, *, appends: bool = False) -> None:
+        located = self.locate(path, state)
+        if not located.startswith("/dev/") or located.startswith(("/dev/fd/", "/dev/shm/")):
+            before = self.contents.get(located, "")
+            # The write may be conditional, so a download is never forgotten.
+            self.contents[located] = before + text if appends or FETCHED in before else text
+            self.budget.spend(characters=len(self.contents[located]))
+
+    def stored(self, path: str, state: State) -> str | None:
+        """What the command has put in this file, if it wrote it."""
+        if not self.contents:
+            return None
+        located = self.locate(path, state)
+        if is_wild(located) and located not in self.contents:
+            self.budget.spend(len(self.contents) * (1 + len(located) // 16))
+            texts = [text for name, text in self.contents.items() if could_name(located, name)]
+            return "\n".join(texts) if texts else None
+        return self.contents.get(located)
+
+    def text_of(self, path: str, state: State, stdin: str | None) -> str:
+        if path in STANDARD_INPUT:
+            return stdin or ""
+        if path == "/dev/null":
+            return ""
+        stored = self.stored(path, state)
+        return CONTENT if stored is None else stored
+
+
+class Shell(Protocol):
+    """How a program that runs other commands hands them back. Each method returns what is printed."""
+
+    found: Inspection
+
+    def run_script(self, text: str, state: State, stdin: str | None) -> str: ...
+
+    def run_program(self, words: list[str], state: State, stdin: str | None) -> str: ...
+
+
+@dataclass(slots=True)
+class Call:
+    """One run of a program that the table knows. `stdin` is None when nothing is fed to it."""
+
+    name: str
+    words: list[str]
+    entry: Entry
+    state: State
+    stdin: str | None
+    shell: Shell
+
+    @property
+    def found(self) -> Inspection:
+        return self.shell.found
+
+    @property
+    def operands(self) -> list[str]:
+        return self.entry.operands[self.entry.skip :]
+
+    def touch(self, path: str, access: PathRole) -> None:
+        self.found.touch(path, access, self.state)
+
+    def text_of(self, path: str) -> str:
+        return self.found.text_of(path, self.state, self.stdin)

@@ -1,0 +1,167 @@
+"""Judges one program and its arguments by the command table, and works out what it prints."""
+
+from collections.abc import Callable
+from posixpath import basename, dirname
+from typing import cast, get_args
+
+from wardstream.policy.shell import checks, code, files, network, processes, runners
+from wardstream.policy.shell.hosts import address_of, is_url
+from wardstream.policy.shell.inspection import Call, Shell
+from wardstream.policy.shell.rows import PathRole
+from wardstream.policy.shell.state import State
+from wardstream.policy.shell.table import CommandTable
+from wardstream.policy.shell.values import (
+    CONTENT,
+    FETCHED,
+    HIDDEN,
+    NAME,
+    UNKNOWN,
+    derived_from,
+    has_holes,
+    is_wild,
+)
+
+_PATH_ROLES = frozenset(get_args(PathRole))
+_SYSTEM_FOLDERS = frozenset(
+    {"", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"}
+)
+_HANDLERS: dict[str, Callable[[Call], str | None]] = {
+    "copy": files.copy,
+    "move": files.copy,
+    "link": files.link,
+    "find": files.find,
+    "tar": files.tar,
+    "dd": files.dd,
+    "url": network.request,
+    "transfer": network.transfer,
+    "ssh": network.ssh,
+    "socket": network.socket,
+    "command": runners.command,
+    "container_command": runners.command,
+    "script": runners.script,
+    "shell": runners.shell,
+    "xargs": runners.xargs,
+    "code": runners.interpreter,
+    "query": code.query,
+    "awk": code.awk,
+    "sed": code.sed,
+    "process": processes.stop,
+}
+
+
+def run(shell: Shell, table: CommandTable, words: list[str], state: State, stdin: str | None) -> str:
+    found = shell.found
+    program, *arguments = words
+    if is_wild(basename(program)) or FETCHED in program or HIDDEN in program:
+        found.report(checks.RUNS_DOWNLOAD if FETCHED in program else checks.UNRESOLVED)
+        return UNKNOWN
+    if "/" in program:
+        located = found.locate(program, state)
+        found.mention(program, state)
+        printed = runners.run_file(shell, program, state.assign("@", *arguments), stdin)
+        if printed is not None:
+            found.report(checks.UNKNOWN_PROGRAM)
+            return printed
+        program = found.copied_from.get(located, located)
+    name = table.known_name(basename(program))
+    if name is None or dirname(program) not in _SYSTEM_FOLDERS:
+        _run_unknown(shell, arguments, state)
+    if name is None:
+        return derived_from(stdin or "", *arguments)
+    return _run_known(Call(name, arguments, table.entry(name, arguments), state, stdin, shell))
+
+
+def _run_unknown(shell: Shell, arguments: list[str], state: State) -> None:
+    shell.found.report(checks.UNKNOWN_PROGRAM)
+    _check_mentions(shell, arguments, state)
+
+
+def _check_mentions(shell: Shell, words: list[str], state: State) -> None:
+    for word in words:
+        url = word.partition("=")[2] if word.startswith("-") else word
+        if is_url(url) and not url.startswith("file:"):
+            address = address_of(url)
+            shell.found.network |= not address.is_loopback
+            if address.is_service:
+                shell.found.report(checks.CALLS_SERVICE)
+        elif not word.startswith("-") or url:
+            shell.found.mention(word, state)
+
+
+def _run_known(call: Call) -> str:
+    found, entry = call.found, call.entry
+    found.network |= entry.network
+    if entry.hides_subcommand:
+        found.report(checks.UNRESOLVED)
+    if entry.assessment:
+        found.report(entry.assessment)
+    elif entry.role is None:
+        found.report(checks.UNKNOWN_PROGRAM)
+    _apply_option_roles(call)
+    processes.note_search(call)
+    printed = None
+    if entry.role in _HANDLERS:
+        printed = _HANDLERS[entry.role](call)
+    elif entry.role in _PATH_ROLES:
+        _touch_operands(call, cast(PathRole, entry.role))
+    elif entry.role is None:
+        _check_mentions(call.shell, call.words, call.state)
+    if entry.network and entry.role not in _HANDLERS:
+        network.note_addresses(call)
+    return _output(call) if printed is None else printed
+
+
+def _apply_option_roles(call: Call) -> None:
+    for role, value in call.entry.option_values:
+        if role == "directory":
+            call.touch(value, "list")
+            call.state = call.state.moved_to(call.found.locate(value, call.state))
+    for role, value in call.entry.option_values:
+        if role == "script":
+            call.shell.run_script(value, call.state, call.stdin)
+        elif role in _PATH_ROLES:
+            call.touch(value, cast(PathRole, role))
+            if role == "write" and call.entry.role != "url" and call.entry.prints == "decoded":
+                call.found.store(value, _output(call), call.state)
+
+
+def _touch_operands(call: Call, role: PathRole) -> None:
+    paths = call.operands
+    if not paths and not call.stdin:
+        # With no operand these programs act on the working folder.
+        paths = {"list": ["."], "read_tree": ["."], "delete_tree": [NAME] * (call.name == "git")}.get(
+            role, []
+        )
+    for path in paths:
+        call.touch(path, role)
+        if call.name == "tee":
+            call.found.store(path, call.stdin or "", call.state, appends=call.entry.arguments.has("-a"))
+
+
+def _output(call: Call) -> str:
+    stdin = call.stdin or ""
+    reads_files = call.entry.role in ("read", "read_tree", "awk", "sed")
+    paths = call.operands[call.entry.role in ("awk", "sed") :] if reads_files else []
+    inputs = [*map(call.text_of, paths), *map(call.text_of, call.entry.values("read")), stdin]
+    call.found.budget.spend(characters=sum(map(len, inputs)))
+    match call.entry.prints:
+        case "nothing":
+            return ""
+        case "name":
+            return NAME
+        case "download":
+            return FETCHED
+        case "decoded":
+            return derived_from(HIDDEN, *inputs)
+        case "paths":
+            return "".join(f"{path}/{NAME}\n" for path in call.operands) or NAME
+        case "workspace":
+            root = call.found.site.root
+            return root if root and f"{call.state.cwd}/".startswith(f"{root}/") else UNKNOWN
+        case "content":
+            if call.name == "tee":
+                return stdin
+            return "".join(inputs[:-1]) if paths else stdin or CONTENT
+        case "lines" if not paths and has_holes(stdin) and stdin.count("\n") <= 16:
+            return stdin  # some lines of a listing are still paths of the same shape
+    return derived_from(*inputs, *call.words)
