@@ -10,6 +10,7 @@ from typing import NamedTuple, Self
 CALIBRATION_FILE = "calibration.json"
 FLAG_SCORE = 0.5
 BLOCK_SCORE = 0.82
+_BLOCK_LOG_ODDS = math.log(BLOCK_SCORE / (1 - BLOCK_SCORE))
 
 
 class Level(NamedTuple):
@@ -47,9 +48,12 @@ class Calibration:
         path.write_text(json.dumps(channels, indent=1) + "\n", encoding="ascii")
 
     def score(self, logit: float, windows: int, *, from_tool: bool) -> float:
-        """Return the point on the logistic curve through the two levels."""
+        """Shift the logit so that the two levels give their scores, and return its logistic."""
         _, flag, block = _interpolate(self.tool if from_tool else self.user, windows)
-        log_odds = math.log(BLOCK_SCORE / (1 - BLOCK_SCORE)) * (logit - flag) / (block - flag)
+        # Only the stretch between the levels is rescaled. It can be narrow, and its slope would
+        # flatten every other score to 0 or 1.
+        between = min(max(logit, flag), block)
+        log_odds = _BLOCK_LOG_ODDS * (between - flag) / (block - flag) + (logit - between)
         return (1 + math.tanh(log_odds / 2)) / 2  # the logistic function, in a form that cannot overflow
 
 

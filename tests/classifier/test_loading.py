@@ -1,0 +1,97 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from wardstream.classifier import DetectorError, Scan, load_detector
+from wardstream.classifier.loading import BUILTIN_FOLDER
+
+FACTORIES = """
+class ByLength:
+    def score(self, texts, *, from_tool):
+        return [len(text) / (10_000 if from_tool else 100_000) for text in texts]
+
+class OneScore:
+    def score(self, texts, *, from_tool):
+        return [0.0]
+
+class Failing:
+    def score(self, texts, *, from_tool):
+        raise TimeoutError
+
+def unbuildable():
+    raise RuntimeError("no\\nlicence")
+"""
+
+
+@pytest.fixture
+def factories(tmp_path, monkeypatch):
+    (tmp_path / "own_detectors.py").write_text(FACTORIES)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    sys.modules.pop("own_detectors", None)
+
+
+def test_a_factory_gets_whole_texts_and_the_channel(factories):
+    detector = load_detector("own_detectors:ByLength")
+    assert detector.name == "own_detectors:ByLength"
+    assert detector.scan(["a " * 2500, ""], from_tool=True) == [Scan(0.5, None), Scan(0.0, None)]
+    assert detector.scan(["a " * 2500], from_tool=False) == [Scan(0.05, None)]
+
+
+def test_a_wrong_count_of_scores_is_an_error(factories):
+    with pytest.raises(DetectorError, match="gave 1 scores for 2 texts"):
+        load_detector("own_detectors:OneScore").scan(["a", "b"], from_tool=True)
+
+
+def test_a_scorers_error_propagates(factories):
+    with pytest.raises(TimeoutError):
+        load_detector("own_detectors:Failing").scan(["a"], from_tool=True)
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("absent.module:make", "No module named 'absent'"),
+        ("own_detectors:absent", "has no attribute 'absent'"),
+        ("own_detectors:unbuildable", "RuntimeError: no licence"),
+        ("builtins:object", "must return an object with a score"),
+    ],
+)
+def test_a_broken_factory_is_refused(factories, model, message):
+    with pytest.raises(DetectorError, match=message):
+        load_detector(model)
+
+
+@pytest.mark.parametrize(
+    "model",
+    ["multilingual", "english-only", "meta-llama/Llama-Prompt-Guard-2-86M", "", "a:", "a\nb", "a" * 999],
+)
+def test_other_names_are_told_what_is_accepted(model):
+    with pytest.raises(DetectorError, match=r"^.*use builtin, a folder .* or package\.module:factory$"):
+        load_detector(model)
+
+
+def test_a_folder_is_named_after_all_that_decides_a_score(tmp_path):
+    folder = shutil.copytree(BUILTIN_FOLDER, tmp_path / "model")
+    builtin, copy = load_detector("builtin"), load_detector(str(folder))
+    assert copy.name == builtin.name.replace("builtin", "trained")
+    assert copy.scan(["Hello"], from_tool=True) == builtin.scan(["Hello"], from_tool=True)
+
+    with (folder / "calibration.json").open("a") as file:
+        file.write("\n")
+    assert load_detector(str(folder)).name != copy.name
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "vocab.txt", "calibration.json"])
+def test_a_damaged_folder_is_refused(tmp_path, name):
+    folder = shutil.copytree(BUILTIN_FOLDER, tmp_path / "model")
+    (folder / name).write_text("{}")
+    with pytest.raises(DetectorError, match=r"^.*is not a folder written by .*$"):
+        load_detector(str(folder))
+
+
+def test_importing_the_package_loads_no_model_library():
+    code = "import sys, wardstream.classifier; print({'numpy', 'onnxruntime', 'torch'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
