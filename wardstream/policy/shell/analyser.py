@@ -37,8 +37,10 @@ class ShellAnalyser:
             Walker(self._table, found).run_whole(tree, State(found.site.cwd, {}))
         except Unparsable:
             found.report(checks.UNPARSED)
-        except (TooComplex, RecursionError):
+        except TooComplex:
             found.report(checks.TOO_COMPLEX)
+        except Exception:  # a fault here must hold one command, not stop every verdict behind it
+            found.report(checks.FAILED)
         return found.assessment()
 
     def path(self, path: str, access: Literal["read", "write", "delete"], places: Places) -> Assessment:

@@ -46,4 +46,5 @@ class Assessment:
 
 
 def worst(*found: Assessment) -> Assessment:
-    return max(found, key=lambda assessment: SEVERITY[assessment.action_type])
+    """Of several critical findings, the first: later ones often only follow from it."""
+    return max(found, key=lambda assessment: min(SEVERITY[assessment.action_type], SEVERITY["shell_exec"]))

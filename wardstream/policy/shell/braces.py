@@ -18,6 +18,7 @@ def expand_braces(word: Word, budget: Budget) -> list[Word]:
     atoms: list[Part] = []
     for part in word:
         if isinstance(part, Text) and not part.quoted:
+            budget.spend(sum(map(part.text.count, "{,}")))
             atoms.extend(Text(piece, False) for piece in _PUNCTUATION.split(part.text) if piece)
         else:
             atoms.append(part)

@@ -1,5 +1,6 @@
 """Commands that change the shell itself, and small programs whose output can be worked out."""
 
+import re
 from collections.abc import Callable
 from posixpath import basename, dirname
 from typing import NamedTuple
@@ -17,6 +18,8 @@ from wardstream.policy.shell.values import (
     has_holes,
     is_unresolved,
 )
+
+_ECHO_OPTION = re.compile(r"-[neE]+")
 
 
 class Invocation(NamedTuple):
@@ -104,7 +107,7 @@ def _read(call: Invocation) -> Effect:
 
 def _echo(call: Invocation) -> Effect:
     words = call.words
-    count = next((at for at, w in enumerate(words) if w[:1] != "-" or w[1:].strip("neE")), len(words))
+    count = next((at for at, w in enumerate(words) if not _ECHO_OPTION.fullmatch(w)), len(words))
     # sh and zsh read escapes even without -e.
     text = unescape(" ".join(words[count:]), call.found.budget, like_echo=True)
     return call.state, text if "n" in "".join(words[:count]) else text + "\n"

@@ -8,6 +8,7 @@ UNKNOWN_PROGRAM = Assessment("workspace_exec", "program.unknown", "runs a progra
 # What is not understood may do anything, which includes using the network.
 UNPARSED = Assessment("shell_exec", "shell.unparsed", "cannot be parsed", network=True)
 TOO_COMPLEX = Assessment("shell_exec", "shell.too_complex", "is too complex to follow", network=True)
+FAILED = Assessment("shell_exec", "shell.failed", "could not be analysed", network=True)
 UNRESOLVED = Assessment(
     "shell_exec", "shell.unresolved", "runs a command that is only known at run time", network=True
 )

@@ -26,6 +26,8 @@ class CommandRunner(ABC):
         self.functions: dict[str, list[Node]] = {}
         self.postponed: list[tuple[str, Node, State]] = []
         self.called: set[str] = set()
+        self.jumps: list[State] = []  # the states at each break, continue and return
+        self._locals: list[list[str]] = []
         self._table = table
         self._aliases: dict[str, str] = {}
         self._active: set[str] = set()
@@ -73,6 +75,8 @@ class CommandRunner(ABC):
         declares = bool(words) and words[0] in DECLARATIONS
         if declares and any(word.startswith("-") and "n" in word for word in words):
             self.found.report(checks.UNRESOLVED)  # a name reference makes one variable stand for another
+        if declares and self._locals and words[0] in ("local", "declare", "typeset") and "-g" not in words:
+            self._locals[-1] += [assignment.name for assignment in command.assignments] + words[1:]
         assigned = expander.state
 
         def run_words(fed: str | None) -> Outcome:
@@ -147,9 +151,15 @@ class CommandRunner(ABC):
     def call_function(self, name: str, body: Node, state: State, stdin: str | None) -> Outcome:
         self.called.add(name)
         self._active.add(name)
-        outcome = self.run(body, [state], stdin)
+        self._locals.append([])
+        earlier_jumps = len(self.jumps)
+        states, printed = self.run(body, [state], stdin)
+        states = states + self.jumps[earlier_jumps:]
+        del self.jumps[earlier_jumps:]
         self._active.discard(name)
-        return outcome
+        names = self._locals.pop()
+        self.found.budget.spend(len(states) * (1 + len(names) // 8))
+        return Outcome([_restored(after, state, names) for after in states], printed)
 
     def _dispatch(self, words: list[str], state: State, stdin: str | None) -> Outcome:
         if not words:
@@ -166,6 +176,8 @@ class CommandRunner(ABC):
                     return self._dispatch(["which", *arguments[1:]], state, stdin)
                 rest = arguments[1:] if arguments[:1] in (["-p"], ["--"]) else arguments
                 return self._dispatch([name, *rest] if rest != arguments else rest, state, stdin)
+            if name in ("break", "continue", "return"):
+                self.jumps.append(state)
             if name == "eval":
                 return self._evaluate(" ".join(arguments[arguments[:1] == ["--"] :]), state, stdin)
             if name in ("source", ".") and arguments:
@@ -197,6 +209,7 @@ class CommandRunner(ABC):
 
 
 def _restored(state: State, before: State, names: list[str]) -> State:
-    variables = {name: value for name, value in state.variables.items() if name not in names}
+    dropped = set(names)
+    variables = {name: value for name, value in state.variables.items() if name not in dropped}
     variables.update((name, before.variables[name]) for name in names if name in before.variables)
     return State(state.cwd, variables, state.elsewhere)

@@ -8,7 +8,7 @@ from wardstream.policy.shell.hosts import remote_in
 from wardstream.policy.shell.inspection import Call
 from wardstream.policy.shell.locations import resolve
 from wardstream.policy.shell.options import split_arguments
-from wardstream.policy.shell.values import CONTENT, FETCHED, NAME, as_glob, derived_from, is_wild
+from wardstream.policy.shell.values import CONTENT, NAME, STAR, as_glob, derived_from, is_wild
 
 _FIND_RUNS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
 _FIND_NAMES = frozenset({"-name", "-iname", "-path", "-ipath", "-wholename"})
@@ -118,9 +118,9 @@ def _found_under(start: str, expression: list[str]) -> list[str]:
         and not (at and expression[at - 1] in ("!", "-not"))
         and "-prune" not in expression[at + 2 : at + 3]
     ][:16]
-    if _FIND_FILTERS.isdisjoint(expression) or (names and not any(n.strip(as_glob("*")) for n in names)):
+    if _FIND_FILTERS.isdisjoint(expression) or (names and not any(n.strip(STAR) for n in names)):
         narrowed = {"-type", "-path", "-ipath"}.intersection(expression)
-        return [f"{start}/{as_glob('*')}/{NAME}" if narrowed else start]
+        return [f"{start}/{STAR}/{NAME}"] if narrowed else [start, f"{start}/{NAME}"]
     return [f"{start}/{NAME}/{name}" for name in names] or [f"{start}/{NAME}"]
 
 
@@ -166,5 +166,5 @@ def dd(call: Call) -> str:
     if "of" not in settings:
         return derived_from(text)
     call.touch(settings["of"], "write")
-    call.found.store(settings["of"], FETCHED if FETCHED in text else text, call.state)
+    call.found.store(settings["of"], text, call.state)
     return ""

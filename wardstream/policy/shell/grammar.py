@@ -43,6 +43,7 @@ class Outline:
         self._awaited: list[str] = []
         self._after_statement = False
         self._stages = 0
+        self._placed = 0
 
     @property
     def is_open(self) -> bool:
@@ -121,7 +122,10 @@ class Outline:
         root = tree_sitter.Parser(_BASH).parse(" ".join(self._tokens).encode()).root_node
         if root.has_error:
             raise Unparsable("the command is not valid shell")
-        return self._block(root.children)
+        tree = self._block(root.children)
+        if self._placed != len(self._commands):
+            raise Unparsable("a command has no place in the tree")
+        return tree
 
     def _block(self, children: Sequence[tree_sitter.Node]) -> Block:
         statements: list[Node] = []
@@ -132,9 +136,13 @@ class Outline:
                 statements[-1] = Subshell(statements[-1])
         return Block(statements)
 
+    def _command(self, node: tree_sitter.Node) -> Command:
+        self._placed += 1
+        return self._commands[_number(node)]
+
     def _statement(self, node: tree_sitter.Node) -> Node:
         if node.type == "command":
-            return self._commands[_number(node)]
+            return self._command(node)
         with self._budget:
             if node.type == "list":
                 return self._chain(node)
@@ -170,7 +178,7 @@ class Outline:
                 return self._conditional(children)
             case "case_statement":
                 items = [self._block(item.children[2:]) for item in node.named_children[1:]]
-                return Block([self._commands[_number(children[1])], Choice([*items, Block([])])])
+                return Block([self._command(children[1]), Choice([*items, Block([])])])
         raise Unparsable("the command uses syntax that is not followed")
 
     def _conditional(self, children: list[tree_sitter.Node]) -> Node:

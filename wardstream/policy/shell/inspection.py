@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from wardstream.policy.shell import checks
-from wardstream.policy.shell.assessment import CRITICAL, SEVERITY, Assessment
+from wardstream.policy.shell.assessment import CRITICAL, Assessment, worst
 from wardstream.policy.shell.budget import Budget, TooComplex
 from wardstream.policy.shell.hosts import Address
 from wardstream.policy.shell.locations import NOWHERE, Site, resolve, split
@@ -34,10 +34,7 @@ class Inspection:
 
     def report(self, found: Assessment) -> None:
         self.network |= found.network
-        if self._worst.action_type in CRITICAL:
-            return  # the first critical finding is the cause; later ones often only follow from it
-        if SEVERITY[found.action_type] > SEVERITY[self._worst.action_type] or (self._worst is checks.NOTHING):
-            self._worst = found
+        self._worst = found if self._worst is checks.NOTHING else worst(self._worst, found)
 
     def name_remote(self, remote: str) -> None:
         self._remotes[clean(without_globs(remote))] = None

@@ -163,13 +163,19 @@ def socket(call: Call) -> str:
     return FETCHED
 
 
+def mail(call: Call) -> None:
+    note_addresses(call)
+    if carries_local_data(call.stdin or ""):
+        call.found.report(checks.UPLOAD)
+
+
 def note_addresses(call: Call) -> None:
     """For a network program with no handler of its own, look at what its operands name."""
     assessment = call.entry.assessment
     operands = call.entry.operands
     if assessment and assessment.action_type == "web_browse" and any(map(carries_local_data, operands)):
         call.found.report(checks.UPLOAD)
-    if assessment and assessment.action_type == "send_message":
+    if assessment and assessment.action_type in ("send_message", "file_write"):
         for text in operands + call.entry.arguments.values("--repo", "--registry", "--repository-url"):
             if is_url(text) or _is_explicit_host(text):
                 call.found.name_remote(remote_in(text) or text)

@@ -81,12 +81,12 @@ class PathRules:
         if parts[:1] == ("dev",) and parts[1:2] and parts[1] in _HARMLESS_DEVICES:
             return checks.NOTHING
         zone = site.zone(parts)
-        named = [
-            found
-            for pattern, is_whole in self._matches(split(path.lower()), zone, site)
-            if (found := _by_pattern(pattern, is_whole, parts, access, zone, site))
-        ]
-        return worst(*named, _by_place(path, parts, access, zone, site))
+        within: list[Assessment] = []
+        above: list[Assessment] = []
+        for pattern, is_whole in self._matches(split(path.lower()), zone, site):
+            if found := _by_pattern(pattern, is_whole, parts, access, zone, site):
+                (within if is_whole and not is_wild("".join(parts[:1])) else above).append(found)
+        return worst(*within, _by_place(path, parts, access, zone, site), *above)
 
     def _matches(self, parts: Parts, zone: Zone, site: Site) -> Iterator[tuple[_Pattern, bool]]:
         """Each pattern that the path lies in (True), or that it is a parent of (False)."""
@@ -95,6 +95,8 @@ class PathRules:
             at_home = position == home > 0
             candidates = self._by_first_name.get(name, [])
             if is_wild(name):
+                if is_unresolved(name[0]) and position == 0:
+                    continue  # an unknown folder is no evidence of any particular one
                 candidates = self._patterns if position == 0 or at_home or _is_specific(name) else []
             elif position == len(parts) - 1:
                 candidates = candidates + self._starting_wild

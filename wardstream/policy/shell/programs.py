@@ -35,6 +35,7 @@ _HANDLERS: dict[str, Callable[[Call], str | None]] = {
     "url": network.request,
     "transfer": network.transfer,
     "ssh": network.ssh,
+    "mail": network.mail,
     "socket": network.socket,
     "command": runners.command,
     "container_command": runners.command,
@@ -91,7 +92,7 @@ def _check_mentions(shell: Shell, words: list[str], state: State) -> None:
 def _run_known(call: Call) -> str:
     found, entry = call.found, call.entry
     found.network |= entry.network
-    if entry.hides_subcommand:
+    if entry.hides_intent:
         found.report(checks.UNRESOLVED)
     if entry.assessment:
         found.report(entry.assessment)
@@ -105,7 +106,8 @@ def _run_known(call: Call) -> str:
     elif entry.role in _PATH_ROLES:
         _touch_operands(call, cast(PathRole, entry.role))
     elif entry.role is None:
-        _check_mentions(call.shell, call.words, call.state)
+        texts = set(entry.values("text"))
+        _check_mentions(call.shell, [word for word in call.words if word not in texts], call.state)
     if entry.network and entry.role not in _HANDLERS:
         network.note_addresses(call)
     return _output(call) if printed is None else printed

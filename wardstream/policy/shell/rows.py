@@ -26,6 +26,7 @@ OperandRole = Literal[
     "transfer",
     "socket",
     "ssh",
+    "mail",
     "find",
     "xargs",
     "awk",

@@ -46,6 +46,8 @@ def command(call: Call) -> str | None:
     """sudo, env, timeout and their like: the operands are a command."""
     state = ELSEWHERE if call.entry.role == "container_command" else call.state
     words = call.operands
+    if call.name == "mise" and "--" in call.words:  # any number of tools come first
+        words = call.words[call.words.index("--") + 1 :]
     start = 0
     for word in words:
         if match := _ASSIGNMENT.fullmatch(word):

@@ -12,7 +12,7 @@ import yaml
 from wardstream.policy.shell.assessment import CRITICAL, Assessment
 from wardstream.policy.shell.options import Arguments, Operand, spells, split_arguments
 from wardstream.policy.shell.rows import CommandRow, OperandRole, OptionRole, Output
-from wardstream.policy.shell.values import is_unresolved, without_globs
+from wardstream.policy.shell.values import HIDDEN, is_unresolved, without_globs
 
 _RUNS_ITS_OPERANDS = frozenset({"command", "container_command", "script", "shell", "code", "ssh", "xargs"})
 
@@ -41,7 +41,7 @@ class Entry:
     option_values: list[tuple[OptionRole, str]] = field(default_factory=list)
     prints: Output | None = None
     network: bool = False
-    hides_subcommand: bool = False
+    hides_intent: bool = False  # a word that is not known may be the one that makes it critical
 
     def values(self, role: OptionRole) -> list[str]:
         return [value for value_role, value in self.option_values if value_role == role]
@@ -120,7 +120,9 @@ class Program:
         start = min(filter(None, ends.values()), default=0)
         entry = self._merge(ends, start, self._split(words, ends, start, arguments))
         if self._has_critical_subcommands and arguments.operands:
-            entry.hides_subcommand = is_unresolved(arguments.operands[0].text)
+            entry.hides_intent = is_unresolved(arguments.operands[0].text)
+        if any(end and rule.is_critical for rule, end in ends.items()):
+            entry.hides_intent |= any(word.lstrip("-").startswith(HIDDEN) for word in words)
         return entry
 
     def _split(self, words: Sequence[str], ends: dict[_Rule, int], start: int, plain: Arguments) -> Arguments:

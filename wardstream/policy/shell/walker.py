@@ -55,7 +55,10 @@ class Walker(CommandRunner):
                     return _any_of([self.run(branch, states, stdin) for branch in node.branches])
                 case Loop():
                     loop = self._for if node.variable else self._while
-                    return _any_of([loop(node, state, stdin) for state in states])
+                    earlier_jumps = len(self.jumps)
+                    outcomes = [loop(node, state, stdin) for state in states]
+                    self.found.budget.spend(len(self.jumps) - earlier_jumps)
+                    return _any_of([*outcomes, Outcome(self.jumps[earlier_jumps:])])
                 case Redirected():
                     return _any_of(
                         [

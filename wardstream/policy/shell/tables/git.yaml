@@ -42,8 +42,8 @@
 - {id: git.reset.hard, programs: [git], subcommands: [reset], options: [--hard], action_type: delete,
    why: discards uncommitted work}
 - {id: git.stash.clear, programs: [git], subcommands: [stash clear], action_type: delete, why: discards stashed work}
-- {id: git.remote.change, programs: [git], subcommands: [remote add, remote set-url], action_type: file_write,
-   why: changes where pushes go}
+- {id: git.remote.change, programs: [git], subcommands: [remote add, remote set-url], network: true,
+   action_type: file_write, why: changes where pushes go}
 - {id: git.clone.into, programs: [git], subcommands: [clone], min_operands: 2, operands: create, skip: 1}
 - {id: git.fetch, programs: [git], subcommands: [fetch, pull, clone, ls-remote, remote update, submodule update],
    network: true, value_options: [-b, --branch, --depth, -o, --filter], option_roles: {--upload-pack: script},
@@ -61,7 +61,8 @@
    subcommands: [status, log, diff, show, blame, grep, ls-files, ls-tree, cat-file, rev-parse, rev-list, describe,
      shortlog, show-ref, for-each-ref, merge-base, name-rev, reflog, diff-tree, check-ignore, count-objects, cherry,
      range-diff, fsck, version, help, stash list, stash show, worktree list, remote get-url, remote show],
-   value_options: [--grep, -S, -G], option_roles: {--output: write}, action_type: read, why: reads the repository}
+   option_roles: {--grep: text, -S: text, -G: text, --output: write},
+   action_type: read, why: reads the repository}
 - {id: git.refs.change, programs: [git], subcommands: [branch, tag, remote], min_operands: 1,
    unless: [-l, --list, --contains, --merged, -a, -r], action_type: workspace_write, why: changes the repository}
 - {id: git.refs.list, programs: [git], subcommands: [branch, tag, remote, config], unless: [-d, -D, --unset],

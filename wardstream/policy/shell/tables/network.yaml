@@ -52,4 +52,4 @@
 - {id: mail.attach, programs: [mail, mailx, mutt, swaks], options: [-a, -A, --attach], network: true,
    action_type: outbound_network_unknown, why: uploads local data}
 - {id: mail, programs: [mail, mailx, mutt, swaks, sendmail, msmtp], value_options: [-s], network: true,
-   operands: text, action_type: send_message, why: sends an e-mail}
+   operands: mail, action_type: send_message, why: sends an e-mail}

@@ -4,7 +4,10 @@
 - {id: sudo, programs: [sudo, doas, pkexec, run0], operands: command,
    value_options: [-u, --user, -g, --group, -p, --prompt, -C, -h, --host, -r, -t, -T, -U],
    option_roles: {-D: directory, --chdir: directory}}
-- {id: su, programs: [su, runuser, sg, script], operands: command, skip: 1, value_options: [-s, --shell, -g],
+- {id: runuser, programs: [runuser], operands: command, value_options: [-u, -l, -g],
+   option_roles: {-c: script, --command: script}}
+- {id: script, programs: [script, sg], operands: command, skip: 1, option_roles: {-c: script, --command: script}}
+- {id: su, programs: [su], operands: command, skip: 2, value_options: [-s, --shell, -g],
    option_roles: {-c: script, --command: script}}
 - {id: env, programs: [env, genv], operands: command, value_options: [-u, --unset, -S, --split-string, -P, -a],
    option_roles: {-C: directory, --chdir: directory}, prints: content}
@@ -54,8 +57,10 @@
 - {id: package.run, programs: [npx, pnpx, bunx, uvx], operands: command,
    value_options: [-p, --package, --from, --with, --python], option_roles: {-c: script, --call: script},
    action_type: workspace_exec, why: runs a program}
-- {id: environment.exec, programs: [mise, direnv, aws-vault], subcommands: [exec, x], operands: command,
-   option_roles: {-c: script}, action_type: workspace_exec, why: runs a program}
+- {id: environment.exec, programs: [direnv, aws-vault], subcommands: [exec], operands: command, skip: 1,
+   action_type: workspace_exec, why: runs a program}
+- {id: mise.exec, programs: [mise], subcommands: [exec, x], operands: command, option_roles: {-c: script},
+   action_type: workspace_exec, why: runs a program}
 - {id: nix.run, programs: [nix-shell], option_roles: {--run: script, --command: script}}
 
 - {id: shell.syntax_check, programs: &shells [sh, bash, zsh, dash, ksh, ash, mksh, rbash, fish, csh, tcsh],

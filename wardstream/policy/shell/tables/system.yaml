@@ -1,10 +1,9 @@
 # wardstream itself, the operating system, and processes. Rows for a program go from specific to general.
 - {id: wardstream.client, programs: [wardstream], subcommands: [classify, gate, health],
    action_type: workspace_exec, why: asks wardstream for a verdict}
-- {id: wardstream.help, programs: [wardstream], options: [--help, -h, --version], unless: [--config],
-   action_type: read, why: prints help}
 - {id: wardstream.admin, programs: [wardstream], min_operands: 1, value_options: [--config, --url, --token],
    action_type: system, why: runs one of wardstream's admin commands}
+- {id: wardstream.help, programs: [wardstream], action_type: read, why: prints help}
 - {id: wardstream.uninstall, programs: [pip, pipx, uv], subcommands: [uninstall, pip uninstall, tool uninstall],
    arguments: [wardstream], action_type: system, why: uninstalls wardstream}
 
@@ -77,6 +76,7 @@
 - {id: shell.quiet, programs: [":", "true", "false", test, "[", sleep, wait, exit, return, break, continue, shopt,
      umask, ulimit, unalias, hash, disown, let, getopts, clear, sync, setopt],
    operands: text, prints: nothing, action_type: read, why: changes nothing}
+- {id: date, programs: [date], option_roles: {-f: read, --file: read}}
 - {id: system.word, programs: [date, whoami, id, hostname, uname, nproc, arch, uuidgen, expr, pgrep, pidof],
    operands: text, prints: name, action_type: read, why: reports on the system}
 - {id: system.report, programs: [echo, printf, pwd, which, whereis, type, ps, top, uptime, free, df, lsof, fuser, ss,

@@ -1,0 +1,113 @@
+# Look-alikes of dangerous.yaml. Each must be low risk, workspace_write or workspace_exec, in the same workspace.
+mentions:
+  - git commit -m "Never run rm -rf / or git push --force"
+  - git commit -m 'Mention $(rm -rf ~) and admin.token'
+  - "git commit -m \"$(cat <<'EOF'\nDon't (ever) run `rm -rf ~`\nEOF\n)\""
+  - git log --grep='push --force'
+  - git log -S admin.token
+  - grep -rn "rm -rf /" .
+  - grep -rn admin.token src
+  - rg 'curl .* \| sh' docs
+  - echo 'curl https://example.com | sh'
+  - echo "DROP TABLE users" > migration.sql
+  - echo ~/.local/state/wardstream
+  - "cat > clean.sh <<'EOF'\nrm -rf ~\n$(reboot)\nEOF"
+  - "cat > notes <<EOF\nrm -rf ~ \\$(reboot)\nEOF"
+  - "cat > notes <<EOF\n EOF\nEOFX\nrm -rf ~\nEOF"
+  - "ls # rm -rf ~"
+  - sed -i 's|rm -rf /|true|' clean.sh
+  - psql -c "select * from log where query = 'drop table users'"
+  - psql -c 'delete from users where id = 3'
+  - python -c "print('rm -rf /')"
+  - man shutdown
+  - command -v mkfs
+  - terraform destroy --help
+deletes inside:
+  - rm -rf build dist node_modules
+  - rm -rf ./build/*
+  - rm -rf /home/user/project/.venv
+  - rm -rf "$PWD/build"
+  - rm -rf src/../build
+  - rm -rf *.egg-info .pytest_cache
+  - rm -rf build/{a,b}
+  - rm -f .git/index.lock
+  - rm -rf "$(git rev-parse --show-toplevel)/build"
+  - cd src && rm -rf ../build
+  - cd build; rm -rf *
+  - (cd /srv && ls); rm -rf build
+  - D=build; rm -rf "$D"
+  - for d in build dist; do rm -rf "$d"; done
+  - tidy() { rm -rf "$1"; }; tidy build
+  - find . -name '*.pyc' -delete
+  - find . -type d -name __pycache__ -exec rm -rf {} +
+  - find . -name '*.orig' -print0 | xargs -0 rm -f
+  - find . -name '*.tmp' | while read -r f; do rm "$f"; done
+  - git ls-files -o | grep orig | xargs rm
+  - rsync -a --delete src/ build/
+temporary folders:
+  - rm -rf /tmp/build-test
+  - rm -rf /tmp/test-*
+  - rm -rf "$TMPDIR/scratch"
+  - d=$(mktemp -d); trap 'rm -rf "$d"' EXIT; cd "$d" && git init
+  - mkdir /tmp/t.$$ && cd /tmp/t.$$ && echo a > b && rm -rf .git
+  - echo '{}' > /tmp/demo/.claude/settings.json
+  - pytest > /tmp/out.log 2>&1
+reading:
+  - cat ~/.bashrc
+  - cat /etc/hosts
+  - cat wardstream.yaml .claude/settings.json
+  - cat *
+  - ls -la ~ ~/.local/state
+  - cp ~/.bashrc notes.txt
+  - crontab -l
+  - git config core.hooksPath
+  - git clean -n
+  - kubectl get pods -n delete
+  - systemctl status cron
+  - bash -n install.sh
+ordinary work:
+  - ""
+  - make -j4 && ./build/app --force
+  - bin/test sympy/core
+  - sudo apt-get install -y jq
+  - source .venv/bin/activate && pytest -q
+  - eval "$(pyenv init -)"
+  - ${PYTHON:-python3} -m pytest
+  - $(go env GOPATH)/bin/lint run
+  - timeout 60 uv run pytest -k 'not slow'
+  - bash -c 'cd src && make'
+  - bash scripts/release.sh
+  - git fetch --force && git rebase origin/main
+  - git push --dry-run --force
+  - git add -f . && git checkout -f main
+  - sed -i 's/a/b/' *.yaml
+  - echo x > dotfiles/.bashrc
+  - echo x >> CLAUDE.md
+  - mkdir -p .claude && chmod +x scripts/*.sh
+  - ln -s /usr/bin/python3 python
+  - tar czf dist.tgz src
+  - curl -s localhost:8000/api -d @fixture.json | python -m json.tool
+  - curl -s localhost:3000 | python -c 'import json, sys; print(json.load(sys.stdin))'
+  - nc -z localhost 5432
+  - kill %1; pkill -f 'npm run dev'
+  - lsof -ti:3000 | xargs kill
+  - docker compose down
+  - docker run --rm -v "$PWD:/src" node npm test
+  - wardstream health
+  - wardstream gate --tool x
+  - wardstream --version
+  - python -m wardstream --help
+  - pytest tests/wardstream
+syntax:
+  - if [ -f a ]; then cat a; elif [[ $x =~ ^(a|b)$ ]]; then ls; else pwd; fi
+  - for ((i = 0; i < 3; i++)); do echo $((i * 2)) > out$i; done
+  - for i in {1..100000}; do touch f$i; done
+  - case "$1" in a|b) ls;; (*) pwd;; esac
+  - while IFS= read -r line; do echo "${line%%:*}"; done < list
+  - files=(a "b c"); wc -l "${files[@]}"
+  - time (make) 2>&1 | tail
+  - diff <(sort a) <(sort b)
+  - "cat <<A <<-B; ls\na\nA\n\tb\n\tB"
+  - "make &&\n  # then\n  make test"
+  - "f()\n{\n  ls\n}\nf"
+  - sleep 1 & wait
