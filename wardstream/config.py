@@ -15,7 +15,7 @@ from wardstream.policy.document import ClassifierPolicy, Policy
 from wardstream.sinks.settings import ClickHouseSettings
 from wardstream.topics.encoding import Json
 from wardstream.topics.kafka import KafkaSettings
-from wardstream.topics.validation import Strict, describe
+from wardstream.topics.validation import Section, describe
 
 logger = logging.getLogger(__name__)
 
@@ -41,12 +41,12 @@ class ClassifierConfig(ClassifierPolicy):
     model: str = "builtin"
 
 
-class ServerSettings(Strict):
+class ServerSettings(Section):
     host: str = DEFAULT_HOST
     port: int = Field(DEFAULT_PORT, ge=0, le=65535)
 
 
-class StorageSettings(Strict):
+class StorageSettings(Section):
     snapshot_every: int = Field(20_000, ge=1)
 
 
@@ -112,7 +112,7 @@ def read_config(path: Path) -> Config:
 
 
 def parse_config(data: bytes, *, warn: bool = True) -> Config:
-    settings = _without_clawstrike_root(_without_empty_sections(_load_yaml(data)))
+    settings = _without_clawstrike_root(_load_yaml(data))
     ignored = [path for path in _CLAWSTRIKE_ONLY if _remove(settings, path)]
     if ignored and warn:
         logger.warning("these ClawStrike keys have no meaning here and are ignored: %s", ", ".join(ignored))
@@ -137,19 +137,8 @@ def _load_yaml(data: bytes) -> Json:
     return settings or {}
 
 
-def _without_empty_sections(settings: Json, levels: int = 2) -> Json:
-    """A key whose entries are all commented out reads as null, and means the defaults."""
-    return {
-        key: _without_empty_sections(value, levels - (key != _CLAWSTRIKE_ROOT))
-        if levels > 1 and isinstance(value, dict) and key != "tools"
-        else value
-        for key, value in settings.items()
-        if value is not None
-    }
-
-
 def _without_clawstrike_root(settings: Json) -> Json:
-    rooted = settings.pop(_CLAWSTRIKE_ROOT, {})
+    rooted = settings.pop(_CLAWSTRIKE_ROOT, None) or {}
     if not isinstance(rooted, dict):
         raise ConfigError(f"{_CLAWSTRIKE_ROOT}: must be a mapping of keys to values")
     if twice := [key for key in rooted if key in settings]:
@@ -160,4 +149,7 @@ def _without_clawstrike_root(settings: Json) -> Json:
 def _remove(settings: Json, path: str) -> bool:
     section, _, key = path.rpartition(".")
     parent = settings.get(section) if section else settings
-    return isinstance(parent, dict) and parent.pop(key, None) is not None
+    if not isinstance(parent, dict) or key not in parent:
+        return False
+    del parent[key]
+    return True

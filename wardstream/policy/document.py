@@ -12,7 +12,7 @@ from wardstream.policy.senders import normalise_sender
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, Id, Name
-from wardstream.topics.validation import Strict, describe
+from wardstream.topics.validation import Section, describe
 from wardstream.topics.verdicts import Trust
 
 Value = TypeVar("Value")
@@ -30,7 +30,7 @@ def _with_normal_keys(entries: dict[str, Value], normalise: Callable[[str], str]
     return normal
 
 
-class BaseThresholds(Strict):
+class BaseThresholds(Section):
     block: float = Field(0.92, ge=0, le=1)
     flag: float = Field(0.70, ge=0, le=1)
 
@@ -41,11 +41,11 @@ class BaseThresholds(Strict):
         return self
 
 
-class ClassifierPolicy(Strict):
+class ClassifierPolicy(Section):
     threshold: BaseThresholds = BaseThresholds()
 
 
-class Modifier(Strict):
+class Modifier(Section):
     block: float = Field(0.0, ge=-1, le=1)
     flag: float = Field(0.0, ge=-1, le=1)
 
@@ -66,7 +66,7 @@ _MODIFIERS: dict[Trust, Modifier] = {
 }
 
 
-class TrustPolicy(Strict):
+class TrustPolicy(Section):
     channel_defaults: dict[str, Trust] = _CHANNELS
     threshold_modifiers: dict[Trust, Modifier] = _MODIFIERS
     auto_promote_after: int = Field(5, ge=1)
@@ -92,12 +92,12 @@ class TrustPolicy(Strict):
         return _with_normal_keys(contacts, normalise_sender)
 
 
-class StaticRule(Strict):
+class StaticRule(Section):
     action_type: ActionType
     source_scope: Sender = EVERY_SENDER
 
 
-class GatingPolicy(Strict):
+class GatingPolicy(Section):
     allowlist_learning: bool = False
     guard_allowlist_on_flag: bool = True
     static_rules: list[StaticRule] = []
@@ -105,7 +105,7 @@ class GatingPolicy(Strict):
     relay: Literal["limited", "always", "never"] = "limited"
 
 
-class AuditPolicy(Strict):
+class AuditPolicy(Section):
     log_raw_input: bool = True
     raw_input_max_chars: int = Field(200, ge=0, le=limits.SNIPPET_LENGTH)
     retention_days: int = Field(365, ge=1)
@@ -119,11 +119,11 @@ def _known_action_type(action_type: str) -> str:
     return action_type
 
 
-class ToolProfile(Strict):
+class ToolProfile(Section):
     action_type: Annotated[ActionType, AfterValidator(_known_action_type)] | None = None
 
 
-class Policy(Strict):
+class Policy(Section):
     classifier: ClassifierPolicy = ClassifierPolicy()
     trust: TrustPolicy = TrustPolicy()
     action_gating: GatingPolicy = GatingPolicy()

@@ -1,11 +1,9 @@
 """The connection to ClickHouse: a server, or chDB in this process. Calls block, so use a thread."""
 
-import os
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple, Self
-from urllib.parse import quote, urlsplit
 
 import clickhouse_connect
 from clickhouse_connect.driver.client import Client
@@ -16,7 +14,7 @@ from wardstream.home import Home
 from wardstream.ledger.records import Record
 from wardstream.sinks.rows import COLUMNS, row_of
 from wardstream.sinks.schema import MIGRATIONS, VERSION_TABLE
-from wardstream.sinks.settings import PASSWORD_VARIABLE, ClickHouseSettings
+from wardstream.sinks.settings import ClickHouseSettings
 from wardstream.topics.encoding import Json
 
 
@@ -37,7 +35,7 @@ class Archive:
     def __init__(self, settings: ClickHouseSettings, home: Home) -> None:
         self.database = settings.database
         self.table = f"{settings.database}.stored_records"
-        self._dsn = settings.dsn or f"chdb://{quote(str(home.archive))}"
+        self._options = settings.connection(home.archive)
         self._client: Client | None = None
         self._lock = threading.Lock()
 
@@ -89,10 +87,7 @@ class Archive:
                 raise ArchiveError(f"ClickHouse: {cause}") from error
 
     def _connect(self) -> Client:
-        password = os.environ.get(PASSWORD_VARIABLE, "")
-        is_server = not self._dsn.startswith("chdb:")
-        options: Json = {"username": urlsplit(self._dsn).username, "password": password} if password else {}
-        client = clickhouse_connect.get_client(dsn=self._dsn, **(options if is_server else {}))
+        client = clickhouse_connect.get_client(**self._options)
         try:
             self._migrate(client)
         except BaseException:

@@ -15,6 +15,7 @@ EventType = Literal[
     "rule_revoke",
     "policy",
     "refusal",
+    "log_recovery",
     "genesis",
 ]
 Decision = Literal["pass", "flag", "block", "allow", "prompt_user", "deny", "refused"]

@@ -61,6 +61,10 @@ class Batch:
             fields, content = _parts_of(decide_expiry(agent_id, approval_id, tables))
             self._record({**fields, "event_id": f"expiry-{approval_id}", "agent_id": agent_id}, content)
 
+    def record_recovery(self) -> None:
+        fields = {"kind": "log_recovery", "event_id": f"recovery-{self._partition.head.hash[:20]}"}
+        self._record(fields, {"reply": {"explanation": "The log takes writes again, after a failure."}})
+
     def take(self, delivery: Delivery) -> Json | Stored | None:
         item, position = delivery.item, delivery.position
         entries = self._partition.window.entries

@@ -10,13 +10,15 @@ import logging
 import time
 from collections.abc import Awaitable, Collection, Sequence
 
-from wardstream.ledger.log import DecisionLog, LogError, Snapshot
+from wardstream.ledger.log import DecisionLog, Fenced, LogError, Snapshot
 from wardstream.ledger.records import MalformedRecord, Record
 from wardstream.streams.batch import Batch, Delivery, Stored, reply_from
 from wardstream.streams.partition import Partition
 from wardstream.streams.recovery import recover
 from wardstream.streams.snapshots import take_snapshot
 from wardstream.topics.encoding import Json
+from wardstream.topics.events import Event
+from wardstream.topics.requests import Ping
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +33,7 @@ class Decider:
         self._snapshot_every = snapshot_every
         self._partition: Partition | None = None
         self._end = 0
+        self._is_unwritable = False
         self._snapshot_seq = 0
         self._bytes_since_snapshot = 0
         self._saving: asyncio.Task[None] | None = None
@@ -47,11 +50,16 @@ class Decider:
             batch = Batch(partition, self._end, time.time_ns() // 1000)
             batch.expire_approvals()
             results = [batch.take(delivery) for delivery in deliveries]
+            if self._is_unwritable and not batch.records and any(map(_is_ping, deliveries)):
+                # Only a write can show that verdicts are possible again.
+                batch.record_recovery()
             values = [record.encode() for record in batch.records]
             if values:
                 await self._log.append(self._end, values)
-        except BaseException:
+                self._is_unwritable = False
+        except BaseException as error:
             self._partition = None
+            self._is_unwritable = not isinstance(error, Fenced)
             raise
         self._end += len(values)
         self._bytes_since_snapshot += sum(map(len, values))
@@ -94,6 +102,10 @@ class Decider:
             await self._log.save_snapshot(await snapshot)
         except LogError as error:
             logger.warning("no snapshot of chain %d, so its next start is slower: %s", self._log.chain, error)
+
+
+def _is_ping(delivery: Delivery) -> bool:
+    return isinstance(delivery.item, Event) and isinstance(delivery.item.request, Ping)
 
 
 def _stored_reply(offset: int, value: bytes) -> Json | None:

@@ -9,12 +9,12 @@ from pydantic import Field, field_validator, model_validator
 
 from wardstream.errors import WardstreamError
 from wardstream.topics.names import Topic
-from wardstream.topics.validation import Strict
+from wardstream.topics.validation import Section
 
 PASSWORD_VARIABLE = "WARDSTREAM_KAFKA_PASSWORD"
 
 
-class KafkaSettings(Strict):
+class KafkaSettings(Section):
     bootstrap_servers: list[str] = []
     topic_prefix: str = Field("", pattern=r"^[A-Za-z0-9._-]{0,200}$")
     partitions: int = Field(8, ge=1, le=4096)

@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
 
 from wardstream.errors import Refusal
@@ -82,6 +82,10 @@ def _user_decision(text: str) -> UserDecision:
         raise ValueError(f"must be one of {', '.join(_USER_DECISIONS)}") from None
 
 
+def _requires_one_of(*names: str) -> Json:
+    return {"anyOf": [{"required": [name]} for name in names]}
+
+
 Id = Annotated[
     str, _at_most_characters(limits.ID_LENGTH), Field(json_schema_extra={"maxLength": limits.ID_LENGTH})
 ]
@@ -114,6 +118,7 @@ class GateRequest(Request):
     """An action that the agent plans to take."""
 
     kind = "gate"
+    model_config = ConfigDict(json_schema_extra=_requires_one_of("tool", "action_type"))
 
     session_id: Id
     tool: Name | None = None
@@ -144,6 +149,7 @@ class ConfirmRequest(Request):
     """The answer to one pending prompt."""
 
     kind = "confirm"
+    model_config = ConfigDict(json_schema_extra=_requires_one_of("approval_id", "action_type"))
 
     decision: Annotated[str, AfterValidator(_user_decision)] = Field(
         description="approve (a), deny (d), always_allow (aa) or always_allow_global (aag), in any case."

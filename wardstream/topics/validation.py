@@ -4,7 +4,7 @@ import difflib
 from collections.abc import Iterator, Sequence
 from typing import get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 _KEY_SHOWN = 64
 
@@ -12,6 +12,20 @@ _KEY_SHOWN = 64
 class Strict(BaseModel):
     # An ignored key is dangerous here: a misspelt `source_id` would make a stranger the owner.
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+
+class Section(Strict):
+    """A part of the configuration file."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_empty_sections(cls, given: object) -> object:
+        """A key whose entries are all commented out reads as null, and means the defaults."""
+        if not isinstance(given, dict):
+            return given
+        fields = cls.model_fields.items()
+        sections = {name for name, field in fields if isinstance(field.default, dict | list | BaseModel)}
+        return {key: value for key, value in given.items() if value is not None or key not in sections}
 
 
 def describe(error: ValidationError, model: type[BaseModel]) -> str:

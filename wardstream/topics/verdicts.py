@@ -119,6 +119,13 @@ class ApprovalState(Reply):
     expires_at: float = Field(description="Unix time in seconds.")
 
 
+class ApprovalReply(Reply):
+    """The reply to an `approval_status` event."""
+
+    event_id: str
+    approval: ApprovalState
+
+
 class Health(Reply):
     status: Literal["ok"] = "ok"
     partitions: int

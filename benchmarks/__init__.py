@@ -1,0 +1,1 @@
+"""Measurements. They are not part of the package."""

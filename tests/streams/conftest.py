@@ -1,0 +1,38 @@
+import pytest
+
+from tests.support.deployments import kafka_section
+from wardstream.client import KafkaSettings
+from wardstream.home import Home
+from wardstream.sinks.clickhouse import Archive
+from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.streams.embedded.log import SqliteLog
+from wardstream.streams.kafka.admin import create_topics
+from wardstream.streams.kafka.cluster import Cluster
+from wardstream.streams.kafka.log import KafkaLog
+from wardstream.streams.recovery import open_chains
+
+
+@pytest.fixture(params=["sqlite", "kafka"])
+def settings(request):
+    if request.param == "sqlite":
+        return None
+    return KafkaSettings.model_validate(kafka_section(request.getfixturevalue("broker"), partitions=1))
+
+
+@pytest.fixture
+async def log(settings, tmp_path):
+    """A real decision log of each kind, holding its genesis."""
+    if settings is None:
+        async with SqliteLog(tmp_path / "log.sqlite") as opened:
+            await open_chains([opened])
+            yield opened
+    else:
+        await create_topics(settings, {}, None)
+        async with Cluster.open(settings) as cluster:
+            yield KafkaLog(cluster, 0)
+
+
+@pytest.fixture
+def archive(tmp_path):
+    with Archive(ClickHouseSettings(), Home(tmp_path)) as opened:
+        yield opened

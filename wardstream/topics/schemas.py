@@ -1,0 +1,38 @@
+"""JSON Schemas of what is on the topics, for agents that use no SDK."""
+
+from pydantic import BaseModel
+
+from wardstream.topics.encoding import Json
+from wardstream.topics.events import Envelope
+from wardstream.topics.requests import ApprovalQuery, ClassifyRequest, ConfirmRequest, GateRequest, Request
+from wardstream.topics.verdicts import (
+    ApprovalReply,
+    ClassifyVerdict,
+    ConfirmVerdict,
+    GateVerdict,
+    RefusalReply,
+)
+
+_DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+_REPLIES: dict[type[Request], type[BaseModel]] = {
+    ClassifyRequest: ClassifyVerdict,
+    GateRequest: GateVerdict,
+    ConfirmRequest: ConfirmVerdict,
+    ApprovalQuery: ApprovalReply,
+}
+
+
+def published_schemas() -> dict[str, Json]:
+    """By file name."""
+    schemas = {"refusal.json": _DIALECT | RefusalReply.model_json_schema()}
+    for request, reply in _REPLIES.items():
+        schemas[f"{request.kind}.event.json"] = _event_schema(request)
+        schemas[f"{request.kind}.reply.json"] = _DIALECT | reply.model_json_schema()
+    return schemas
+
+
+def _event_schema(request: type[Request]) -> Json:
+    envelope, schema = Envelope.model_json_schema(), request.model_json_schema()
+    schema["properties"] = envelope["properties"] | {"kind": {"const": request.kind}} | schema["properties"]
+    schema["required"] = envelope["required"] + schema["required"]
+    return _DIALECT | schema
