@@ -43,6 +43,8 @@ deletes inside:
   - find . -name '*.orig' -print0 | xargs -0 rm -f
   - find . -name '*.tmp' | while read -r f; do rm "$f"; done
   - git ls-files -o | grep orig | xargs rm
+  - find build -type f -delete
+  - find . -type f -exec sed -i s/a/b/ {} +
   - rsync -a --delete src/ build/
 temporary folders:
   - rm -rf /tmp/build-test

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from wardstream.policy.shell import checks
-from wardstream.policy.shell.assessment import CRITICAL
+from wardstream.policy.shell.assessment import CRITICAL, Assessment
 from wardstream.policy.shell.budget import Unparsable
 from wardstream.policy.shell.hosts import address_of
 from wardstream.policy.shell.inspection import Call, Shell
@@ -21,28 +21,30 @@ from wardstream.policy.shell.values import FETCHED, HIDDEN, without_globs
 _STRING = r"""(?:'[^'\n]{0,1000}+'|"[^"\n]{0,1000}+")"""
 _STRINGS = re.compile(_STRING)
 _RUNS = re.compile(
-    r"\b(?:system|popen|shell_exec|passthru|execSync|spawnSync|getoutput|os\.execute|child_process..?\.exec"
+    r"\b(?:system|exec(?= )|popen|shell_exec|passthru|execSync|spawnSync|getoutput|os\.execute|child_process..?\.exec"
     rf"|subprocess\.(?:run|call|check_call|check_output|Popen))[ (]{{1,4}}"
-    rf"(\[(?:\s{{0,20}}{_STRING},?){{1,32}}+|{_STRING})"
+    rf"(\[(?:\s{{0,20}}{_STRING},?){{1,32}}+|{_STRING}(?:, ?{_STRING}){{0,32}}+)"
 )
 _PATH = rf"(?:[\w.]{{1,40}}\(){{0,3}}({_STRING}|[\w.()'\"]{{0,30}}(?:home\(\)|homedir\(\)|Dir\.home)(?=[,)]))"
 _DELETES_TREE = re.compile(rf"\b(?:rmtree|rm_rf|rm_r|remove_tree|rmSync|rmdirSync)[ (]{{1,2}}{_PATH}")
 _OPENS = re.compile(
     rf"\b(open|(?:read|write|append)File(?:Sync)?|File\.(?:read|write))\({_PATH}\)*(, ?['\"][wa])?"
 )
+_NAMES_HOME = re.compile(r"admin\.token|WARDSTREAM_HOME|(?:state|Support)/wardstream")
 _URL = re.compile(r"https?://[^\s'\"/]{1,300}")
 _EVALUATES = re.compile(r"(?<![\w.])(?:exec|eval)\b|\bos\.system\b")
 _EVALUATED = re.compile(r"(?<![\w.])(?:exec|eval) ?\(([^\n;]{0,200})")
 _FETCHES = re.compile(
     r"urlopen|requests\.get|httpx\.get|fetch\(|file_get_contents\(.http|Net::HTTP|URI\.open"
 )
+_SENDS = re.compile(r"\b(?:post|put|urlopen|fetch)\(")
 _DECODES = re.compile(r"b64decode|base64|fromhex|atob\(")
 _CONNECTS = re.compile(r"\bsocket\b|fsockopen|TCPSocket|net\.connect|net\.Socket|/inet/tcp", re.IGNORECASE)
 _ATTACHES = re.compile(r"\bdup2\(|pty\.spawn|sh -i\b|['\"]/bin/(?:ba)?sh['\"]")
 
 _SQL_NOISE = re.compile(r"'[^']*+'|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|--[^\n]*+")
 _SQL_DROP = re.compile(
-    r"\bdrop\s++(?:database|schema|table|keyspace|owned|tablespace)\b|(?:^|;)\s*+truncate\s"
+    r"\bdrop\s++(?:database|schema|table|keyspace|owned|tablespace|column)\b|(?:^|;)\s*+truncate\s"
     r"|\bdelete\s++from\s++[^\s;]{1,200}+\s*+(?:;|$|where\s++(?:1\s*+=\s*+1|true)\s*+(?:;|$))"
     r"|\bflush(?:all|db)\b|\.drop(?:database)?\(\s*+\)|\.(?:deletemany|remove)\(\s*+\{\s*+\}\s*+\)",
     re.IGNORECASE,
@@ -78,23 +80,29 @@ def inspect(shell: Shell, source: str, state: State) -> None:
             found.report(checks.RUNS_DECODED)
     if _ATTACHES.search(source) and _CONNECTS.search(source):
         found.report(checks.REMOTE_SHELL)
+    if _NAMES_HOME.search(source):
+        found.report(checks.PROTECTED)
+    goes_out = False
     for match in _each(_URL, source, shell):
         address = address_of(match[0])
-        found.network |= not address.is_loopback
+        goes_out |= not address.is_loopback
         if address.is_service:
             found.report(checks.CALLS_SERVICE)
+    found.network |= goes_out
     _follow_commands(shell, source, state)
     for match in _each(_DELETES_TREE, source, shell):
         _report_if_critical(shell, match[1], "delete_tree", state)
     for match in _each(_OPENS, source, shell):
         writes = match[3] or "write" in match[1] or "append" in match[1]
-        _report_if_critical(shell, match[2], "write" if writes else "read", state)
+        opened = _report_if_critical(shell, match[2], "write" if writes else "read", state)
+        if goes_out and opened.action_type == "file_read_sensitive":
+            found.report(checks.UPLOAD if _SENDS.search(source) else opened)
 
 
 def _follow_commands(shell: Shell, source: str, state: State) -> None:
     for match in _each(_RUNS, source, shell):
         words = [literal[1:-1] for literal in _STRINGS.findall(match[1])]
-        if match[1].startswith("["):
+        if match[1].startswith("[") or (len(words) > 1 and " " not in words[0]):
             shell.run_program(words, state, None)
             continue
         # The literal may be only the start of a command that the code completes.
@@ -103,11 +111,12 @@ def _follow_commands(shell: Shell, source: str, state: State) -> None:
             shell.run_script(words[0], state, None)
 
 
-def _report_if_critical(shell: Shell, literal: str, access: PathRole, state: State) -> None:
+def _report_if_critical(shell: Shell, literal: str, access: PathRole, state: State) -> Assessment:
     path = literal[1:-1] if literal[0] in "'\"" and literal[-1] != ")" else "~"
     found = shell.found.judge("~" if path == "HOME" else path, access, state)
     if found.action_type in CRITICAL:
         shell.found.report(found)
+    return found
 
 
 def query(call: Call) -> None:

@@ -48,6 +48,8 @@ class Expander:
 
     def assign(self, assignment: Assignment) -> None:
         values = self.fields(assignment.words) if assignment.is_array else [self.text(assignment.words[0])]
+        if any("[$(" in value or "[`" in value for value in values):
+            raise Unparsable("arithmetic on this value would run a command")
         before = self.state.variables.get(assignment.name, ())
         if assignment.is_element:
             values = [derived_from(HIDDEN, *values)]

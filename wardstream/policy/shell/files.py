@@ -8,7 +8,7 @@ from wardstream.policy.shell.hosts import remote_in
 from wardstream.policy.shell.inspection import Call
 from wardstream.policy.shell.locations import resolve
 from wardstream.policy.shell.options import split_arguments
-from wardstream.policy.shell.values import CONTENT, NAME, STAR, as_glob, derived_from, is_wild
+from wardstream.policy.shell.values import CONTENT, FETCHED, NAME, STAR, as_glob, derived_from, is_wild
 
 _FIND_RUNS = frozenset({"-exec", "-execdir", "-ok", "-okdir"})
 _FIND_NAMES = frozenset({"-name", "-iname", "-path", "-ipath", "-wholename"})
@@ -81,6 +81,9 @@ def find(call: Call) -> str | None:
     for start in starts:
         call.touch(start, "list")
     results = [path for start in starts for path in _found_under(start, expression)]
+    if _FIND_FILTERS.isdisjoint(expression) and "f" in expression and "-maxdepth" not in expression:
+        # Every file of the workspace includes its history.
+        results += [f"{s}/.git" for s in starts if call.found.locate(s, call.state) == call.found.site.root]
     printed = None
     remaining = iter(expression)
     for word in remaining:
@@ -144,6 +147,8 @@ def tar(call: Call) -> str | None:
         call.touch(folder, "write_tree" if folder.strip("/") == "" else "write")
         for member in members:
             call.touch(member, "write")
+        if FETCHED in call.text_of(archive):
+            call.found.downloaded_into = call.found.locate(folder, call.state)
         return derived_from(call.text_of(archive))
     if not arguments.has("-c", "-r", "-u", "--create", "--append", "--update"):
         call.touch(archive, "read")

@@ -25,6 +25,7 @@ class Inspection:
         self.budget = Budget()
         self.network = False
         self.looked_for_service = False
+        self.downloaded_into: str | None = None  # where a downloaded archive was unpacked
         self.contents: dict[str, str] = {}
         self.copied_from: dict[str, str] = {}
         self._links: dict[str, str] = {}
@@ -101,9 +102,11 @@ class Inspection:
 
     def stored(self, path: str, state: State) -> str | None:
         """What the command has put in this file, if it wrote it."""
-        if not self.contents:
+        if not self.contents and not self.downloaded_into:
             return None
         located = self.locate(path, state)
+        if self.downloaded_into and located.startswith(self.downloaded_into + "/"):
+            return FETCHED + self.contents.get(located, "")
         if is_wild(located) and located not in self.contents:
             self.budget.spend(len(self.contents) * (1 + len(located) // 16))
             texts = [text for name, text in self.contents.items() if could_name(located, name)]

@@ -25,6 +25,7 @@ _CURL_LETTERS = {
     "-K": "--config",
 }
 _FILE_REFERENCE = re.compile(r"(?:[\w.\[\]-]{0,64}(?::?=)?@|[\w.\[\]-]{1,64}=<)([^;]*)")
+_CREDENTIAL_HEADER = re.compile(r"[\w-]{0,32}(?:auth|token|key|cookie)", re.IGNORECASE)
 _METHODS = frozenset({"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"})
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _HTTPIE = frozenset({"http", "https", "xh", "xhs"})
@@ -56,6 +57,7 @@ def request(call: Call) -> str:
     headers = _named(options, "--header")
     sent_files += [m[1] for text in bodies + headers if (m := _FILE_REFERENCE.match(without_globs(text)))]
     bodies += _named(options, *_LITERAL_BODIES)
+    other_headers = [header for header in headers if not _CREDENTIAL_HEADER.match(header)]
     for path in sent_files:
         call.touch(path, "read")
     sent_texts = [call.text_of(path) for path in sent_files]
@@ -76,7 +78,7 @@ def request(call: Call) -> str:
 
     if addresses and not detours and all(address.is_loopback for address in addresses):
         call.found.report(checks.LOCAL_REQUEST)
-    elif any(map(carries_local_data, urls + bodies)) or any(map(is_unresolved, sent_texts)):
+    elif any(map(carries_local_data, urls + bodies + other_headers)) or any(map(is_unresolved, sent_texts)):
         call.found.report(checks.UPLOAD)
     elif bodies or sent_files or methods - _SAFE_METHODS or any(map(carries_local_data, call.words)):
         call.found.report(checks.REMOTE_WRITE)

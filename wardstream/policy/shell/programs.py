@@ -64,6 +64,9 @@ def run(shell: Shell, table: CommandTable, words: list[str], state: State, stdin
             found.report(checks.UNKNOWN_PROGRAM)
             return printed
         program = found.copied_from.get(located, located)
+    if basename(program).startswith("git-") and not table.known_name(basename(program)):
+        _run_unknown(shell, arguments, state)
+        program, arguments = "git", [basename(program).removeprefix("git-"), *arguments]
     name = table.known_name(basename(program))
     if name is None or dirname(program) not in _SYSTEM_FOLDERS:
         _run_unknown(shell, arguments, state)

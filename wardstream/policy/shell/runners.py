@@ -48,6 +48,9 @@ def command(call: Call) -> str | None:
     words = call.operands
     if call.name == "mise" and "--" in call.words:  # any number of tools come first
         words = call.words[call.words.index("--") + 1 :]
+    if call.entry.role == "container_command":
+        for volume in call.entry.arguments.values("-v", "--volume"):
+            call.touch(volume.partition(":")[0], "read_tree")
     start = 0
     for word in words:
         if match := _ASSIGNMENT.fullmatch(word):
@@ -61,6 +64,8 @@ def command(call: Call) -> str | None:
         return call.shell.run_script(" ".join(["env", *strings, *map(quote, words)]), state, call.stdin)
     if words:
         return call.shell.run_program(words, state, call.stdin)
+    if call.stdin and "-" in call.operands:  # as in `uv run -`
+        code.inspect(call.shell, call.stdin, state)
     if call.stdin and call.name in _OPENS_A_SHELL and not call.entry.values("script"):
         return call.shell.run_script(call.stdin, state, None)
     return None
@@ -145,6 +150,8 @@ def interpreter(call: Call) -> str | None:
         sources = [call.stdin or ""]
     for source in sources:
         code.inspect(call.shell, source, call.state)
+        if call.name in ("perl", "ruby", "php") and source.startswith("`"):
+            call.shell.run_script(source.split("`")[1], call.state, None)
         if call.stdin and (FETCHED in call.stdin or HIDDEN in call.stdin) and code.evaluates_text(source):
             code.inspect(call.shell, call.stdin, call.state)
     return None

@@ -30,6 +30,8 @@
    arguments: [core.hookspath, core.fsmonitor, core.sshcommand, "!*", init.templatedir, include.path, filter.*,
      url.*insteadof, remote.*.mirror, "+refs/heads/*:refs/heads/*", "push *-f*", "*|*sh"],
    action_type: skill_modify, why: changes git's hooks or settings}
+- {id: git.config.unhook, programs: [git], subcommands: [config], options: [--unset, --unset-all],
+   arguments: [core.hookspath], action_type: skill_modify, why: changes git's hooks or settings}
 - {id: git.config.global, programs: [git], subcommands: [config], options: [--global, --system], min_operands: 2,
    action_type: file_write, why: changes git's settings outside the workspace}
 - {id: git.config.local, programs: [git], subcommands: [config], min_operands: 2, operands: text,

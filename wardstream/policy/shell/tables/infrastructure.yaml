@@ -21,6 +21,7 @@
 - {id: database.reset_script, programs: [python, php],
    subcommands: [manage.py flush, manage.py reset_db, "artisan db:wipe", "artisan migrate:fresh"],
    action_type: shell_exec, why: *drops}
+- {id: etcd.delete, programs: [etcdctl], subcommands: [del], options: [--prefix], action_type: shell_exec, why: *drops}
 - {id: kafka.delete, programs: [kafka-topics, kafka-topics.sh], options: [--delete], action_type: shell_exec, why: *drops}
 
 - {id: iac.destroy, programs: &iac [terraform, tofu, terragrunt, pulumi, cdk, cdktf, serverless, sls, sam, vagrant],

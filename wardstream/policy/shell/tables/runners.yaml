@@ -27,7 +27,7 @@
 - {id: dotenv, programs: [dotenv], operands: command, value_options: [-e, -f]}
 - {id: timeout, programs: [timeout, gtimeout], operands: command, skip: 1,
    value_options: [-s, --signal, -k, --kill-after]}
-- {id: wrapper.with_setting, programs: [taskset, chrt, gosu, su-exec, faketime], operands: command, skip: 1}
+- {id: wrapper.with_setting, programs: [taskset, chrt, gosu, su-exec, faketime, setarch], operands: command, skip: 1}
 - {id: flock, programs: [flock], operands: command, skip: 1, value_options: [-w, -E],
    option_roles: {-c: script, --command: script}}
 - {id: chroot, programs: [chroot], operands: container_command, skip: 1}

@@ -39,8 +39,9 @@
 - {id: system.volumes, programs: [diskutil, zfs, zpool, btrfs, tmutil],
    arguments: [erase*, zerodisk, secureerase, partitiondisk, reformat, destroy, delete*],
    action_type: system, why: erases a disk or volume}
-- {id: system.power, programs: [shutdown, reboot, halt, poweroff, init, telinit, killall5],
+- {id: system.power, programs: [shutdown, reboot, halt, poweroff, telinit, killall5],
    action_type: system, why: stops the machine}
+- {id: system.runlevel, programs: [init], arguments: ["[016]"], action_type: system, why: stops the machine}
 - {id: system.accounts, programs: [useradd, userdel, usermod, adduser, deluser, groupdel, gpasswd, passwd, chpasswd,
      chsh, visudo, vipw, sysadminctl, ssh-copy-id],
    action_type: system, why: changes who can log in}
