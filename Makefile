@@ -4,7 +4,7 @@ DATA ?=
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo demo-kafka test lint schemas replay
+.PHONY: demo demo-kafka test lint schemas replay eval
 
 demo: $(INSTALLED)
 	$(BIN)/wardstream demo
@@ -26,6 +26,9 @@ schemas: $(INSTALLED)
 
 replay: $(INSTALLED)
 	$(BIN)/python -m benchmarks.kill_replay --data "$(DATA)"
+
+eval: $(INSTALLED)
+	$(BIN)/python -m benchmarks.evaluate --data "$(DATA)"
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "wardstream needs Python 3.11 or later: make PYTHON=python3.11")'

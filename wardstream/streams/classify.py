@@ -1,7 +1,6 @@
 """The classify stage: a message's text becomes a reading. It holds no state that a verdict depends on."""
 
 import asyncio
-import hashlib
 import logging
 from collections import OrderedDict
 from concurrent.futures import ThreadPoolExecutor
@@ -9,8 +8,7 @@ from dataclasses import replace
 
 from wardstream.classifier import Detector, Scan
 from wardstream.policy.matrix import normalise_name
-from wardstream.topics import limits
-from wardstream.topics.encoding import utf8
+from wardstream.policy.reading import reading_of
 from wardstream.topics.events import Event
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
@@ -22,20 +20,8 @@ RECENT_READINGS = 256
 
 
 def read_message(request: ClassifyRequest, detector: Detector) -> Reading:
-    text = request.text
     scan = _scan(request, detector)
-    span = list(scan.span) if scan and scan.span else None
-    focus = span[0] if span else 0
-    excerpt_start = max(focus - limits.SNIPPET_LENGTH, 0)
-    return Reading(
-        model=detector.name,
-        score=float(scan.score) if scan else None,
-        span=span,
-        text_sha256=hashlib.sha256(utf8(text)).hexdigest(),
-        text_length=len(text),
-        excerpt=text[excerpt_start : focus + limits.SNIPPET_LENGTH],
-        excerpt_focus=focus - excerpt_start,
-    )
+    return reading_of(request, detector.name, scan and float(scan.score), scan and scan.span)
 
 
 def _scan(request: ClassifyRequest, detector: Detector) -> Scan | None:
