@@ -21,7 +21,8 @@ RECENT_READINGS = 256
 
 def read_message(request: ClassifyRequest, detector: Detector) -> Reading:
     scan = _scan(request, detector)
-    return reading_of(request, detector.name, scan and float(scan.score), scan and scan.span)
+    score, span = (float(scan.score), scan.span) if scan else (None, None)
+    return reading_of(request, detector.name, score, span)
 
 
 def _scan(request: ClassifyRequest, detector: Detector) -> Scan | None:
