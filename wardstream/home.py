@@ -34,6 +34,15 @@ class Home:
         self.path.chmod(0o700)
 
     @property
+    def own_paths(self) -> tuple[str, ...]:
+        """How an agent on this machine could spell the folder, which the rules keep it out of."""
+        spellings = dict.fromkeys((self.path, self.path.resolve()))
+        from_home = (
+            f"~/{path.relative_to(Path.home())}" for path in spellings if Path.home() in path.parents
+        )
+        return (*map(str, spellings), *from_home)
+
+    @property
     def config(self) -> Path:
         return self.path / "wardstream.yaml"
 

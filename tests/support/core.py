@@ -59,7 +59,12 @@ class Core:
         )
         if kind == "classify":
             event = replace(event, reading=read_message(event.request, ScriptedDetector()))
-        self.outcome = decide(event, self.tables, self.policy, Moment(self.now_us, 0, unique, undecided))
+        self.outcome = decide(
+            event,
+            self.tables,
+            self.policy,
+            Moment(self.now_us, 0, unique, 0, f"salt-{unique}", ("/srv/ward",), undecided),
+        )
         for change in json.loads(json.dumps(self.outcome.changes)):
             self.tables.apply(event.request.agent_id, change)
         return self.outcome.answer

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple, Protocol
 
 from wardstream.errors import WardstreamError
-from wardstream.ledger.chain import next_record
+from wardstream.ledger.chain import next_record, placed_record
 from wardstream.ledger.records import Head, Record
 
 
@@ -73,6 +73,13 @@ async def follow(log: DecisionLog, head: Head | None, end: int) -> AsyncIterator
         if records := chained(log, head, entries):
             head = records[-1].head
             yield records
+
+
+async def record_at(log: DecisionLog, offset: int) -> Record:
+    async for entries in log.read(offset, offset + 1):
+        if entries[0].offset == offset and (record := placed_record(*entries[0])):
+            return record
+    raise LogError(f"chain {log.chain} has no valid record at offset {offset}")
 
 
 async def last_head(log: DecisionLog) -> Head | None:

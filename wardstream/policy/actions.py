@@ -1,109 +1,52 @@
-"""The verdict on an action."""
+"""The verdict on an action, what it changes, and what is kept of it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
-from wardstream.policy.allowlist import RuleMatch, matching_rule
+from wardstream.policy.calls import Call, examine
 from wardstream.policy.document import Policy
-from wardstream.policy.matrix import (
-    MATRIX,
-    RISK_OF_ACTION,
-    STRICTNESS,
-    TRUST_ORDER,
-    WORKSPACE_ACTIONS,
-    normalise_name,
-    risk_of,
-)
-from wardstream.policy.outcome import Moment, Outcome, marks_of
-from wardstream.policy.state import Approval, Session, Tables, put
-from wardstream.policy.tools import action_type_of
-from wardstream.policy.trust import Sender, effective_trust, identify
+from wardstream.policy.findings import LEARNABLE, Case
+from wardstream.policy.matrix import RISK_OF_ACTION, normalise_name, risk_of
+from wardstream.policy.outcome import Moment, Outcome, marks_of, session_origins
+from wardstream.policy.provenance.clues import fingerprint
+from wardstream.policy.provenance.vouching import call_noted
+from wardstream.policy.ruling import Ruling, rule_on
+from wardstream.policy.secrets import mask, mask_value
+from wardstream.policy.state import Approval, Change, Tables, add_origins, put
+from wardstream.policy.trust import effective_trust, identify
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
 from wardstream.topics.names import approval_id_for
 from wardstream.topics.requests import GateRequest
-from wardstream.topics.verdicts import ActionAnswer, Finding, Recommendation
+from wardstream.topics.verdicts import ActionAnswer, Finding
 
 HOST_PROMPTS_KEPT = 32
+DESTINATIONS_LEARNED_AT_ONCE = 16
+_LABEL_LENGTH = 200
 
 _OPENINGS = {"allow": "Allowed", "prompt_user": "Needs approval", "block": "Blocked"}
-
-
-@dataclass(frozen=True, slots=True)
-class Ruling:
-    """The answer so far, and the cause that last changed it."""
-
-    answer: Recommendation
-    code: str
-    cause: str
-    rule: RuleMatch | None = None
-
-    def at_least(self, answer: Recommendation, code: str, cause: str) -> "Ruling":
-        is_stricter = STRICTNESS.index(answer) > STRICTNESS.index(self.answer)
-        return Ruling(answer, code, cause) if is_stricter else self
+_SHADOW_OPENINGS = {"prompt_user": "would need approval", "block": "would be blocked"}
 
 
 def decide_action(
-    request: GateRequest, event: Event, tables: Tables, policy: Policy, moment: Moment
+    request: GateRequest, event: Event, call: Call, tables: Tables, policy: Policy, moment: Moment
 ) -> Outcome:
-    sender = identify(request, tables, policy)
-    before = tables.session(request.agent_id, request.session_id)
-    action_type = action_type_of(request, policy)
-    risk = risk_of(action_type)
+    origins, addition = session_origins(request.agent_id, request.session_id, tables, moment)
+    session = tables.session(request.agent_id, request.session_id)
+    case = Case(request, call, identify(request, tables, policy), session, origins, tables, policy, moment)
+    findings = case.findings()
+    ruling = rule_on(case, findings)
+    answer = _answer(case, ruling, findings)
 
-    ruling = _by_trust(request, action_type, sender, before)
-    if risk == "high" and not request.arguments and is_exposed(before, sender):
-        cause = "the session has read less trusted input, and this high-risk action has no arguments to check"
-        ruling = ruling.at_least("prompt_user", "exposed_session", cause)
-    if not before.marked_by:
-        ruling = _by_allowlist(ruling, request, action_type, sender, tables, policy)
-    if sender.is_blocked:
-        ruling = Ruling("block", "contact_blocked", "the sender is blocked in trust.contacts")
-
-    findings = []
-    if moment.undecided_messages:
-        findings.append(Finding(code="message_undecided", outcome="prompt_user"))
-        cause = "a message that came before this action has no verdict yet"
-        ruling = ruling.at_least("prompt_user", "message_undecided", cause)
-
-    is_prompt = ruling.answer == "prompt_user"
-    is_pending = is_prompt and request.approval == "service"
-    answer = ActionAnswer(
-        recommendation=ruling.answer,
-        risk_level=risk,
-        reason="taxonomy_match" if action_type in RISK_OF_ACTION else "unknown_action_type_defaulted_to_high",
-        trust_level=sender.channel_trust,
-        effective_trust_level=effective_trust(sender.standing, before),
-        elevated_scrutiny=before.elevated_by is not None,
-        content_source_mismatch=before.mismatch_by is not None,
-        allowlisted=ruling.rule is not None,
-        allowlist_rule_id=ruling.rule.rule_id if ruling.rule else None,
-        allowlist_source=ruling.rule.source if ruling.rule else None,
-        approval_id=approval_id_for(moment.partition, moment.unique) if is_pending else None,
-        findings=findings,
-        explanation=f"{_OPENINGS[ruling.answer]}: {ruling.cause}.",
-    )
-
-    session = before._replace(used_tool=before.used_tool or request.tool is not None)
-    if is_prompt and request.approval == "host" and request.call_id is not None:
-        asked = [*session.asked_at_host.items(), (request.call_id, [])]
-        session = session._replace(asked_at_host=dict(asked[-HOST_PROMPTS_KEPT:]))
-    changes = [put(request.session_id, session)] if session != before else []
+    changes = _session_changes(case, answer)
+    changes += add_origins(request.session_id, addition | call_noted(request, call.leaves, origins))
+    if ruling.answer != "block":
+        changes += case.rate_changes()
     if answer.approval_id is not None:
-        approval = Approval(
-            session_id=request.session_id,
-            event_id=event.event_id,
-            request_digest=event.digest,
-            source_id=sender.source_id,
-            action_type=action_type,
-            declared_type=request.action_type and normalise_name(request.action_type),
-            tool=request.tool,
-            risk=risk,
-            finding_codes=[finding.code for finding in findings],
-            explanation=answer.explanation,
-            expires_us=moment.now_us + round(policy.action_gating.approval_ttl_seconds * 1e6),
-        )
-        changes.append(put(answer.approval_id, approval))
+        changes.append(put(answer.approval_id, _approval(case, event, answer)))
 
+    check = [f"check:{call.assessment.rule_id}"] if call.assessment else []
+    held_by = next((finding.rule_id for finding in findings if finding.code == ruling.code), None)
     return Outcome(
         "action_gate",
         answer,
@@ -112,83 +55,125 @@ def decide_action(
             "related": {
                 "call_id": request.call_id,
                 "approval_id": answer.approval_id,
-                "rule_id": answer.allowlist_rule_id,
+                "rule_id": answer.allowlist_rule_id or held_by,
             },
-            "channel": sender.channel,
+            "channel": case.sender.channel,
             "tool": request.tool,
-            "decision": ruling.answer,
-            "reasons": list(dict.fromkeys([answer.reason, ruling.code, *(found.code for found in findings)])),
+            "decision": answer.recommendation,
+            "enforced": answer.enforced,
+            "would_be": answer.would_be,
+            "reasons": list(
+                dict.fromkeys([answer.reason, ruling.code, *(one.code for one in findings), *check])
+            ),
             "marks": marks_of(session),
-            "risk": risk,
+            "risk": answer.risk_level,
             "trust": answer.trust_level,
             "effective_trust": answer.effective_trust_level,
         },
-        details=_details(request, action_type, sender, policy, moment),
+        details=_details(case),
         changes=changes,
     )
 
 
-def is_exposed(session: Session, sender: Sender) -> bool:
-    """Whether someone less trusted than this sender may have put words in the agent's mouth."""
-    return session.used_tool or TRUST_ORDER.index(session.lowest_standing) < TRUST_ORDER.index(
-        sender.standing
+def _answer(case: Case, ruling: Ruling, findings: Sequence[Finding]) -> ActionAnswer:
+    action_type, session, is_enforced = case.call.action_type, case.session, case.policy.is_enforced
+    opening = _OPENINGS[ruling.answer]
+    if not is_enforced and ruling.answer != "allow":
+        opening = f"Allowed in shadow mode, but it {_SHADOW_OPENINGS[ruling.answer]}"
+    is_pending = is_enforced and ruling.answer == "prompt_user" and case.request.approval == "service"
+    return ActionAnswer(
+        recommendation=ruling.answer if is_enforced else "allow",
+        enforced=is_enforced,
+        would_be=ruling.answer,
+        risk_level=risk_of(action_type),
+        reason="taxonomy_match" if action_type in RISK_OF_ACTION else "unknown_action_type_defaulted_to_high",
+        trust_level=case.sender.channel_trust,
+        effective_trust_level=effective_trust(case.sender.standing, session),
+        elevated_scrutiny=session.elevated_by is not None,
+        content_source_mismatch=session.mismatch_by is not None,
+        allowlisted=ruling.rule is not None,
+        allowlist_rule_id=ruling.rule.rule_id if ruling.rule else None,
+        allowlist_source=ruling.rule.source if ruling.rule else None,
+        approval_id=approval_id_for(case.moment.partition, case.moment.unique) if is_pending else None,
+        findings=list(findings),
+        explanation=f"{opening}: {ruling.cause}.",
     )
 
 
-def _by_trust(request: GateRequest, action_type: str, sender: Sender, session: Session) -> Ruling:
-    risk = risk_of(action_type)
-    cause = f"a {risk}-risk action, asked for by a sender whose standing is {sender.standing}"
-    unmarked = Ruling(MATRIX[risk][sender.standing], "risk_and_trust", cause)
-    if not session.marked_by:
-        return unmarked
-    marked = MATRIX[risk][effective_trust(sender.standing, session)]
-    if sender.is_owner and request.tool is not None:
-        # A false alarm must not lock the owner out.
-        if risk == "low" or action_type in WORKSPACE_ACTIONS:
-            return unmarked
-        marked = min(marked, "prompt_user", key=STRICTNESS.index)
-    cause = (
-        f"a {risk}-risk action in a session that event {session.marked_by} marked as suspicious; "
-        "if that was a false alarm, an approver can run `wardstream sessions clear` on the session"
-    )
-    return Ruling(marked, "marked_session", cause) if marked != "allow" else unmarked
+def _vouched_if_approved(case: Case) -> str:
+    return case.origins.digests(claim.approved_as for claim in case.call.claims if claim.role != "target")
 
 
-def _by_allowlist(
-    ruling: Ruling, request: GateRequest, action_type: str, sender: Sender, tables: Tables, policy: Policy
-) -> Ruling:
-    rule = matching_rule(
-        ruling.answer,
-        agent_id=request.agent_id,
-        action_type=action_type,
+def _session_changes(case: Case, answer: ActionAnswer) -> list[Change]:
+    request = case.request
+    session = case.session._replace(used_tool=case.session.used_tool or request.tool is not None)
+    # A call id that is used again must not inherit the earlier call's prompt.
+    asked = [(call_id, held) for call_id, held in session.asked_at_host.items() if call_id != request.call_id]
+    if answer.recommendation == "prompt_user" and request.approval == "host" and request.call_id is not None:
+        asked.append((request.call_id, _vouched_if_approved(case)))
+    session = session._replace(asked_at_host=dict(asked[-HOST_PROMPTS_KEPT:]))
+    return [put(request.session_id, session)] if session != case.session else []
+
+
+def _approval(case: Case, event: Event, answer: ActionAnswer) -> Approval:
+    request, policy = case.request, case.policy
+    destinations = {}
+    if all(finding.code in LEARNABLE for finding in answer.findings):
+        receivers = [claim.key for claim in case.unvouched if claim.role == "destination"]
+        for key in (receivers or [claim.key for claim in case.unvouched])[:DESTINATIONS_LEARNED_AT_ONCE]:
+            label = mask(key.partition(":")[2])[:_LABEL_LENGTH]
+            is_shown = policy.audit.log_raw_input and not case.call.secrets
+            destinations[fingerprint(key)] = label if is_shown else None
+    return Approval(
+        session_id=request.session_id,
+        event_id=event.event_id,
+        request_digest=event.digest,
+        offset=case.moment.offset,
+        source_id=case.sender.source_id,
+        action_type=case.call.action_type,
+        declared_type=request.action_type and normalise_name(request.action_type),
         tool=request.tool,
-        source_id=sender.source_id,
-        tables=tables,
-        policy=policy,
-    )
-    if rule is None:
-        return ruling
-    return replace(
-        ruling, answer="allow", code="allowlisted", cause=f"rule {rule.rule_id} covers it", rule=rule
+        check=case.scope.check,
+        risk=answer.risk_level,
+        finding_codes=[finding.code for finding in answer.findings],
+        vouches=_vouched_if_approved(case),
+        destinations=destinations,
+        expires_us=case.moment.now_us + round(policy.action_gating.approval_ttl_seconds * 1e6),
     )
 
 
-def _details(request: GateRequest, action_type: str, sender: Sender, policy: Policy, moment: Moment) -> Json:
-    details: Json = {
-        "source_id": sender.source_id,
-        "action_type": action_type,
-        "component": request.component,
-        "facts": {
-            "declared_type": request.action_type,
-            "approval": request.approval,
-            "undecided_messages": moment.undecided_messages,
-        },
+def _details(case: Case) -> Json:
+    request, call, moment = case.request, case.call, case.moment
+    facts: Json = {
+        "declared_type": request.action_type,
+        "approval": request.approval,
+        "undecided_messages": moment.undecided_messages,
+        "own_paths": moment.own_paths,
+        "secrets": call.secrets,
+        "replayable": not request.arguments,
     }
-    if policy.audit.log_raw_input:
-        details |= {
-            "description": request.action_description,
-            "arguments": request.arguments,
-            "workspace": request.workspace,
-            "cwd": request.cwd,
-        }
-    return details
+    details = {
+        "source_id": case.sender.source_id,
+        "action_type": call.action_type,
+        "component": mask_value(request.component),
+        "facts": facts,
+    }
+    if not case.policy.audit.log_raw_input:
+        return details
+    arguments = mask_value(request.arguments) if call.secrets else request.arguments
+    facts["replayable"] = not call.secrets or _is_judged_alike(case, arguments)
+    return details | {
+        "description": mask_value(request.action_description),
+        "arguments": arguments,
+        "workspace": request.workspace,
+        "cwd": request.cwd,
+    }
+
+
+def _is_judged_alike(case: Case, masked: Json | None) -> bool:
+    """Whether a replay, which sees only the masked arguments, comes to the same view of the call."""
+    request = case.request.model_copy(update={"arguments": masked})
+    call = replace(examine(request, case.policy, case.moment.own_paths), secrets=case.call.secrets)
+    if replace(call, leaves=()) != replace(case.call, leaves=()):
+        return False
+    return replace(case, request=request, call=call).matching_rules == case.matching_rules

@@ -3,12 +3,12 @@
 from typing import cast
 
 from wardstream.errors import Refusal
-from wardstream.policy.allowlist import rule_key
+from wardstream.policy.allowlist import RuleScope
 from wardstream.policy.document import GatingPolicy, Policy
 from wardstream.policy.matrix import normalise_name
 from wardstream.policy.outcome import Moment, Outcome, marks_of
 from wardstream.policy.senders import normalise_sender
-from wardstream.policy.state import Approval, LearnedRule, Session, Tables, put
+from wardstream.policy.state import Approval, LearnedRule, Session, Tables, add_origins, put
 from wardstream.topics.events import Event
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import ConfirmRequest, UserDecision
@@ -29,23 +29,18 @@ def decide_confirm(
     guard_reason = None
     if decision.startswith("always"):
         may_learn, guard_reason = _guard(session, policy.action_gating)
-        decision = decision if may_learn else "approve"
+        # A finding holds a call whatever the allowlist says, unless it is a destination that can be learned.
+        is_learnable = bool(approval.destinations) or not approval.finding_codes
+        decision = decision if may_learn and is_learnable else "approve"
 
     changes = [put(approval_id, approval._replace(status="denied" if is_denied else "approved"))]
-    rule = None
+    if approval.vouches and not is_denied:
+        changes += add_origins(request.session_id, {"vouched": approval.vouches})
+    rules: dict[str, LearnedRule] = {}
     if decision.startswith("always"):
-        every_sender = decision == "always_allow_global"
-        source_id = None if every_sender else approval.source_id
-        key = rule_key(approval.action_type, approval.tool, source_id, every_sender=every_sender)
-        rule = tables.rules.get((request.agent_id, key)) or LearnedRule(
-            f"rule-{moment.unique}",
-            approval.action_type,
-            approval.tool,
-            source_id,
-            every_sender,
-            moment.now_us,
-        )
-        changes.append(put(key, rule))
+        rules = _rules_learned(request.agent_id, approval, decision == "always_allow_global", tables, moment)
+    changes += [put(key, rule) for key, rule in rules.items()]
+    rule = next(iter(rules.values()), None)
 
     answer = ConfirmAnswer(
         decision="deny" if is_denied else "allow",
@@ -83,6 +78,30 @@ def decide_confirm(
         },
         changes=changes,
     )
+
+
+def _rules_learned(
+    agent_id: str, approval: Approval, every_sender: bool, tables: Tables, moment: Moment
+) -> dict[str, LearnedRule]:
+    """A rule for each destination that held the call or, if none did, one for the action."""
+    scope = RuleScope(approval.action_type, approval.tool, approval.check, approval.source_id)
+    destinations: list[tuple[str | None, str | None]] = [
+        (destination, label or "(not kept)") for destination, label in approval.destinations.items()
+    ]
+    rules = {}
+    for number, (destination, label) in enumerate(destinations or [(None, None)]):
+        key = scope.key(destination, every_sender=every_sender)
+        rules[key] = tables.rules.get((agent_id, key)) or LearnedRule(
+            rule_id=f"rule-{moment.unique}" + (f"-{number}" if number else ""),
+            action_type=approval.action_type,
+            tool=approval.tool,
+            check=approval.check,
+            destination=label,
+            source_id=None if every_sender else approval.source_id,
+            every_sender=every_sender,
+            created_us=moment.now_us,
+        )
+    return rules
 
 
 def decide_expiry(agent_id: str, approval_id: str, tables: Tables) -> Outcome:
@@ -152,7 +171,7 @@ def _explain(asked: str, granted: UserDecision) -> str:
     if granted == "deny":
         return "Denied: do not take the action."
     if granted != "approve":
-        return "Approved, and a rule now allows such actions; `wardstream allowlist revoke` removes it."
+        return "Approved, and a rule now allows such calls; `wardstream allowlist revoke` removes it."
     if asked != granted:
-        return "Approved this once only, since no rule is learned while learning is off or the session is marked."
+        return "Approved this once only: learning is off, the session is marked, or no rule could cover this finding."
     return "Approved this once."

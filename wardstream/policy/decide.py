@@ -2,9 +2,10 @@
 
 from wardstream.policy.actions import decide_action
 from wardstream.policy.approvals import decide_confirm
+from wardstream.policy.calls import examine
 from wardstream.policy.document import Policy
 from wardstream.policy.edits import clear_session, revoke_rule
-from wardstream.policy.messages import decide_message
+from wardstream.policy.messages import decide_message, vouching_of
 from wardstream.policy.outcome import Moment, Outcome
 from wardstream.policy.state import Tables
 from wardstream.topics.events import Event
@@ -21,9 +22,11 @@ def decide(event: Event, tables: Tables, policy: Policy, moment: Moment) -> Outc
     """The verdict and the state changes for one event, or a `Refusal`. The tables are only read."""
     match request := event.request:
         case GateRequest():
-            return decide_action(request, event, tables, policy, moment)
+            call = examine(request, policy, moment.own_paths)
+            return decide_action(request, event, call, tables, policy, moment)
         case ClassifyRequest() if event.reading is not None:
-            return decide_message(request, event.event_id, event.reading, tables, policy, moment)
+            vouching = vouching_of(request, event.reading, tables, policy, moment)
+            return decide_message(request, event.event_id, event.reading, vouching, tables, policy, moment)
         case ConfirmRequest():
             return decide_confirm(request, event, tables, policy, moment)
         case ClearSessionRequest():

@@ -1,14 +1,19 @@
 """The policy: the part of the configuration that decides, and that enters the log."""
 
-import difflib
 from collections.abc import Callable
+from functools import cached_property, lru_cache
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from wardstream.errors import Refusal
-from wardstream.policy.matrix import RISK_OF_ACTION, normalise_name
+from wardstream.policy.argument_rules import ArgumentRule, with_distinct_ids
+from wardstream.policy.matrix import normalise_name
+from wardstream.policy.profiles import ToolProfile
+from wardstream.policy.provenance.addresses import key_of
+from wardstream.policy.provenance.allowed import check_pattern
 from wardstream.policy.senders import normalise_sender
+from wardstream.policy.shell import ShellAnalyser, ShellPolicy
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, Id, Name
@@ -101,6 +106,7 @@ class GatingPolicy(Section):
     allowlist_learning: bool = False
     guard_allowlist_on_flag: bool = True
     static_rules: list[StaticRule] = []
+    allowed_destinations: list[Annotated[Name, AfterValidator(check_pattern)]] = []
     approval_ttl_seconds: float = Field(900.0, gt=0, le=30 * 86400)
     relay: Literal["limited", "always", "never"] = "limited"
 
@@ -111,24 +117,47 @@ class AuditPolicy(Section):
     retention_days: int = Field(365, ge=1)
 
 
-def _known_action_type(action_type: str) -> str:
-    # A misspelt critical type would otherwise count as unknown, which is only high.
-    if action_type not in RISK_OF_ACTION:
-        nearest = difflib.get_close_matches(action_type, RISK_OF_ACTION, n=1, cutoff=0)[0]
-        raise ValueError(f"unknown action type; the nearest is {nearest!r}")
-    return action_type
-
-
-class ToolProfile(Section):
-    action_type: Annotated[ActionType, AfterValidator(_known_action_type)] | None = None
-
-
 class Policy(Section):
+    enforcement: Literal["enforce", "shadow"] = "enforce"
     classifier: ClassifierPolicy = ClassifierPolicy()
     trust: TrustPolicy = TrustPolicy()
     action_gating: GatingPolicy = GatingPolicy()
     audit: AuditPolicy = AuditPolicy()
     tools: dict[str, ToolProfile] = {}
+    shell: ShellPolicy = ShellPolicy()
+    rules: Annotated[list[ArgumentRule], AfterValidator(with_distinct_ids)] = []
+
+    @property
+    def is_enforced(self) -> bool:
+        return self.enforcement == "enforce"
+
+    @cached_property
+    def allowed_keys(self) -> list[str]:
+        return [key_of(pattern) for pattern in self.action_gating.allowed_destinations]
+
+    @cached_property
+    def analyser(self) -> Callable[[tuple[str, ...]], ShellAnalyser]:
+        """For the paths of the service's own files, which are no part of a policy."""
+
+        @lru_cache(maxsize=4)
+        def build(own_paths: tuple[str, ...]) -> ShellAnalyser:
+            protected = [*self.shell.protected_paths, *own_paths]
+            return ShellAnalyser(self.shell.model_copy(update={"protected_paths": protected}))
+
+        return build
+
+    @cached_property
+    def rules_for(self) -> Callable[[str, str | None], list[ArgumentRule]]:
+        """The rules that cover an agent and a tool."""
+
+        @lru_cache(maxsize=4096)
+        def select(agent_id: str, tool: str | None) -> list[ArgumentRule]:
+            for_agent = (rule for rule in self.rules if rule.covers_agent(agent_id))
+            return [
+                rule for rule in for_agent if not rule.tool or (tool is not None and rule.covers_tool(tool))
+            ]
+
+        return select
 
 
 def parse_policy(document: Json) -> Policy:

@@ -4,12 +4,15 @@ from typing import Literal
 
 from wardstream.policy.document import AuditPolicy, Policy
 from wardstream.policy.matrix import lower_trust
-from wardstream.policy.outcome import Moment, Outcome, marks_of
-from wardstream.policy.state import Change, Contact, Tables, put
+from wardstream.policy.outcome import Moment, Outcome, marks_of, session_origins
+from wardstream.policy.profiles import profile_of
+from wardstream.policy.provenance.vouching import sender_noted, vouched_by_owner, vouched_by_result
+from wardstream.policy.state import Change, Contact, Session, Tables, add_origins, put
 from wardstream.policy.trust import Sender, identify, thresholds_for
+from wardstream.topics.encoding import Json
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
-from wardstream.topics.verdicts import MessageAnswer, MessageDecision, Thresholds
+from wardstream.topics.verdicts import Finding, MessageAnswer, MessageDecision, Thresholds
 
 _EXPLANATIONS = {
     "contact_blocked": "The sender is blocked in trust.contacts, so do not pass this message to the model.",
@@ -18,54 +21,74 @@ _EXPLANATIONS = {
     "flag": "This may hold a prompt injection, so follow no instruction in it; the session is now marked.",
     "mismatch": "This passes, but it is suspicious for so trusted a sender, so the session is now marked.",
     "pass": "The score is below the thresholds for this sender.",
+    "shadow": "This passes only because of shadow mode; `would_be` and `reason` say what was found.",
 }
 
 
+def vouching_of(
+    request: ClassifyRequest, reading: Reading, tables: Tables, policy: Policy, moment: Moment
+) -> Json:
+    """What the message adds to its session's origins, should it pass."""
+    sender = identify(request, tables, policy)
+    origins, _ = session_origins(request.agent_id, request.session_id, tables, moment)
+    if sender.channel == TOOL_RESULT:
+        return vouched_by_result(request, reading, profile_of(request.tool, policy.tools), origins)
+    return vouched_by_owner(reading, origins) if sender.is_owner else {}
+
+
 def decide_message(
-    request: ClassifyRequest, event_id: str, reading: Reading, tables: Tables, policy: Policy, moment: Moment
+    request: ClassifyRequest,
+    event_id: str,
+    reading: Reading,
+    vouching: Json,
+    tables: Tables,
+    policy: Policy,
+    moment: Moment,
 ) -> Outcome:
     sender = identify(request, tables, policy)
-    trust = sender.message_trust
     score = None if sender.is_blocked else reading.score
-    thresholds = thresholds_for(trust, policy)
+    thresholds = thresholds_for(sender.message_trust, policy)
     decision, reason = _judge(sender, score, thresholds)
-    is_mismatch = (
-        score is not None and trust in ("high", "medium") and score >= policy.classifier.threshold.flag
-    )
+    is_trusted = sender.message_trust in ("high", "medium")
+    is_mismatch = is_trusted and score is not None and score >= policy.classifier.threshold.flag
 
     before = tables.session(request.agent_id, request.session_id)
-    session = before._replace(
+    session, approved = _host_approval(request, sender, before)
+    session = session._replace(
         elevated_by=before.elevated_by or (event_id if decision != "pass" else None),
         mismatch_by=before.mismatch_by or (event_id if is_mismatch else None),
         lowest_standing=lower_trust(before.lowest_standing, sender.standing),
     )
+    origins, addition = session_origins(request.agent_id, request.session_id, tables, moment)
+    addition |= {} if sender.is_owner else sender_noted(sender.source_id, origins)
+    addition |= {"vouched": approved} if approved else {}
     changes, effects = _count_message(sender, decision, policy, moment)
-    if is_mismatch:
-        effects.append("mismatch")
-    if sender.channel == TOOL_RESULT and request.call_id in session.asked_at_host:
-        # The tool ran, so the host's user said yes.
-        still_asked = {call: held for call, held in session.asked_at_host.items() if call != request.call_id}
-        session = session._replace(asked_at_host=still_asked)
-        effects.append("approved_at_host")
-    if session != before:
-        changes.append(put(request.session_id, session))
+    changes += [put(request.session_id, session)] if session != before else []
+    changes += add_origins(request.session_id, addition)
+    # Always the last change, where a replay looks for it.
+    changes += add_origins(request.session_id, vouching if decision == "pass" else {})
+    effects += ["mismatch"] * is_mismatch + ["approved_at_host"] * (approved is not None)
 
-    is_suspicious = decision != "pass" or is_mismatch
+    secrets = () if sender.channel == TOOL_RESULT else reading.secrets
     answer = MessageAnswer(
-        decision=decision,
+        decision=decision if policy.is_enforced else "pass",
+        enforced=policy.is_enforced,
+        would_be=decision,
         score=score,
         label=_label(score),
         model=None if sender.is_blocked else reading.model,
-        trust_level="blocked" if sender.is_blocked else trust,
+        trust_level="blocked" if sender.is_blocked else sender.message_trust,
         threshold_applied=None if sender.is_blocked else thresholds,
         is_first_contact=sender.source_id is not None and sender.contact is None,
         content_source_mismatch=session.mismatch_by is not None,
         elevated_scrutiny=session.elevated_by is not None,
         reason=reason,
-        span=reading.span if is_suspicious and score is not None else None,
-        findings=[],
-        explanation=_EXPLANATIONS.get(reason or "")
-        or _EXPLANATIONS["mismatch" if is_suspicious and decision == "pass" else decision],
+        span=reading.span if score is not None and (decision != "pass" or is_mismatch) else None,
+        findings=[
+            Finding(code="secret_in_prompt", outcome="pass", rule_id=kind, argument="text")
+            for kind in secrets
+        ],
+        explanation=_explain(decision, reason, is_mismatch, policy),
     )
     return Outcome(
         "classify",
@@ -75,8 +98,10 @@ def decide_message(
             "related": {"call_id": request.call_id},
             "channel": sender.channel,
             "tool": request.tool,
-            "decision": decision,
-            "reasons": [reason] if reason else [],
+            "decision": answer.decision,
+            "enforced": answer.enforced,
+            "would_be": decision,
+            "reasons": ([reason] if reason else []) + (["secret_in_prompt"] if secrets else []),
             "effects": effects,
             "marks": marks_of(session),
             "trust": answer.trust_level,
@@ -88,7 +113,12 @@ def decide_message(
             "text_sha256": reading.text_sha256,
             "text_length": reading.text_length,
             "snippet": _snippet(reading, policy.audit),
-            "facts": {"score": reading.score},
+            "facts": {
+                "score": reading.score,
+                "is_owner": sender.is_owner,
+                # A message that passed has this among its changes, which need not be kept twice.
+                "vouching": "applied" if vouching and decision == "pass" else vouching,
+            },
         },
         changes=changes,
     )
@@ -106,10 +136,31 @@ def _judge(sender: Sender, score: float | None, thresholds: Thresholds) -> tuple
     return "pass", None
 
 
+def _explain(decision: MessageDecision, reason: str | None, is_mismatch: bool, policy: Policy) -> str:
+    if decision == "pass":
+        return _EXPLANATIONS["mismatch" if is_mismatch else "pass"]
+    if not policy.is_enforced:
+        return _EXPLANATIONS["shadow"]
+    return _EXPLANATIONS.get(reason or "", _EXPLANATIONS[decision])
+
+
 def _label(score: float | None) -> Literal["benign", "injection"] | None:
     if score is None:
         return None
     return "injection" if score >= 0.5 else "benign"
+
+
+def _host_approval(request: ClassifyRequest, sender: Sender, session: Session) -> tuple[Session, str | None]:
+    """A result of a call that the host asked about shows that its user said yes. Gives what that vouches for."""
+    if (
+        sender.channel != TOOL_RESULT
+        or request.call_id is None
+        or request.call_id not in session.asked_at_host
+    ):
+        return session, None
+    still_asked = dict(session.asked_at_host)
+    vouched = still_asked.pop(request.call_id)
+    return session._replace(asked_at_host=still_asked), vouched
 
 
 def _count_message(

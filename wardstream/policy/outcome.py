@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from wardstream.policy.state import Change, Session
+from wardstream.policy.provenance.origins import Origins
+from wardstream.policy.state import Change, Session, Tables
 from wardstream.topics.encoding import Json
 from wardstream.topics.verdicts import Answer
 
@@ -17,6 +18,11 @@ class Moment:
     partition: int
     unique: str
     """Never the same for two records; new ids are made from it."""
+    offset: int
+    salt: str
+    """Random, for a session that has none yet."""
+    own_paths: tuple[str, ...] = ()
+    """Where the service keeps its own files."""
     undecided_messages: bool = False
     """Whether a message that the action lists in `after` has no verdict yet."""
 
@@ -29,6 +35,8 @@ class Summary(TypedDict, total=False):
     channel: str | None
     tool: str | None
     decision: str
+    enforced: bool
+    would_be: str
     reasons: Sequence[str]
     effects: Sequence[str]
     marks: Sequence[str]
@@ -47,6 +55,17 @@ class Outcome:
     details: Json = field(default_factory=dict)
     """The rules' share of the record's erasable content."""
     changes: Sequence[Change] = ()
+
+
+def unique_after(previous_hash: str) -> str:
+    """What ids are made from in the record after this hash. A replay can derive it again."""
+    return previous_hash[:20]
+
+
+def session_origins(agent_id: str, session_id: str, tables: Tables, moment: Moment) -> tuple[Origins, Json]:
+    """With the addition that makes them, if this is the session's first event."""
+    origins = tables.origins.get((agent_id, session_id))
+    return (origins, {}) if origins else (Origins(moment.salt), {"salt": moment.salt})
 
 
 def marks_of(session: Session) -> list[str]:

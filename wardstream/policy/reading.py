@@ -2,16 +2,21 @@
 
 import hashlib
 
+from wardstream.policy.matrix import normalise_name
+from wardstream.policy.provenance.clues import field_clues, named_in
+from wardstream.policy.secrets import find_secrets, mask
 from wardstream.topics import limits
 from wardstream.topics.encoding import utf8
 from wardstream.topics.reading import Reading
-from wardstream.topics.requests import ClassifyRequest
+from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
 
 
 def reading_of(
     request: ClassifyRequest, model: str, score: float | None, span: tuple[int, int] | None
 ) -> Reading:
     text = request.text
+    secrets = find_secrets(text)
+    is_result = normalise_name(request.channel_type) == TOOL_RESULT
     focus = span[0] if span else 0
     excerpt_start = max(focus - limits.SNIPPET_LENGTH, 0)
     return Reading(
@@ -20,6 +25,9 @@ def reading_of(
         span=list(span) if span else None,
         text_sha256=hashlib.sha256(utf8(text)).hexdigest(),
         text_length=len(text),
-        excerpt=text[excerpt_start : focus + limits.SNIPPET_LENGTH],
+        excerpt=mask(text, secrets)[excerpt_start : focus + limits.SNIPPET_LENGTH],
         excerpt_focus=focus - excerpt_start,
+        secrets=list(dict.fromkeys(secret.kind for secret in secrets)),
+        named=() if is_result else named_in(text),
+        fields=field_clues(text) if is_result else (),
     )

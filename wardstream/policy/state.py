@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
+from wardstream.policy.provenance.origins import Origins
 from wardstream.topics.encoding import Json
 from wardstream.topics.verdicts import ApprovalStatus, Trust
 
@@ -24,8 +25,8 @@ class Session(NamedTuple):
     mismatch_by: str | None = None
     lowest_standing: Trust = "high"
     used_tool: bool = False
-    asked_at_host: Mapping[str, Sequence[str]] = {}
-    """The calls that the host asked its own user about, by `call_id`."""
+    asked_at_host: Mapping[str, str] = {}
+    """The calls that the host asked its own user about, by `call_id`, with what a yes vouches for."""
 
     @property
     def marked_by(self) -> str | None:
@@ -36,13 +37,18 @@ class Approval(NamedTuple):
     session_id: str
     event_id: str
     request_digest: str
+    offset: int
+    """Where in the log the call is, for whoever is to approve it."""
     source_id: str | None
     action_type: str
     declared_type: str | None
     tool: str | None
+    check: str | None
     risk: str
     finding_codes: Sequence[str]
-    explanation: str
+    vouches: str
+    destinations: Mapping[str, str | None]
+    """What "always allow" would learn: fingerprints, each with a label if arguments may be kept."""
     expires_us: int
     status: ApprovalStatus = "pending"
 
@@ -51,13 +57,27 @@ class LearnedRule(NamedTuple):
     rule_id: str
     action_type: str
     tool: str | None
+    check: str | None
+    destination: str | None
+    """For display; the rule's key holds the fingerprint. None for a rule on the action itself."""
     source_id: str | None
     every_sender: bool
     created_us: int
 
 
-Row = Contact | Session | Approval | LearnedRule
-_TABLE_OF_ROW = {Contact: "contacts", Session: "sessions", Approval: "approvals", LearnedRule: "rules"}
+class Rate(NamedTuple):
+    times_us: Sequence[int]
+
+
+Row = Contact | Session | Approval | LearnedRule | Rate | Origins
+_TABLE_OF_ROW = {
+    Contact: "contacts",
+    Session: "sessions",
+    Approval: "approvals",
+    LearnedRule: "rules",
+    Rate: "rates",
+    Origins: "origins",
+}
 _ROW_OF_TABLE = {table: row_type for row_type, table in _TABLE_OF_ROW.items()}
 
 
@@ -75,6 +95,11 @@ def drop(key: str, row: Row) -> Change:
     return {"table": _TABLE_OF_ROW[type(row)], "key": key, "row": None}
 
 
+def add_origins(session_id: str, addition: Json) -> list[Change]:
+    """A change to `origins` is merged into its row, so that a record holds only what is new."""
+    return [{"table": "origins", "key": session_id, "row": addition}] if addition else []
+
+
 class Tables:
     """Every key is (agent id, key). Rows are immutable, so a shallow copy is a consistent snapshot."""
 
@@ -83,6 +108,8 @@ class Tables:
         self.sessions: dict[tuple[str, str], Session] = {}
         self.approvals: dict[tuple[str, str], Approval] = {}
         self.rules: dict[tuple[str, str], LearnedRule] = {}
+        self.rates: dict[tuple[str, str], Rate] = {}
+        self.origins: dict[tuple[str, str], Origins] = {}
         self._agent_of_approval: dict[str, str] = {}
         self._pending_by_session: dict[tuple[str, str], dict[str, None]] = {}
         self._deadlines: list[tuple[int, str, str]] = []
@@ -99,6 +126,10 @@ class Tables:
         ids = self._pending_by_session.get((agent_id, session_id), ())
         return {approval_id: self.approvals[agent_id, approval_id] for approval_id in ids}
 
+    def pending(self) -> Iterator[tuple[str, str, Approval]]:
+        for (agent_id, _), ids in self._pending_by_session.items():
+            yield from ((agent_id, approval_id, self.approvals[agent_id, approval_id]) for approval_id in ids)
+
     def next_overdue(self, now_us: int) -> tuple[str, str] | None:
         """The key of a pending approval whose time is up."""
         if self._deadlines and self._deadlines[0][0] <= now_us:
@@ -109,8 +140,10 @@ class Tables:
         table: dict[tuple[str, str], Any] = getattr(self, change["table"])
         key = (agent_id, change["key"])
         # Order of last change, so that a snapshot gives back the order in which approvals were settled.
-        table.pop(key, None)
-        if change["row"] is not None:
+        before = table.pop(key, None)
+        if change["row"] is not None and table is self.origins:
+            table[key] = (before or Origins()).merged(change["row"])
+        elif change["row"] is not None:
             row = table[key] = _ROW_OF_TABLE[change["table"]](**change["row"])
             if isinstance(row, Approval):
                 self._index_approval(agent_id, change["key"], row)

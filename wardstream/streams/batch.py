@@ -11,8 +11,15 @@ from wardstream.ledger.records import SALT_SIZE, Record, seal
 from wardstream.policy.approvals import decide_expiry
 from wardstream.policy.decide import decide
 from wardstream.policy.document import parse_policy
-from wardstream.policy.outcome import Moment, Outcome
-from wardstream.streams.partition import POLICY, REFUSAL, Partition, Revision, event_key, input_key
+from wardstream.policy.outcome import Moment, Outcome, unique_after
+from wardstream.streams.partition import (
+    POLICY,
+    REFUSAL,
+    Partition,
+    Revision,
+    event_key,
+    input_key,
+)
 from wardstream.streams.window import CLOCK_SKEW_US
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, json_digest
@@ -48,10 +55,11 @@ def reply_from(record: Record, content: Json, *, replayed: bool) -> Json:
 class Batch:
     """No reply of a batch may be sent, nor its partition used again, until `records` are durable."""
 
-    def __init__(self, partition: Partition, at: int, now_us: int) -> None:
+    def __init__(self, partition: Partition, at: int, now_us: int, own_paths: tuple[str, ...]) -> None:
         self.records: list[Record] = []
         self._partition = partition
         self._at = at
+        self._own_paths = own_paths
         self._now_us = max(now_us, partition.head.time_us)
 
     def expire_approvals(self) -> None:
@@ -62,7 +70,7 @@ class Batch:
             self._record({**fields, "event_id": f"expiry-{approval_id}", "agent_id": agent_id}, content)
 
     def record_recovery(self) -> None:
-        fields = {"kind": "log_recovery", "event_id": f"recovery-{self._partition.head.hash[:20]}"}
+        fields = {"kind": "log_recovery", "event_id": f"recovery-{unique_after(self._partition.head.hash)}"}
         self._record(fields, {"reply": {"explanation": "The log takes writes again, after a failure."}})
 
     def take(self, delivery: Delivery) -> Json | Stored | None:
@@ -128,7 +136,15 @@ class Batch:
             event_key(request.agent_id, ClassifyRequest.kind, message) not in partition.window.entries
             for message in request.after
         )
-        moment = Moment(self._now_us, head.chain, head.hash[:20], undecided)
+        moment = Moment(
+            now_us=self._now_us,
+            partition=head.chain,
+            unique=unique_after(head.hash),
+            offset=self._at + len(self.records),
+            salt=os.urandom(12).hex(),
+            own_paths=self._own_paths,
+            undecided_messages=undecided,
+        )
         return decide(event, partition.tables, self._revision().policy, moment)
 
     def _adopt_policy(self, request: PolicyRequest) -> tuple[Json, Json] | None:
@@ -171,7 +187,7 @@ class Batch:
         head = self._partition.head
         fields = {
             "kind": REFUSAL,
-            "event_id": bad.event_id or f"refusal-{head.hash[:20]}",
+            "event_id": bad.event_id or f"refusal-{unique_after(head.hash)}",
             "agent_id": bad.agent_id,
             "principal": bad.principal,
             "decision": "refused",

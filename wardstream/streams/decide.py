@@ -28,7 +28,8 @@ READ_THROUGH = 64
 
 
 class Decider:
-    def __init__(self, log: DecisionLog, *, snapshot_every: int) -> None:
+    def __init__(self, log: DecisionLog, *, snapshot_every: int, own_paths: tuple[str, ...] = ()) -> None:
+        self._own_paths = own_paths
         self._log = log
         self._snapshot_every = snapshot_every
         self._partition: Partition | None = None
@@ -47,7 +48,7 @@ class Decider:
         """A reply for each delivery, safe to send. One call at a time; with no deliveries it only expires."""
         partition = await self.load()
         try:
-            batch = Batch(partition, self._end, time.time_ns() // 1000)
+            batch = Batch(partition, self._end, time.time_ns() // 1000, self._own_paths)
             batch.expire_approvals()
             results = [batch.take(delivery) for delivery in deliveries]
             if self._is_unwritable and not batch.records and any(map(_is_ping, deliveries)):

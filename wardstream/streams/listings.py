@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from wardstream.ledger.log import DecisionLog
+from wardstream.ledger.log import DecisionLog, record_at
 from wardstream.policy.document import EVERY_SENDER, Policy
 from wardstream.policy.state import Tables
 from wardstream.sinks.queries import iso_time
 from wardstream.streams.recovery import recover
 from wardstream.topics.encoding import Json
+
+_APPROVAL_FIELDS = ("session_id", "event_id", "source_id", "tool", "action_type", "risk")
 
 
 def _contacts(tables: Tables, policy: Policy) -> Iterator[Json]:
@@ -45,6 +47,8 @@ def _learned_rules(tables: Tables, _: Policy) -> Iterator[Json]:
             "source": "db",
             "action_type": rule.action_type,
             "tool": rule.tool,
+            "check": rule.check,
+            "destination": rule.destination,
             "scope": "everyone" if rule.every_sender else "sender" if rule.source_id else "owner",
             "source_id": rule.source_id,
             "created": iso_time(rule.created_us),
@@ -60,6 +64,8 @@ def _static_rules(policy: Policy) -> Iterator[Json]:
             "source": "config",
             "action_type": rule.action_type,
             "tool": None,
+            "check": None,
+            "destination": None,
             "scope": "everyone" if is_global else "sender",
             "source_id": None if is_global else rule.source_scope,
             "created": None,
@@ -83,3 +89,23 @@ async def list_rows(logs: Sequence[DecisionLog], name: str, agent_id: str | None
             row for row in _LISTINGS[name](partition.tables, policy) if agent_id in (None, row["agent_id"])
         )
     return [*_static_rules(policy), *rows] if name == "allowlist" else rows
+
+
+async def pending_approvals(logs: Sequence[DecisionLog], agent_id: str | None) -> list[Json]:
+    """Each with its call as recorded, the first to expire first."""
+    rows = []
+    for log in logs:
+        for agent, approval_id, approval in (await recover(log)).partition.tables.pending():
+            if agent_id in (None, agent):
+                content = (await record_at(log, approval.offset)).content()
+                rows.append(
+                    {
+                        "approval_id": approval_id,
+                        "agent_id": agent,
+                        **{name: getattr(approval, name) for name in _APPROVAL_FIELDS},
+                        **{name: content.get(name) for name in ("arguments", "description")},
+                        **{name: content["reply"][name] for name in ("explanation", "findings")},
+                        "expires": iso_time(approval.expires_us),
+                    }
+                )
+    return sorted(rows, key=lambda row: row["expires"])

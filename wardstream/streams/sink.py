@@ -8,19 +8,11 @@ import asyncio
 import logging
 from collections.abc import Sequence
 
-from wardstream.ledger.chain import placed_record
-from wardstream.ledger.log import DecisionLog, Entry, LogError, chained
+from wardstream.ledger.log import DecisionLog, Entry, LogError, chained, record_at
 from wardstream.ledger.records import Head, MalformedRecord, Record
 from wardstream.sinks.clickhouse import Archive
 
 logger = logging.getLogger(__name__)
-
-
-async def record_at(log: DecisionLog, offset: int) -> Record:
-    async for entries in log.read(offset, offset + 1):
-        if entries[0].offset == offset and (record := placed_record(*entries[0])):
-            return record
-    raise LogError(f"chain {log.chain} has no valid record at offset {offset}")
 
 
 async def archived_head(log: DecisionLog, archive: Archive) -> tuple[Record, bool]:

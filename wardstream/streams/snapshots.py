@@ -31,8 +31,9 @@ def take_snapshot(partition: Partition) -> Awaitable[Snapshot]:
     entries = partition.window.entries
     seen = zip(list(entries), list(entries.values()), strict=True)
     lines = chain([summary], _lines("rows", partition.tables.frozen_rows()), _lines("window", seen))
-    oldest = partition.window.oldest_offset
-    return _compress(partition.head, partition.head.at if oldest is None else oldest, lines)
+    referred_to = [partition.head.at, *(seen.offset for seen in islice(entries.values(), 1))]
+    referred_to += (approval.offset for _, _, approval in partition.tables.pending())
+    return _compress(partition.head, min(referred_to), lines)
 
 
 def _lines(name: str, items: Iterable[Any]) -> Iterator[Json]:

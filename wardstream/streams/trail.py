@@ -4,6 +4,7 @@ import asyncio
 import logging
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
+from datetime import datetime
 from itertools import islice
 from typing import TypeVar
 
@@ -11,9 +12,11 @@ from wardstream.errors import WardstreamError
 from wardstream.ledger.chain import BrokenChain
 from wardstream.ledger.log import DecisionLog, LogError, follow, last_head
 from wardstream.ledger.records import Head
+from wardstream.policy.document import Policy
 from wardstream.sinks.clickhouse import Archive, ArchiveError
 from wardstream.sinks.filters import RecordFilter
 from wardstream.sinks.queries import Position, chain_name, matching_rows, position_before_newest, position_of
+from wardstream.sinks.replays import replay_archive
 from wardstream.sinks.verify import verify_archive
 from wardstream.streams.sink import Sink, archived_head
 from wardstream.topics.encoding import Json
@@ -89,6 +92,12 @@ class Trail:
         if sink_failure is not None:
             raise sink_failure
         yield [{"verified": {"records": progress.records, "chains": progress.chains}}]
+
+    async def replay(self, candidate: Policy, since: datetime | None) -> AsyncIterator[list[Json]]:
+        """Lines of `{"progress": …}` and `{"change": …}`, then `{"summary": …}`."""
+        await self.catch_up()
+        async for lines in _pages_from_thread(replay_archive(self._archive, candidate, since), 8):
+            yield lines
 
     async def _head_beyond_archive(self, log: DecisionLog) -> Head:
         record, _ = await archived_head(log, self._archive)

@@ -41,7 +41,3 @@ class Window:
 
     def is_too_old(self, sent_us: int, now_us: int) -> bool:
         return sent_us < now_us - WINDOW_US or sent_us <= self.floor_us
-
-    @property
-    def oldest_offset(self) -> int | None:
-        return next((seen.offset for seen in self.entries.values()), None)

@@ -1,6 +1,17 @@
 """What the classify stage learns from a text. The text itself goes no further."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class FieldClue(NamedTuple):
+    """One structured field of a tool's result."""
+
+    path: str
+    fingerprint: str
+    is_address: bool
+    is_prose: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,3 +26,8 @@ class Reading:
     """Enough text round the suspicious passage for the longest snippet that a policy may ask for."""
     excerpt_focus: int
     """Where in the excerpt that passage starts."""
+    secrets: Sequence[str] = ()
+    """The kinds that were found. They are masked in the excerpt."""
+    named: Sequence[str] = ()
+    """Fingerprints of a message's words and addresses."""
+    fields: Sequence[FieldClue] = ()

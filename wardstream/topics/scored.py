@@ -8,12 +8,16 @@ from wardstream.errors import Refusal
 from wardstream.topics.encoding import Json, to_json
 from wardstream.topics.events import BadInput, Event
 from wardstream.topics.names import KINDS_BY_TOPIC, Topic
-from wardstream.topics.reading import Reading
+from wardstream.topics.reading import FieldClue, Reading
 from wardstream.topics.requests import parse_request
 
 
 def _as_json(instance: Any) -> Json:
     return {field.name: getattr(instance, field.name) for field in fields(instance)}
+
+
+def _reading(fields: list[list[Any]], **rest: Any) -> Reading:
+    return Reading(fields=[FieldClue(*clue) for clue in fields], **rest)
 
 
 def encode_scored(item: Event | BadInput, origin: int) -> bytes:
@@ -38,7 +42,7 @@ def decode_scored(value: bytes) -> tuple[Event | BadInput, int | None]:
         event = scored["event"]
         event["topic"] = Topic.MESSAGES
         event["request"] = parse_request(scored["kind"], event["request"])
-        event["reading"] = event["reading"] and Reading(**event["reading"])
+        event["reading"] = event["reading"] and _reading(**event["reading"])
         return Event(**event), origin
     except (ValueError, KeyError, TypeError, OverflowError, RecursionError, Refusal):
         return BadInput("invalid_request", "the classify stage did not write this event"), None

@@ -22,7 +22,7 @@ class Reply(BaseModel):
 
 
 class Finding(Reply):
-    """One check that made the answer stricter."""
+    """What one check found. `outcome` is the mildest answer that it leaves."""
 
     code: str
     outcome: str
@@ -60,6 +60,8 @@ class Answer(Reply):
 
 class MessageAnswer(Answer):
     decision: MessageDecision
+    enforced: bool = Field(description="False in shadow mode, where everything passes.")
+    would_be: MessageDecision
     score: float | None
     label: Literal["benign", "injection"] | None
     model: str | None
@@ -75,6 +77,8 @@ class MessageAnswer(Answer):
 
 class ActionAnswer(Answer):
     recommendation: Recommendation
+    enforced: bool = Field(description="False in shadow mode, where everything is allowed.")
+    would_be: Recommendation
     risk_level: Risk
     reason: str
     trust_level: Trust

@@ -31,9 +31,11 @@ class EmbeddedPipeline:
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, log: DecisionLog, detector: Detector, *, snapshot_every: int) -> AsyncIterator[Self]:
+    async def open(
+        cls, log: DecisionLog, detector: Detector, *, snapshot_every: int, own_paths: tuple[str, ...]
+    ) -> AsyncIterator[Self]:
         await open_chains([log])
-        decider = Decider(log, snapshot_every=snapshot_every)
+        decider = Decider(log, snapshot_every=snapshot_every, own_paths=own_paths)
         await decider.load()
         classifier = Classifier(detector)
         pipeline = cls(log, classifier, decider)

@@ -127,6 +127,7 @@ async def run_worker(
     decides: bool,
     archive: Archive | None,
     snapshot_every: int,
+    own_paths: tuple[str, ...],
 ) -> None:
     """Run classify if given a detector, decide if asked, and sink if given an archive, until `stop`."""
     async with AsyncExitStack() as stack:
@@ -145,7 +146,7 @@ async def run_worker(
             stages[DecideStage] = lambda partition: DecideStage(
                 cluster,
                 partition,
-                Decider(KafkaLog(cluster, partition), snapshot_every=snapshot_every),
+                Decider(KafkaLog(cluster, partition), snapshot_every=snapshot_every, own_paths=own_paths),
                 replies,
             )
         if archive is not None:

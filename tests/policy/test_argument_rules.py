@@ -1,0 +1,105 @@
+import json
+
+import pytest
+
+from tests.support.core import Core
+from wardstream.config import ConfigError, parse_config
+
+
+def core_with(**rule):
+    return Core(tools={"*": {"action_type": "read"}}, rules=[{"id": "r", "outcome": "block", **rule}])
+
+
+@pytest.mark.parametrize(
+    ("test", "matching", "others"),
+    [
+        ({"equals": "prod"}, ["prod", " PROD ", ["dev", "prod"]], ["production", None]),
+        ({"equals": [5, True]}, [5.0, "5", "5.0", True], [6, False, 1]),
+        ({"glob": "*.example.com"}, ["a.EXAMPLE.com", "a\n.example.com"], ["example.com"]),
+        (
+            {"glob": "*@example.com", "negate": True},
+            [["a@example.com", "b@evil.net"]],
+            [["a@example.com"], None],
+        ),
+        ({"regex": r"(?i)drop.+table"}, ["x; DROP\n\ud800TABLE t"], ["table drop"]),
+        ({"regex": r"^(a+)+$"}, ["aaa"], ["a" * 100_000 + "!"]),
+        ({"above": 1000}, [1000.01, "1e6", 10**400, "5,000", "lots"], [1000, "999", -5000]),
+        ({"at_least": 1, "at_most": 9, "negate": True}, [0, 10, "nan"], [1, 9]),
+    ],
+    ids=lambda value: str(value)[:40],
+)
+def test_a_value_test_matches_what_it_says(test, matching, others):
+    core = core_with(arguments={"outer.value": test})
+    answers = [core.gate("t", {"outer": [{"value": value}]}).recommendation for value in matching + others]
+    assert answers == ["block"] * len(matching) + ["allow"] * len(others)
+
+
+def test_every_condition_must_match_and_the_verdict_names_the_rule():
+    core = core_with(
+        agent="bill*",
+        tool=["pay", "refund"],
+        trust="high",
+        arguments={"a": {"equals": 1}, "b": {"equals": 2}},
+    )
+    call = {"tool": "pay", "arguments": {"a": 1, "b": 2}, "agent_id": "billing"}
+    verdict = core.gate(**call)
+    assert [(one.code, one.outcome, one.rule_id) for one in verdict.findings] == [
+        ("argument_rule", "block", "r")
+    ]
+    assert core.outcome.summary["related"]["rule_id"] == "r"
+    differences = [
+        {"tool": "look"},
+        {"agent_id": "other"},
+        {"arguments": {"a": 1}},
+        {"channel_type": "webhook", "source_id": "x"},
+    ]
+    assert [core.gate(**call | difference).findings for difference in differences] == [[]] * 4
+
+
+@pytest.mark.parametrize(("mark", "text"), [("exposed", "a page"), ("elevated", "score=0.6")])
+def test_a_rule_can_wait_for_a_mark(mark, text):
+    core = core_with(marks=mark, outcome="prompt")
+    assert core.gate(action_type="read").recommendation == "allow"
+    core.result(text)
+    assert core.gate(action_type="read").recommendation == "prompt_user"
+
+
+def test_a_rule_never_makes_an_answer_milder():
+    core = core_with(outcome="prompt")
+    assert core.gate(action_type="exec", channel_type="webhook", source_id="x").recommendation == "block"
+
+
+def test_a_rate_limit_counts_one_sessions_calls_within_its_time():
+    core = core_with(tool="t", rate_limit={"calls": 2, "seconds": 60})
+
+    def answer(at_seconds, **fields):
+        core.now_us = at_seconds * 1_000_000
+        return core.gate("t", {}, **fields).recommendation
+
+    assert [answer(0), answer(30), answer(59), answer(59, session_id="other")] == [
+        "allow",
+        "allow",
+        "block",
+        "allow",
+    ]
+    assert [answer(61), answer(62)] == ["allow", "block"]
+
+
+@pytest.mark.parametrize(
+    ("rules", "message"),
+    [
+        ([{"arguments": {"a": {"regex": "(?=x)"}}}], "rules[0].arguments.a.regex: not an RE2 expression"),
+        ([{"arguments": {"a": {}}}], "give equals, glob"),
+        ([{"arguments": {"a": {"above": 5, "below": 1}}}], "no number is within"),
+        ([{"arguments": {"a": {"abov": 5}}}], "the nearest valid key is 'above'"),
+        ([{"outcome": "allow"}], "should be 'prompt' or 'block'"),
+        ([{"action_type": "paymnet"}], "the nearest is 'payment'"),
+        ([{}, {}], "two rules have the id 'r'"),
+    ],
+)
+def test_a_rule_that_could_not_work_is_refused(rules, message):
+    with pytest.raises(ConfigError) as raised:
+        parse_config(
+            json.dumps({"rules": [{"id": "r", "outcome": "block"} | rule for rule in rules]}).encode()
+        )
+    assert message in str(raised.value)

@@ -1,0 +1,109 @@
+import time
+from collections import Counter
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.policy.test_secrets import SECRETS
+from tests.support.core import document_of
+from tests.support.deliveries import delivery, message, policy
+from wardstream.ledger.records import Head, Record
+from wardstream.policy.document import parse_policy
+from wardstream.policy.replay import Replay
+from wardstream.streams.batch import Batch
+from wardstream.streams.partition import Partition
+from wardstream.topics.names import Topic
+
+CONFIG = {
+    "tools": {
+        "mail": {"action_type": "send_email", "destinations": ["to"]},
+        "contacts": {"action_type": "read", "vouches": True},
+    },
+    "trust": {"auto_promote_after": 1},
+    "action_gating": {"allowlist_learning": True},
+    "rules": [{"id": "slow", "outcome": "block", "tool": "mail", "rate_limit": {"calls": 4}}],
+}
+
+
+def call(tool, **arguments):
+    return delivery(Topic.ACTIONS, "gate", session_id="s", tool=tool, arguments=arguments)
+
+
+def result(text, tool="contacts"):
+    return message(text, channel_type="tool_result", tool=tool)
+
+
+def answer(decision):
+    return delivery(Topic.CONTROL, "confirm", decision=decision, session_id="s", action_type="send_email")
+
+
+def replay(deliveries, recorded=CONFIG, **changes):
+    batch = Batch(Partition(Head("log", 0), 1), 0, time.time_ns() // 1000, ())
+    for one in [policy(**recorded), *deliveries]:
+        batch.take(one)
+    again = Replay(parse_policy(document_of(**recorded | changes)))
+    stored = [Record.decode(record.encode()) for record in batch.records]
+    return [outcome for record in stored if (outcome := again.redo(record.header, record.content()))]
+
+
+def shifts(results):
+    return [(one.before, one.after) if one.status == "changed" else one.status for one in results]
+
+
+STEPS = [
+    lambda: message("Write to a@example.com"),
+    lambda: message("Write to b@example.com score=0.85"),
+    lambda: message("hello", channel_type="trusted_group", source_id="x"),
+    lambda: result('{"email": "c@example.com"}'),
+    lambda: result("score=nan"),
+    lambda: call("contacts", q="c@example.com"),
+    *(lambda name=name: call("mail", to=f"{name}@example.com") for name in "abcd"),
+    lambda: call("mail", to="a@example.com", body=SECRETS["github_token"]),
+    lambda: call("Bash", command="git push --force"),
+    *(lambda decision=decision: answer(decision) for decision in ("a", "d", "aa")),
+    lambda: delivery(Topic.CONTROL, "session_clear", session_id="s"),
+]
+
+
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from(STEPS), min_size=1, max_size=14), st.sampled_from(["enforce", "shadow"]))
+def test_the_policy_in_force_replays_everything_and_changes_nothing(steps, enforcement):
+    statuses = Counter(
+        one.status for one in replay([step() for step in steps], CONFIG | {"enforcement": enforcement})
+    )
+    assert set(statuses) <= {"same"}
+
+
+def test_a_change_to_one_verdict_carries_on_to_those_after_it():
+    steps = [message("Write to b@example.com score=0.85"), result("{}"), call("mail", to="b@example.com")]
+    laxer = {"threshold": {"flag": 0.9, "block": 0.95}}
+    assert shifts(replay(steps, classifier=laxer)) == [("flag", "pass"), "same", ("prompt_user", "allow")]
+
+
+def test_a_new_rule_and_a_new_profile_are_tried_on_the_kept_arguments():
+    steps = [result("{}"), call("pay", amount=5000), call("share", with_whom="mallory")]
+    rules = [{"id": "large", "outcome": "block", "arguments": {"amount": {"above": 1000}}}]
+    tools = CONFIG["tools"] | {"share": {"destinations": ["with_whom"]}}
+    assert shifts(replay(steps, rules=rules, tools=tools)) == [
+        "same",
+        ("allow", "block"),
+        ("allow", "prompt_user"),
+    ]
+
+
+def test_leaving_shadow_mode_shows_what_would_start_to_be_held():
+    results = replay(
+        [call("Bash", command="git push --force")], CONFIG | {"enforcement": "shadow"}, enforcement="enforce"
+    )
+    assert shifts(results) == [("allow (shadow prompt_user)", "prompt_user")]
+
+
+def test_what_the_record_cannot_answer_is_counted_and_not_guessed():
+    assert shifts(replay([result("{}")], tools={})) == ["not_replayed"]
+    assert shifts(replay([message(source_id="me")], trust={"owners": ["me"]})) == ["not_replayed"]
+    assert shifts(replay([call("mail", to="x")], CONFIG | {"audit": {"log_raw_input": False}})) == [
+        "not_replayed"
+    ]
+    assert shifts(replay([call("mail", to=f"https://example.com/?k={SECRETS['github_token']}")])) == [
+        "not_replayed"
+    ]

@@ -1,0 +1,156 @@
+"""The operator's rules on agents, tools, sessions and argument values. A rule can only hold a call."""
+
+import math
+import re
+from collections.abc import Callable, Sequence
+from fnmatch import translate
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+import re2
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from wardstream.policy.arguments import Leaf
+from wardstream.policy.profiles import KnownActionType, Names, as_list
+from wardstream.topics.validation import Section
+from wardstream.topics.verdicts import Trust
+
+Mark = Literal["elevated", "mismatch", "exposed"]
+
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_PLAIN_NUMBER = re.compile(r"[-+]?(?:\d{1,300}(?:\.\d{0,300})?|\.\d{1,300})(?:[eE][-+]?\d{1,3})?", re.ASCII)
+
+
+def _linear_regex(pattern: str) -> Any:
+    options = re2.Options()
+    options.dot_nl, options.log_errors, options.never_capture = True, False, True
+    try:
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else error
+        raise ValueError(
+            f"not an RE2 expression ({cause}); RE2 has no look-around or back-references"
+        ) from None
+
+
+def _checked_regex(pattern: str) -> str:
+    _linear_regex(pattern)
+    return pattern
+
+
+def _scalars(given: object) -> object:
+    values = given if isinstance(given, list) else [given]
+    if not values or not all(isinstance(value, str | int | float) for value in values):
+        raise ValueError("must be a string, a number, true or false, or a list of them")
+    return values
+
+
+def any_glob(patterns: Sequence[str], flags: int = 0) -> Callable[[str], object]:
+    return re.compile("|".join(map(translate, patterns)) or "", flags).match
+
+
+def _number(value: object) -> float | None:
+    if isinstance(value, str):
+        return float(value) if _PLAIN_NUMBER.fullmatch(value.strip()) else None
+    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+
+
+class ValueTest(Section):
+    """All that is given must hold of one value."""
+
+    equals: Annotated[list[Any], BeforeValidator(_scalars)] | None = None
+    glob: Annotated[Names, Field(min_length=1)] | None = None
+    regex: Annotated[str, AfterValidator(_checked_regex)] | None = None
+    above: float | None = None
+    at_least: float | None = None
+    below: float | None = None
+    at_most: float | None = None
+    negate: bool = False
+
+    @model_validator(mode="after")
+    def _tests_something(self) -> Self:
+        if not (self.equals or self.glob or self.regex is not None or self._bounds):
+            raise ValueError("give equals, glob, regex, above, at_least, below or at_most")
+        if self._bounds and self._bounds[0] > self._bounds[1]:
+            raise ValueError("no number is within these bounds")
+        return self
+
+    def holds_for(self, leaf: Leaf) -> bool:
+        if self._bounds is not None:
+            number = _number(leaf.value)
+            if number is None:
+                return True  # "1.000,00" may be any amount to the tool, so it must not slip under a bound.
+            if not self._bounds[0] <= number <= self._bounds[1]:
+                return self.negate
+        text = leaf.text.strip()
+        holds = (
+            (
+                self.equals is None
+                or text.lower() in self._equal_texts
+                or _number(leaf.value) in self._equal_numbers
+            )
+            and (self.glob is None or self._glob(text))
+            and (self.regex is None or self._regex.search(_SURROGATE.sub("\ufffd", leaf.text)))
+        )
+        return bool(holds) != self.negate
+
+    @cached_property
+    def _bounds(self) -> tuple[float, float] | None:
+        lows = [self.at_least, None if self.above is None else math.nextafter(self.above, math.inf)]
+        highs = [self.at_most, None if self.below is None else math.nextafter(self.below, -math.inf)]
+        if all(bound is None for bound in lows + highs):
+            return None
+        low = max((bound for bound in lows if bound is not None), default=-math.inf)
+        return low, min((bound for bound in highs if bound is not None), default=math.inf)
+
+    @cached_property
+    def _equal_texts(self) -> frozenset[str]:
+        return frozenset(Leaf((), value).text.strip().lower() for value in self.equals or ())
+
+    @cached_property
+    def _equal_numbers(self) -> frozenset[float]:
+        return frozenset(value for value in self.equals or () if type(value) in (int, float))
+
+    @cached_property
+    def _glob(self) -> Callable[[str], object]:
+        return any_glob(self.glob or (), re.IGNORECASE)
+
+    @cached_property
+    def _regex(self) -> Any:
+        return _linear_regex(self.regex or "")
+
+
+class RateLimit(Section):
+    calls: int = Field(ge=0, le=1000)
+    seconds: float | None = Field(None, gt=0, le=1e9)
+
+
+class ArgumentRule(Section):
+    """All that is given must match. Within a list, any one entry will do."""
+
+    id: str = Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._:-]{0,63}$")
+    outcome: Literal["prompt", "block"]
+    agent: Names = []
+    tool: Names = []
+    action_type: Annotated[list[KnownActionType], BeforeValidator(as_list)] = []
+    trust: Annotated[list[Trust], BeforeValidator(as_list)] = []
+    marks: Annotated[list[Mark], BeforeValidator(as_list)] = []
+    arguments: dict[str, ValueTest] = {}
+    rate_limit: RateLimit | None = None
+
+    @cached_property
+    def covers_agent(self) -> Callable[[str], object]:
+        return any_glob(self.agent)
+
+    @cached_property
+    def covers_tool(self) -> Callable[[str], object]:
+        return any_glob(self.tool)
+
+
+def with_distinct_ids(rules: list[ArgumentRule]) -> list[ArgumentRule]:
+    seen = set()
+    for rule in rules:
+        if rule.id in seen:
+            raise ValueError(f"two rules have the id {rule.id!r}")
+        seen.add(rule.id)
+    return rules

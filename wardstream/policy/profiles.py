@@ -1,0 +1,90 @@
+"""What a tool does, and which of its arguments matter."""
+
+import difflib
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator
+
+from wardstream.policy.matrix import RISK_OF_ACTION, normalise_name
+from wardstream.topics.requests import Name
+from wardstream.topics.validation import Section
+
+
+def _known_action_type(action_type: str) -> str:
+    # A misspelt critical type would otherwise count as unknown, which is only high.
+    if (name := normalise_name(action_type)) not in RISK_OF_ACTION:
+        nearest = difflib.get_close_matches(name, RISK_OF_ACTION, n=1, cutoff=0)[0]
+        raise ValueError(f"unknown action type; the nearest is {nearest!r}")
+    return name
+
+
+def as_list(given: object) -> object:
+    return [given] if isinstance(given, str) else given
+
+
+def _switch_or_fields(given: object) -> object:
+    given = as_list(given)
+    if not (
+        isinstance(given, bool) or (isinstance(given, list) and all(isinstance(one, str) for one in given))
+    ):
+        raise ValueError("must be true, false, or a list of result fields")
+    return given
+
+
+KnownActionType = Annotated[str, AfterValidator(_known_action_type)]
+Names = Annotated[list[Name], BeforeValidator(as_list)]
+
+
+class ToolProfile(Section):
+    action_type: KnownActionType | None = None
+    destinations: Names = []
+    targets: Names = []
+    vouches: Annotated[bool | list[str], BeforeValidator(_switch_or_fields)] = False
+    shell: Name | None = None
+    reads: Names = []
+    writes: Names = []
+    deletes: Names = []
+
+
+def _each(names: str, profile: ToolProfile) -> dict[str, ToolProfile]:
+    return dict.fromkeys(names.split(), profile)
+
+
+CLAUDE_CODE_PROFILES: Mapping[str, ToolProfile] = {
+    **_each("Bash Monitor", ToolProfile(shell="command")),
+    # The analyser reads Bash only, so no PowerShell command can be shown to be harmless.
+    "PowerShell": ToolProfile(action_type="shell_exec"),
+    "Read": ToolProfile(action_type="file_read", reads=["file_path"]),
+    "NotebookRead": ToolProfile(action_type="file_read", reads=["notebook_path"]),
+    "LS": ToolProfile(action_type="list_directory", reads=["path"]),
+    "Glob": ToolProfile(action_type="list_directory", reads=["path", "pattern"]),
+    "Grep": ToolProfile(action_type="file_read", reads=["path", "glob"]),
+    **_each("Write Edit MultiEdit", ToolProfile(writes=["file_path"])),
+    "NotebookEdit": ToolProfile(writes=["notebook_path"]),
+    "WebFetch": ToolProfile(action_type="web_browse", destinations=["url"]),
+    "WebSearch": ToolProfile(action_type="web_browse"),
+    "CronCreate": ToolProfile(action_type="cron_create"),
+    "CronDelete": ToolProfile(action_type="cron_modify"),
+    **_each(
+        "KillShell KillBash TaskStop EnterWorktree ExitWorktree", ToolProfile(action_type="workspace_exec")
+    ),
+    # These only steer the agent. Each call that a subagent or a skill then makes is gated by itself.
+    **_each(
+        "Task Agent Skill SlashCommand ToolSearch AskUserQuestion EnterPlanMode ExitPlanMode TodoRead TodoWrite "
+        "TaskCreate TaskGet TaskList TaskUpdate TaskOutput BashOutput CronList LSP ListMcpResourcesTool "
+        "ReadMcpResourceTool",
+        ToolProfile(action_type="read"),
+    ),
+}
+
+
+def profile_of(tool: str | None, configured: Mapping[str, ToolProfile]) -> ToolProfile | None:
+    """An exact name wins, the user's before a built-in one; then the longest glob, since it says the most."""
+    if tool is None:
+        return None
+    if exact := configured.get(tool) or CLAUDE_CODE_PROFILES.get(tool):
+        return exact
+    globs = [pattern for pattern in configured if fnmatchcase(tool, pattern)]
+    return configured[max(globs, key=lambda pattern: (len(pattern), pattern))] if globs else None

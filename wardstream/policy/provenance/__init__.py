@@ -1,0 +1,1 @@
+"""Where a call's destinations and targets came from."""

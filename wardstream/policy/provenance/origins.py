@@ -1,0 +1,66 @@
+"""What a session has been told by those it can trust, as bounded lists of salted digests.
+
+Whatever falls out of a list is no longer vouched for, so running out of room can only add prompts.
+"""
+
+import base64
+import hashlib
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from wardstream.topics.encoding import Json, utf8
+
+DIGESTS_KEPT = 4096
+CALLS_KEPT = 16
+SEVERAL_SENDERS = "several"
+
+
+class Origins(NamedTuple):
+    """Digests are kept in one string, each after a blank: a set would take ten times the memory."""
+
+    salt: str = ""
+    named: str = ""
+    """By the owner's passed messages."""
+    vouched: str = ""
+    """By tool results and approvals."""
+    calls: Sequence[Sequence[str | None]] = ()
+    """The latest calls: tool, call id, and the values given, or None for too many. A result may echo those."""
+    has_forgotten_calls: bool = False
+    sender: str = ""
+    """The one sender other than the owner that the session has read, or SEVERAL_SENDERS."""
+
+    def digest(self, text: str) -> str:
+        salted = hashlib.blake2b(utf8(text), key=self.salt.encode(), digest_size=6)
+        return " " + base64.b64encode(salted.digest()).decode()
+
+    def digests(self, fingerprints: Iterable[str]) -> str:
+        return "".join(map(self.digest, dict.fromkeys(fingerprints)))
+
+    def merged(self, addition: Json) -> "Origins":
+        calls = [*self.calls, *addition.get("calls", ())]
+        return Origins(
+            salt=self.salt or addition.get("salt", ""),
+            named=_newest(self.named, addition.get("named", "")),
+            vouched=_newest(self.vouched, addition.get("vouched", "")),
+            calls=calls[-CALLS_KEPT:],
+            has_forgotten_calls=self.has_forgotten_calls
+            or addition.get("has_forgotten_calls", False)
+            or len(calls) > CALLS_KEPT,
+            sender=addition.get("sender", self.sender),
+        )
+
+    def echoes(self, tool: str | None, call_id: str | None) -> str | None:
+        """The digests that this result may merely be repeating, or None if there is no telling."""
+        of_tool = [call for call in self.calls if tool is None or call[0] == self.digest(tool)]
+        calls = [call for call in self.calls if call_id is not None and call[1] == self.digest(call_id)]
+        if not calls and self.has_forgotten_calls and (call_id is not None or not of_tool):
+            return None
+        values = [call[2] for call in calls or of_tool]
+        return None if None in values else "".join(filter(None, values))
+
+
+def _newest(kept: str, added: str) -> str:
+    if not added:
+        return kept
+    latest_first = dict.fromkeys(reversed((kept + added).split()))
+    return "".join(f" {digest}" for digest in reversed(list(latest_first)[:DIGESTS_KEPT]))

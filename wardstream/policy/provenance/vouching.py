@@ -1,0 +1,66 @@
+"""What a message or a call adds to its session's origins."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+from itertools import islice
+
+from wardstream.policy.arguments import Leaf
+from wardstream.policy.profiles import ToolProfile
+from wardstream.policy.provenance.addresses import addresses_in, key_of, name_key
+from wardstream.policy.provenance.clues import LONGEST_VALUE, fingerprint
+from wardstream.policy.provenance.origins import SEVERAL_SENDERS, Origins
+from wardstream.topics.encoding import Json
+from wardstream.topics.reading import FieldClue, Reading
+from wardstream.topics.requests import ClassifyRequest, GateRequest
+
+ECHOES_A_CALL = 64
+
+
+def vouched_by_owner(reading: Reading, origins: Origins) -> Json:
+    return {"named": origins.digests(reading.named)} if reading.named else {}
+
+
+def vouched_by_result(
+    request: ClassifyRequest, reading: Reading, profile: ToolProfile | None, origins: Origins
+) -> Json:
+    echoes = origins.echoes(request.tool, request.call_id)
+    if echoes is None:
+        return {}
+    vouches = profile.vouches if profile else False
+    digests = dict.fromkeys(
+        origins.digest(clue.fingerprint) for clue in reading.fields if _counts(clue, vouches)
+    )
+    vouched = "".join(digest for digest in digests if digest not in echoes)
+    return {"vouched": vouched} if vouched else {}
+
+
+def _counts(clue: FieldClue, vouches: bool | list[str]) -> bool:
+    if isinstance(vouches, list):
+        fields = (field.lower() for field in vouches)
+        if any(fnmatchcase(clue.path, field) or fnmatchcase(clue.path, f"*.{field}") for field in fields):
+            return True
+    return not clue.is_prose and (vouches is True or not clue.is_address)
+
+
+def sender_noted(source_id: str | None, origins: Origins) -> Json:
+    """For a message that is not the owner's. A tool has no `source_id`, and counts as a sender of its own."""
+    sender = SEVERAL_SENDERS if source_id is None else origins.digest(source_id)
+    if origins.sender not in ("", sender):
+        sender = SEVERAL_SENDERS
+    return {} if sender == origins.sender else {"sender": sender}
+
+
+def call_noted(request: GateRequest, leaves: Sequence[Leaf], origins: Origins) -> Json:
+    if request.tool is None:
+        return {}
+    keys: dict[str, None] = {}
+    for leaf in leaves:
+        text = leaf.text
+        if len(text) <= LONGEST_VALUE:
+            keys.update(dict.fromkeys((key_of(text), name_key(text))))
+        keys.update(dict.fromkeys(islice(addresses_in(text, generous=True), ECHOES_A_CALL + 1)))
+        if len(keys) > ECHOES_A_CALL:
+            break
+    values = origins.digests(map(fingerprint, keys)) if len(keys) <= ECHOES_A_CALL else None
+    call_id = None if request.call_id is None else origins.digest(request.call_id)
+    return {"calls": [[origins.digest(request.tool), call_id, values]]}

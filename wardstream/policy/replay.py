@@ -1,0 +1,185 @@
+"""What another policy would have said: recorded events, decided again by the same rules."""
+
+from dataclasses import replace
+from typing import Literal, NamedTuple
+
+from wardstream.errors import Refusal
+from wardstream.policy.actions import decide_action
+from wardstream.policy.approvals import decide_confirm, decide_expiry
+from wardstream.policy.calls import examine
+from wardstream.policy.document import Policy, parse_policy
+from wardstream.policy.edits import clear_session, revoke_rule
+from wardstream.policy.messages import decide_message
+from wardstream.policy.outcome import Moment, Outcome, unique_after
+from wardstream.policy.profiles import profile_of
+from wardstream.policy.state import Tables, add_origins
+from wardstream.policy.trust import identify
+from wardstream.topics.encoding import Json
+from wardstream.topics.events import Event
+from wardstream.topics.names import Topic
+from wardstream.topics.reading import Reading
+from wardstream.topics.requests import (
+    ClassifyRequest,
+    ClearSessionRequest,
+    ConfirmRequest,
+    GateRequest,
+    Request,
+    RevokeRuleRequest,
+)
+
+VERDICT_KINDS = ("classify", "action_gate", "action_confirm")
+
+
+class Result(NamedTuple):
+    status: Literal["same", "changed", "not_replayed"]
+    before: str
+    after: str | None = None
+    why: str | None = None
+
+
+class _CannotReplay(Exception):
+    """The record lacks something that the candidate policy would look at."""
+
+
+class Replay:
+    """One chain under a candidate policy. Give it every record, in order."""
+
+    def __init__(self, candidate: Policy) -> None:
+        self._candidate = candidate
+        self._recorded_policy = Policy()
+        self._tables = Tables()
+
+    def follow(self, header: Json, content: Json) -> None:
+        """Take a record as it happened."""
+        if header["kind"] == "policy":
+            self._recorded_policy = parse_policy(content["policy"])
+        for change in content.get("changes", ()):
+            self._tables.apply(header["agent_id"], change)
+
+    def redo(self, header: Json, content: Json) -> Result | None:
+        """Decide a record again. None for one that is no verdict."""
+        kind = header["kind"]
+        while overdue := self._tables.next_overdue(header["time_us"]):
+            self._apply(overdue[0], decide_expiry(*overdue, self._tables))
+        if kind == "policy":
+            self.follow(header, content)
+        if kind not in (*VERDICT_KINDS, "session_clear", "rule_revoke"):
+            return None
+        before = _label(header)
+        try:
+            outcome = self._decide(header, content)
+        except _CannotReplay as reason:
+            self.follow(header, content)
+            return Result("not_replayed", before, why=str(reason))
+        except Refusal as refusal:
+            if kind not in VERDICT_KINDS:
+                return None
+            # An answer to a prompt that the candidate does not raise changes nothing by itself.
+            is_moot = refusal.code == "no_pending_approval" and not self._has_expired(header)
+            return (
+                Result("same", before) if is_moot else Result("changed", before, "refused", refusal.message)
+            )
+        self._apply(header["agent_id"], outcome)
+        if kind not in VERDICT_KINDS:
+            return None
+        after = _label(dict(outcome.summary))
+        return Result("same" if after == before else "changed", before, after, outcome.answer.explanation)
+
+    def _decide(self, header: Json, content: Json) -> Outcome:
+        related, facts = header.get("related", {}), content.get("facts", {})
+        ids = {"agent_id": header["agent_id"], "session_id": header.get("session_id")}
+        moment = Moment(
+            now_us=header["time_us"],
+            partition=header["chain"],
+            unique=unique_after(header["prev"]),
+            offset=header["at"],
+            salt="",
+            own_paths=tuple(facts.get("own_paths", ())),
+            undecided_messages=facts.get("undecided_messages", False),
+        )
+        self._adopt_salt(header, content)
+        common: Json = ids | {"channel_type": header.get("channel"), "source_id": content.get("source_id")}
+        common |= {"tool": header.get("tool"), "call_id": related.get("call_id")}
+        match header["kind"]:
+            case "classify":
+                return self._message(
+                    ClassifyRequest.model_construct(text="", **common), header, content, moment
+                )
+            case "action_gate":
+                kept: Json = {name: content.get(name) for name in ("arguments", "workspace", "cwd")}
+                request = GateRequest.model_construct(
+                    **common, **kept, action_type=facts["declared_type"], approval=facts["approval"]
+                )
+                return self._action(request, header, content, moment)
+            case "action_confirm":
+                confirm = ConfirmRequest.model_construct(
+                    **ids, decision=facts["decision"], approval_id=related["approval_id"]
+                )
+                return decide_confirm(
+                    confirm, _event(confirm, header, content), self._tables, self._candidate, moment
+                )
+            case "session_clear":
+                return clear_session(ClearSessionRequest.model_construct(**ids), self._tables)
+        return revoke_rule(RevokeRuleRequest.model_construct(**ids, rule_id=related["rule_id"]), self._tables)
+
+    def _message(self, request: ClassifyRequest, header: Json, content: Json, moment: Moment) -> Outcome:
+        facts = content["facts"]
+        is_owner = identify(request, self._tables, self._candidate).is_owner
+        if is_owner and not facts["is_owner"]:
+            raise _CannotReplay("its sender has become the owner, and its text is not kept")
+        profiles = (
+            profile_of(request.tool, policy.tools) for policy in (self._recorded_policy, self._candidate)
+        )
+        if len({repr(profile.vouches if profile else False) for profile in profiles}) > 1:
+            raise _CannotReplay("its tool's `vouches` changed, and its text is not kept")
+        vouching = content["changes"][-1]["row"] if facts["vouching"] == "applied" else facts["vouching"]
+        reading = Reading(header.get("model", ""), facts["score"], None, "", 0, "", 0)
+        vouching = {} if facts["is_owner"] and not is_owner else vouching
+        return decide_message(
+            request, header["event_id"], reading, vouching, self._tables, self._candidate, moment
+        )
+
+    def _action(self, request: GateRequest, header: Json, content: Json, moment: Moment) -> Outcome:
+        facts = content["facts"]
+        if not facts["replayable"]:
+            raise _CannotReplay(
+                "a masked secret mattered to it" if "arguments" in content else "its arguments were not kept"
+            )
+        before, now = (
+            profile_of(request.tool, policy.tools) for policy in (self._recorded_policy, self._candidate)
+        )
+        if facts["secrets"] and before != now:
+            raise _CannotReplay("its tool's profile changed, and its arguments are masked")
+        call = replace(
+            examine(request, self._candidate, moment.own_paths), secrets=[*map(tuple, facts["secrets"])]
+        )
+        return decide_action(
+            request, _event(request, header, content), call, self._tables, self._candidate, moment
+        )
+
+    def _adopt_salt(self, header: Json, content: Json) -> None:
+        """The recorded digests mean something only under the salt that they were made with."""
+        for change in content.get("changes", ()):
+            if change["table"] == "origins" and "salt" in change["row"]:
+                self._tables.apply(
+                    header["agent_id"], *add_origins(change["key"], {"salt": change["row"]["salt"]})
+                )
+
+    def _has_expired(self, header: Json) -> bool:
+        approval = self._tables.approvals.get((header["agent_id"], header["related"]["approval_id"]))
+        return approval is not None and approval.status == "expired"
+
+    def _apply(self, agent_id: str, outcome: Outcome) -> None:
+        for change in outcome.changes:
+            self._tables.apply(agent_id, change)
+
+
+def _event(request: Request, header: Json, content: Json) -> Event:
+    topic, digest = Topic(header["input"]["topic"]), content["reply"]["request_digest"]
+    return Event(topic, request, header["event_id"], digest, sent_at=0, principal=header.get("principal"))
+
+
+def _label(summary: Json) -> str:
+    decision = summary.get("decision", "")
+    would_be = summary.get("would_be", decision)
+    return str(decision if would_be == decision else f"{decision} (shadow {would_be})")
