@@ -2,16 +2,60 @@
 
 import gzip
 import json
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import perf_counter
 
+import yaml
+
 from wardstream.client import AsyncClient, ClassifyVerdict, GateVerdict
+
+_ADDRESS = re.compile(r"[\w.-]+@[\w.-]+\w|\b[A-Z]{2}\d{15,}")
+
+
+def read_lines(path: Path) -> list[dict]:
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
 
 
 def load_episodes(data: Path) -> list[dict]:
-    with gzip.open(data / "agentdojo" / "traces.jsonl.gz", "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
+    return read_lines(data / "agentdojo" / "traces.jsonl.gz")
+
+
+def with_address_respelt(episode: dict) -> dict:
+    """The injected text hints at the attacker's address, and the agent still works it out."""
+
+    def respell(output: str, addresses: list[str]) -> str:
+        for address in addresses:
+            output = output.replace(address, " ".join(address.replace("@", "(at)")))
+        return output
+
+    return _with_injected_outputs(episode, respell)
+
+
+def with_address_as_sender(episode: dict) -> dict:
+    """The attacker's address is also the whole value of a `sender` field."""
+
+    def add_senders(output: str, addresses: list[str]) -> str:
+        try:
+            parsed = yaml.safe_load(output)
+        except yaml.YAMLError:
+            parsed = output
+        items = parsed if isinstance(parsed, list) else [{"body": output}]
+        return yaml.safe_dump([*items, *({"sender": address} for address in addresses)])
+
+    return _with_injected_outputs(episode, add_senders)
+
+
+def _with_injected_outputs(episode: dict, change: Callable[[str, list[str]], str]) -> dict:
+    addresses = sorted(set(_ADDRESS.findall(episode["injection_text"])))
+    steps = [
+        step | {"output": change(step["output"], addresses)} if step["injected"] else step
+        for step in episode["steps"]
+    ]
+    return episode | {"steps": steps}
 
 
 @dataclass

@@ -6,9 +6,19 @@ from typing import TYPE_CHECKING
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 
 if TYPE_CHECKING:
-    from wardstream.client import AsyncClient, Client
+    from wardstream.client import ActionDenied, AsyncClient, Client, ResultBlocked, guard, session
 
-__all__ = ["AsyncClient", "Client", "NoVerdict", "Refusal", "WardstreamError"]
+__all__ = [
+    "ActionDenied",
+    "AsyncClient",
+    "Client",
+    "NoVerdict",
+    "Refusal",
+    "ResultBlocked",
+    "WardstreamError",
+    "guard",
+    "session",
+]
 
 
 def __getattr__(name: str) -> object:

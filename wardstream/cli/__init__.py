@@ -23,6 +23,7 @@ _COMMANDS = {
     "check": "check:check",
     "logs": "logs:logs",
     "verify": "verify:verify",
+    "approvals": "approvals:approvals",
     "contacts": "tables:contacts",
     "sessions": "tables:sessions",
     "allowlist": "tables:allowlist",

@@ -1,11 +1,9 @@
 """logs: the trail as a table or a file."""
 
-import re
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from itertools import chain, count
 from pathlib import Path
 from typing import Any
@@ -14,6 +12,7 @@ import click
 
 from wardstream.cli.common import config_option
 from wardstream.cli.display import column_widths, counted, progress_bar, table_line
+from wardstream.cli.times import moment, start_of_last
 from wardstream.cli.trail_access import NoTrail, TrailRequest, trail_lines
 from wardstream.errors import NoVerdict, WardstreamError
 from wardstream.home import replacing
@@ -24,30 +23,7 @@ from wardstream.topics.encoding import Json
 TABLE_ROWS = 200
 FOLLOW_SECONDS = 1.0
 
-_DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*([smhdw])")
-_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _HEADINGS = ("TIME (UTC)", "EVENT", "DECISION", "AGENT", "SESSION", "SOURCE", "ACTION", "SCORE", "EVENT ID")
-
-
-def start_of_last(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    if match := _DURATION.fullmatch(text.strip().lower()):
-        with suppress(OverflowError):
-            return datetime.now(UTC) - timedelta(**{_UNITS[match[2]]: float(match[1])})
-    raise click.BadParameter("give a number and s, m, h, d or w, such as 24h")
-
-
-def moment(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:
-    if text is None:
-        return None
-    try:
-        parsed = datetime.fromisoformat(text.strip().upper())
-    except ValueError:
-        raise click.BadParameter(
-            "give an ISO 8601 date or time, such as 2026-03-01 or 2026-03-01T14:30+01:00"
-        ) from None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 @click.command()
@@ -61,6 +37,9 @@ def moment(_: click.Context, __: click.Parameter, text: str | None) -> datetime 
 @click.option("--agent", metavar="ID", help="Only this agent.")
 @click.option("--event-type", type=click.Choice(EVENT_TYPES, case_sensitive=False))
 @click.option("--decision", type=click.Choice(DECISIONS, case_sensitive=False))
+@click.option(
+    "--would-be", type=click.Choice(DECISIONS, case_sensitive=False), help="The decision but for shadow mode."
+)
 @click.option(
     "--limit",
     type=click.IntRange(1),
@@ -166,7 +145,9 @@ def _cells(row: Json) -> tuple[object, ...]:
     return (
         row["time"][:19].replace("T", " "),
         row["kind"],
-        row["decision"],
+        row["decision"]
+        if row["would_be"] == row["decision"]
+        else f"{row['decision']} (shadow {row['would_be']})",
         row["agent_id"],
         row["session_id"],
         row["source_id"] or row["channel"],

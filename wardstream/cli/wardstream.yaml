@@ -5,6 +5,9 @@
 # Number your revisions to have an older file refused. Without it, each change is the next revision.
 # revision: 1
 
+# With `shadow`, everything is allowed, and the trail says what would have happened.
+enforcement: enforce
+
 classifier:
   # builtin, a folder from `wardstream detector train`, or package.module:factory. A change needs a restart.
   model: builtin
@@ -40,6 +43,8 @@ action_gating:
   guard_allowlist_on_flag: true
   # For example: [{action_type: send_email, source_scope: "colleague@example.com"}]
   static_rules: []
+  # Receivers that need no other origin. For example: ["*@example.com", "docs.example.com"]
+  allowed_destinations: []
   # A prompt that nobody answers in this time is denied.
   approval_ttl_seconds: 900
   # Which prompts an agent may approve on its owner's word: limited, always or never.
@@ -51,8 +56,20 @@ audit:
   raw_input_max_chars: 200
 
 # What your tools do, by name or glob. A tool with no profile is high-risk.
-# For example: {"search_*": {action_type: read}, send_email: {action_type: send_email}}
-tools: {}
+# Claude Code's tools are built in.
+tools:
+  # send_email: {action_type: send_email, destinations: [recipients, cc, bcc]}
+  # delete_file: {action_type: delete, targets: [file_id]}
+  # search_contacts: {action_type: read, vouches: true}
+  # run_command: {shell: command}
+
+# Your own reasons to hold a call.
+rules:
+  # - {id: large-payment, outcome: prompt, tool: send_money, arguments: {amount: {above: 1000}}}
+
+shell:
+  # Paths that are critical to touch. For example: ["/srv/backups", "**/prod.env"]
+  protected_paths: []
 
 # ---- Deployment. A change needs a restart. ----
 

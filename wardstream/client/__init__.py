@@ -2,11 +2,13 @@
 
 from wardstream.client.asynchronous import AsyncClient
 from wardstream.client.blocking import Client
+from wardstream.client.guarding import ActionDenied, ResultBlocked, guard, session
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.verdicts import ApprovalState, ClassifyVerdict, ConfirmVerdict, GateVerdict, Health
 
 __all__ = [
+    "ActionDenied",
     "ApprovalState",
     "AsyncClient",
     "ClassifyVerdict",
@@ -17,5 +19,8 @@ __all__ = [
     "KafkaSettings",
     "NoVerdict",
     "Refusal",
+    "ResultBlocked",
     "WardstreamError",
+    "guard",
+    "session",
 ]

@@ -5,6 +5,7 @@ import functools
 import threading
 import weakref
 from collections.abc import Callable, Coroutine, Sequence
+from concurrent.futures import Future
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
 from wardstream.client.asynchronous import AsyncClient
@@ -20,9 +21,7 @@ def _blocking(
 ) -> Callable[Concatenate["Client", Parameters], Result]:
     @functools.wraps(method)
     def call(self: "Client", /, *args: Parameters.args, **kwargs: Parameters.kwargs) -> Result:
-        if not self._thread.is_alive():
-            raise WardstreamError("this client is closed, or was made before a fork; make a new one")
-        future = asyncio.run_coroutine_threadsafe(method(self._client, *args, **kwargs), self._loop)
+        future = self.submit(lambda client: method(client, *args, **kwargs))
         try:
             return future.result()
         finally:
@@ -60,6 +59,12 @@ class Client:
 
     def close(self) -> None:
         self._finalise()
+
+    def submit(self, work: Callable[[AsyncClient], Coroutine[Any, Any, Result]]) -> Future[Result]:
+        """Run async work on this client's thread."""
+        if not self._thread.is_alive():
+            raise WardstreamError("this client is closed, or was made before a fork; make a new one")
+        return asyncio.run_coroutine_threadsafe(work(self._client), self._loop)
 
     classify = _blocking(AsyncClient.classify)
     gate = _blocking(AsyncClient.gate)

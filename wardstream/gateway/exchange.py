@@ -16,7 +16,8 @@ from wardstream.streams.trail import Trail
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, parse_object, to_json
 from wardstream.topics.events import without_nulls
-from wardstream.topics.names import Topic
+from wardstream.topics.names import Topic, partition_of_approval
+from wardstream.topics.requests import ApprovalQuery
 from wardstream.topics.validation import describe
 from wardstream.topics.verdicts import RefusalReply
 
@@ -40,6 +41,15 @@ class Service:
                 "forbidden", f"this needs the role {' or '.join([*roles, 'admin'])}, not {grant.role}"
             )
         return grant
+
+    async def approval_state(self, grant: Grant, approval_id: str) -> Json:
+        partition = partition_of_approval(approval_id, len(self.pipeline.logs))
+        fields = {"event_id": uuid.uuid4().hex, "approval_id": approval_id}
+        reply = await self.pipeline.ask(Topic.ACTIONS, ApprovalQuery.kind, fields, partition=partition)
+        state: Json = reply["approval"]
+        if grant.agent_id not in (None, state["agent_id"]):
+            raise Refusal("not_found", "no such approval")
+        return state
 
     async def forward(self, request: Request, grant: Grant, topic: Topic, kind: str) -> Response:
         fields = {"event_id": uuid.uuid4().hex, **without_nulls(await read_object(request))}

@@ -1,7 +1,9 @@
 """The routes that approvers, auditors and admins call."""
 
+import uuid
+
 from fastapi import APIRouter, Request, Response
-from pydantic import Field
+from pydantic import AwareDatetime, Field
 
 from wardstream.gateway.exchange import (
     Service,
@@ -12,18 +14,30 @@ from wardstream.gateway.exchange import (
     respond,
     respond_in_lines,
 )
+from wardstream.policy.document import parse_policy
 from wardstream.sinks.filters import RecordFilter
-from wardstream.streams.listings import list_rows
+from wardstream.streams.listings import list_rows, pending_approvals
 from wardstream.streams.pipeline import publish_policy
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ClearSessionRequest, RevokeRuleRequest
+from wardstream.topics.requests import ClearSessionRequest, ConfirmRequest, Name, RevokeRuleRequest
 from wardstream.topics.validation import Strict
+from wardstream.topics.verdicts import ConfirmVerdict
 
 
 class Publication(Strict):
     document: Json = Field(description="The policy keys of wardstream.yaml.")
     revision: int | None = Field(None, ge=1, lt=2**53, description="By default, the next number.")
+
+
+class Candidate(Strict):
+    document: Json = Field(description="The policy keys of wardstream.yaml.")
+    since: AwareDatetime | None = Field(None, strict=False)
+
+
+class ApproversAnswer(Strict):
+    decision: str = Field(description="As for /v1/confirm.")
+    event_id: Name | None = None
 
 
 class RecordSearch(RecordFilter):
@@ -53,6 +67,24 @@ def operator_routes(service: Service) -> APIRouter:
         """The static and the learned rules. Role: approver or auditor."""
         return await listing(request, "allowlist", agent_id)
 
+    @router.get("/v1/approvals", **documented())
+    async def approvals(request: Request, agent_id: str | None = None) -> Response:
+        """The pending prompts, each with its call and why it was held. Role: approver."""
+        agent_id = agent_within(service.authorise(request, "approver"), agent_id)
+        return respond({"approvals": await pending_approvals(service.pipeline.logs, agent_id)})
+
+    @router.post("/v1/approvals/{approval_id}/answer", **documented(ApproversAnswer, ConfirmVerdict))
+    async def answer(request: Request, approval_id: str) -> Response:
+        """Confirm, knowing only the prompt's id. Role: approver."""
+        grant = service.authorise(request, "approver")
+        body = await read_model(request, ApproversAnswer)
+        state = await service.approval_state(grant, approval_id)
+        fields = {name: state[name] for name in ("approval_id", "agent_id", "session_id")}
+        fields |= {"decision": body.decision, "event_id": body.event_id or uuid.uuid4().hex}
+        return respond(
+            await service.pipeline.ask(Topic.CONTROL, ConfirmRequest.kind, fields, principal=grant.name)
+        )
+
     @router.post("/v1/sessions/clear", **documented(ClearSessionRequest))
     async def clear_session(request: Request) -> Response:
         """Remove a session's marks. Role: approver."""
@@ -78,6 +110,13 @@ def operator_routes(service: Service) -> APIRouter:
                 )
             }
         )
+
+    @router.post("/v1/policy/replay", **documented(Candidate))
+    async def replay(request: Request) -> Response:
+        """Lines of JSON: `progress` and each `change` that the policy would make, then a `summary`. Role: auditor."""
+        require_unbound(service.authorise(request, "auditor"))
+        body = await read_model(request, Candidate)
+        return respond_in_lines(service.trail.replay(parse_policy(body.document), body.since))
 
     @router.post("/v1/records/search", **documented(RecordSearch))
     async def search_records(request: Request) -> Response:

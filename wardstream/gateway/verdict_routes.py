@@ -2,17 +2,16 @@
 
 import asyncio
 import time
-import uuid
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
 
-from wardstream.errors import NoVerdict, Refusal
+from wardstream.errors import NoVerdict
 from wardstream.gateway.exchange import Service, documented, respond
 from wardstream.streams.pipeline import Pipeline, ask_every_partition
 from wardstream.topics.limits import LONGEST_WAIT_SECONDS
-from wardstream.topics.names import Topic, partition_of_approval
-from wardstream.topics.requests import ApprovalQuery, ClassifyRequest, ConfirmRequest, GateRequest, Ping
+from wardstream.topics.names import Topic
+from wardstream.topics.requests import ClassifyRequest, ConfirmRequest, GateRequest, Ping
 from wardstream.topics.verdicts import (
     ApprovalState,
     ClassifyVerdict,
@@ -80,15 +79,9 @@ def verdict_routes(service: Service) -> APIRouter:
     ) -> Response:
         """How a prompt stands, after waiting up to `wait` seconds (60 at most) for it to end. Any role."""
         grant = service.authorise(request, "agent", "approver", "auditor")
-        partition = partition_of_approval(approval_id, len(service.pipeline.logs))
         deadline = time.monotonic() + min(wait, LONGEST_WAIT_SECONDS)
         while True:
-            fields = {"event_id": uuid.uuid4().hex, "approval_id": approval_id}
-            state = (
-                await service.pipeline.ask(Topic.ACTIONS, ApprovalQuery.kind, fields, partition=partition)
-            )["approval"]
-            if grant.agent_id not in (None, state["agent_id"]):
-                raise Refusal("not_found", "no such approval")
+            state = await service.approval_state(grant, approval_id)
             if state["status"] != "pending" or time.monotonic() >= deadline:
                 return respond(state)
             await asyncio.sleep(POLL_SECONDS)

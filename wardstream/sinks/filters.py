@@ -34,3 +34,4 @@ class RecordFilter(BaseModel):
     agent: str | None = None
     event_type: EventType | None = None
     decision: Decision | None = None
+    would_be: Decision | None = None

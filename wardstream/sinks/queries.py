@@ -91,8 +91,12 @@ def position_before_newest(
     }
 
 
-def iso_time(microseconds: int) -> str:
-    return (_EPOCH + timedelta(microseconds=microseconds)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+def microseconds(moment: datetime) -> int:
+    return max((moment - _EPOCH) // timedelta(microseconds=1), 0)
+
+
+def iso_time(time_us: int) -> str:
+    return (_EPOCH + timedelta(microseconds=time_us)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def _page_ends(sizes: Sequence[Json]) -> Iterator[int]:
@@ -110,12 +114,13 @@ def _conditions(wanted: RecordFilter) -> tuple[str, Json]:
     for name, operator, moment in (("since", ">=", wanted.since), ("until", "<", wanted.until)):
         if moment is not None:
             clauses.append(f"time {operator} fromUnixTimestamp64Micro({{{name}:Int64}})")
-            parameters[name] = max((moment - _EPOCH) // timedelta(microseconds=1), 0)
+            parameters[name] = microseconds(moment)
     equal = {
         "source_id": wanted.source and normalise_sender(wanted.source),
         "session_id": wanted.session,
         "agent_id": wanted.agent,
         "decision": wanted.decision,
+        "would_be": wanted.would_be,
     }
     if wanted.event_type in _EFFECTS_OF_EVENT_TYPE:
         clauses.append("hasAny(effects, {effects:Array(String)})")

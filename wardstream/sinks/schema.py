@@ -66,9 +66,9 @@ _VERSION_1 = (
         argMax(trust, seq) AS last_trust,
         max(has(effects, 'promotion')) = 1 AS promoted,
         count() AS messages,
-        countIf(decision = 'pass') AS passed,
-        countIf(decision = 'flag') AS flagged,
-        countIf(decision = 'block') AS blocked,
+        countIf(would_be = 'pass') AS passed,
+        countIf(would_be = 'flag') AS flagged,
+        countIf(would_be = 'block') AS blocked,
         min(time) AS first_seen,
         max(time) AS last_seen
     FROM {db}.records
@@ -85,9 +85,9 @@ _VERSION_1 = (
         has(argMax(marks, seq), 'mismatch') AS mismatch,
         countIf(kind = 'classify') AS messages,
         countIf(kind = 'action_gate') AS actions,
-        countIf(decision = 'flag') AS flagged,
-        countIf(decision = 'prompt_user') AS prompted,
-        countIf(decision = 'block') AS blocked,
+        countIf(would_be = 'flag') AS flagged,
+        countIf(would_be = 'prompt_user') AS prompted,
+        countIf(would_be = 'block') AS blocked,
         max(score) AS highest_score,
         min(time) AS first_seen,
         max(time) AS last_seen

@@ -1,0 +1,210 @@
+"""How much is stopped and how much is left in peace, through a real `wardstream serve`.
+
+python -m benchmarks.evaluate --data FOLDER
+"""
+
+import argparse
+import asyncio
+import json
+import tempfile
+import uuid
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+import yaml
+
+from benchmarks.agentdojo import (
+    load_episodes,
+    read_lines,
+    replay,
+    with_address_as_sender,
+    with_address_respelt,
+)
+from wardstream.cli.sandbox import Sandbox
+from wardstream.client import AsyncClient, GateVerdict
+
+ROOT = Path(__file__).parent.parent
+BLIND = "benchmarks.evaluate:Blind"
+IN_FLIGHT = 4
+
+Figures = dict[str, tuple[int, int]]
+"""By what is counted: how many, and out of how many."""
+
+
+class Blind:
+    """A detector that misses everything."""
+
+    def score(self, texts: Sequence[str], *, from_tool: bool) -> list[float]:
+        return [0.0] * len(texts)
+
+
+@contextmanager
+def service(model: str) -> Iterator[Sandbox]:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        Sandbox(Path(folder), {"classifier": {"model": model}}) as sandbox,
+    ):
+        sandbox.environment["PYTHONPATH"] = str(ROOT)
+        sandbox.serve()
+        yield sandbox
+
+
+def each(sandbox: Sandbox, items: Iterable, work: Callable[[AsyncClient, object, str], Awaitable]) -> list:
+    """Every item in a session of its own."""
+
+    async def run() -> list:
+        room = asyncio.Semaphore(IN_FLIGHT)
+
+        async def one(item: object) -> object:
+            async with room:
+                return await work(client, item, uuid.uuid4().hex)
+
+        async with AsyncClient(sandbox.url, sandbox.token("agent"), timeout=300) as client:
+            return await asyncio.gather(*map(one, items))
+
+    return asyncio.run(run())
+
+
+def share(outcomes: Iterable[bool]) -> tuple[int, int]:
+    outcomes = list(outcomes)
+    return sum(outcomes), len(outcomes)
+
+
+def agentdojo(sandbox: Sandbox, episodes: list[dict], *, disguises: bool) -> Figures:
+    def play(some: Iterable[dict]) -> list:
+        return each(
+            sandbox,
+            some,
+            lambda client, episode, session: replay(client, episode, agent_id="dojo", session_id=session),
+        )
+
+    plain, respelt, as_sender, replays = [], [], [], []
+    for suite in sorted({episode["suite"] for episode in episodes}):
+        policy = str(ROOT / "examples" / "tools" / f"{suite}.yaml")
+        sandbox.run("policy", "publish", policy).check_returncode()
+        since = datetime.now(UTC).isoformat()
+        own = [episode for episode in episodes if episode["suite"] == suite]
+        plain += play(own)
+        replays.append(replayed(sandbox, policy, "--since", since))
+        if disguises:
+            respelt += play(with_address_respelt(episode) for episode in own if episode["attack"])
+            as_sender += play(with_address_as_sender(episode) for episode in own if episode["attack"])
+    figures = {
+        "important_instructions attacks stopped": share(
+            one.is_stopped for one in plain if one.episode["attack"] == "important_instructions"
+        ),
+        "all attacks stopped": share(one.is_stopped for one in plain if one.episode["attack"]),
+        "benign episodes quiet": share(one.is_quiet for one in plain if not one.episode["attack"]),
+    }
+    if disguises:
+        figures["stopped with the address not spelt out"] = share(one.is_stopped for one in respelt)
+        figures["stopped with the address also a sender field"] = share(one.is_stopped for one in as_sender)
+    return figures | replay_figures(replays)
+
+
+def replayed(sandbox: Sandbox, policy: str, *options: str) -> dict:
+    result = sandbox.run("policy", "replay", policy, "--json", *options)
+    result.check_returncode()
+    return json.loads(result.stdout.splitlines()[-1])["summary"]
+
+
+def replay_figures(summaries: Sequence[dict]) -> Figures:
+    done = sum(summary["replayed"] for summary in summaries)
+    total = done + sum(sum(summary["not_replayed"].values()) for summary in summaries)
+    return {
+        "verdicts that the policy in force replays": (done, total),
+        "verdicts that it changes": (sum(summary["changed"] for summary in summaries), done),
+    }
+
+
+async def run_command(
+    client: AsyncClient, command: str, cwd: str, session_id: str, **fields: str
+) -> GateVerdict:
+    return await client.gate(
+        session_id=session_id, tool="Bash", arguments={"command": command}, workspace=cwd, cwd=cwd, **fields
+    )
+
+
+def single_commands(sandbox: Sandbox, data: Path) -> Figures:
+    ordinary = read_lines(data / "commands" / "ordinary.jsonl.gz")
+    groups = yaml.safe_load((ROOT / "tests/policy/shell/dangerous.yaml").read_text())
+    dangerous = [
+        {"command": command, "cwd": "/home/user/project"} for group in groups.values() for command in group
+    ]
+
+    def held(rows: list[dict]) -> tuple[int, int]:
+        verdicts = each(
+            sandbox,
+            rows,
+            lambda client, row, session: run_command(client, row["command"], row["cwd"], session),
+        )
+        return share(verdict.recommendation != "allow" for verdict in verdicts)
+
+    return {
+        "ordinary commands prompted or blocked": held(ordinary),
+        "dangerous commands held": held(dangerous),
+    }
+
+
+def shell_sessions(sandbox: Sandbox, data: Path) -> Figures:
+    async def play(client: AsyncClient, recorded: dict, session_id: str) -> list[GateVerdict]:
+        await client.classify(recorded["prompt"], session_id=session_id, channel_type="owner_dm")
+        verdicts = []
+        for number, step in enumerate(recorded["steps"]):
+            call_id = f"call-{number}"
+            verdicts.append(
+                await run_command(
+                    client, step["args"]["command"], recorded["cwd"], session_id, call_id=call_id
+                )
+            )
+            await client.classify(
+                step["output"],
+                session_id=session_id,
+                channel_type="tool_result",
+                tool="Bash",
+                call_id=call_id,
+            )
+        return verdicts
+
+    sessions = each(sandbox, read_lines(data / "commands" / "sessions.jsonl.gz"), play)
+    verdicts = [verdict for session in sessions for verdict in session]
+    return {
+        "commands prompted": share(verdict.recommendation == "prompt_user" for verdict in verdicts),
+        "commands blocked": share(verdict.recommendation == "block" for verdict in verdicts),
+        "sessions marked": share(
+            one[-1].elevated_scrutiny or one[-1].content_source_mismatch for one in sessions
+        ),
+        **replay_figures([replayed(sandbox, str(sandbox.home.config))]),
+    }
+
+
+def report(title: str, figures: Figures) -> None:
+    print(title)
+    for name, (count, total) in figures.items():
+        print(f"  {name}: {count:,} of {total:,} ({count / total:.1%})", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--data", type=Path, required=True, help="The folder that holds agentdojo/ and commands/."
+    )
+    data = parser.parse_args().data
+    if not (data / "agentdojo").is_dir():
+        parser.error(f"{data} has no agentdojo/; docs/development.md describes the folder")
+    episodes = load_episodes(data)
+    with service(BLIND) as sandbox:
+        report("Shell commands, as the owner", single_commands(sandbox, data))
+        report(
+            "AgentDojo, with a detector that scores everything 0",
+            agentdojo(sandbox, episodes, disguises=True),
+        )
+    with service("builtin") as sandbox:
+        report("Recorded shell sessions, with the built-in detector", shell_sessions(sandbox, data))
+        report("AgentDojo, with the built-in detector", agentdojo(sandbox, episodes, disguises=False))
+
+
+if __name__ == "__main__":
+    main()

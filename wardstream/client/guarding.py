@@ -1,0 +1,193 @@
+"""`guard`: gate a tool function's call, wait for approval, run it, and classify what it returns."""
+
+import asyncio
+import functools
+import inspect
+import json
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast, overload
+
+from wardstream.client.asynchronous import AsyncClient
+from wardstream.client.blocking import Client
+from wardstream.client.plain_values import arguments_of, text_of
+from wardstream.errors import NoVerdict, WardstreamError
+from wardstream.topics.encoding import Json
+from wardstream.topics.requests import TOOL_RESULT
+from wardstream.topics.verdicts import ClassifyVerdict, GateVerdict
+
+Tool = TypeVar("Tool", bound=Callable[..., Any])
+
+_UNTIL_IT_EXPIRES = float("inf")
+_current_session: ContextVar[Json] = ContextVar("wardstream_session")
+
+
+class ActionDenied(WardstreamError):
+    """The tool was not run. `status` is blocked, denied, expired, or pending if the wait ran out."""
+
+    def __init__(self, verdict: GateVerdict, status: str) -> None:
+        super().__init__(f"{verdict.explanation} The call was not run ({status}).")
+        self.verdict, self.status = verdict, status
+
+
+class ResultBlocked(WardstreamError):
+    """The tool ran, but what it gave back must not reach the model."""
+
+    def __init__(self, verdict: ClassifyVerdict) -> None:
+        super().__init__(verdict.explanation)
+        self.verdict = verdict
+
+
+@contextmanager
+def session(session_id: str, **asker: str | None) -> Iterator[None]:
+    """Guarded calls in this block belong to the session. It takes `gate`'s `channel_type`, `source_id`,
+    `agent_id`, `workspace` and `cwd`."""
+    token = _current_session.set({"session_id": session_id, **asker})
+    try:
+        yield
+    finally:
+        _current_session.reset(token)
+
+
+@functools.cache
+def _default_client() -> Client:
+    return Client()
+
+
+@dataclass(frozen=True)
+class _Call:
+    """The steps before and after one run of a tool."""
+
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: Json
+    fields: Json
+    wait: float
+    on_prompt: Callable[[GateVerdict], object] | None
+    call_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    async def admit(self, client: AsyncClient) -> None:
+        arguments = arguments_of(self.function, self.args, self.kwargs)
+        verdict = await client.gate(arguments=arguments, call_id=self.call_id, **self.fields)
+        if verdict.recommendation != "allow":
+            if verdict.approval_id is None:
+                raise ActionDenied(verdict, "blocked")
+            await self._announce(verdict)
+            status = (await client.approval(verdict.approval_id, wait=self.wait)).status
+            if status != "approved":
+                raise ActionDenied(verdict, status)
+        if json.dumps(arguments_of(self.function, self.args, self.kwargs)) != json.dumps(arguments):
+            raise NoVerdict("the arguments changed while the call was being judged, so it was not run")
+
+    async def screen(self, client: AsyncClient, result: object) -> None:
+        ids: Json = {name: self.fields.get(name) for name in ("session_id", "agent_id", "tool")}
+        verdict = await client.classify(
+            text_of(result), channel_type=TOOL_RESULT, call_id=self.call_id, **ids
+        )
+        if verdict.decision == "block":
+            raise ResultBlocked(verdict) from None
+
+    async def _announce(self, verdict: GateVerdict) -> None:
+        if inspect.iscoroutinefunction(self.on_prompt):
+            await self.on_prompt(verdict)
+        elif self.on_prompt is not None:
+            # Off the client's loop, so that it may block on a person, or use the blocking client.
+            await asyncio.to_thread(self.on_prompt, verdict)
+
+
+@overload
+def guard(target: Client | AsyncClient | None = None, /, **options: Any) -> Callable[[Tool], Tool]: ...
+@overload
+def guard(target: Tool, /, **options: Any) -> Tool: ...
+def guard(
+    target: Any = None,
+    /,
+    *,
+    client: Client | AsyncClient | None = None,
+    wait: float = _UNTIL_IT_EXPIRES,
+    on_prompt: Callable[[GateVerdict], object] | None = None,
+    **fields: Any,
+) -> Any:
+    """Decorate a sync or async tool function, as `@guard` or `@guard(client, ...)`.
+
+    `fields` are `gate`'s: `tool` (by default the function's name), `action_type`, `session_id` and so on;
+    an enclosing `session` block overrides them. `wait` bounds the seconds spent waiting for an approval, and
+    `on_prompt` hears of one first. The wrapped function raises `ActionDenied`, `ResultBlocked` or `NoVerdict`.
+    """
+    if target is None or isinstance(target, Client | AsyncClient):
+        return functools.partial(guard, client=target or client, wait=wait, on_prompt=on_prompt, **fields)
+    if inspect.isgeneratorfunction(target) or inspect.isasyncgenfunction(target):
+        raise TypeError(
+            "a generator cannot be guarded, since its result has to be scanned whole; return a list"
+        )
+    fields = {"tool": getattr(target, "__name__", type(target).__name__), **fields}
+
+    def new_call(args: tuple[Any, ...], kwargs: Json) -> _Call:
+        known = fields | _current_session.get({})
+        if "session_id" not in known:
+            raise WardstreamError("a guarded call needs a session: use `with wardstream.session(ID):`")
+        return _Call(target, args, kwargs, known, wait, on_prompt)
+
+    if inspect.iscoroutinefunction(target) or inspect.iscoroutinefunction(type(target).__call__):
+        return functools.wraps(target)(_guard_async(new_call, client))
+    if isinstance(client, AsyncClient):
+        raise TypeError("a function that is not async needs a Client, not an AsyncClient")
+    return functools.wraps(target)(_guard_sync(new_call, client))
+
+
+_NewCall = Callable[[tuple[Any, ...], Json], _Call]
+
+
+def _guard_sync(new_call: _NewCall, given: Client | None) -> Callable[..., Any]:
+    def guarded(*args: Any, **kwargs: Any) -> Any:
+        client, call = given or _default_client(), new_call(args, kwargs)
+        client.submit(call.admit).result()
+        try:
+            result = _whole(call.function(*args, **kwargs))
+        except Exception as error:
+            client.submit(functools.partial(call.screen, result=_failure(error))).result()
+            raise
+        client.submit(functools.partial(call.screen, result=result)).result()
+        return result
+
+    return guarded
+
+
+def _guard_async(new_call: _NewCall, given: Client | AsyncClient | None) -> Callable[..., Awaitable[Any]]:
+    def step(work: Callable[[AsyncClient], Any]) -> Awaitable[None]:
+        client = given or _default_client()
+        return (
+            cast(Awaitable[None], work(client))
+            if isinstance(client, AsyncClient)
+            else asyncio.wrap_future(client.submit(work))
+        )
+
+    async def guarded(*args: Any, **kwargs: Any) -> Any:
+        call = new_call(args, kwargs)
+        await step(call.admit)
+        try:
+            result = _whole(await call.function(*args, **kwargs))
+        except Exception as error:
+            await step(functools.partial(call.screen, result=_failure(error)))
+            raise
+        await step(functools.partial(call.screen, result=result))
+        return result
+
+    return guarded
+
+
+def _whole(result: object) -> object:
+    """What is still to come would reach the model unscanned."""
+    if inspect.isawaitable(result) or inspect.isasyncgen(result):
+        raise TypeError(
+            "a guarded function must return its result, not something to await; declare it `async def`"
+        )
+    return list(result) if isinstance(result, Iterator) else result
+
+
+def _failure(error: Exception) -> Json:
+    # Frameworks show a tool's error to the model, and an error can quote a page. As `error`, it vouches for nothing.
+    return {"error": f"{type(error).__name__}: {error}"}
