@@ -1,0 +1,52 @@
+"""Gathers a bundle in a throwaway process, so that no file or server can hold up the caller."""
+
+import json
+import subprocess
+import sys
+from dataclasses import asdict, dataclass
+
+from wardstream.errors import WardstreamError
+from wardstream.hosts.inventory.scope import AdvisorySource, Scope
+from wardstream.topics.components import Bundle
+
+# -P keeps the working folder, which is the agent's project, off the import path.
+_WORKER = [sys.executable, "-P", "-m", "wardstream.hosts.inventory.worker"]
+
+
+@dataclass(frozen=True)
+class Evidence:
+    bundle: Bundle
+    watched: list[str]
+
+
+def gather(
+    scope: Scope, advisories: AdvisorySource, deadline_seconds: float = 45, previous: Bundle | None = None
+) -> Evidence:
+    """Raises WardstreamError if there is no inventory.
+
+    A lookup that fails or runs out of time still gives the inventory, with `lookup == "failed"`.
+    Components whose packages are the same as in `previous` then keep the advisories that they had.
+    """
+    job = {
+        "scope": asdict(scope),
+        "advisories": asdict(advisories),
+        "previous": previous.model_dump() if previous else None,
+    }
+    try:
+        ended = subprocess.run(
+            _WORKER,
+            input=json.dumps(job, default=str).encode(),
+            capture_output=True,
+            timeout=deadline_seconds,
+        )
+        output, silence = ended.stdout, f"its process ended with status {ended.returncode}"
+    except subprocess.TimeoutExpired as timeout:
+        output, silence = timeout.stdout or b"", f"it took more than {deadline_seconds:g} seconds"
+    except OSError as error:
+        output, silence = b"", f"its process did not start: {error.strerror}"
+    # Each whole line is a report that supersedes the one before.
+    lines = output.split(b"\n")[:-1]
+    report = json.loads(lines[-1]) if lines else {"error": silence}
+    if "error" in report:
+        raise WardstreamError(f"cannot take the inventory: {report['error']}")
+    return Evidence(Bundle.model_validate(report["bundle"]), report["watched"])
