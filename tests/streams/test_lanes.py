@@ -1,4 +1,6 @@
 import asyncio
+import random
+from functools import partial
 
 import pytest
 
@@ -47,3 +49,55 @@ async def test_a_stage_gets_each_input_once_and_in_order_whatever_is_delivered(b
         await last.wait()
         lane.stop()
     assert stage.taken == values
+
+
+class Deferring:
+    """Each input's job fails once, and then ends when the test says."""
+
+    linger_seconds = 0
+
+    def __init__(self, count):
+        self.may_end, self.ended = ([asyncio.Event() for _ in range(count)] for _ in range(2))
+        self.tried = set()
+
+    async def open(self):
+        return {Topic.MESSAGES: 0}
+
+    async def handle(self, inputs):
+        return [partial(self.work, one) for one in inputs]
+
+    async def work(self, one):
+        if one.value == b"bug":
+            raise ZeroDivisionError
+        if one.offset not in self.tried:
+            self.tried.add(one.offset)
+            raise Fenced("not this time")
+        await self.may_end[one.offset].wait()
+        self.ended[one.offset].set()
+
+
+@pytest.mark.parametrize("seed", range(5))
+async def test_jobs_end_in_any_order_and_no_acknowledgement_passes_an_unfinished_one(seed):
+    rng, count = random.Random(seed), 12
+    stage, events = Deferring(count), [Acknowledgement() for _ in range(count)]
+    lane = Lane(0, stage, reader=None)
+    for offset, event in enumerate(events):
+        await lane.offer(Input(Topic.MESSAGES, offset, b""), event)
+        await asyncio.sleep(rng.choice([0, 0.005]))
+
+    for offset in rng.sample(range(count), count):
+        assert not any(event.is_set() for event in events[offset:])
+        stage.may_end[offset].set()
+        await stage.ended[offset].wait()
+        await asyncio.sleep(0.005)
+    await events[-1].wait()
+    lane.stop()
+    assert all(event.is_set() for event in events)
+
+
+async def test_a_jobs_unexpected_fault_ends_the_lane_with_nothing_acknowledged():
+    lane, event = Lane(0, Deferring(1), reader=None), Acknowledgement()
+    await lane.offer(Input(Topic.MESSAGES, 0, b"bug"), event)
+    with pytest.RaisesGroup(ZeroDivisionError):
+        await lane.task
+    assert not event.is_set()

@@ -2,11 +2,14 @@
 
 import asyncio
 import logging
-from collections import OrderedDict
-from concurrent.futures import ThreadPoolExecutor
+from bisect import bisect_left
+from collections import OrderedDict, deque
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from wardstream.classifier import Detector, Scan
+from wardstream.classifier.factory import FactoryDetector
 from wardstream.policy.matrix import normalise_name
 from wardstream.policy.reading import reading_of
 from wardstream.topics.events import Event
@@ -15,35 +18,88 @@ from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
 
 logger = logging.getLogger(__name__)
 
-LONG_TEXT = 16_384
+SHORT_TEXT = 2048
+LONG_TEXT = 32_768
+SHORT_TEXTS_IN_A_BATCH = 32
 RECENT_READINGS = 256
 
 
 def read_message(request: ClassifyRequest, detector: Detector) -> Reading:
-    scan = _scan(request, detector)
+    (scan,) = _scan([request], detector)
+    return _reading(request, detector, scan)
+
+
+def _reading(request: ClassifyRequest, detector: Detector, scan: Scan | None) -> Reading:
     score, span = (float(scan.score), scan.span) if scan else (None, None)
     return reading_of(request, detector.name, score, span)
 
 
-def _scan(request: ClassifyRequest, detector: Detector) -> Scan | None:
+def _is_from_tool(request: ClassifyRequest) -> bool:
+    return normalise_name(request.channel_type) == TOOL_RESULT
+
+
+def _scan(requests: Sequence[ClassifyRequest], detector: Detector) -> list[Scan | None]:
+    """Scan requests of one channel together. None is a failed scan."""
     try:
-        (scan,) = detector.scan([request.text], from_tool=normalise_name(request.channel_type) == TOOL_RESULT)
-        if 0 <= scan.score <= 1:
-            return scan
-        logger.error("the detector gave the score %r, so the message is blocked", scan.score)
+        scans = detector.scan([request.text for request in requests], from_tool=_is_from_tool(requests[0]))
+        return [_if_valid(scan) for _, scan in zip(requests, scans, strict=True)]
     except Exception as error:
+        if len(requests) > 1:  # One text's fault must not block the others.
+            return [scan for request in requests for scan in _scan([request], detector)]
         # Only the type: the message of someone else's exception may quote the text.
         logger.error("the detector raised %s, so the message is blocked", type(error).__name__)
+        return [None]
+
+
+def _if_valid(scan: Scan) -> Scan | None:
+    if 0 <= scan.score <= 1:
+        return scan
+    logger.error("the detector gave the score %r, so the message is blocked", scan.score)
     return None
 
 
+class _Line:
+    """A thread that reads texts in order. Those that arrive while it is busy share its next scan."""
+
+    def __init__(self, detector: Detector, batch_size: int) -> None:
+        self._detector = detector
+        self._batch_size = batch_size
+        self._thread = ThreadPoolExecutor(1, "scan")
+        self._waiting: deque[tuple[ClassifyRequest, Future[Reading]]] = deque()
+
+    def submit(self, request: ClassifyRequest) -> Future[Reading]:
+        reading: Future[Reading] = Future()
+        self._waiting.append((request, reading))
+        self._thread.submit(self._read_waiting)
+        return reading
+
+    def close(self) -> None:
+        self._thread.shutdown(wait=False, cancel_futures=True)
+        for _, reading in self._waiting.copy():
+            reading.cancel()
+
+    def _read_waiting(self) -> None:
+        taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), self._batch_size))]
+        batch = [(request, reading) for request, reading in taken if reading.set_running_or_notify_cancel()]
+        scans = {
+            from_tool: iter(_scan(requests, self._detector))
+            for from_tool in (False, True)
+            if (requests := [request for request, _ in batch if _is_from_tool(request) == from_tool])
+        }
+        for request, reading in batch:
+            try:
+                reading.set_result(_reading(request, self._detector, next(scans[_is_from_tool(request)])))
+            except Exception as error:
+                reading.set_exception(error)
+
+
 class Classifier:
-    """Scans off the event loop, with a thread of their own for long texts so that short ones do not wait."""
+    """Scans off the event loop, with a line for each size of text so that short ones do not wait for long ones."""
 
     def __init__(self, detector: Detector) -> None:
-        self._detector = detector
-        self._short_texts = ThreadPoolExecutor(1, "scan-short")
-        self._long_texts = ThreadPoolExecutor(1, "scan-long")
+        # A user's own scorer may keep state, so it is never asked about a text again after a failed batch.
+        batch_size = 1 if isinstance(detector, FactoryDetector) else SHORT_TEXTS_IN_A_BATCH
+        self._lines = [_Line(detector, batch_size), _Line(detector, 1), _Line(detector, 1)]
         self._recent: OrderedDict[tuple[str, str, str], asyncio.Future[Reading]] = OrderedDict()
 
     async def classify(self, event: Event) -> Event:
@@ -53,13 +109,20 @@ class Classifier:
         # A client resends while it waits, and each copy would otherwise cost another scan.
         key = (request.agent_id, event.event_id, event.digest)
         if key not in self._recent:
-            thread = self._long_texts if len(request.text) > LONG_TEXT else self._short_texts
-            self._recent[key] = asyncio.wrap_future(thread.submit(read_message, request, self._detector))
-            if len(self._recent) > RECENT_READINGS:
-                self._recent.popitem(last=False)
+            line = self._lines[bisect_left((SHORT_TEXT, LONG_TEXT), len(request.text))]
+            self._recent[key] = asyncio.wrap_future(line.submit(request))
+            self._forget_finished()
         reading = await asyncio.shield(self._recent[key])
         return replace(event, request=request.model_copy(update={"text": ""}), reading=reading)
 
     def close(self) -> None:
-        for thread in (self._short_texts, self._long_texts):
-            thread.shutdown(wait=False, cancel_futures=True)
+        for line in self._lines:
+            line.close()
+
+    def _forget_finished(self) -> None:
+        # A long scan outlasts many short ones, and is the one that most needs remembering.
+        while len(self._recent) > RECENT_READINGS:
+            oldest = next((key for key, reading in self._recent.items() if reading.done()), None)
+            if oldest is None:
+                return
+            del self._recent[oldest]

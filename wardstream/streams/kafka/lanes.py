@@ -1,13 +1,15 @@
 """A lane hands one partition's input to a stage: in order, with no gaps, and again until it is taken.
 
 Faust can skip events round a rebalance, and commits past an exception. So a lane keeps its own place in each
-topic, reads for itself whatever was skipped, and acknowledges an event only after the stage has finished.
+topic, reads for itself whatever was skipped, and acknowledges an event only after the stage has finished with it
+and with every event before it.
 """
 
 import asyncio
 import logging
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple, Protocol
 
 from wardstream.errors import WardstreamError
@@ -18,6 +20,10 @@ from wardstream.topics.names import Topic
 logger = logging.getLogger(__name__)
 
 LONGEST_PAUSE_SECONDS = 5.0
+MOST_RUNNING_JOBS = 2 * BATCH_SIZE
+MOST_UNACKNOWLEDGED_BATCHES = 4096
+
+Job = Callable[[], Awaitable[None]]
 
 
 class Input(NamedTuple):
@@ -36,8 +42,12 @@ class Stage(Protocol):
     async def open(self) -> Mapping[Topic, int]:
         """Where to start in each topic. A lane reads `control` to its end before anything else."""
 
-    async def handle(self, inputs: Sequence[Input]) -> None:
-        """Called with no inputs when idle. After a `WardstreamError` the same inputs come again."""
+    async def handle(self, inputs: Sequence[Input]) -> Sequence[Job] | None:
+        """Called with no inputs when idle. After a `WardstreamError` the same inputs come again.
+
+        Work whose order does not matter may be returned as jobs. They run while later inputs are handled,
+        each again after a `WardstreamError`.
+        """
 
 
 class Lane:
@@ -48,6 +58,12 @@ class Lane:
         self._batch_size = 16 * BATCH_SIZE if stage.linger_seconds else BATCH_SIZE
         self._queue: asyncio.Queue[tuple[Input, Any]] = asyncio.Queue(self._batch_size * 2)
         self._next: dict[Topic, int] | None = None
+        self._tasks = asyncio.TaskGroup()
+        self._job_slots = asyncio.Semaphore(MOST_RUNNING_JOBS)
+        self._jobs_of_batch: list[asyncio.Task[None]] = []
+        self._unacknowledged: asyncio.Queue[tuple[list[asyncio.Task[None]], list[Any]]] = asyncio.Queue(
+            MOST_UNACKNOWLEDGED_BATCHES
+        )
         self.task = asyncio.create_task(self._run())
 
     async def offer(self, delivered: Input, event: Any) -> None:
@@ -60,20 +76,31 @@ class Lane:
             self._queue.get_nowait()
 
     async def _run(self) -> None:
-        await self._until_taken([])
-        while True:
-            batch = await next_batch(self._queue, self._batch_size)
-            await self._until_taken([delivered for delivered, _ in batch])
-            for _, event in batch:
-                event.ack()
-            if self._stage.linger_seconds and self._queue.qsize() < self._batch_size:
-                await asyncio.sleep(self._stage.linger_seconds)
+        async with self._tasks:
+            self._tasks.create_task(self._acknowledge_in_order())
+            await self._until_done(partial(self._take, []))
+            while True:
+                batch = await next_batch(self._queue, self._batch_size)
+                await self._until_done(partial(self._take, [delivered for delivered, _ in batch]))
+                if batch:
+                    jobs, self._jobs_of_batch = self._jobs_of_batch, []
+                    await self._unacknowledged.put((jobs, [event for _, event in batch]))
+                if self._stage.linger_seconds and self._queue.qsize() < self._batch_size:
+                    await asyncio.sleep(self._stage.linger_seconds)
 
-    async def _until_taken(self, inputs: Sequence[Input]) -> None:
+    async def _acknowledge_in_order(self) -> None:
+        while True:
+            jobs, events = await self._unacknowledged.get()
+            for job in jobs:
+                await job
+            for event in events:
+                event.ack()
+
+    async def _until_done(self, job: Job) -> None:
         pause = 0.1
         while True:
             try:
-                return await self._take(inputs)
+                return await job()
             except WardstreamError as error:
                 logger.warning("partition %d will try again: %s", self._partition, error)
                 # At random, so that two workers who both think they own the partition do not keep colliding.
@@ -110,5 +137,9 @@ class Lane:
         places[topic] = max(places[topic], end)
 
     async def _hand_over(self, places: dict[Topic, int], inputs: Sequence[Input]) -> None:
-        await self._stage.handle(inputs)
+        for job in await self._stage.handle(inputs) or ():
+            await self._job_slots.acquire()
+            running = self._tasks.create_task(self._until_done(job))
+            running.add_done_callback(lambda _: self._job_slots.release())
+            self._jobs_of_batch.append(running)
         places.update((delivered.topic, delivered.offset + 1) for delivered in inputs)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, ClassVar
 
 from aiokafka import AIOKafkaProducer
@@ -15,7 +16,7 @@ from wardstream.streams.batch import Delivery
 from wardstream.streams.classify import Classifier
 from wardstream.streams.decide import Decider
 from wardstream.streams.kafka.cluster import Cluster
-from wardstream.streams.kafka.lanes import Input
+from wardstream.streams.kafka.lanes import Input, Job
 from wardstream.streams.kafka.reader import kafka_failures
 from wardstream.streams.sink import Sink
 from wardstream.topics.encoding import Json, to_json
@@ -60,8 +61,9 @@ class ClassifyStage:
     async def open(self) -> Mapping[Topic, int]:
         return await _committed(self.cluster, self.role, self.topics, self.partition)
 
-    async def handle(self, inputs: Sequence[Input]) -> None:
-        await asyncio.gather(*map(self._forward, inputs))
+    async def handle(self, inputs: Sequence[Input]) -> Sequence[Job]:
+        """Each text is forwarded when its scan ends, so that a long one does not hold up the rest."""
+        return [partial(self._forward, delivered) for delivered in inputs]
 
     async def _forward(self, delivered: Input) -> None:
         item = _decode(delivered, self.partition)
