@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass
 from wardstream.errors import WardstreamError
 from wardstream.hosts.inventory.scope import AdvisorySource, Scope
 from wardstream.topics.components import Bundle
+from wardstream.topics.encoding import Json
 
 # -P keeps the working folder, which is the agent's project, off the import path.
 _WORKER = [sys.executable, "-P", "-m", "wardstream.hosts.inventory.worker"]
@@ -20,17 +21,27 @@ class Evidence:
 
 
 def gather(
-    scope: Scope, advisories: AdvisorySource, deadline_seconds: float = 45, previous: Bundle | None = None
+    scope: Scope,
+    advisories: AdvisorySource,
+    deadline_seconds: float = 45,
+    *,
+    previous: Bundle | None = None,
+    allow_partial: bool = False,
 ) -> Evidence:
     """Raises WardstreamError if there is no inventory.
 
     A lookup that fails or runs out of time still gives the inventory, with `lookup == "failed"`.
     Components whose packages are the same as in `previous` then keep the advisories that they had.
+
+    A configuration file that cannot be read is an error, or with `allow_partial` a gap. Set that when
+    there is no earlier bundle to keep, or one broken file leaves every component to the defaults.
     """
     job = {
         "scope": asdict(scope),
         "advisories": asdict(advisories),
         "previous": previous.model_dump() if previous else None,
+        "allow_partial": allow_partial,
+        "deadline_seconds": deadline_seconds,
     }
     try:
         ended = subprocess.run(
@@ -46,7 +57,7 @@ def gather(
         output, silence = b"", f"its process did not start: {error.strerror}"
     # Each whole line is a report that supersedes the one before.
     lines = output.split(b"\n")[:-1]
-    report = json.loads(lines[-1]) if lines else {"error": silence}
+    report: Json = json.loads(lines[-1]) if lines else {"error": silence}
     if "error" in report:
         raise WardstreamError(f"cannot take the inventory: {report['error']}")
     return Evidence(Bundle.model_validate(report["bundle"]), report["watched"])
