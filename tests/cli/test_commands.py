@@ -59,7 +59,9 @@ def test_init_writes_the_defaults_privately_and_overwrites_only_by_force(fresh):
 @pytest.mark.parametrize(
     ("arguments", "status", "cause"),
     [
-        (["health"], 1, "no service is running"),
+        (["health", "--config", "/no/such/file"], 1, "cannot read /no/such/file"),
+        (["confirm"], 2, "--json or --status"),
+        (["classify", "--json", '{"text": "a"}', "--text-file", "-"], 2, "give the text once"),
         (["gate", "--json", "{"], 1, "not valid JSON"),
         (["gate", "--json", '{"tool": "t", "sesion_id": "s"}'], 1, "nearest valid key is 'session_id'"),
         (["gate"], 2, "--json"),

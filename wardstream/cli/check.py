@@ -22,6 +22,8 @@ from wardstream.topics.events import Envelope, without_nulls
 from wardstream.topics.requests import parse_request
 
 _KINDS = ("classify", "gate", "confirm")
+# With no service, a long file lets other commands in this often.
+HOLD_SECONDS = 5
 
 
 @click.command()
@@ -88,7 +90,7 @@ async def _send(
     """The tally of outcomes, and the first failure."""
     outcomes: Counter[tuple[str, str]] = Counter()
     failure = None
-    async with agent_client() as client:
+    async with agent_client(hold_seconds=HOLD_SECONDS) as client:
         with progress_bar() as progress:
             for number, kind, fields in progress.track(events, total=count, description="Checking"):
                 try:

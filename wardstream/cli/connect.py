@@ -1,55 +1,91 @@
-"""Reaching the running service from a command."""
+"""Reaching a verdict from a command: a named service, this home's, Kafka, or else the stages run here."""
 
 import asyncio
+import functools
 import os
-import socket
 from contextlib import aclosing
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING
 
-from wardstream.cli.common import current_config
+from wardstream.cli.common import config_path, current_config
+from wardstream.cli.turns import TURN_SECONDS, HomeTransport, require_listener, take_turn
 from wardstream.client import AsyncClient, KafkaSettings
-from wardstream.client.http import HttpTransport, service_url
-from wardstream.errors import NoVerdict
+from wardstream.client.http import HttpTransport
 from wardstream.home import Home
 from wardstream.locks import is_served
 from wardstream.topics.encoding import Json
 
+if TYPE_CHECKING:
+    from wardstream.config import Config
+
 OPERATOR_SECONDS = 120
 
 
-def require_service() -> None:
-    """The SDK would wait for a service that is restarting; a person wants to know at once."""
-    url = service_url()
-    parts = urlsplit(url)
-    if not os.environ.get("WARDSTREAM_URL") and not is_served(Home.from_environment()):
-        raise NoVerdict("no service is running: start `wardstream serve`, or set WARDSTREAM_URL")
-    try:
-        socket.create_connection(
-            (parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)), 5
-        ).close()
-    except OSError as error:
-        raise NoVerdict(f"cannot reach the service at {url}: {error.strerror or error}") from None
+def _config_now() -> "Config":
+    """Parsed again only when the file has changed, so that its warnings are given once."""
+    path = config_path()
+    return _config_holding(str(path), path.read_bytes() if path.is_file() else None)
+
+
+@functools.lru_cache(maxsize=1)
+def _config_holding(*_: object) -> "Config":
+    return current_config()
 
 
 def kafka_without_gateway() -> KafkaSettings | None:
     """The cluster to use directly, where the configuration names one and no gateway is in sight."""
     if os.environ.get("WARDSTREAM_URL") or is_served(Home.from_environment()):
         return None
-    config = current_config()
+    config = _config_now()
     return config.kafka if config.uses_kafka else None
 
 
-def agent_client(timeout: float | None = None) -> AsyncClient:
-    kafka = kafka_without_gateway()
-    if kafka is None:
-        require_service()
-    return AsyncClient(kafka=kafka, timeout=timeout)
+def agent_client(
+    timeout: float | None = None, *, turn_seconds: float | None = None, hold_seconds: float = 0
+) -> AsyncClient:
+    if os.environ.get("WARDSTREAM_URL"):
+        # The SDK would wait for a service that is restarting; a person wants to know at once.
+        require_listener()
+    return client_through(
+        HttpTransport(), timeout=timeout, turn_seconds=turn_seconds, hold_seconds=hold_seconds
+    )
+
+
+def client_through(
+    http: HttpTransport,
+    *,
+    agent_id: str | None = None,
+    timeout: float | None = None,
+    turn_seconds: float | None = None,
+    hold_seconds: float = 0,
+) -> AsyncClient:
+    """A client that uses `http` whenever there is a service to talk to."""
+    if os.environ.get("WARDSTREAM_URL"):
+        return AsyncClient(transport=http, agent_id=agent_id, timeout=timeout)
+    if kafka := kafka_without_gateway():
+        return AsyncClient(kafka=kafka, agent_id=agent_id, timeout=timeout)
+    transport = HomeTransport(
+        Home.from_environment(),
+        _config_now,
+        http,
+        turn_seconds=turn_seconds or TURN_SECONDS,
+        hold_seconds=hold_seconds,
+    )
+    return AsyncClient(transport=transport, agent_id=agent_id, timeout=timeout)
 
 
 def call_as_operator(method: str, path: str, fields: Json | None = None) -> Json:
     async def call() -> Json:
+        home = Home.from_environment()
+        if os.environ.get("WARDSTREAM_URL"):
+            require_listener()
+        elif turn := await take_turn(home, TURN_SECONDS):
+            with turn:
+                from wardstream.cli.one_shot_operator import call_routes
+
+                return await call_routes(
+                    home, _config_now(), method, path, fields, has_file=config_path().exists()
+                )
         async with aclosing(HttpTransport(token_file="admin")) as transport:
             return await transport.call(method, path, fields, seconds=OPERATOR_SECONDS)
 
-    require_service()
     return asyncio.run(call())

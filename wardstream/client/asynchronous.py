@@ -49,7 +49,7 @@ class AsyncClient:
 
     With no verdict in `timeout` seconds it raises `NoVerdict`, having resent the same event meanwhile; a
     request that is refused raises `Refusal`. It never makes up an allow. By default the time is 30 s, and
-    more for a long text.
+    more for a long text. A `transport` takes the place of `url`, `token` and `kafka`.
     """
 
     def __init__(
@@ -60,8 +60,9 @@ class AsyncClient:
         kafka: str | Sequence[str] | KafkaSettings | None = None,
         agent_id: str | None = None,
         timeout: float | None = None,
+        transport: Transport | None = None,
     ) -> None:
-        self._transport = _transport(url, token, kafka)
+        self._transport = transport or _transport(url, token, kafka)
         self._agent_id = agent_id
         self._timeout = timeout
         self._unanswered = Unanswered()

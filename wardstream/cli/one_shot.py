@@ -1,0 +1,113 @@
+"""The embedded stages, run inside a command that holds the home's lock.
+
+There is no sink: the records stay in the decision log until `serve`, `logs` or `verify` archives them.
+"""
+
+import asyncio
+import functools
+import uuid
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from typing import Self
+
+from wardstream.classifier import Detector, Scan, load_detector
+from wardstream.client.http import service_token
+from wardstream.config import Config
+from wardstream.errors import NoVerdict, Refusal
+from wardstream.gateway.policy_file import adopt_if_changed
+from wardstream.gateway.tokens import Grant, Tokens
+from wardstream.home import Home
+from wardstream.streams.embedded.log import SqliteLog
+from wardstream.streams.embedded.pipeline import EmbeddedPipeline
+from wardstream.streams.pipeline import Pipeline, ask_every_partition
+from wardstream.topics.encoding import Json
+from wardstream.topics.names import Topic
+from wardstream.topics.requests import ApprovalQuery, ClassifyRequest, ConfirmRequest, Ping
+from wardstream.topics.verdicts import health_of
+
+# Every command folds the records since the last snapshot, so it wants them closer than a service does.
+SNAPSHOT_EVERY = 500
+
+
+@functools.lru_cache(maxsize=1)
+def detector_named(model: str) -> Detector:
+    return load_detector(model)
+
+
+@dataclass(frozen=True)
+class _DetectorOnDemand:
+    model: str
+
+    @property
+    def name(self) -> str:
+        return detector_named(self.model).name
+
+    def scan(self, texts: Sequence[str], *, from_tool: bool) -> Sequence[Scan]:
+        return detector_named(self.model).scan(texts, from_tool=from_tool)
+
+
+@asynccontextmanager
+async def running_stages(home: Home, config: Config, *, adopt: bool = True) -> AsyncIterator[Pipeline]:
+    if config.uses_kafka:
+        raise NoVerdict("no service is running: start `wardstream serve`, or set WARDSTREAM_URL")
+    if not home.token("agent").exists():
+        Tokens(home).write_first_tokens()
+    detector = _DetectorOnDemand(config.classifier.model)
+    every = min(config.storage.snapshot_every, SNAPSHOT_EVERY)
+    async with (
+        SqliteLog(home.decision_log) as log,
+        EmbeddedPipeline.open(log, detector, snapshot_every=every, own_paths=home.own_paths) as pipeline,
+    ):
+        if adopt:
+            await adopt_if_changed(config, pipeline, log)
+        yield pipeline
+
+
+@dataclass(frozen=True)
+class OneShot:
+    """An agent's transport. It never writes to `control`, so a confirm is a relay whatever the token."""
+
+    pipeline: Pipeline
+    grant: Grant
+    model: str
+
+    @classmethod
+    @asynccontextmanager
+    async def open(cls, home: Home, config: Config) -> AsyncIterator[Self]:
+        async with running_stages(home, config) as pipeline:
+            # The token names the principal and may fix the agent_id, as it does with a service.
+            grant = Tokens(home).authenticate(service_token(None, "agent"))
+            yield cls(pipeline, grant, config.classifier.model)
+
+    async def ask(self, kind: str, fields: Json, seconds: float) -> Json:
+        role, bound_to = self.grant.role, self.grant.agent_id
+        if role not in ("agent", "admin") and (role, kind) != ("approver", ConfirmRequest.kind):
+            raise Refusal("forbidden", f"this needs the role agent or admin, not {role}")
+        if bound_to is not None:
+            if fields.get("agent_id", bound_to) != bound_to:
+                raise Refusal("forbidden", "this token is bound to another agent_id")
+            fields = fields | {"agent_id": bound_to}
+        topic = Topic.ACTIONS
+        if kind == ClassifyRequest.kind:
+            # A model that cannot load is an error, not a failed scan that marks the session.
+            detector_named(self.model)
+            topic = Topic.MESSAGES
+        try:
+            async with asyncio.timeout(seconds):
+                return await self.pipeline.ask(topic, kind, fields, principal=self.grant.name)
+        except TimeoutError:
+            raise NoVerdict(f"no verdict in {seconds:g} s") from None
+
+    async def approval(self, approval_id: str, wait: float, seconds: float) -> Json:
+        fields = {"event_id": uuid.uuid4().hex, "approval_id": approval_id}
+        state: Json = (await self.pipeline.ask(Topic.ACTIONS, ApprovalQuery.kind, fields))["approval"]
+        if self.grant.agent_id not in (None, state["agent_id"]):
+            raise Refusal("not_found", "no such approval")
+        return state
+
+    async def health(self, seconds: float) -> Json:
+        return health_of(await ask_every_partition(self.pipeline, Topic.MESSAGES, Ping.kind, {})).model_dump()
+
+    async def aclose(self) -> None:
+        """Whoever opened the stages closes them."""

@@ -1,0 +1,47 @@
+"""An operator's request with no service: the gateway's own routes and token checks, called in this process."""
+
+from urllib.parse import unquote
+
+from starlette.types import Message
+
+from wardstream.cli.one_shot import running_stages
+from wardstream.client.http import service_token
+from wardstream.config import Config
+from wardstream.errors import raise_if_refused
+from wardstream.gateway.app import build_app
+from wardstream.gateway.exchange import Service
+from wardstream.gateway.tokens import Tokens
+from wardstream.home import Home
+from wardstream.sinks.clickhouse import Archive
+from wardstream.streams.trail import Trail
+from wardstream.topics.encoding import Json, parse_object, to_json
+
+
+async def call_routes(
+    home: Home, config: Config, method: str, target: str, fields: Json | None, *, has_file: bool
+) -> Json:
+    """The caller holds the home's lock."""
+    answer = bytearray()
+
+    async def receive() -> Message:
+        return {"type": "http.request", "body": b"" if fields is None else to_json(fields)}
+
+    async def send(message: Message) -> None:
+        answer.extend(message.get("body", b""))
+
+    # The agent may name its file with --config. Answering its prompt must not put the defaults in force.
+    adopt = has_file or not home.decision_log.exists()
+    async with running_stages(home, config, adopt=adopt) as pipeline:
+        path, _, query = target.partition("?")
+        request = {
+            "type": "http",
+            "method": method,
+            "path": unquote(path),
+            "query_string": query.encode(),
+            "headers": [(b"authorization", f"Bearer {service_token(None, 'admin')}".encode())],
+        }
+        # Never opened: these requests read the decision log alone.
+        archive = Archive(config.clickhouse, home)
+        trail = Trail(pipeline.logs, archive, runs_sink=False, trim_every=config.storage.snapshot_every)
+        await build_app(Service(pipeline, trail, Tokens(home)))(request, receive, send)
+    return raise_if_refused(parse_object(bytes(answer)))
