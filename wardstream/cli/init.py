@@ -1,10 +1,14 @@
 """init: a configuration file to start from."""
 
+import json
+import sys
 from importlib.resources import files
+from pathlib import Path
 
 import click
 import yaml
 
+from wardstream.cli.clawstrike import import_file
 from wardstream.cli.common import config_option, config_path
 from wardstream.config import parse_config
 from wardstream.errors import WardstreamError
@@ -16,18 +20,50 @@ from wardstream.home import Home, write_private
 @click.option(
     "--owner", "owners", metavar="ID", multiple=True, help="A source_id of the agent's owner. Repeatable."
 )
+@click.option(
+    "--from",
+    "source",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Take the settings from this clawstrike.yaml, and list what will differ.",
+)
+@click.option("--mcp", is_flag=True, help="Also print the entry that an MCP host needs.")
 @config_option
-def init(force: bool, owners: tuple[str, ...]) -> None:
-    """Write a commented configuration file with the defaults."""
+def init(force: bool, owners: tuple[str, ...], source: Path | None, mcp: bool) -> None:
+    """Write a commented configuration file with the defaults, or import ClawStrike's."""
     path, home = config_path(), Home.from_environment()
+    if source is not None and path.exists() and path.samefile(source):
+        raise click.UsageError(f"that would overwrite {source}; name another file with --config")
     if path.exists() and not force:
         raise WardstreamError(f"{path} exists; --force overwrites it")
-    listed = yaml.safe_dump(list(owners), default_flow_style=True, default_style='"', width=1 << 30).strip()
-    text = (
-        files(__package__).joinpath("wardstream.yaml").read_text().replace("owners: []", f"owners: {listed}")
-    )
+    if source is None:
+        text, differences = _defaults(owners), {}
+    else:
+        imported = import_file(source, owners)
+        settings = yaml.safe_dump(imported.settings, sort_keys=False, allow_unicode=True)
+        text, differences = f"# Imported from ClawStrike.\n{settings}", imported.differences
     parse_config(text.encode())
     if path == home.config:
         home.create()
     write_private(path, text)
     click.echo(f"Wrote {path}")
+    for heading, lines in differences.items():
+        click.echo("\n".join([f"\n{heading}:", *(f"  - {line}" for line in lines)]))
+    if mcp:
+        click.echo(f"\nAdd this to your MCP host's settings:\n{_mcp_entry(path, home)}")
+
+
+def _defaults(owners: tuple[str, ...]) -> str:
+    listed = yaml.safe_dump(list(owners), default_flow_style=True, default_style='"', width=1 << 30).strip()
+    return (
+        files(__package__).joinpath("wardstream.yaml").read_text().replace("owners: []", f"owners: {listed}")
+    )
+
+
+def _mcp_entry(path: Path, home: Home) -> str:
+    # A host starts its servers with a PATH and an environment of its own.
+    server = {
+        "command": sys.executable,
+        "args": ["-P", "-m", "wardstream", "mcp", "--config", str(path)],
+        "env": {"WARDSTREAM_HOME": str(home.path)},
+    }
+    return json.dumps({"mcpServers": {"wardstream": server}}, indent=2)
