@@ -16,7 +16,7 @@ _LOSS = {"H": 0.56, "L": 0.22, "N": 0.0}
 
 
 def severity_of(record: Json) -> Severity | None:
-    label = str((record.get("database_specific") or {}).get("severity")).lower()
+    label = str((record.get("database_specific") or {}).get("severity") or "").lower()
     if label in _LABELS:
         return _LABELS[label]
     for rating in record.get("severity") or []:
