@@ -5,11 +5,11 @@ import functools
 import inspect
 import json
 import uuid
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast, overload
+from typing import Any, TypeVar, overload
 
 from wardstream.client.asynchronous import AsyncClient
 from wardstream.client.blocking import Client
@@ -20,8 +20,9 @@ from wardstream.topics.requests import TOOL_RESULT
 from wardstream.topics.verdicts import ClassifyVerdict, GateVerdict
 
 Tool = TypeVar("Tool", bound=Callable[..., Any])
+Result = TypeVar("Result")
 
-_UNTIL_IT_EXPIRES = float("inf")
+UNTIL_IT_EXPIRES = float("inf")
 _current_session: ContextVar[Json] = ContextVar("wardstream_session")
 
 
@@ -52,25 +53,36 @@ def session(session_id: str, **asker: str | None) -> Iterator[None]:
         _current_session.reset(token)
 
 
+def session_fields() -> Json:
+    """What the enclosing `session` block gave, if there is one."""
+    return _current_session.get({})
+
+
 @functools.cache
-def _default_client() -> Client:
+def default_client() -> Client:
     return Client()
 
 
+def run_step(
+    given: Client | AsyncClient | None, work: Callable[[AsyncClient], Coroutine[Any, Any, Result]]
+) -> Awaitable[Result]:
+    """From async code, with either kind of client."""
+    client = given or default_client()
+    return work(client) if isinstance(client, AsyncClient) else asyncio.wrap_future(client.submit(work))
+
+
 @dataclass(frozen=True)
-class _Call:
+class GuardedCall:
     """The steps before and after one run of a tool."""
 
-    function: Callable[..., Any]
-    args: tuple[Any, ...]
-    kwargs: Json
+    read_arguments: Callable[[], Json]
     fields: Json
     wait: float
     on_prompt: Callable[[GateVerdict], object] | None
     call_id: str = field(default_factory=lambda: uuid.uuid4().hex)
 
     async def admit(self, client: AsyncClient) -> None:
-        arguments = arguments_of(self.function, self.args, self.kwargs)
+        arguments = self.read_arguments()
         verdict = await client.gate(arguments=arguments, call_id=self.call_id, **self.fields)
         if verdict.recommendation != "allow":
             if verdict.approval_id is None:
@@ -79,7 +91,7 @@ class _Call:
             status = (await client.approval(verdict.approval_id, wait=self.wait)).status
             if status != "approved":
                 raise ActionDenied(verdict, status)
-        if json.dumps(arguments_of(self.function, self.args, self.kwargs)) != json.dumps(arguments):
+        if json.dumps(self.read_arguments()) != json.dumps(arguments):
             raise NoVerdict("the arguments changed while the call was being judged, so it was not run")
 
     async def screen(self, client: AsyncClient, result: object) -> None:
@@ -107,7 +119,7 @@ def guard(
     /,
     *,
     client: Client | AsyncClient | None = None,
-    wait: float = _UNTIL_IT_EXPIRES,
+    wait: float = UNTIL_IT_EXPIRES,
     on_prompt: Callable[[GateVerdict], object] | None = None,
     **fields: Any,
 ) -> Any:
@@ -125,30 +137,30 @@ def guard(
         )
     fields = {"tool": getattr(target, "__name__", type(target).__name__), **fields}
 
-    def new_call(args: tuple[Any, ...], kwargs: Json) -> _Call:
-        known = fields | _current_session.get({})
+    def new_call(args: tuple[Any, ...], kwargs: Json) -> GuardedCall:
+        known = fields | session_fields()
         if "session_id" not in known:
             raise WardstreamError("a guarded call needs a session: use `with wardstream.session(ID):`")
-        return _Call(target, args, kwargs, known, wait, on_prompt)
+        return GuardedCall(lambda: arguments_of(target, args, kwargs), known, wait, on_prompt)
 
     if inspect.iscoroutinefunction(target) or inspect.iscoroutinefunction(type(target).__call__):
-        return functools.wraps(target)(_guard_async(new_call, client))
+        return functools.wraps(target)(_guard_async(target, new_call, client))
     if isinstance(client, AsyncClient):
         raise TypeError("a function that is not async needs a Client, not an AsyncClient")
-    return functools.wraps(target)(_guard_sync(new_call, client))
+    return functools.wraps(target)(_guard_sync(target, new_call, client))
 
 
-_NewCall = Callable[[tuple[Any, ...], Json], _Call]
+_NewCall = Callable[[tuple[Any, ...], Json], GuardedCall]
 
 
-def _guard_sync(new_call: _NewCall, given: Client | None) -> Callable[..., Any]:
+def _guard_sync(function: Callable[..., Any], new_call: _NewCall, given: Client | None) -> Callable[..., Any]:
     def guarded(*args: Any, **kwargs: Any) -> Any:
-        client, call = given or _default_client(), new_call(args, kwargs)
+        client, call = given or default_client(), new_call(args, kwargs)
         client.submit(call.admit).result()
         try:
-            result = _whole(call.function(*args, **kwargs))
+            result = _whole(function(*args, **kwargs))
         except Exception as error:
-            client.submit(functools.partial(call.screen, result=_failure(error))).result()
+            client.submit(functools.partial(call.screen, result=failure_of(error))).result()
             raise
         client.submit(functools.partial(call.screen, result=result)).result()
         return result
@@ -156,24 +168,18 @@ def _guard_sync(new_call: _NewCall, given: Client | None) -> Callable[..., Any]:
     return guarded
 
 
-def _guard_async(new_call: _NewCall, given: Client | AsyncClient | None) -> Callable[..., Awaitable[Any]]:
-    def step(work: Callable[[AsyncClient], Any]) -> Awaitable[None]:
-        client = given or _default_client()
-        return (
-            cast(Awaitable[None], work(client))
-            if isinstance(client, AsyncClient)
-            else asyncio.wrap_future(client.submit(work))
-        )
-
+def _guard_async(
+    function: Callable[..., Any], new_call: _NewCall, given: Client | AsyncClient | None
+) -> Callable[..., Awaitable[Any]]:
     async def guarded(*args: Any, **kwargs: Any) -> Any:
         call = new_call(args, kwargs)
-        await step(call.admit)
+        await run_step(given, call.admit)
         try:
-            result = _whole(await call.function(*args, **kwargs))
+            result = _whole(await function(*args, **kwargs))
         except Exception as error:
-            await step(functools.partial(call.screen, result=_failure(error)))
+            await run_step(given, functools.partial(call.screen, result=failure_of(error)))
             raise
-        await step(functools.partial(call.screen, result=result))
+        await run_step(given, functools.partial(call.screen, result=result))
         return result
 
     return guarded
@@ -188,6 +194,6 @@ def _whole(result: object) -> object:
     return list(result) if isinstance(result, Iterator) else result
 
 
-def _failure(error: Exception) -> Json:
+def failure_of(error: Exception) -> Json:
     # Frameworks show a tool's error to the model, and an error can quote a page. As `error`, it vouches for nothing.
     return {"error": f"{type(error).__name__}: {error}"}
