@@ -127,7 +127,9 @@ def test_a_marketplace_with_a_further_key_has_no_address(machine):
     source = {"source": "github", "repo": "acme/plugins", "ref": "other"}
     machine.settings["extraKnownMarketplaces"]["acme"] = {"source": source}
     machine.plugin("kit@acme")
-    assert named(machine.bundle(), "kit@acme").marketplace_digest is None
+    bundle = machine.bundle()
+    assert named(bundle, "kit@acme").marketplace_digest is None
+    assert bundle.gaps == ["plugin kit@acme matches no `marketplace` target: the settings give no address"]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -19,7 +21,7 @@ def is_affected(version, events=None, versions=(), ecosystem="npm"):
 def test_semantic_versions_sort_as_the_standard_lists_them():
     labels = ["-1", "-alpha", "-alpha.1", "-alpha.beta", "-beta", "-beta.2", "-beta.11", "-rc.1", ""]
     versions = [*(f"1.0.0{label}" for label in labels), "1.2.0", "1.10.0"]
-    assert sorted(versions[::-1], key=semver_order) == versions
+    assert all(semver_order(lower) < semver_order(higher) for lower, higher in pairwise(versions))
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,10 @@ def add_plugin(survey: Survey, plugin_id: str, install: Json, marketplace: objec
     plugin = Found("plugin", plugin_id, "plugin", marketplace_digest=_digest_of(marketplace))
     if install.get("version") in (None, "", "unknown") and not install.get("gitCommitSha"):
         plugin.posture.append("openaca-posture-mutable-install-reference")
+    if plugin.marketplace_digest is None:
+        survey.gaps.append(
+            f"plugin {plugin_id} matches no `marketplace` target: the settings give no address"
+        )
     parent = len(survey.found)
     survey.found.append(plugin)
 
