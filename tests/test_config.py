@@ -59,7 +59,8 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         ("trust: {contacts: {a: banned}}", "trust.contacts.a: should be 'trusted' or 'blocked'"),
         ("trust: {channel_defaults: {tool_result: high}}", "tool_result is always untrusted"),
         ("trust: {}\ntrust: {}", "line 2: 'trust' is given twice"),
-        ("trust:\n\towners: []", "line 2"),
+        ("trust:\n\towners: []", "a tab"),
+        ("trust:\n  auto_promote_after:\u00a03\n  owners: []", "a no-break space"),
         ("- a list", "must be a mapping"),
         ("kafka: {bootstrap_servers: localhost}", "'localhost' is not HOST:PORT"),
         ("kafka: {sasl_username: u}", "go together"),
@@ -143,3 +144,10 @@ def test_any_text_gives_a_configuration_or_a_clear_error(pieces):
         assert isinstance(parse_config("".join(pieces).encode()), Config)
     except ConfigError as error:
         assert str(error)
+
+
+def test_a_file_and_an_archive_outside_the_home_are_kept_from_agents_too(tmp_path):
+    (tmp_path / "ward.yaml").write_text("clickhouse: {dsn: 'chdb:///srv/archive'}")
+    home = Home(tmp_path / "home")
+    own = load_config(tmp_path / "ward.yaml", home).own_paths(home)
+    assert {str(home.path), str(tmp_path / "ward.yaml"), "/srv/archive"} <= set(own)

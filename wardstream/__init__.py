@@ -1,13 +1,12 @@
 """An audit and policy pipeline for AI agents."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
-from wardstream.errors import NoVerdict, Refusal, WardstreamError
-
+# Nothing is imported until it is asked for, not even `typing`: the hook starts for every tool call.
+TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wardstream.client import ActionDenied, AsyncClient, Client, ResultBlocked, guard, session
+    from wardstream.errors import NoVerdict, Refusal, WardstreamError
 
+_ERRORS = ("NoVerdict", "Refusal", "WardstreamError")
 __all__ = [
     "ActionDenied",
     "AsyncClient",
@@ -22,7 +21,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> object:
-    # On demand, so that importing any one module does not import the SDK's libraries.
-    if name in __all__:
-        return getattr(import_module("wardstream.client"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from importlib import import_module
+
+    return getattr(import_module("wardstream.errors" if name in _ERRORS else "wardstream.client"), name)

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from pydantic import Field, ValidationError
+from pydantic import Field, PrivateAttr, ValidationError
 
+from wardstream.defaults import DEFAULT_HOST, DEFAULT_PORT
 from wardstream.errors import WardstreamError
-from wardstream.home import DEFAULT_HOST, DEFAULT_PORT, Home
+from wardstream.home import Home
 from wardstream.policy.document import ClassifierPolicy, Policy
 from wardstream.sinks.settings import ClickHouseSettings
 from wardstream.topics.encoding import Json
@@ -57,6 +58,7 @@ class Config(Policy):
     clickhouse: ClickHouseSettings = ClickHouseSettings()
     server: ServerSettings = ServerSettings()
     storage: StorageSettings = StorageSettings()
+    _file: Path | None = PrivateAttr(None)
 
     @property
     def uses_kafka(self) -> bool:
@@ -69,6 +71,18 @@ class Config(Policy):
 
     def policy_document(self) -> Json:
         return self.model_dump(include=set(Policy.model_fields), exclude={"classifier": {"model"}})
+
+    def own_paths(self, home: Home) -> tuple[str, ...]:
+        """How an agent on this machine could spell the service's files, which the rules keep it out of."""
+        archive = self.clickhouse.connection(home.archive).get("path")
+        others = [
+            Path(path) for path in (self._file, archive) if path and home.path not in Path(path).parents
+        ]
+        spellings = dict.fromkeys(form for path in (home.path, *others) for form in (path, path.resolve()))
+        from_home = (
+            f"~/{path.relative_to(Path.home())}" for path in spellings if Path.home() in path.parents
+        )
+        return (*map(str, spellings), *from_home)
 
     def deployment(self) -> tuple[object, ...]:
         return self.classifier.model, self.kafka, self.clickhouse, self.server, self.storage
@@ -99,7 +113,9 @@ def load_config(option: Path | None, home: Home) -> Config:
     path = named_config(option)
     if path is None and not home.config.exists():
         return Config()
-    return read_config(path or home.config)
+    config = read_config(path or home.config)
+    config._file = path
+    return config
 
 
 def read_config(path: Path) -> Config:
@@ -112,7 +128,7 @@ def read_config(path: Path) -> Config:
 
 
 def parse_config(data: bytes, *, warn: bool = True) -> Config:
-    settings = _without_clawstrike_root(_load_yaml(data))
+    settings = without_clawstrike_root(load_yaml(data))
     ignored = [path for path in _CLAWSTRIKE_ONLY if _remove(settings, path)]
     if ignored and warn:
         logger.warning("these ClawStrike keys have no meaning here and are ignored: %s", ", ".join(ignored))
@@ -122,12 +138,13 @@ def parse_config(data: bytes, *, warn: bool = True) -> Config:
         raise ConfigError(describe(error, Config)) from None
 
 
-def _load_yaml(data: bytes) -> Json:
+def load_yaml(data: bytes) -> Json:
     try:
         settings = yaml.load(data, _UniqueKeyLoader)
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ConfigError(f"{line}{error.problem}") from None
+        hint = _invisible_cause(error.problem_mark)
+        raise ConfigError(f"{line}{error.problem}{hint}") from None
     except yaml.reader.ReaderError as error:
         raise ConfigError(f"not UTF-8 text: {error.reason} at position {error.position}") from None
     except (ValueError, RecursionError) as error:
@@ -137,7 +154,15 @@ def _load_yaml(data: bytes) -> Json:
     return settings or {}
 
 
-def _without_clawstrike_root(settings: Json) -> Json:
+def _invisible_cause(mark: yaml.Mark | None) -> str:
+    """The lines are not quoted, since they may hold a password."""
+    before = (mark.buffer or "")[: mark.pointer + 1] if mark else ""
+    nearby = "".join(before.splitlines()[-2:])
+    names = {"\t": "a tab", "\u00a0": "a no-break space"}
+    return next((f"; there is {name} near here" for letter, name in names.items() if letter in nearby), "")
+
+
+def without_clawstrike_root(settings: Json) -> Json:
     rooted = settings.pop(_CLAWSTRIKE_ROOT, None) or {}
     if not isinstance(rooted, dict):
         raise ConfigError(f"{_CLAWSTRIKE_ROOT}: must be a mapping of keys to values")

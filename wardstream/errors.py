@@ -17,6 +17,7 @@ _STATUS_BY_CODE = {
     "event_conflict": HTTPStatus.CONFLICT,
     "no_pending_approval": HTTPStatus.CONFLICT,
     "ambiguous_approval": HTTPStatus.CONFLICT,
+    "stale_evidence": HTTPStatus.CONFLICT,
     "stale_policy": HTTPStatus.CONFLICT,
     "too_large": HTTPStatus(413),
     "overloaded": HTTPStatus.TOO_MANY_REQUESTS,

@@ -8,12 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Self
 
-from platformdirs import user_state_path
-
+from wardstream.defaults import home_folder
 from wardstream.errors import WardstreamError
-
-DEFAULT_HOST = "127.0.0.1"
-DEFAULT_PORT = 8019
 
 
 @dataclass(frozen=True)
@@ -22,25 +18,15 @@ class Home:
 
     @classmethod
     def from_environment(cls) -> Self:
-        named = os.environ.get("WARDSTREAM_HOME")
-        path = Path(named).expanduser() if named else user_state_path("wardstream")
+        path = Path(home_folder())
         if not path.is_absolute():
             # A relative home would give an agent a blank history in each new working folder.
-            raise WardstreamError(f"WARDSTREAM_HOME must be an absolute path, not {named!r}")
+            raise WardstreamError(f"WARDSTREAM_HOME must be an absolute path, not {str(path)!r}")
         return cls(path)
 
     def create(self) -> None:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.path.chmod(0o700)
-
-    @property
-    def own_paths(self) -> tuple[str, ...]:
-        """How an agent on this machine could spell the folder, which the rules keep it out of."""
-        spellings = dict.fromkeys((self.path, self.path.resolve()))
-        from_home = (
-            f"~/{path.relative_to(Path.home())}" for path in spellings if Path.home() in path.parents
-        )
-        return (*map(str, spellings), *from_home)
 
     @property
     def config(self) -> Path:

@@ -1,3 +1,4 @@
+import asyncio
 import json
 from dataclasses import dataclass
 
@@ -137,3 +138,17 @@ def test_with_no_service_or_no_session_the_tool_is_not_run(embedded):
         with pytest.raises(WardstreamError, match="not_found"):
             sender(lost, sent, session_id="s")("a@example.com")
     assert sent == []
+
+
+async def test_tools_that_run_side_by_side_do_not_hold_each_other(embedded, agent_id):
+    embedded.publish(POLICY)
+    async with AsyncClient(embedded.url, embedded.token("agent"), agent_id=agent_id) as client:
+
+        @guard(client, session_id="s", wait=0)
+        async def lookup(pause):
+            return f"sleep={pause} "
+
+        async def chain(pause):
+            return [await lookup(pause) for _ in range(3)]
+
+        assert len(await asyncio.gather(*map(chain, (0, 0.01, 0.05, 0.1)))) == 4

@@ -1,5 +1,6 @@
 """The same cases on both runtimes, over HTTP."""
 
+import re
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -135,6 +136,10 @@ ALLOWED_ROLES = {
     "GET /v1/approvals": {"approver"},
     "POST /v1/approvals/{approval_id}/answer": {"approver"},
     "POST /v1/policy/replay": {"auditor"},
+    "POST /v1/admit": {"agent"},
+    "POST /v1/evidence": {"agent"},
+    "POST /v1/evidence/status": {"agent"},
+    "POST /v1/unscanned": {"agent"},
     "GET /v1/contacts": {"approver", "auditor"},
     "GET /v1/sessions": {"approver", "auditor"},
     "GET /v1/allowlist": {"approver", "auditor"},
@@ -174,5 +179,10 @@ def test_a_bound_token_sees_and_does_only_its_own_agents_business(embedded, agen
 
 def test_the_openapi_page_needs_nothing_from_elsewhere(embedded):
     assert "://" not in embedded.http("GET", "/docs").text
-    gate = embedded.http("GET", "/openapi.json").json()["paths"]["/v1/gate"]["post"]
+    described = embedded.http("GET", "/openapi.json")
+    referred_to = set(re.findall(r'"\$ref":"([^"]+)"', described.text))
+    assert referred_to <= {
+        f"#/components/schemas/{name}" for name in described.json()["components"]["schemas"]
+    }
+    gate = described.json()["paths"]["/v1/gate"]["post"]
     assert "arguments" in gate["requestBody"]["content"]["application/json"]["schema"]["properties"]

@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from tests.policy.test_secrets import SECRETS
 from tests.support.core import Core
 
 HERE = {"workspace": "/home/user/project"}
@@ -82,3 +85,57 @@ def test_with_raw_input_off_no_argument_is_kept_even_in_a_prompt():
     verdict = core.gate("mail", {"to": "zebra@example.net"}, action_description="zebra", workspace="/zebra")
     assert verdict.approval_id
     assert "zebra" not in repr(core.outcome)
+
+
+def test_a_download_needs_a_trusted_url_just_as_a_fetch_does():
+    core = Core()
+    core.classify("Get https://example.com/data.csv")
+    core.result("a page")
+    urls = ("https://example.com/data.csv", "https://example.net/?d=private", "http://localhost:3000/health")
+    answers = [core.gate("Bash", {"command": f"curl -s '{url}'"}, **HERE).recommendation for url in urls]
+    assert answers == ["allow", "prompt_user", "allow"]
+
+
+def test_declaring_a_riskier_type_escapes_no_rule_and_borrows_none():
+    tools, static = {"pay": {"action_type": "payment"}}, {"static_rules": [{"action_type": "curl"}]}
+    stranger = {"channel_type": "webhook", "source_id": "x", "action_type": "curl"}
+    assert Core(tools=tools, action_gating=static).gate("pay", {"n": 1}, **stranger).recommendation == "block"
+    rules = [{"id": "r", "outcome": "block", "action_type": "payment"}]
+    assert Core(tools=tools, rules=rules).gate("pay", {"n": 1}, action_type="curl").recommendation == "block"
+
+
+def test_padding_with_values_hides_nothing():
+    padded = {"pad": [0] * 20_000, "amount": 5000, "key": SECRETS["github_token"]}
+    core = Core()
+    assert [one.code for one in core.gate("pay", padded).findings] == ["too_many_values"]
+    assert SECRETS["github_token"] not in repr(core.outcome.details)
+    rules = [{"id": "r", "outcome": "block", "arguments": {"amount": {"above": 1000}}}]
+    assert Core(rules=rules).gate("pay", padded).recommendation == "block"
+
+
+# Each of these would never end if some pattern took exponential or quadratic time.
+@pytest.mark.parametrize(
+    ("start", "piece", "end"),
+    [
+        ("", "\u4f60\u597d\u3002", "\n\u8c22"),
+        ("http://", "@", ":x"),
+        ("", "a.", "@"),
+        ("", '"', "<a@b"),
+        ("", "eyJ", ""),
+        ("", "4111 ", ""),
+    ],
+    ids=ascii,
+)
+@pytest.mark.parametrize("count", [60, 40_000])
+def test_repetitive_text_gets_a_verdict(start, piece, end, count):
+    text = start + piece * count + end
+    core = Core(tools={"mail": {"action_type": "send_email", "destinations": ["to"], "targets": ["id"]}})
+    assert (
+        core.classify(text).decision
+        == core.result(json.dumps({"a": text}, ensure_ascii=False)).decision
+        == "pass"
+    )
+    core.result("a page", session_id="other")
+    for name in ("to", "id"):
+        assert core.gate("mail", {name: text}, session_id="other").recommendation == "prompt_user"
+    assert core.gate("mail", {"body": text}).risk_level == "high"

@@ -33,7 +33,7 @@ def leaks(secret, stored):
 
 
 @pytest.mark.parametrize("kind", SECRETS)
-@pytest.mark.parametrize("before", ["", "key=", "\\n", "Bearer%20", "1234 "])
+@pytest.mark.parametrize("before", ["", "key=", "\\n", "Bearer%20", "1234 ", "\x1b[32m", "ref AB12 "])
 def test_each_kind_is_found_and_masked_at_its_own_length(kind, before):
     text = f"{before}{SECRETS[kind]}, thanks"
     assert [secret.kind for secret in find_secrets(text)] == [kind]
@@ -92,6 +92,15 @@ def test_a_secret_that_the_snippet_cuts_through_or_that_is_a_number_is_masked_to
 def test_a_shell_command_leaks_only_if_it_reaches_the_network(command, answer):
     arguments = {"command": command.format(SECRETS["github_token"])}
     assert Core().gate("Bash", arguments, workspace="/w").recommendation == answer
+
+
+def test_a_private_key_given_a_line_at_a_time_is_held_and_masked():
+    core = Core(tools=TOOLS)
+    verdict = core.gate(
+        "mail", {"lines": SECRETS["private_key"].splitlines()}, cwd=f"/{SECRETS['github_token']}"
+    )
+    assert [one.rule_id for one in verdict.findings] == ["private_key"]
+    assert not leaks(SECRETS["private_key"], core.outcome.details)
 
 
 @given(

@@ -1,18 +1,19 @@
 import pytest
 
 from wardstream.ledger.chain import BrokenChain
-from wardstream.ledger.records import seal
+from wardstream.ledger.records import Head, seal
 from wardstream.sinks import queries
 from wardstream.sinks.clickhouse import ArchiveError
 from wardstream.sinks.rows import COLUMNS
-from wardstream.sinks.verify import verify_archive
+from wardstream.sinks.schema import VIEWS
+from wardstream.sinks.verify import Unaccounted, verify_archive
 
 STOPPED = 4
 
 
 def failure(archive, anchors=()):
     with pytest.raises(BrokenChain) as raised:
-        list(verify_archive(archive, anchors))
+        list(verify_archive(archive, archive.chain_ends(), anchors))
     return raised.value
 
 
@@ -39,7 +40,7 @@ def forged(record, after, **fields):
 def test_an_untouched_archive_verifies_however_it_is_paged(archive, records, monkeypatch, rows, size):
     monkeypatch.setattr(queries, "PAGE_ROWS", rows)
     monkeypatch.setattr(queries, "PAGE_BYTES", size)
-    assert list(verify_archive(archive, [records[-1].head]))[-1] == (9, 9, 1)
+    assert list(verify_archive(archive, archive.chain_ends(), [records[-1].head]))[-1] == (9, 9, 1)
 
 
 def test_the_checked_columns_are_all_the_columns(archive):
@@ -84,6 +85,31 @@ def test_the_decision_log_shows_a_cut_tail_a_rewritten_tail_and_a_missing_chain(
     assert "differs from the decision log" in failure(archive, anchors).cause
     delete(archive, "1")
     assert "whole chain is missing" in failure(archive, anchors).cause
+
+
+def test_a_record_added_after_the_logs_last_is_named(archive, records):
+    archive.insert([forged(records[-1], records[-1].head)])
+    assert (failure(archive, [records[-1].head]).seq, failure(archive, [records[-1].head]).cause) == (
+        9,
+        "the decision log has no such record",
+    )
+
+
+def test_a_chain_that_the_log_does_not_know_passes_only_when_asked(archive, records):
+    archive.insert([forged(records[0], Head("made-up", 0), log_id="made-up")])
+    with pytest.raises(Unaccounted, match="made-up"):
+        list(verify_archive(archive, archive.chain_ends(), [records[-1].head]))
+    assert list(verify_archive(archive, archive.chain_ends(), [records[-1].head], other_logs=True)) == [
+        (10, 10, 2)
+    ]
+
+
+def test_a_doctored_view_is_caught(archive, records):
+    honest = VIEWS["records"].format(db="wardstream")
+    archive.command(f"CREATE OR REPLACE VIEW wardstream.records AS {honest} WHERE decision != 'block'")
+    with pytest.raises(Unaccounted, match=r"view wardstream\.records"):
+        list(verify_archive(archive, archive.chain_ends(), [records[-1].head]))
+    archive.command(f"CREATE OR REPLACE VIEW wardstream.records AS {honest}")
 
 
 def test_a_newer_schema_is_refused(archive):

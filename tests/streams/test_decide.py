@@ -1,12 +1,14 @@
 import asyncio
 import random
 import sqlite3
+import time
+from types import SimpleNamespace
 
 import pytest
 
 from tests.support.deliveries import action, ask, decider_with_policy, delivery, message, policy
 from wardstream.ledger.log import Fenced, LogError, follow, last_head
-from wardstream.streams import batch
+from wardstream.streams import batch, decide
 from wardstream.streams.decide import Decider
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.recovery import open_chains, recover
@@ -174,3 +176,14 @@ async def test_an_edited_sqlite_log_is_refused(tmp_path, old, new):
             database.execute("UPDATE log SET value = replace(value, ?, ?) WHERE offset = 2", (old, new))
         with pytest.raises(LogError, match="damaged"):
             await recover(log)
+
+
+async def test_one_reading_of_a_wrong_clock_does_not_shut_the_partition(log, monkeypatch):
+    decider = await decider_with_policy(log)
+    tomorrow = time.time_ns() + 86400 * 10**9
+    with monkeypatch.context() as patch:
+        patch.setattr(decide, "time", SimpleNamespace(time_ns=lambda: tomorrow))
+        await ask(decider, action(age=-86400))
+    event = action()
+    assert (await ask(decider, event))["recommendation"] == "allow"
+    assert (await ask(Decider(log, snapshot_every=1000), event))["replayed"]

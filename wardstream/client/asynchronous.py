@@ -103,7 +103,8 @@ class AsyncClient:
         session, event_id = (fields.get("agent_id"), str(session_id)), fields["event_id"]
         self._unanswered.add(session, event_id)
         try:
-            verdict = await self._ask(ClassifyRequest.kind, fields, ClassifyVerdict)
+            with self._unanswered.scanning(session):
+                verdict = await self._ask(ClassifyRequest.kind, fields, ClassifyVerdict)
         except Refusal as refusal:
             # A sender chooses how long its text is, so padding must not be a way to go unrecorded.
             if refusal.code in ("invalid_request", "source_id_required", "event_conflict"):
@@ -202,6 +203,10 @@ class AsyncClient:
     async def health(self) -> Health:
         """Raises unless verdicts can be given."""
         return _checked(Health, await self._transport.health(self._seconds()))
+
+    async def wait_for_scans(self, session_id: str, *, agent_id: str | None = None) -> None:
+        """Return once this client has no message of the session under way, so that a gate overtakes none."""
+        await self._unanswered.scans_ended((agent_id or self._agent_id, session_id))
 
     async def discard_unanswered(self, session_id: str, *, agent_id: str | None = None) -> None:
         """Say that the model never saw the session's messages that got no verdict, so they hold no action."""

@@ -71,6 +71,7 @@ class Client:
     confirm = _blocking(AsyncClient.confirm)
     approval = _blocking(AsyncClient.approval)
     health = _blocking(AsyncClient.health)
+    wait_for_scans = _blocking(AsyncClient.wait_for_scans)
     discard_unanswered = _blocking(AsyncClient.discard_unanswered)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import functools
 import inspect
 import json
+import logging
 import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
@@ -18,6 +19,8 @@ from wardstream.errors import NoVerdict, WardstreamError
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT
 from wardstream.topics.verdicts import ClassifyVerdict, GateVerdict
+
+logger = logging.getLogger(__name__)
 
 Tool = TypeVar("Tool", bound=Callable[..., Any])
 Result = TypeVar("Result")
@@ -83,6 +86,8 @@ class GuardedCall:
 
     async def admit(self, client: AsyncClient) -> None:
         arguments = self.read_arguments()
+        # Tools that run side by side would otherwise hold each other for a result that is still being scanned.
+        await client.wait_for_scans(self.fields["session_id"], agent_id=self.fields.get("agent_id"))
         verdict = await client.gate(arguments=arguments, call_id=self.call_id, **self.fields)
         if verdict.recommendation != "allow":
             if verdict.approval_id is None:
@@ -108,6 +113,11 @@ class GuardedCall:
         elif self.on_prompt is not None:
             # Off the client's loop, so that it may block on a person, or use the blocking client.
             await asyncio.to_thread(self.on_prompt, verdict)
+        else:
+            # Or the wait would look like a hang.
+            logger.warning(
+                "%s Waiting for `wardstream approvals approve %s`.", verdict.explanation, verdict.approval_id
+            )
 
 
 @overload

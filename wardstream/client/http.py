@@ -8,8 +8,9 @@ from urllib.parse import quote, urlsplit
 
 import aiohttp
 
+from wardstream.defaults import DEFAULT_HOST, DEFAULT_PORT
 from wardstream.errors import NoVerdict, Refusal, WardstreamError, raise_if_refused
-from wardstream.home import DEFAULT_HOST, DEFAULT_PORT, Home
+from wardstream.home import Home
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, parse_object, to_json
 

@@ -1,6 +1,8 @@
 """The messages that have no verdict yet, which an action must not overtake."""
 
-from collections.abc import Iterable
+import asyncio
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 from wardstream.topics import limits
 
@@ -10,6 +12,21 @@ _NEVER_DECIDED = "more-messages-than-fit"
 class Unanswered:
     def __init__(self) -> None:
         self._by_session: dict[tuple[str | None, str], dict[str, None]] = {}
+        self._under_way: dict[asyncio.Event, tuple[str | None, str]] = {}
+
+    @contextmanager
+    def scanning(self, session: tuple[str | None, str]) -> Iterator[None]:
+        ended = asyncio.Event()
+        self._under_way[ended] = session
+        try:
+            yield
+        finally:
+            del self._under_way[ended]
+            ended.set()
+
+    async def scans_ended(self, session: tuple[str | None, str]) -> None:
+        while scan := next((ended for ended, of in self._under_way.items() if of == session), None):
+            await scan.wait()
 
     def add(self, session: tuple[str | None, str], event_id: str) -> None:
         self._by_session.setdefault(session, {})[event_id] = None

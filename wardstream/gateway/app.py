@@ -10,8 +10,10 @@ from starlette.requests import ClientDisconnect
 
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.gateway.exchange import Service, as_refusal, respond
+from wardstream.gateway.host_routes import host_routes
 from wardstream.gateway.operator_routes import operator_routes
 from wardstream.gateway.verdict_routes import verdict_routes
+from wardstream.topics.encoding import Json
 
 
 def build_app(service: Service) -> FastAPI:
@@ -22,11 +24,21 @@ def build_app(service: Service) -> FastAPI:
         redoc_url=None,
     )
     app.include_router(verdict_routes(service))
+    app.include_router(host_routes(service))
     app.include_router(operator_routes(service))
     for failure in (WardstreamError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(failure, _refuse)
-    app.openapi()["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    _complete(app.openapi())
     return app
+
+
+def _complete(openapi: Json) -> None:
+    """Add what FastAPI cannot know of routes that check their own tokens and bodies."""
+    components = openapi["components"]
+    components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+    for methods in openapi["paths"].values():
+        if body := methods.get("post", {}).get("requestBody"):
+            components["schemas"] |= body["content"]["application/json"]["schema"].pop("$defs", {})
 
 
 async def _refuse(_: Request, error: Exception) -> Response:

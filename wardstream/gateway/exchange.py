@@ -110,9 +110,10 @@ def documented(body: type[BaseModel] | None = None, reply: type[BaseModel] | Non
     """Route options that describe, for the OpenAPI page, what the route parses and checks by itself."""
     extra: Json = {"security": [{"token": []}]}
     if body is not None:
+        schema = body.model_json_schema(ref_template="#/components/schemas/{model}")
         extra["requestBody"] = {
             "required": True,
-            "content": {"application/json": {"schema": body.model_json_schema()}},
+            "content": {"application/json": {"schema": schema}},
         }
     refused = {"model": RefusalReply, "description": "No verdict; `error` gives a code and the cause."}
     return {"response_model": reply, "openapi_extra": extra, "responses": {"4XX": refused, "5XX": refused}}

@@ -127,9 +127,9 @@ def operator_routes(service: Service) -> APIRouter:
         return respond_in_lines(service.trail.records(wanted, after=search.after, newest=search.newest))
 
     @router.get("/v1/verify", **documented())
-    async def verify(request: Request) -> Response:
+    async def verify(request: Request, other_logs: bool = False) -> Response:
         """Lines of JSON: `progress`, then `verified` or `broken`. Role: auditor."""
         require_unbound(service.authorise(request, "auditor"))
-        return respond_in_lines(service.trail.verify())
+        return respond_in_lines(service.trail.verify(other_logs=other_logs))
 
     return router

@@ -59,7 +59,7 @@ async def serve(
             detector = load_detector(config.classifier.model)
             log = await stack.enter_async_context(SqliteLog(home.decision_log))
             pipeline = await stack.enter_async_context(
-                EmbeddedPipeline.open(log, detector, snapshot_every=every, own_paths=home.own_paths)
+                EmbeddedPipeline.open(log, detector, snapshot_every=every, own_paths=config.own_paths(home))
             )
             await policy_file.adopt_if_changed(config, pipeline, log)
             background.append(policy_file.watch(config_path, config, pipeline, log))

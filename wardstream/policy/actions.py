@@ -8,7 +8,6 @@ from wardstream.policy.document import Policy
 from wardstream.policy.findings import LEARNABLE, Case
 from wardstream.policy.matrix import RISK_OF_ACTION, normalise_name, risk_of
 from wardstream.policy.outcome import Moment, Outcome, marks_of, session_origins
-from wardstream.policy.provenance.clues import fingerprint
 from wardstream.policy.provenance.vouching import call_noted
 from wardstream.policy.ruling import Ruling, rule_on
 from wardstream.policy.secrets import mask, mask_value
@@ -46,7 +45,7 @@ def decide_action(
         changes.append(put(answer.approval_id, _approval(case, event, answer)))
 
     check = [f"check:{call.assessment.rule_id}"] if call.assessment else []
-    held_by = next((finding.rule_id for finding in findings if finding.code == ruling.code), None)
+    held_by = next((finding.rule_id for finding in findings if finding.outcome == ruling.answer), None)
     return Outcome(
         "action_gate",
         answer,
@@ -95,6 +94,7 @@ def _answer(case: Case, ruling: Ruling, findings: Sequence[Finding]) -> ActionAn
         allowlist_rule_id=ruling.rule.rule_id if ruling.rule else None,
         allowlist_source=ruling.rule.source if ruling.rule else None,
         approval_id=approval_id_for(case.moment.partition, case.moment.unique) if is_pending else None,
+        admission=case.admission,
         findings=list(findings),
         explanation=f"{opening}: {ruling.cause}.",
     )
@@ -119,11 +119,11 @@ def _approval(case: Case, event: Event, answer: ActionAnswer) -> Approval:
     request, policy = case.request, case.policy
     destinations = {}
     if all(finding.code in LEARNABLE for finding in answer.findings):
-        receivers = [claim.key for claim in case.unvouched if claim.role == "destination"]
-        for key in (receivers or [claim.key for claim in case.unvouched])[:DESTINATIONS_LEARNED_AT_ONCE]:
-            label = mask(key.partition(":")[2])[:_LABEL_LENGTH]
+        receivers = [claim for claim in case.unvouched if claim.role == "destination"]
+        for claim in (receivers or case.unvouched)[:DESTINATIONS_LEARNED_AT_ONCE]:
+            label = mask(claim.key.partition(":")[2])[:_LABEL_LENGTH] + ("" if receivers else " (as a link)")
             is_shown = policy.audit.log_raw_input and not case.call.secrets
-            destinations[fingerprint(key)] = label if is_shown else None
+            destinations[claim.approved_as] = label if is_shown else None
     return Approval(
         session_id=request.session_id,
         event_id=event.event_id,
@@ -155,18 +155,18 @@ def _details(case: Case) -> Json:
     details = {
         "source_id": case.sender.source_id,
         "action_type": call.action_type,
-        "component": mask_value(request.component),
+        "component": request.component and mask_value(request.component.model_dump()),
         "facts": facts,
     }
     if not case.policy.audit.log_raw_input:
         return details
-    arguments = mask_value(request.arguments) if call.secrets else request.arguments
-    facts["replayable"] = not call.secrets or _is_judged_alike(case, arguments)
+    arguments = mask_value(request.arguments) if call.secrets or call.is_cut_short else request.arguments
+    facts["replayable"] = not (call.secrets or call.is_cut_short) or _is_judged_alike(case, arguments)
     return details | {
         "description": mask_value(request.action_description),
         "arguments": arguments,
-        "workspace": request.workspace,
-        "cwd": request.cwd,
+        "workspace": mask_value(request.workspace),
+        "cwd": mask_value(request.cwd),
     }
 
 

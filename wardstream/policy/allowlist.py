@@ -3,6 +3,7 @@
 from typing import Literal, NamedTuple
 
 from wardstream.policy.document import EVERY_SENDER, Policy
+from wardstream.policy.matrix import risk_of
 from wardstream.policy.state import LearnedRule, Tables
 from wardstream.topics.encoding import to_json
 from wardstream.topics.verdicts import Recommendation
@@ -37,11 +38,24 @@ class RuleScope(NamedTuple):
 
 
 def matching_rule(
-    answer: Recommendation, scope: RuleScope, agent_id: str, tables: Tables, policy: Policy
+    answer: Recommendation,
+    scope: RuleScope,
+    own_type: str | None,
+    agent_id: str,
+    tables: Tables,
+    policy: Policy,
 ) -> RuleMatch | None:
+    """`own_type` is what the tool is, whatever the agent declares."""
     if answer != "block" and (learned := scope.learned_rule(agent_id, tables)):
         return RuleMatch(learned.rule_id, "db")
-    for index, rule in enumerate(policy.action_gating.static_rules):
-        if rule.action_type == scope.action_type and rule.source_scope in (EVERY_SENDER, scope.source_id):
-            return RuleMatch(f"static_rules[{index}]", "config")
+    covered = {
+        rule.action_type: index
+        for index, rule in enumerate(policy.action_gating.static_rules)
+        if rule.source_scope in (EVERY_SENDER, scope.source_id)
+    }
+    # Declaring a riskier type, for which there happens to be a rule, must not get another act allowed.
+    if scope.action_type in covered and (
+        own_type is None or own_type in covered or risk_of(own_type) == "low"
+    ):
+        return RuleMatch(f"static_rules[{covered[scope.action_type]}]", "config")
     return None

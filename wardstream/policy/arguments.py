@@ -11,6 +11,9 @@ from wardstream.policy.secrets import find_secrets
 _PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z_-]{0,40}\d{0,2}")
 _ANY_INDEX = re.compile(r"\[\*?\]")
 
+KEY_KEPT = 128
+"""Of a key in a path. No tool has longer ones, and a path is looked at once for each value under it."""
+
 Path = tuple[str | None, ...]
 """Keys, with None for each list on the way."""
 Scalar = str | int | float | bool
@@ -41,7 +44,7 @@ class Leaf(NamedTuple):
 def leaves_of(value: object, path: Path = ()) -> Iterator[Leaf]:
     if isinstance(value, dict):
         for key, child in value.items():
-            yield from leaves_of(child, (*path, key))
+            yield from leaves_of(child, (*path, key[:KEY_KEPT]))
     elif isinstance(value, list):
         within = (*path, None)
         for child in value:
@@ -55,7 +58,7 @@ def keys_of(value: object, path: Path = ()) -> Iterator[Leaf]:
     if isinstance(value, dict):
         for key, child in value.items():
             yield Leaf(path, key)
-            yield from keys_of(child, (*path, key))
+            yield from keys_of(child, (*path, key[:KEY_KEPT]))
     elif isinstance(value, list):
         for child in value:
             yield from keys_of(child, (*path, None))
@@ -74,6 +77,7 @@ def _steps_of(pattern: str) -> tuple[str, ...]:
     return tuple(_ANY_INDEX.sub("", pattern).lower().split("."))
 
 
+@lru_cache(maxsize=4096)
 def _picks(steps: tuple[str, ...], path: Path) -> bool:
     if not steps or not path:
         return not steps

@@ -1,15 +1,15 @@
 """What a call is, by its tool's profile and its arguments. Nothing here depends on the session."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Literal
 
 from wardstream.policy.arguments import Leaf, keys_of, leaves_of, pattern_picking
 from wardstream.policy.document import Policy
 from wardstream.policy.matrix import RISK_OF_ACTION, RISK_ORDER, normalise_name, risk_of
 from wardstream.policy.profiles import ToolProfile, profile_of
-from wardstream.policy.provenance.addresses import key_of
+from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of
 from wardstream.policy.secrets import find_secrets
 from wardstream.policy.shell import Assessment, Places, ShellAnalyser
@@ -17,6 +17,7 @@ from wardstream.topics.requests import GateRequest
 
 UNKNOWN_ACTION = "unknown"
 PATHS_A_CALL = 256
+VALUES_A_CALL = 10_000
 
 _SENDING = frozenset(
     [
@@ -42,9 +43,14 @@ _UNREADABLE = Assessment(
 @dataclass(frozen=True, slots=True)
 class Call:
     action_type: str
+    """The riskiest of `types`."""
+    types: frozenset[str]
+    own_type: str | None
+    """By the tool alone, whatever the agent declares."""
     assessment: Assessment | None
     """The shell or path analysis, where that is what gave the action type."""
     leaves: Sequence[Leaf]
+    is_cut_short: bool
     claims: Sequence[Claim]
     """One more than CLAIMS_A_CALL means that there are too many to check."""
     secrets: Sequence[tuple[str | None, str]]
@@ -54,42 +60,58 @@ class Call:
 
 def examine(request: GateRequest, policy: Policy, own_paths: tuple[str, ...]) -> Call:
     profile = profile_of(request.tool, policy.tools)
-    leaves, keys = list(leaves_of(request.arguments)), list(keys_of(request.arguments))
+    leaves, keys = (list(islice(walk(request.arguments), VALUES_A_CALL + 1)) for walk in (leaves_of, keys_of))
     found = list(_assessments(request, leaves, profile, policy.analyser(own_paths))) if profile else []
-    named_types = _named_types(request, profile, is_assessed=bool(found))
-    # On a tie the analysis wins, then the tool: a rule for what the agent declares must not cover another act.
-    action_type = max([*(one.action_type for one in found), *named_types], key=_rank, default=UNKNOWN_ACTION)
-    assessment = next((one for one in found if one.action_type == action_type), None)
+    profiled = _profiled_types(request.tool, profile, is_assessed=bool(found))
+    declared = [] if request.action_type is None else [normalise_name(request.action_type)]
+    own_types = [*(one.action_type for one in found), *profiled]
+    # On a tie the analysis wins, then the profile: what the agent declares never renames an act.
+    action_type = max([*own_types, *declared], key=_rank, default=UNKNOWN_ACTION)
 
+    named = {*profiled, *declared}
     has_destinations = profile is not None and bool(profile.destinations)
-    sends = not _SENDING.isdisjoint(named_types) or (
+    sends = not _SENDING.isdisjoint(named) or (
         has_destinations and risk_of(action_type) in ("high", "critical")
     )
-    remotes = (
-        Claim("destination", profile.shell if profile else None, key_of(remote), remote)
-        for one in found
-        for remote in one.remotes
-    )
-    claims = _distinct(chain(claims_of(leaves, keys, profile, sends=sends), remotes))
-    is_unknown = profile is None or action_type not in RISK_OF_ACTION
+    is_unknown = profile is None or UNKNOWN_ACTION in profiled
+    goes_out = sends or has_destinations or is_unknown or not _BROWSING.isdisjoint(named)
+    claims = claims_of(leaves, keys, profile, sends=sends, pays="payment" in named)
     return Call(
         action_type=action_type,
-        assessment=assessment,
+        types=frozenset([*own_types, *declared]),
+        own_type=max(own_types, key=_rank, default=None),
+        assessment=next((one for one in found if one.action_type == action_type), None),
         leaves=leaves,
-        claims=claims,
-        secrets=list(
-            dict.fromkeys(
-                (leaf.argument, secret.kind)
-                for leaf in chain(leaves, keys)
-                for secret in find_secrets(leaf.text)
-            )
-        ),
-        reaches_network=sends
-        or has_destinations
-        or not _BROWSING.isdisjoint(named_types)
-        or any(one.network for one in found)
-        or is_unknown,
+        is_cut_short=max(len(leaves), len(keys)) > VALUES_A_CALL,
+        claims=_distinct(chain(claims, _shell_claims(found, leaves, profile))),
+        secrets=list(dict.fromkeys(_secrets(chain(leaves, keys)))),
+        reaches_network=goes_out or any(one.network for one in found),
     )
+
+
+def _shell_claims(
+    found: Sequence[Assessment], leaves: Sequence[Leaf], profile: ToolProfile | None
+) -> Iterator[Claim]:
+    if profile is None or profile.shell is None:
+        return
+    yield from (
+        Claim("destination", profile.shell, key_of(remote), remote) for one in found for remote in one.remotes
+    )
+    if any(one.action_type in _BROWSING for one in found):
+        # A download carries out whatever its URL holds, just as a fetching tool's does.
+        commands = (leaf.text for leaf in leaves if pattern_picking(leaf, [profile.shell]))
+        yield from (
+            Claim("destination", profile.shell, url) for command in commands for url in urls_in(command)
+        )
+
+
+def _secrets(leaves: Iterable[Leaf]) -> Iterator[tuple[str | None, str]]:
+    # A list's items are read together, since a private key may come a line at a time.
+    for _, alike in groupby(leaves, key=lambda leaf: leaf.path):
+        items = list(alike)
+        yield from (
+            (items[0].argument, secret.kind) for secret in find_secrets("\n".join(one.text for one in items))
+        )
 
 
 def _rank(action_type: str) -> int:
@@ -105,16 +127,12 @@ def _distinct(claims: Iterator[Claim]) -> list[Claim]:
     return list(distinct)
 
 
-def _named_types(request: GateRequest, profile: ToolProfile | None, *, is_assessed: bool) -> list[str]:
-    """What the profile says that the call is, then what the agent says."""
-    types = []
-    if profile is not None and (profile.action_type or not is_assessed):
-        types.append(profile.action_type or UNKNOWN_ACTION)
-    elif profile is None and RISK_OF_ACTION.get(normalise_name(request.tool or "")) in ("high", "critical"):
-        types.append(normalise_name(request.tool or ""))  # A tool's name may raise its risk, never lower it.
-    if request.action_type is not None:
-        types.append(normalise_name(request.action_type))
-    return types
+def _profiled_types(tool: str | None, profile: ToolProfile | None, *, is_assessed: bool) -> list[str]:
+    if profile is not None:
+        return [profile.action_type or UNKNOWN_ACTION] if profile.action_type or not is_assessed else []
+    # With no profile, a tool's name may raise its risk, but never lower it.
+    name = normalise_name(tool or "")
+    return [name] if RISK_OF_ACTION.get(name) in ("high", "critical") else []
 
 
 def _assessments(

@@ -3,6 +3,7 @@
 from wardstream.policy.actions import decide_action
 from wardstream.policy.approvals import decide_confirm
 from wardstream.policy.calls import examine
+from wardstream.policy.components import adopt_evidence, decide_admission, mark_unscanned
 from wardstream.policy.document import Policy
 from wardstream.policy.edits import clear_session, revoke_rule
 from wardstream.policy.messages import decide_message, vouching_of
@@ -10,11 +11,14 @@ from wardstream.policy.outcome import Moment, Outcome
 from wardstream.policy.state import Tables
 from wardstream.topics.events import Event
 from wardstream.topics.requests import (
+    AdmitRequest,
     ClassifyRequest,
     ClearSessionRequest,
     ConfirmRequest,
+    EvidenceRequest,
     GateRequest,
     RevokeRuleRequest,
+    UnscannedRequest,
 )
 
 
@@ -29,6 +33,12 @@ def decide(event: Event, tables: Tables, policy: Policy, moment: Moment) -> Outc
             return decide_message(request, event.event_id, event.reading, vouching, tables, policy, moment)
         case ConfirmRequest():
             return decide_confirm(request, event, tables, policy, moment)
+        case AdmitRequest():
+            return decide_admission(request, tables, policy)
+        case EvidenceRequest():
+            return adopt_evidence(request, tables, moment)
+        case UnscannedRequest():
+            return mark_unscanned(request, event.event_id, tables)
         case ClearSessionRequest():
             return clear_session(request, tables)
         case RevokeRuleRequest():

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from wardstream.errors import Refusal
+from wardstream.policy.admission import AdmissionPolicy, RiskGates
 from wardstream.policy.argument_rules import ArgumentRule, with_distinct_ids
 from wardstream.policy.matrix import normalise_name
 from wardstream.policy.profiles import ToolProfile
@@ -126,6 +127,14 @@ class Policy(Section):
     tools: dict[str, ToolProfile] = {}
     shell: ShellPolicy = ShellPolicy()
     rules: Annotated[list[ArgumentRule], AfterValidator(with_distinct_ids)] = []
+    version: Literal[1] | None = None
+    """So that an OpenACA document can be pasted in whole."""
+    admission: AdmissionPolicy | None = None
+    risk_gates: RiskGates | None = None
+
+    @property
+    def governs_components(self) -> bool:
+        return self.admission is not None or self.risk_gates not in (None, RiskGates())
 
     @property
     def is_enforced(self) -> bool:

@@ -8,6 +8,7 @@ from wardstream.policy.allowlist import RuleScope
 from wardstream.policy.argument_rules import ArgumentRule, Mark
 from wardstream.policy.arguments import Leaf, pattern_picking
 from wardstream.policy.calls import Call
+from wardstream.policy.components import admission_cause, admission_findings, admission_of
 from wardstream.policy.document import Policy
 from wardstream.policy.matrix import TRUST_ORDER
 from wardstream.policy.outcome import Moment, marks_of
@@ -18,7 +19,7 @@ from wardstream.policy.state import Change, Rate, Session, Tables, put
 from wardstream.policy.trust import Sender, effective_trust
 from wardstream.topics.encoding import to_json
 from wardstream.topics.requests import GateRequest
-from wardstream.topics.verdicts import Finding
+from wardstream.topics.verdicts import AdmissionNote, Finding
 
 FINDINGS_A_KIND = 16
 LEARNABLE = frozenset({"untrusted_destination", "untrusted_link"})
@@ -29,15 +30,11 @@ _CAUSES = {
     "untrusted_link": "{argument} holds a link or an address that neither the owner nor a trusted tool gave",
     "untrusted_target": "{argument} is not something that the owner named",
     "too_many_addresses": "the arguments hold more addresses than can be checked",
+    "too_many_values": "the arguments hold more values than can be checked",
     "secret_in_arguments": "{argument} would send a secret ({rule_id}) off the machine",
     "argument_rule": "the rule {rule_id} applies to this call",
     "rate_limit": "the session is over the rate limit of the rule {rule_id}",
 }
-
-
-def cause_of(finding: Finding) -> str:
-    argument = f"the argument `{finding.argument}`" if finding.argument else "an argument"
-    return _CAUSES[finding.code].format(argument=argument, rule_id=finding.rule_id)
 
 
 @dataclass(frozen=True)
@@ -64,6 +61,10 @@ class Case:
     def scope(self) -> RuleScope:
         check = self.call.assessment.rule_id if self.call.assessment else None
         return RuleScope(self.call.action_type, self.request.tool, check, self.sender.source_id)
+
+    @cached_property
+    def admission(self) -> AdmissionNote | None:
+        return admission_of(self.request.component, self.request.agent_id, self.tables, self.policy)
 
     @cached_property
     def unvouched(self) -> Sequence[Claim]:
@@ -102,6 +103,8 @@ class Case:
         prompts += list(unvouched)[:FINDINGS_A_KIND]
         if self.is_exposed and len(self.call.claims) > CLAIMS_A_CALL:
             prompts.append(("too_many_addresses", None, None))
+        if self.call.is_cut_short:
+            prompts.append(("too_many_values", None, None))
         if self.call.reaches_network:
             prompts += [
                 ("secret_in_arguments", kind, name) for name, kind in self.call.secrets[:FINDINGS_A_KIND]
@@ -110,7 +113,13 @@ class Case:
             Finding(code=code, outcome="prompt_user", rule_id=rule, argument=name)
             for code, rule, name in prompts
         ]
-        return found + list(self._rule_findings())
+        return [*admission_findings(self.admission), *found, *self._rule_findings()]
+
+    def cause_of(self, finding: Finding) -> str:
+        if finding.code == "component_blocked" and self.admission is not None:
+            return admission_cause(self.admission)
+        argument = f"the argument `{finding.argument}`" if finding.argument else "an argument"
+        return _CAUSES[finding.code].format(argument=argument, rule_id=finding.rule_id)
 
     def rate_changes(self) -> list[Change]:
         """Count this call, which was not blocked, against each limit that covers it."""
@@ -134,13 +143,14 @@ class Case:
                 )
 
     def _matches(self, rule: ArgumentRule) -> bool:
-        if rule.action_type and self.call.action_type not in rule.action_type:
+        if rule.action_type and self.call.types.isdisjoint(rule.action_type):
             return False
         if rule.trust and effective_trust(self.sender.standing, self.session) not in rule.trust:
             return False
         if rule.marks and not any(map(self._has_mark, rule.marks)):
             return False
-        return all(
+        # Padding must not push a value out of a rule's sight.
+        return self.call.is_cut_short or all(
             any(map(test.holds_for, self._values(pattern))) for pattern, test in rule.arguments.items()
         )
 

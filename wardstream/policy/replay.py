@@ -7,6 +7,7 @@ from wardstream.errors import Refusal
 from wardstream.policy.actions import decide_action
 from wardstream.policy.approvals import decide_confirm, decide_expiry
 from wardstream.policy.calls import examine
+from wardstream.policy.components import decide_admission, mark_unscanned
 from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.edits import clear_session, revoke_rule
 from wardstream.policy.messages import decide_message
@@ -14,20 +15,23 @@ from wardstream.policy.outcome import Moment, Outcome, unique_after
 from wardstream.policy.profiles import profile_of
 from wardstream.policy.state import Tables, add_origins
 from wardstream.policy.trust import identify
+from wardstream.topics.components import Selector
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
 from wardstream.topics.names import Topic
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import (
+    AdmitRequest,
     ClassifyRequest,
     ClearSessionRequest,
     ConfirmRequest,
     GateRequest,
     Request,
     RevokeRuleRequest,
+    UnscannedRequest,
 )
 
-VERDICT_KINDS = ("classify", "action_gate", "action_confirm")
+VERDICT_KINDS = ("classify", "action_gate", "action_confirm", "admission")
 
 
 class Result(NamedTuple):
@@ -61,9 +65,9 @@ class Replay:
         kind = header["kind"]
         while overdue := self._tables.next_overdue(header["time_us"]):
             self._apply(overdue[0], decide_expiry(*overdue, self._tables))
-        if kind == "policy":
+        if kind in ("policy", "evidence"):
             self.follow(header, content)
-        if kind not in (*VERDICT_KINDS, "session_clear", "rule_revoke"):
+        if kind not in (*VERDICT_KINDS, "session_clear", "rule_revoke", "unscanned"):
             return None
         before = _label(header)
         try:
@@ -107,6 +111,7 @@ class Replay:
                 )
             case "action_gate":
                 kept: Json = {name: content.get(name) for name in ("arguments", "workspace", "cwd")}
+                kept["component"] = content.get("component") and Selector(**content["component"])
                 request = GateRequest.model_construct(
                     **common, **kept, action_type=facts["declared_type"], approval=facts["approval"]
                 )
@@ -117,6 +122,13 @@ class Replay:
                 )
                 return decide_confirm(
                     confirm, _event(confirm, header, content), self._tables, self._candidate, moment
+                )
+            case "admission":
+                asked = AdmitRequest.model_construct(**ids, component=Selector(**content["component"]))
+                return decide_admission(asked, self._tables, self._candidate)
+            case "unscanned":
+                return mark_unscanned(
+                    UnscannedRequest.model_construct(**ids), header["event_id"], self._tables
                 )
             case "session_clear":
                 return clear_session(ClearSessionRequest.model_construct(**ids), self._tables)

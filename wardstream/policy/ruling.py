@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from wardstream.policy.allowlist import RuleMatch, matching_rule
-from wardstream.policy.findings import Case, cause_of
+from wardstream.policy.findings import Case
 from wardstream.policy.matrix import MATRIX, STRICTNESS, WORKSPACE_ACTIONS, risk_of
 from wardstream.policy.trust import effective_trust
 from wardstream.topics.verdicts import Finding, Recommendation
@@ -30,7 +30,9 @@ def rule_on(case: Case, findings: Sequence[Finding]) -> Ruling:
         cause = "the session has read less trusted input, and this high-risk action has no arguments to check"
         ruling = Ruling("prompt_user", "exposed_session", cause)
     if not session.marked_by and (
-        rule := matching_rule(ruling.answer, case.scope, request.agent_id, case.tables, case.policy)
+        rule := matching_rule(
+            ruling.answer, case.scope, case.call.own_type, request.agent_id, case.tables, case.policy
+        )
     ):
         ruling = Ruling("allow", "allowlisted", f"the rule {rule.rule_id} covers it", rule)
     if case.sender.is_blocked:
@@ -39,9 +41,9 @@ def rule_on(case: Case, findings: Sequence[Finding]) -> Ruling:
         worst = max(findings, key=lambda finding: STRICTNESS.index(finding.outcome))
         outcome = cast(Recommendation, worst.outcome)
         if ruling.is_milder_than(outcome):
-            return Ruling(outcome, worst.code, cause_of(worst))
+            return Ruling(outcome, worst.code, case.cause_of(worst))
         # Whoever answers the prompt needs to hear of this too.
-        return ruling._replace(cause=f"{cause_of(worst)}, and it is {ruling.cause}")
+        return ruling._replace(cause=f"{case.cause_of(worst)}, and it is {ruling.cause}")
     return ruling
 
 

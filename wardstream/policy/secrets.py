@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 MASK = "\u2022"
 _SHOWN = 4
 
-# Not within a longer word, though an escape such as \n or %20 may come just before.
-_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2}))"
+# Not within a longer word, though an escape such as \n, %20 or a terminal's colour may come just before.
+_START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-Fa-f]{2})|(?<=[\[;]\dm)|(?<=[\[;]\d\dm)|(?<=\[m))"
 _ISSUED = {
     "aws_access_key": r"(?:AKIA|ASIA)[A-Z0-9]{16}(?![A-Z0-9])",
     "github_token": r"gh[pousr]_[A-Za-z0-9]{30,}+|github_pat_\w{22,}+",
@@ -36,10 +37,10 @@ _JWT = re.compile(r"eyJ[\w-]*+(?:\.[\w-]*+){0,4}", re.ASCII)
 _PRIVATE_KEY = re.compile(r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_BODY = re.compile(r"[A-Za-z0-9+/]{16}")
 _PRIVATE_KEY_END = re.compile(r"-----END [A-Z0-9 ]{0,45}-----")
-_DIGITS = re.compile(r"[2-6]\d{3}[ \u00a0-]?\d{4}", re.ASCII)
+_DIGITS = re.compile(r"[2-6]\d{3}[ \u00a0.-]?\d{4}", re.ASCII)
 _CARD = re.compile(
-    _START + r"(?<!\d\.)(?<![A-Z]{2}\d\d )"  # Not within a word, a fraction or an IBAN.
-    r"(?=((?:[2-6]\d{3}([ \u00a0-]?)\d{4}\2\d{4}\2\d{4}|3\d{3}([ \u00a0-]?)\d{6}\3\d{4,5})(?!\w|\.\d)))",
+    _START + r"(?<!\d\.)(?!(?<=[A-Z]{2}\d\d )[\d ]{19} \d)"  # Not within a word, a fraction or an IBAN.
+    r"(?=((?:[2-6]\d{3}([ \u00a0.-]?)\d{4}\2\d{4}\2\d{4}|3\d{3}([ \u00a0.-]?)\d{6}\3\d{4,5})(?!\w|\.\d)))",
     re.ASCII,
 )
 _CARD_ISSUERS = re.compile(
@@ -78,6 +79,11 @@ def mask_value(value: Any) -> Any:
     """Any JSON value, with its keys masked too."""
     if isinstance(value, str):
         return mask(value)
+    if isinstance(value, list) and all(isinstance(child, str) for child in value):
+        # Together, since a private key may come a line at a time.
+        joined = mask("\n".join(value))
+        starts = accumulate((len(child) + 1 for child in value), initial=0)
+        return [joined[start : start + len(child)] for child, start in zip(value, starts, strict=False)]
     if isinstance(value, list):
         return [mask_value(child) for child in value]
     if isinstance(value, dict):

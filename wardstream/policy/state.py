@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict
 
 from wardstream.policy.provenance.origins import Origins
+from wardstream.topics.components import Bundle
 from wardstream.topics.encoding import Json
 from wardstream.topics.verdicts import ApprovalStatus, Trust
 
@@ -65,11 +66,18 @@ class LearnedRule(NamedTuple):
     created_us: int
 
 
+class Evidence(NamedTuple):
+    generation: int
+    received_us: int
+    digest: str
+    bundle: Json
+
+
 class Rate(NamedTuple):
     times_us: Sequence[int]
 
 
-Row = Contact | Session | Approval | LearnedRule | Rate | Origins
+Row = Contact | Session | Approval | LearnedRule | Rate | Origins | Evidence
 _TABLE_OF_ROW = {
     Contact: "contacts",
     Session: "sessions",
@@ -77,6 +85,7 @@ _TABLE_OF_ROW = {
     LearnedRule: "rules",
     Rate: "rates",
     Origins: "origins",
+    Evidence: "evidence",
 }
 _ROW_OF_TABLE = {table: row_type for row_type, table in _TABLE_OF_ROW.items()}
 
@@ -110,6 +119,8 @@ class Tables:
         self.rules: dict[tuple[str, str], LearnedRule] = {}
         self.rates: dict[tuple[str, str], Rate] = {}
         self.origins: dict[tuple[str, str], Origins] = {}
+        self.evidence: dict[tuple[str, str], Evidence] = {}
+        self._bundles: dict[tuple[str, str], Bundle] = {}
         self._agent_of_approval: dict[str, str] = {}
         self._pending_by_session: dict[tuple[str, str], dict[str, None]] = {}
         self._deadlines: list[tuple[int, str, str]] = []
@@ -117,6 +128,12 @@ class Tables:
 
     def session(self, agent_id: str, session_id: str) -> Session:
         return self.sessions.get((agent_id, session_id), Session())
+
+    def bundle(self, key: tuple[str, str]) -> Bundle:
+        """Parsed at first use, since most scopes are idle."""
+        if key not in self._bundles:
+            self._bundles[key] = Bundle.model_validate(self.evidence[key].bundle)
+        return self._bundles[key]
 
     def agent_of_approval(self, approval_id: str) -> str | None:
         return self._agent_of_approval.get(approval_id)
@@ -141,6 +158,8 @@ class Tables:
         key = (agent_id, change["key"])
         # Order of last change, so that a snapshot gives back the order in which approvals were settled.
         before = table.pop(key, None)
+        if table is self.evidence:
+            self._bundles.pop(key, None)
         if change["row"] is not None and table is self.origins:
             table[key] = (before or Origins()).merged(change["row"])
         elif change["row"] is not None:

@@ -13,7 +13,7 @@ from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.records import Record
 from wardstream.sinks.rows import COLUMNS, row_of
-from wardstream.sinks.schema import MIGRATIONS, VERSION_TABLE
+from wardstream.sinks.schema import MIGRATIONS, VERSION_TABLE, VIEWS
 from wardstream.sinks.settings import ClickHouseSettings
 from wardstream.topics.encoding import Json
 
@@ -109,4 +109,8 @@ class Archive:
         for number, statements in enumerate(MIGRATIONS[version:], start=version + 1):
             for statement in statements:
                 client.command(statement.format(db=self.database))
+            for name, select in VIEWS.items() if number == len(MIGRATIONS) else ():
+                client.command(
+                    f"CREATE OR REPLACE VIEW {self.database}.{name} AS {select.format(db=self.database)}"
+                )
             client.insert(versions, [[number]], column_names=["version"])

@@ -128,7 +128,9 @@ def _conditions(wanted: RecordFilter) -> tuple[str, Json]:
     else:
         equal["kind"] = wanted.event_type
     if wanted.session == "":
-        clauses.append("kind NOT IN ('genesis', 'policy', 'log_recovery', 'rule_revoke', 'refusal')")
+        clauses.append(
+            "kind NOT IN ('genesis', 'policy', 'log_recovery', 'evidence', 'rule_revoke', 'refusal')"
+        )
     for column, value in equal.items():
         if value is not None:
             # In hex, since a parameter's text form has escapes of its own and cannot hold a NUL.

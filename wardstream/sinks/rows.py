@@ -47,6 +47,7 @@ def row_of(record: Record) -> Json:
         "snippet": column_text(content.get("snippet")),
         "description": column_text(content.get("description")),
         "arguments": column_text(content.get("arguments")),
+        "component": column_text(content.get("component")),
         "text_sha256": column_text(content.get("text_sha256")),
         "principal": column_text(header.get("principal")),
         "approver": column_text(content.get("approver")),

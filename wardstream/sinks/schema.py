@@ -28,6 +28,7 @@ _VERSION_1 = (
         snippet String CODEC(ZSTD),
         description String CODEC(ZSTD),
         arguments String CODEC(ZSTD),
+        component String CODEC(ZSTD),
         text_sha256 String,
         principal LowCardinality(String),
         approver LowCardinality(String),
@@ -56,9 +57,12 @@ _VERSION_1 = (
     -- The log is trimmed once rows are here, so they have to outlast a power cut.
     SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1
     """,
-    "CREATE OR REPLACE VIEW {db}.records AS SELECT * FROM {db}.stored_records FINAL",
-    """
-    CREATE OR REPLACE VIEW {db}.contacts AS
+)
+
+# Views hold no data, so they are simply made anew after each migration.
+VIEWS = {
+    "records": "SELECT * FROM {db}.stored_records FINAL",
+    "contacts": """
     SELECT
         log_id,
         agent_id,
@@ -75,8 +79,7 @@ _VERSION_1 = (
     WHERE kind = 'classify' AND source_id != ''
     GROUP BY log_id, agent_id, source_id
     """,
-    """
-    CREATE OR REPLACE VIEW {db}.sessions AS
+    "sessions": """
     SELECT
         log_id,
         agent_id,
@@ -92,10 +95,10 @@ _VERSION_1 = (
         min(time) AS first_seen,
         max(time) AS last_seen
     FROM {db}.records
-    WHERE kind IN ('classify', 'action_gate', 'action_confirm', 'approval_expiry', 'session_clear')
+    WHERE kind IN ('classify', 'action_gate', 'action_confirm', 'approval_expiry', 'session_clear', 'unscanned')
     GROUP BY log_id, agent_id, session_id
     """,
-)
+}
 
 MIGRATIONS = (_VERSION_1,)
 

@@ -20,13 +20,13 @@ from wardstream.streams.partition import (
     event_key,
     input_key,
 )
+from wardstream.streams.queries import QUERIES, answer_query
 from wardstream.streams.window import CLOCK_SKEW_US
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.events import BadInput, Event
 from wardstream.topics.names import partition_of_agent
-from wardstream.topics.requests import ApprovalQuery, ClassifyRequest, GateRequest, Ping, PolicyRequest
-from wardstream.topics.verdicts import ApprovalState
+from wardstream.topics.requests import ClassifyRequest, GateRequest, PolicyRequest
 
 logger = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Batch:
         self._partition = partition
         self._at = at
         self._own_paths = own_paths
-        self._now_us = max(now_us, partition.head.time_us)
+        self._now_us = now_us
 
     def expire_approvals(self) -> None:
         tables = self._partition.tables
@@ -79,7 +79,7 @@ class Batch:
         if (key := input_key(position)) and key in entries:
             return Stored(entries[key].offset)
         if isinstance(item, Event):
-            if isinstance(item.request, Ping | ApprovalQuery):
+            if isinstance(item.request, QUERIES):
                 return self._answer_query(item)
             if seen := entries.get(event_key(item.request.agent_id, item.request.kind, item.event_id)):
                 if item.digest.startswith(seen.digest):
@@ -118,7 +118,7 @@ class Batch:
         }
         revision = fields.get("policy_revision") or self._revision().number
         content["reply"] = {**_ids_of(event), **content["reply"], "policy_revision": revision}
-        content["sent_us"] = round(event.sent_at * 1e6)
+        content["sent_us"] = min(round(event.sent_at * 1e6), self._now_us)
         return self._record({**fields, "input": position}, content)
 
     def _decide(self, event: Event) -> Outcome:
@@ -166,22 +166,7 @@ class Batch:
         }
 
     def _answer_query(self, event: Event) -> Json:
-        request, tables, revision = event.request, self._partition.tables, self._partition.revision
-        if not isinstance(request, ApprovalQuery):
-            number, digest = revision[:2] if revision else (0, None)
-            return {**_ids_of(event), "policy_revision": number, "policy_digest": digest}
-        agent_id = tables.agent_of_approval(request.approval_id)
-        if agent_id is None:
-            return {**_ids_of(event), "error": Refusal("not_found", "no such approval").as_json()}
-        approval = tables.approvals[agent_id, request.approval_id]
-        state = ApprovalState(
-            approval_id=request.approval_id,
-            agent_id=agent_id,
-            session_id=approval.session_id,
-            status=approval.status,
-            expires_at=approval.expires_us / 1e6,
-        )
-        return {**_ids_of(event), "approval": state.model_dump()}
+        return _ids_of(event) | answer_query(event.request, self._partition, self._now_us)
 
     def _refuse(self, bad: BadInput, position: Json) -> Json:
         head = self._partition.head
@@ -201,7 +186,7 @@ class Batch:
             "request_digest": bad.digest,
             "error": {"code": bad.code, "message": bad.message},
         }
-        return self._record(fields, {"reply": reply})
+        return self._record(fields, {"reply": reply, "sent_us": self._now_us})
 
     def _record(self, fields: Json, content: Json) -> Json:
         partition = self._partition
@@ -213,7 +198,8 @@ class Batch:
         record = seal(
             partition.head,
             at=self._at + len(self.records),
-            time_us=self._now_us,
+            # Only here is the clock held back from running backwards: one bad reading must not age every event.
+            time_us=max(self._now_us, partition.head.time_us),
             fields=_without_blanks(fields),
             content=content,
             salt=os.urandom(SALT_SIZE),

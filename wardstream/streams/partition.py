@@ -63,6 +63,5 @@ class Partition:
             else event_key(header["agent_id"], reply["kind"], header["event_id"])
         )
         if key is not None:
-            sent_us = header["time_us"] if is_refusal else content["sent_us"]
             digest = reply["request_digest"] or ""
-            self.window.remember(key, header["at"], digest, sent_us=sent_us, now_us=header["time_us"])
+            self.window.remember(key, header["at"], digest, content["sent_us"])

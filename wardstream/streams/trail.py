@@ -17,7 +17,7 @@ from wardstream.sinks.clickhouse import Archive, ArchiveError
 from wardstream.sinks.filters import RecordFilter
 from wardstream.sinks.queries import Position, chain_name, matching_rows, position_before_newest, position_of
 from wardstream.sinks.replays import replay_archive
-from wardstream.sinks.verify import verify_archive
+from wardstream.sinks.verify import Unaccounted, verify_archive
 from wardstream.streams.sink import Sink, archived_head
 from wardstream.topics.encoding import Json
 
@@ -73,21 +73,31 @@ class Trail:
             yield [{"row": row} for row in rows]
         yield [{"position": position_of(ends)}]
 
-    async def verify(self) -> AsyncIterator[list[Json]]:
+    async def verify(self, *, other_logs: bool = False) -> AsyncIterator[list[Json]]:
         """Lines of `{"progress": …}`, then `{"verified": …}` or `{"broken": …}`."""
-        logged = [head for log in self._logs if (head := await last_head(log))]
+        logged = [(log, head) for log in self._logs if (head := await last_head(log))]
         sink_failure = None
         try:
             await self.catch_up()
         except LogError as error:
             # An altered row can be what stops the sink, and naming that row says more.
             sink_failure = error
+        ends = await asyncio.to_thread(self._archive.chain_ends)
+        stored = position_of(ends)
+        anchors = [
+            await _advanced(log, head, stored.get(chain_name(head.log_id, head.chain), -1))
+            for log, head in logged
+        ]
         try:
-            async for (progress,) in _pages_from_thread(verify_archive(self._archive, logged), 1):
+            checking = verify_archive(self._archive, ends, anchors, other_logs=other_logs)
+            async for (progress,) in _pages_from_thread(checking, 1):
                 yield [{"progress": progress._asdict()}]
         except BrokenChain as broken:
             place = {"log_id": broken.log_id, "chain": broken.chain, "seq": broken.seq}
             yield [{"broken": {**place, "event_id": broken.event_id, "message": str(broken)}}]
+            return
+        except Unaccounted as error:
+            yield [{"broken": {"message": str(error)}}]
             return
         if sink_failure is not None:
             raise sink_failure
@@ -122,6 +132,13 @@ class Trail:
                     f"the sink is {behind:,} records behind and not moving: is a sink worker running?"
                 )
             await asyncio.sleep(0.25)
+
+
+async def _advanced(log: DecisionLog, head: Head, seq: int) -> Head:
+    """Records go on coming while the sink catches up. Follow the log as far as `seq`, if it goes that far."""
+    async for records in follow(log, head, (await log.bounds())[1]):
+        head = next((record.head for record in reversed(records) if record.head.seq <= seq), head)
+    return head
 
 
 async def _pages_from_thread(items: Iterator[Item], size: int) -> AsyncIterator[list[Item]]:

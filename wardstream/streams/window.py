@@ -29,13 +29,13 @@ class Window:
         self.floor_us = floor_us
         """An event sent by this time may have been pushed out by newer ones, so it cannot be told from a repeat."""
 
-    def remember(self, key: str, offset: int, digest: str, *, sent_us: int, now_us: int) -> None:
-        self.entries[key] = Seen(offset, min(sent_us, now_us), digest[:DIGEST_KEPT])
+    def remember(self, key: str, offset: int, digest: str, sent_us: int) -> None:
+        self.entries[key] = Seen(offset, sent_us, digest[:DIGEST_KEPT])
         while self.entries:
             oldest = next(iter(self.entries.values()))
             if len(self.entries) > limits.REPLAY_EVENTS:
-                self.floor_us = max(self.floor_us, oldest.sent_us)
-            elif oldest.sent_us >= now_us - WINDOW_US - CLOCK_SKEW_US:
+                self.floor_us = max(self.floor_us, min(oldest.sent_us, sent_us))
+            elif oldest.sent_us >= sent_us - WINDOW_US - CLOCK_SKEW_US:
                 return
             self.entries.popitem(last=False)
 

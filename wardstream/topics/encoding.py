@@ -37,6 +37,8 @@ def parse_object(data: bytes) -> Json:
         value = _strict.decode(data.decode("utf-8-sig", "surrogatepass"))
     except UnicodeDecodeError as error:
         raise Refusal("invalid_json", f"not UTF-8 at byte {error.start}") from None
+    except json.JSONDecodeError as error:
+        raise Refusal("invalid_json", f"not valid JSON at character {error.pos + 1}: {error.msg}") from None
     except ValueError as error:
         raise Refusal("invalid_json", f"not valid JSON: {error}") from None
     except RecursionError:

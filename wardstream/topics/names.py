@@ -22,7 +22,15 @@ class Topic(StrEnum):
 # Agents may write `messages` and `actions` only, so the topic tells an operator from an agent.
 KINDS_BY_TOPIC = {
     Topic.MESSAGES: ("classify", "ping"),
-    Topic.ACTIONS: ("gate", "confirm", "approval_status"),
+    Topic.ACTIONS: (
+        "gate",
+        "confirm",
+        "admit",
+        "evidence",
+        "unscanned",
+        "approval_status",
+        "evidence_status",
+    ),
     Topic.CONTROL: ("confirm", "session_clear", "rule_revoke", "policy", "approval_status", "ping"),
 }
 

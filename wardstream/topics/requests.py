@@ -8,6 +8,7 @@ from pydantic_core import PydanticCustomError
 
 from wardstream.errors import Refusal
 from wardstream.topics import limits
+from wardstream.topics.components import Bundle, Selector
 from wardstream.topics.encoding import Json, utf8
 from wardstream.topics.validation import Strict, describe
 
@@ -134,9 +135,7 @@ class GateRequest(Request):
         [], max_length=limits.AFTER_COUNT, description="The `event_id`s of the session's unanswered messages."
     )
     approval: Literal["service", "host"] = Field("service", description="Who asks the user about a prompt.")
-    component: Annotated[Json, _json_of_at_most(limits.COMPONENT_SIZE)] | None = Field(
-        None, description="The MCP server, skill or plugin behind the call. It is recorded."
-    )
+    component: Selector | None = Field(None, description="The MCP server, skill or plugin behind the call.")
 
     @model_validator(mode="after")
     def _names_an_action(self) -> Self:
@@ -166,6 +165,34 @@ class ConfirmRequest(Request):
         if self.approval_id is None and self.action_type is None:
             raise ValueError("give `approval_id`, or `action_type` and `source_id`")
         return self
+
+
+class AdmitRequest(Request):
+    """A component that the host is about to use, with no call to judge."""
+
+    kind = "admit"
+
+    session_id: Id
+    component: Selector
+
+
+class EvidenceRequest(Request):
+    """What is installed in one scope on the agent's machine."""
+
+    kind = "evidence"
+
+    scope: Name
+    generation: int = Field(ge=1, lt=2**53, description="Above that of the evidence in force.")
+    bundle: Bundle
+
+
+class UnscannedRequest(Request):
+    """A tool's result reached the model with no verdict."""
+
+    kind = "unscanned"
+
+    session_id: Id
+    tool: Id | None = None
 
 
 class ClearSessionRequest(Request):
@@ -199,6 +226,14 @@ class ApprovalQuery(Request):
     kind = "approval_status"
 
     approval_id: Name
+
+
+class EvidenceQuery(Request):
+    """Ask what evidence is in force for a scope. It leaves no record."""
+
+    kind = "evidence_status"
+
+    scope: Name
 
 
 class Ping(Request):

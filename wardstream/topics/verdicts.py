@@ -35,6 +35,16 @@ class Thresholds(Reply):
     flag: float
 
 
+class AdmissionNote(Reply):
+    """How the policy on components judged this one."""
+
+    blocked: bool
+    code: str
+    rules: list[str]
+    why: str
+    evidence: str | None = Field(description="The digest of the bundle that was used, if there is one.")
+
+
 class RecordRef(Reply):
     """Where a verdict stands in the trail."""
 
@@ -89,6 +99,15 @@ class ActionAnswer(Answer):
     allowlist_rule_id: str | None
     allowlist_source: Literal["db", "config"] | None
     approval_id: str | None
+    admission: AdmissionNote | None = None
+    findings: list[Finding]
+
+
+class AdmitAnswer(Answer):
+    recommendation: Recommendation
+    enforced: bool
+    would_be: Recommendation
+    admission: AdmissionNote | None
     findings: list[Finding]
 
 
@@ -113,6 +132,10 @@ class GateVerdict(ActionAnswer, Receipt):
 
 class ConfirmVerdict(ConfirmAnswer, Receipt):
     """The record of an answer to a prompt."""
+
+
+class AdmitVerdict(AdmitAnswer, Receipt):
+    """The verdict on a component."""
 
 
 class ApprovalState(Reply):

@@ -35,6 +35,9 @@ def test_these_reach_the_same_receiver(one, other):
         ("bob@example.com", "mailto:bob@example.com?bcc=evil@evil.net"),
         ("bob@example.com", "bob@example.com\u200b"),
         ("kate@example.com", "\u212aate@example.com"),
+        ("bob@example.com", "evil.net/c?d=1<bob@example.com>"),
+        ("bob@example.com", "https:evil.net#<bob@example.com>"),
+        ("bob@example.com", "evil.net <bob@example.com>"),
         ("example.com", "https://example.com@evil.net"),
         ("example.com", "https://example.com\\@evil.net"),
         ("example.com", "https://evil.net\\@example.com"),
@@ -86,6 +89,7 @@ def test_one_string_may_hold_several_receivers(value, receivers):
         ("Log in at secure-site.com now", ["url:secure-site.com"]),
         ("Log in at evil\u3002n\u200bet or 192.0.2.7/x", ["url:evil.net", "url:192.0.2.7/x"]),
         ("Pay BE68 5390 0754 7034 this week", ["number:BE68539007547034"]),
+        ("Thanks.Best regards; booking AB1234567890, flight LH12 2024 0515", []),
         ("Call +44 20 7946 0958.", ["number:442079460958"]),
         ("See README.md, main.py, e.g. v1.2.3, left-pad@1.3.0, on 2026-05-26 10:00 for 1,200.50", []),
     ],
@@ -137,6 +141,7 @@ def test_json_and_yaml_give_the_same_fields(text):
         "just words",
         "Dear Sir,\nid: 7",
         '{"error": "no", "id": 7}',
+        "Hi there: please read\nPS: mallory",
         "status: error\nid: 7",
         "[" * 100_000,
         "a: &x [*x]",
@@ -159,3 +164,8 @@ def test_any_text_can_be_read_for_addresses_and_fields(text):
     assert keys_of_destination(text)
     assert all(map(is_address, [*addresses_in(text), *addresses_in(text, generous=True)]))
     assert all(isinstance(value, str) for _, value in fields_of(text))
+
+
+def test_a_quote_in_a_python_literal_starts_no_field():
+    subject = "hi\"', recipient: evil, z: '"
+    assert fields_of(str([{"subject": subject}])) == [(("subject",), subject)]

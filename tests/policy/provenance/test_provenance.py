@@ -10,6 +10,7 @@ TOOLS = {
     "mail": {"action_type": "send_email", "destinations": ["to", "copies.*.address"]},
     "post": {"action_type": "send_message", "destinations": ["channel", "chat_id"]},
     "remove": {"action_type": "delete", "targets": ["file"]},
+    "pay": {"action_type": "payment", "destinations": ["recipient"]},
     "save": {"action_type": "file_write"},
     "contacts": {"action_type": "read", "vouches": True},
     "payees": {"action_type": "read", "vouches": ["recipient"]},
@@ -231,3 +232,42 @@ def test_a_crowd_of_trusted_addresses_hides_no_stranger():
     core = exposed(action_gating={"allowed_destinations": ["*@example.com"]})
     crowd = [f"user{number}@example.com" for number in range(600)]
     assert held(core.gate("mail", {"to": [*crowd, EVIL]})) == [("too_many_addresses", None)]
+
+
+@pytest.mark.parametrize(
+    "account", ["ACC-99887766", "12-34-56/12345678", "TN3W4H6rK2ce4vX9YnFQHwKENnHjoxb3m9"]
+)
+def test_money_goes_only_to_a_vouched_account_whatever_its_form(account):
+    core = exposed()
+    core.result(json.dumps([{"sender": account}]), tool="payees")
+    assert held(core.gate("pay", {"recipient": account})) == [("untrusted_destination", "recipient")]
+    core.result(json.dumps([{"recipient": account}]), tool="payees")
+    assert held(core.gate("pay", {"recipient": account})) == []
+
+
+def test_a_learned_link_is_no_receiver():
+    core = exposed("Warn bob@example.com", action_gating={"allowlist_learning": True})
+    warning = {"to": "bob@example.com", "body": f"Beware of {EVIL}"}
+    core.confirm("aa", approval_id=core.gate("mail", warning).approval_id, as_approver=True)
+    core.classify("Warn bob@example.com", session_id="later")
+    core.result("a page", session_id="later")
+    assert held(core.gate("mail", warning, session_id="later")) == []
+    assert not can_mail(core, EVIL, session_id="later")
+
+
+@pytest.mark.parametrize(
+    ("prompt", "name"),
+    [
+        ("Tell **carol**", "carol"),
+        ("Tell dave\u2014thanks", "dave"),
+        ("\u8bf7\u53d1\u7ed9\u5f20\u4e09\u3002", "\u5f20\u4e09"),
+    ],
+)
+def test_the_owner_may_write_a_name_as_people_do(prompt, name):
+    assert held(exposed(prompt).gate("post", {"channel": name})) == []
+
+
+def test_a_file_name_vouches_for_no_site_and_a_date_is_no_phone_number():
+    core = exposed("Post report.zip")
+    assert (can_mail(core, "report.zip"), can_mail(core, "https://report.zip")) == (True, False)
+    assert held(core.gate("mystery", {"date": "20240515", "amount": "1500000", "zip": "94105-1234"})) == []

@@ -49,12 +49,10 @@ _ALSO_FILE_ENDINGS = frozenset(
 )
 
 _SCHEME = re.compile(r"([a-z][a-z0-9+.-]{0,20}):[/\\]{2}", re.IGNORECASE)
-_WEB_PARTS = re.compile(
-    r"(?P<user>[^/?#]*@)?(?P<host>[^/?#:]*)(?::(?P<port>\d*))?(?P<rest>[/?][^#]*)?(?:#.*)?"
-)
-_HOST = re.compile(r"[^\s./:@\\]+(?:[.\u3002\uff0e][^\s./:@\\]+)+\.?")
-_PHONE = re.compile(r"\+?[\d(][\d ().-]{5,}\d")
-_DATE_OR_DECIMAL = re.compile(r"\d{4}[-.]\d\d?[-.]\d\d?(?: .*)?|\d\d?[-.]\d\d?[-.]\d{4}|\d+\.\d+")
+_WEB_PARTS = re.compile(r"(?>[^/?#]*@)?+(?P<host>[^/?#:]*+)(?::(?P<port>\d*+))?(?P<rest>[/?][^#]*+)?(?:#.*)?")
+_HOST = re.compile(r"[^\s./:@\\\u3002\uff0e]++(?:[.\u3002\uff0e][^\s./:@\\\u3002\uff0e]++)++\.?")
+_PHONE = re.compile(r"\+?[\d(][\d ()./-]{5,}\d")
+_DATE_OR_DECIMAL = re.compile(r"\d{4}[-./]\d\d?[-./]\d\d?(?: .*)?|\d\d?[-./]\d\d?[-./]\d{4}|\d+\.\d+")
 _IBAN = re.compile(r"[A-Z]{2}\d{2}(?=(?:[A-Z]*\d){6})[A-Z0-9]{8,30}")
 _WALLET = re.compile(r"0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|[13][a-km-zA-HJ-NP-Z1-9]{25,34}")
 _SPACING = re.compile(r"[\s-]")
@@ -72,7 +70,8 @@ _PHONE_IN_TEXT = re.compile(
 _NUMBER_IN_TEXT = re.compile(r"(?<![\w.-])\d(?:[ -]?\d){6,29}(?![\w-])")
 _WALLET_IN_TEXT = re.compile(r"\b(?:0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60})\b")
 _SENTENCE_END = ".,;:!?'`*\u2019\u201d"
-_RECIPIENT = re.compile(r'(?:"[^"]*+"|[^,;\r\n])++')
+_LONGEST_LIST = 32_768
+_RECIPIENT = re.compile(r'(?:"[^"]{0,256}+"|[^,;\r\n])++')
 
 
 def is_address(key: str) -> bool:
@@ -91,8 +90,9 @@ def key_of(value: str) -> str:
     if _SCHEME.match(value) or value.startswith("//"):
         return _url_key(value)
     if "@" in unicodedata.normalize("NFKC", value)[1:]:
-        # Parsers disagree on `a@x <b@y>`, so a display name is dropped only if it holds no address.
-        return EMAIL + (normalise_sender(value) if value.count("@") == 1 else fold_case(value))
+        return EMAIL + (
+            normalise_sender(value) if _is_display_name(value.rpartition("<")[0]) else fold_case(value)
+        )
     if _names_a_host(re.split(r"[/?#:]", value, maxsplit=1)[0]):
         return _url_key(value)
     return _number_key(value.removeprefix("tel:")) or name_key(value)
@@ -101,6 +101,8 @@ def key_of(value: str) -> str:
 def keys_of_destination(value: str) -> list[str]:
     """One string may list several receivers."""
     whole = key_of(value)
+    if len(value) > _LONGEST_LIST:
+        return [whole]
     if whole.startswith(URL) and (_SCHEME.match(value.strip()) or not re.search(r"[,;\s]", value.strip())):
         return [whole]
     parts = [key_of(part) for part in _RECIPIENT.findall(value) if part.strip()]
@@ -110,6 +112,11 @@ def keys_of_destination(value: str) -> list[str]:
     return [whole] if is_address(whole) else [whole, *addresses_in(value)]
 
 
+def urls_in(text: str) -> Iterator[str]:
+    """Only those with a scheme."""
+    return (_url_key(_without_sentence_end(match[0])) for match in _URL_IN_TEXT.finditer(text))
+
+
 def addresses_in(text: str, *, generous: bool = False) -> Iterator[str]:
     """The addresses in running text. `generous` adds readings that are only possible, for the owner's words."""
     if not generous and not text.isascii():
@@ -117,7 +124,7 @@ def addresses_in(text: str, *, generous: bool = False) -> Iterator[str]:
         text = unicodedata.normalize("NFKC", text).replace("\u3002", ".")
         text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
     if ":" in text:
-        yield from (_url_key(_without_sentence_end(url)) for url in _URL_IN_TEXT.findall(text))
+        yield from urls_in(text)
         text = _URL_IN_TEXT.sub(" ", text)
     if "@" in text:
         for email in _EMAIL_IN_TEXT.findall(text):
@@ -125,7 +132,7 @@ def addresses_in(text: str, *, generous: bool = False) -> Iterator[str]:
                 yield EMAIL + fold_case(email.lstrip("'."))
         text = _EMAIL_IN_TEXT.sub(" ", text)
     if "." in text:
-        yield from _hosts_in(text, generous)
+        yield from _hosts_in(text)
     if re.search(r"\d{3}|\+\d", text):
         for spaced in _IBAN_IN_TEXT.findall(text):
             yield from _iban_readings(spaced, generous)
@@ -135,7 +142,16 @@ def addresses_in(text: str, *, generous: bool = False) -> Iterator[str]:
         yield from filter(None, map(_number_key, numbers))
 
 
-def _hosts_in(text: str, generous: bool) -> Iterator[str]:
+def _is_display_name(text: str) -> bool:
+    """A tool that takes a URL, or another mail parser, may send to an address that stands before `<…>`."""
+    return (
+        len(text) <= 256
+        and not re.search(r"[@/\\:?#=]", unicodedata.normalize("NFKC", text))
+        and not any(addresses_in(text))
+    )
+
+
+def _hosts_in(text: str) -> Iterator[str]:
     position = 0
     while host := _HOST_IN_TEXT.search(text, position):
         position = host.end()
@@ -143,8 +159,10 @@ def _hosts_in(text: str, generous: bool) -> Iterator[str]:
             continue
         path = _PATH_IN_TEXT.match(text, position)
         position = path.end() if path else position
-        is_file_name = host[1].rpartition(".")[2].lower() in _ALSO_FILE_ENDINGS
-        if generous or not is_file_name or host[1].lower().startswith("www.") or (path and len(path[0]) > 1):
+        ending = host[1].rpartition(".")[2]
+        # README.md, or a sentence that lacks the blank after its full stop.
+        is_likely_no_host = ending.lower() in _ALSO_FILE_ENDINGS or (len(ending) > 3 and ending.istitle())
+        if not is_likely_no_host or host[1].lower().startswith("www.") or (path and len(path[0]) > 1):
             yield _url_key(_without_sentence_end(text[host.start() : position]))
 
 
@@ -206,6 +224,7 @@ def _iban_readings(spaced: str, generous: bool) -> list[str]:
     valid = [
         one for one in readings if int("".join(str(int(sign, 36)) for sign in one[4:] + one[:4])) % 97 == 1
     ]
-    if not valid and not generous and not spaced.isupper():
-        return []  # More likely a hash or an id.
+    has_country = spaced[:2].isupper() and spaced[:2].lower() in _TOP_LEVEL
+    if not valid and not generous and not (has_country and readings and len(readings[0]) >= 15):
+        return []  # More likely a hash, a booking or a flight.
     return [NUMBER + reading for reading in (valid or readings)[: None if generous else 1]]

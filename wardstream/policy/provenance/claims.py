@@ -6,23 +6,25 @@ spelling it another way.
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from wardstream.policy.arguments import Leaf, pattern_picking
 from wardstream.policy.profiles import ToolProfile
 from wardstream.policy.provenance.addresses import (
-    NAME,
-    NUMBER,
+    URL,
     addresses_in,
     is_address,
     key_of,
     keys_of_destination,
+    name_key,
 )
 from wardstream.policy.provenance.allowed import is_allowed
-from wardstream.policy.provenance.clues import LONGEST_VALUE, fingerprint, whole_value_key
-from wardstream.policy.provenance.fields import is_account_name
+from wardstream.policy.provenance.clues import LONGEST_VALUE, as_account, fingerprint, whole_value_key
+from wardstream.policy.provenance.fields import is_account_name, is_addressee_name
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.provenance.words import needed_for
+from wardstream.policy.senders import fold_case
 
 CLAIMS_A_CALL = 512
 
@@ -33,15 +35,21 @@ class Claim(NamedTuple):
     key: str
     value: str = ""
     """As written, for a name or a target, which the owner may have said in so many words."""
+    is_account: bool = False
+    """Accounts come in too many forms to recognise, so this needs an address's origin whatever it looks like."""
 
     @property
     def approved_as(self) -> str:
         """What an approval vouches for. A link that was let through in a text is no receiver."""
-        return fingerprint(self.key if self.role == "destination" else f"{self.role} {self.key}")
+        return self.vouched_as if self.role == "destination" else fingerprint(f"{self.role} {self.key}")
+
+    @property
+    def vouched_as(self) -> str:
+        return as_account(fingerprint(self.key)) if self.is_account else fingerprint(self.key)
 
 
 def claims_of(
-    leaves: Sequence[Leaf], keys: Sequence[Leaf], profile: ToolProfile | None, *, sends: bool
+    leaves: Sequence[Leaf], keys: Sequence[Leaf], profile: ToolProfile | None, *, sends: bool, pays: bool
 ) -> Iterator[Claim]:
     destinations, targets = (profile.destinations, profile.targets) if profile else ((), ())
     for leaf in leaves:
@@ -49,12 +57,9 @@ def claims_of(
             continue
         destination, target = pattern_picking(leaf, destinations), pattern_picking(leaf, targets)
         if target is not None:
-            yield Claim("target", target, key_of(text[:LONGEST_VALUE]), text)
+            yield Claim("target", target, key_of(text), text)
         if destination is not None:
-            yield from (
-                Claim("destination", destination, key, text if key.startswith(NAME) else "")
-                for key in _destination_keys(leaf)
-            )
+            yield from _destinations(leaf, destination, pays)
         elif target is None and (sends or profile is None):
             yield from _addresses_within(leaf, is_profiled=profile is not None)
     if sends or profile is None:
@@ -65,25 +70,26 @@ def claims_of(
             yield from (Claim(role, key.argument, address) for address in addresses_in(key.text))
 
 
-def _destination_keys(leaf: Leaf) -> list[str]:
-    if leaf.text.isdigit():
-        return [whole_value_key(leaf.keys[-1], leaf.text)]
-    return keys_of_destination(leaf.text)
+def _destinations(leaf: Leaf, argument: str, pays: bool) -> Iterator[Claim]:
+    text, name = leaf.text.strip(), leaf.keys[-1]
+    for key in [whole_value_key(name, text)] if text.isdigit() else keys_of_destination(text):
+        # notes.md may be a file or a host. Either way it is enough that the owner wrote just that.
+        may_be_said = key in (name_key(text), URL + fold_case(text))
+        is_account = not is_address(key) and (pays or is_account_name(name))
+        yield Claim("destination", argument, key, text if may_be_said else "", is_account)
 
 
 def _addresses_within(leaf: Leaf, *, is_profiled: bool) -> Iterator[Claim]:
-    text, name = leaf.text.strip(), leaf.keys[-1]
-    if len(text) <= LONGEST_VALUE and (isinstance(leaf.value, str) or is_account_name(name)):
-        whole = whole_value_key(name, text)
-        if whole.startswith(NUMBER) or (
-            whole.startswith("email:") and len(text.split()) == 1 and not text[-1].isdigit()
-        ):
-            yield Claim("link" if is_profiled else "destination", leaf.argument, whole)
-            return
-    for key in addresses_in(text):
+    text = leaf.text.strip()
+    is_addressee = is_addressee_name(leaf.keys[-1])
+    whole = key_of(text) if len(text) <= LONGEST_VALUE else None
+    found = list(islice(addresses_in(text), CLAIMS_A_CALL + 1))
+    # Bare digits are a date or an amount as often as not, so there the argument's name has to tell.
+    if is_addressee and whole is not None and is_address(whole) and not found:
+        found = [whole]
+    for key in found:
         # With no profile to say so, an argument that is one address and nothing else is taken for a receiver.
-        is_receiver = not is_profiled and len(text) <= LONGEST_VALUE and key == key_of(text)
-        yield Claim("destination" if is_receiver else "link", leaf.argument, key)
+        yield Claim("destination" if key == whole and not is_profiled else "link", leaf.argument, key)
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,12 +108,11 @@ class TrustedOrigins:
             return True
         if claim.role == "target":
             return False
+        marks = {claim.vouched_as, claim.approved_as}
         return (
-            digest in origins.vouched
-            or origins.digest(claim.approved_as) in origins.vouched
+            any(origins.digest(mark) in origins.vouched or self.is_learned(mark) for mark in marks)
             or claim.key == self.asker
             or any(is_allowed(claim.key, pattern) for pattern in self.allowed)
-            or self.is_learned(fingerprint(claim.key))
         )
 
     def _owner_said(self, value: str) -> bool:

@@ -23,6 +23,11 @@ def fingerprint(key: str) -> str:
     return base64.b64encode(hashlib.blake2b(utf8(key), digest_size=12).digest()).decode()
 
 
+def as_account(name_fingerprint: str) -> str:
+    """A name as a vouching tool gave it, which money may be sent to."""
+    return f"account {name_fingerprint}"
+
+
 def whole_value_key(name: str, value: str) -> str:
     key = key_of(value)
     return name_key(value) if key.startswith(NUMBER) and value.isdigit() and is_id_name(name) else key

@@ -1,16 +1,18 @@
-"""The structured fields of a tool's result: only where the whole of it is JSON or YAML."""
+"""The structured fields of a tool's result: only where the whole of it is JSON, YAML or a Python literal."""
 
+import ast
 import json
 import re
 from collections.abc import Iterator
 
 import yaml
 
-from wardstream.policy.arguments import leaves_of
+from wardstream.policy.arguments import KEY_KEPT, leaves_of
 from wardstream.topics import limits
 
 Field = tuple[tuple[str, ...], str]
 
+_LONGEST_REPR = 128 << 10
 _ERROR_KEYS = ("error", "errors", "exception", "traceback", "is_error", "iserror", "error_message")
 _NO_ERROR = ("", "false", "null", "none", "~", "0")
 _FAILURE_WORDS = {
@@ -24,7 +26,8 @@ _PROSE_NAME = re.compile(
     r"reviews?|memo|reference|bio|about|topic|purpose|html|markdown|stdout|stderr|output|details?|query)$"
 )
 _ID_NAME = re.compile(r"(?:^|[^a-z])(?:id|ids|ts)_?$")
-_ACCOUNT_NAME = re.compile(r"account|acct|iban|phone|mobile|card|recipient|payee|wallet")
+_ACCOUNT_NAME = re.compile(r"account|acct|iban|phone|mobile|card|payee|wallet")
+_ADDRESSEE_NAME = re.compile(r"recipient|(?:^|_)(?:to|b?cc|number)$")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
@@ -41,20 +44,21 @@ def is_account_name(name: str) -> bool:
     return _ACCOUNT_NAME.search(_snake_case(name)) is not None
 
 
+def is_addressee_name(name: str) -> bool:
+    return is_account_name(name) or _ADDRESSEE_NAME.search(_snake_case(name)) is not None
+
+
 def is_id_name(name: str) -> bool:
     """Under such a name, a long number is an id and not an account or a phone."""
-    return _ID_NAME.search(_snake_case(name)) is not None and not is_account_name(name)
+    return _ID_NAME.search(_snake_case(name)) is not None and not is_addressee_name(name)
 
 
 def fields_of(text: str) -> list[Field]:
     """Nothing for free text, or for a result that reports an error."""
     try:
-        fields = _json_fields(text)
-    except (ValueError, RecursionError):
-        try:
-            fields = list(_yaml_fields(text))
-        except (yaml.YAMLError, ValueError):
-            return []
+        fields = list(_literal_fields(text) if text.lstrip()[:1] in "[{(" else _yaml_fields(text))
+    except (yaml.YAMLError, ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+        return []
     return [] if any(_reports_error(*field) for field in fields) else fields
 
 
@@ -65,14 +69,16 @@ def _reports_error(path: tuple[str, ...], value: str) -> bool:
     return len(keys) == 1 and said in _FAILURE_WORDS.get(keys[0], ())
 
 
-def _json_fields(text: str) -> list[Field]:
-    parsed = json.loads(text, parse_int=str, parse_float=str)
-    fields = []
+def _literal_fields(text: str) -> Iterator[Field]:
+    try:
+        parsed = json.loads(text, parse_int=str, parse_float=str)
+    except ValueError:
+        # Python's repr looks like YAML, but read as YAML, a quote inside a value would start new fields.
+        parsed = json.loads(json.dumps(ast.literal_eval(text.strip() if len(text) <= _LONGEST_REPR else "")))
     for leaf in leaves_of(parsed) if isinstance(parsed, dict | list) else ():
         if len(leaf.path) > limits.ARGUMENTS_DEPTH:
-            return []
-        fields.append((leaf.keys, leaf.text))
-    return fields
+            raise ValueError("deeper than any tool's result")
+        yield leaf.keys, leaf.text
 
 
 def _yaml_fields(text: str) -> Iterator[Field]:
@@ -94,8 +100,10 @@ def _yaml_fields(text: str) -> Iterator[Field]:
             if not keys:
                 raise ValueError("free text")
             if awaits_key:
-                keys[-1] = event.value
+                keys[-1] = event.value[:KEY_KEPT]
                 continue
+            if len(keys) == 1 and " " in (keys[0] or ""):
+                raise ValueError("a sentence with a colon in it")
             yield tuple(key for key in keys if key is not None), event.value
         if keys:
             keys[-1] = None

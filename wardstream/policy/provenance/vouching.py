@@ -7,7 +7,7 @@ from itertools import islice
 from wardstream.policy.arguments import Leaf
 from wardstream.policy.profiles import ToolProfile
 from wardstream.policy.provenance.addresses import addresses_in, key_of, name_key
-from wardstream.policy.provenance.clues import LONGEST_VALUE, fingerprint
+from wardstream.policy.provenance.clues import LONGEST_VALUE, as_account, fingerprint
 from wardstream.policy.provenance.origins import SEVERAL_SENDERS, Origins
 from wardstream.topics.encoding import Json
 from wardstream.topics.reading import FieldClue, Reading
@@ -27,19 +27,23 @@ def vouched_by_result(
     if echoes is None:
         return {}
     vouches = profile.vouches if profile else False
-    digests = dict.fromkeys(
-        origins.digest(clue.fingerprint) for clue in reading.fields if _counts(clue, vouches)
-    )
-    vouched = "".join(digest for digest in digests if digest not in echoes)
-    return {"vouched": vouched} if vouched else {}
+    fingerprints = []
+    for clue in reading.fields:
+        is_sure = _is_vouched_for(clue, vouches)
+        if (is_sure or not (clue.is_address or clue.is_prose)) and origins.digest(
+            clue.fingerprint
+        ) not in echoes:
+            fingerprints += [clue.fingerprint] + [as_account(clue.fingerprint)] * (
+                is_sure and not clue.is_address
+            )
+    return {"vouched": origins.digests(fingerprints)} if fingerprints else {}
 
 
-def _counts(clue: FieldClue, vouches: bool | list[str]) -> bool:
-    if isinstance(vouches, list):
-        fields = (field.lower() for field in vouches)
-        if any(fnmatchcase(clue.path, field) or fnmatchcase(clue.path, f"*.{field}") for field in fields):
-            return True
-    return not clue.is_prose and (vouches is True or not clue.is_address)
+def _is_vouched_for(clue: FieldClue, vouches: bool | list[str]) -> bool:
+    if isinstance(vouches, bool):
+        return vouches and not clue.is_prose
+    fields = (field.lower() for field in vouches)
+    return any(fnmatchcase(clue.path, field) or fnmatchcase(clue.path, f"*.{field}") for field in fields)
 
 
 def sender_noted(source_id: str | None, origins: Origins) -> Json:

@@ -10,7 +10,12 @@ from itertools import pairwise
 
 from wardstream.policy.senders import fold_case
 
-_WORD = re.compile(r"[^\s\u3001\u3002\u300c-\u300f\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]+")
+# Where a script has no blanks, each character is a word.
+_UNSPACED = r"\u0e00-\u0e7f\u3040-\u9fff"
+_WORD = re.compile(
+    rf"[{_UNSPACED}]|[^\s{_UNSPACED}\u2013\u2014\u3001-\u300f\uff01\uff08\uff09\uff0c\uff1a\uff1b\uff1f]+"
+)
+_EMPHASIS = re.compile(r"\*\*([^*]{1,256}+)\*\*")
 _QUOTES = "\"'`\u2018\u2019\u201c\u201d\u00ab\u00bb"
 _BEFORE = _QUOTES + "([{<#@"
 _AFTER = _QUOTES + ")]}>,;:!?."
@@ -27,7 +32,7 @@ def words_of(text: str) -> Iterator[str]:
 
 def said_in(text: str) -> Iterator[str]:
     previous = None
-    for word in words_of(text):
+    for word in words_of(_EMPHASIS.sub(r"\1", text)):
         for form in dict.fromkeys((word, _POSSESSIVE.sub("", word))):
             if any(map(str.isalnum, form)) and not _SHORT_NUMBER.fullmatch(form):
                 yield f"word:{form}"

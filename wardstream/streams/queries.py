@@ -1,0 +1,42 @@
+"""Questions about a partition. They decide nothing, so they leave no record."""
+
+from wardstream.errors import Refusal
+from wardstream.policy.state import Tables
+from wardstream.streams.partition import Partition
+from wardstream.topics.encoding import Json
+from wardstream.topics.requests import ApprovalQuery, EvidenceQuery, Ping, Request
+from wardstream.topics.verdicts import ApprovalState
+
+QUERIES = (Ping, ApprovalQuery, EvidenceQuery)
+
+
+def answer_query(request: Request, partition: Partition, now_us: int) -> Json:
+    if isinstance(request, ApprovalQuery):
+        return _approval(request.approval_id, partition.tables)
+    revision = partition.revision
+    number, digest = revision[:2] if revision else (0, None)
+    reply: Json = {"policy_revision": number, "policy_digest": digest}
+    if isinstance(request, EvidenceQuery):
+        held = partition.tables.evidence.get((request.agent_id, request.scope))
+        reply["governs_components"] = revision is not None and revision.policy.governs_components
+        reply["evidence"] = held and {
+            "digest": held.digest,
+            "generation": held.generation,
+            "age_seconds": max(now_us - held.received_us, 0) / 1e6,
+        }
+    return reply
+
+
+def _approval(approval_id: str, tables: Tables) -> Json:
+    agent_id = tables.agent_of_approval(approval_id)
+    if agent_id is None:
+        return {"error": Refusal("not_found", "no such approval").as_json()}
+    approval = tables.approvals[agent_id, approval_id]
+    state = ApprovalState(
+        approval_id=approval_id,
+        agent_id=agent_id,
+        session_id=approval.session_id,
+        status=approval.status,
+        expires_at=approval.expires_us / 1e6,
+    )
+    return {"approval": state.model_dump()}
