@@ -1,85 +1,15 @@
 """The command line. Each module is one group of commands, imported only when it is run."""
 
-import logging
-import os
 import sys
-from importlib import import_module
-
-import click
-
-from wardstream.cli.common import config_option
-from wardstream.errors import WardstreamError
-
-_COMMANDS = {
-    "serve": "services:serve",
-    "worker": "services:worker",
-    "topics": "topics:topics",
-    "init": "init:init",
-    "demo": "demo:demo",
-    "classify": "verdicts:classify",
-    "gate": "verdicts:gate",
-    "confirm": "verdicts:confirm",
-    "health": "verdicts:health",
-    "check": "check:check",
-    "logs": "logs:logs",
-    "verify": "verify:verify",
-    "approvals": "approvals:approvals",
-    "contacts": "tables:contacts",
-    "sessions": "tables:sessions",
-    "allowlist": "tables:allowlist",
-    "policy": "policy:policy",
-    "token": "tokens:token",
-    "detector": "detector:detector",
-}
-
-
-class _LazyGroup(click.Group):
-    def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_COMMANDS)
-
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _COMMANDS:
-            return None
-        module, _, name = _COMMANDS[cmd_name].partition(":")
-        command: click.Command = getattr(import_module(f"{__name__}.{module}"), name)
-        return command
-
-
-@click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="wardstream")
-@config_option
-def wardstream() -> None:
-    """Verdicts on what an AI agent reads and does, each with a durable record."""
 
 
 def main() -> None:
-    """Every failure leaves as one line on standard error. WARDSTREAM_DEBUG=1 shows the traceback."""
-    logging.basicConfig(format="%(levelname)s: %(message)s", level=logging.WARNING)
-    # aiokafka logs each failure that it then raises.
-    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
-    try:
-        sys.exit(wardstream.main(prog_name="wardstream", standalone_mode=False))
-    except click.exceptions.NoArgsIsHelpError as error:
-        error.show()
-        sys.exit(error.exit_code)
-    except click.ClickException as error:
-        _fail(error.format_message(), error.exit_code)
-    except click.Abort:
-        sys.exit(130)
-    except Exception as error:
-        if os.environ.get("WARDSTREAM_DEBUG"):
-            raise
-        _fail(_cause(error), 1)
+    # The hook goes round click, which is slow to import and exits with 2, the host's code for "block".
+    if sys.argv[1:2] == ["hook"] and not {"-h", "--help"} & set(sys.argv):
+        from wardstream.hosts.claude_code.hook import main as run_hook
 
+        run_hook(sys.argv[2:])
+    else:
+        from wardstream.cli.group import run
 
-def _cause(error: Exception) -> str:
-    if isinstance(error, WardstreamError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
-    return f"unexpected {type(error).__name__}: {error} (WARDSTREAM_DEBUG=1 shows where)"
-
-
-def _fail(message: str, status: int) -> None:
-    click.echo(f"wardstream: {' '.join(message.split())}", err=True)
-    sys.exit(status)
+        run()

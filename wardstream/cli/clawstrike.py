@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from wardstream.config import Config, ConfigError, _load_yaml, _without_clawstrike_root
+from wardstream.config import Config, ConfigError, load_yaml, without_clawstrike_root
 from wardstream.topics.encoding import Json
 from wardstream.topics.validation import describe
 
@@ -78,14 +78,14 @@ class Imported:
 
 def import_file(path: Path, owners: tuple[str, ...]) -> Imported:
     try:
-        return _import(_load_yaml(path.read_bytes()), owners)
+        return _import(load_yaml(path.read_bytes()), owners)
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
 
 
 def _import(document: Json, owners: tuple[str, ...]) -> Imported:
     outside_root = [str(key) for key in document if key != "clawstrike"]
-    given = _without_clawstrike_root(document)
+    given = without_clawstrike_root(document)
     database = _value_at(given, "audit.db_path") or "./data/audit.db"
     kept = _spell_out_tables(given)
     config, ignored = _without_unknown_keys(given)

@@ -26,6 +26,7 @@ def config_option(command: Command) -> Command:
 
     return click.option(
         "--config",
+        "-c",
         type=click.Path(path_type=Path),
         callback=remember,
         expose_value=False,

@@ -57,7 +57,9 @@ async def running_stages(home: Home, config: Config, *, adopt: bool = True) -> A
     every = min(config.storage.snapshot_every, SNAPSHOT_EVERY)
     async with (
         SqliteLog(home.decision_log) as log,
-        EmbeddedPipeline.open(log, detector, snapshot_every=every, own_paths=home.own_paths) as pipeline,
+        EmbeddedPipeline.open(
+            log, detector, snapshot_every=every, own_paths=config.own_paths(home)
+        ) as pipeline,
     ):
         if adopt:
             await adopt_if_changed(config, pipeline, log)

@@ -75,6 +75,6 @@ def worker(roles: tuple[str, ...]) -> None:
                 decides="decide" in roles,
                 archive=archive,
                 snapshot_every=config.storage.snapshot_every,
-                own_paths=home.own_paths,
+                own_paths=config.own_paths(home),
             )
         )

@@ -10,16 +10,19 @@ from wardstream.topics.encoding import Json
 
 
 @click.command()
+@click.option("--other-logs", is_flag=True, help="Accept chains of other deployments, by their links alone.")
 @config_option
-def verify() -> None:
+def verify(other_logs: bool) -> None:
     """Check every hash, link and column of the trail.
 
     Exits 1 and names the first bad record if anything was changed.
     """
+    path = f"/v1/verify?other_logs={other_logs}"
+    request = TrailRequest("GET", path, None, lambda trail: trail.verify(other_logs=other_logs))
     last: Json = {}
     with progress_bar() as progress:
         task = progress.add_task("Verifying", total=None)
-        for last in trail_lines(TrailRequest("GET", "/v1/verify", None, lambda trail: trail.verify())):
+        for last in trail_lines(request):
             if "progress" in last:
                 progress.update(task, completed=last["progress"]["records"], total=last["progress"]["total"])
     if "broken" in last:

@@ -1,0 +1,73 @@
+"""What hook processes leave for each other and for `hooks status`, in the home's `hook` folder."""
+# ruff: noqa: PTH103, PTH105, PTH108, PTH112, PTH118, PTH123, SIM105
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wardstream.topics.encoding import Json
+
+
+class Notes:
+    """Many hooks run at once, so each note is replaced whole. A note that cannot be written costs no verdict."""
+
+    def __init__(self, home: str) -> None:
+        self.home = home
+        self.folder = os.path.join(home, "hook")
+
+    def path(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self.folder, name))
+
+    def read(self, name: str) -> str:
+        try:
+            with open(self.path(name), "rb") as file:
+                return file.read().decode(errors="replace").strip()
+        except OSError:
+            return ""
+
+    def load(self, name: str) -> Json:
+        try:
+            note: Json = json.loads(self.read(name) or "{}")
+        except ValueError:
+            return {}
+        return note
+
+    def write(self, name: str, text: str) -> None:
+        temporary = self.path(f".{os.getpid()}")
+        if self._put(temporary, text.encode(), os.O_TRUNC):
+            os.replace(temporary, self.path(name))
+
+    def save(self, name: str, note: Json) -> None:
+        self.write(name, json.dumps(note))
+
+    def remove(self, name: str) -> None:
+        try:
+            os.unlink(self.path(name))
+        except OSError:
+            pass
+
+    def count_failure(self, cause: str) -> None:
+        # One byte each: appending needs no lock, and the file's size is the count.
+        self._put(self.path("failures"), b".", os.O_APPEND)
+        self.save("last-error", {"at": time.time(), "cause": cause[:500]})
+
+    def failures(self) -> int:
+        return len(self.read("failures"))
+
+    def create(self) -> None:
+        if not os.path.isdir(self.folder):
+            os.makedirs(self.home, 0o700, exist_ok=True)
+            os.makedirs(self.folder, 0o700, exist_ok=True)
+
+    def _put(self, path: str, data: bytes, mode: int) -> bool:
+        try:
+            self.create()
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | mode, 0o600), "wb") as file:
+                file.write(data)
+        except OSError:
+            return False
+        return True

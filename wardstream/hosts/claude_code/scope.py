@@ -1,0 +1,87 @@
+"""Whose components a call belongs to, and whether the evidence about them is due to be gathered again."""
+# ruff: noqa: PTH100, PTH111, PTH116, PTH118
+
+from __future__ import annotations
+
+import hashlib
+import os
+import sys
+import time
+
+from wardstream.hosts.claude_code.link import Link
+from wardstream.hosts.claude_code.notes import Notes
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wardstream.topics.encoding import Json
+
+REFRESH_SECONDS = 3600
+CLAIM_SECONDS = 10
+
+
+def short_hash(*parts: str) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def config_root() -> str:
+    return os.path.abspath(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude"))
+
+
+def claude_json() -> str:
+    return os.path.join(
+        config_root() if os.environ.get("CLAUDE_CONFIG_DIR") else os.path.expanduser("~"), ".claude.json"
+    )
+
+
+def scope_id(project: str, link: Link, notes: Notes) -> str:
+    """Another server or token starts a new epoch, so that going back to an old one revives nothing."""
+    enrolment = short_hash(link.url, link.token)
+    known, _, epoch = notes.read("enrolment").partition(" ")
+    if known != enrolment:
+        epoch = str(int(epoch) + 1 if epoch.isdecimal() else 1)
+        notes.write("enrolment", f"{enrolment} {epoch}")
+    return short_hash(os.uname().nodename, notes.home, enrolment, epoch, config_root(), project)
+
+
+def note_name(scope: str) -> str:
+    return f"scope-{scope}"
+
+
+def file_state(path: str) -> list[int] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return [status.st_ino, status.st_size, status.st_ctime_ns]
+
+
+def is_due(note: Json, reply: Json) -> bool:
+    """`reply` is the latest verdict, which shows a new policy, or a service that has lost the evidence."""
+    now = time.time()
+    if not note or now < note["checked_at"]:
+        return True
+    if now < note["pause_until"]:
+        return False
+    return bool(
+        note.get("error")
+        or now - note["checked_at"] > REFRESH_SECONDS
+        or reply.get("policy_revision", note["policy_revision"]) != note["policy_revision"]
+        or (reply.get("admission") and not reply["admission"]["evidence"])
+        or any(file_state(path) != state for path, state in note["watched"].items())
+    )
+
+
+def refresh_if_due(scope: str, project: str, arguments: list[str], reply: Json, notes: Notes) -> None:
+    """In a process of its own, which nobody waits for."""
+    if not is_due(notes.load(note_name(scope)), reply):
+        return
+    claim = f"{note_name(scope)}.claim"
+    if 0 <= time.time() - notes.load(claim).get("at", 0) < CLAIM_SECONDS:
+        return
+    notes.save(claim, {"at": time.time()})
+    if not notes.read(claim):
+        return  # With nowhere to note the result, every call would start another.
+    # -P keeps the project's own files, which the agent can write, off the import path.
+    command = [sys.executable, "-P", "-m", "wardstream.hosts.claude_code.refresh", project, *arguments]
+    silence = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in range(3)]
+    os.posix_spawn(sys.executable, command, os.environ, file_actions=silence, setpgroup=0)
