@@ -64,6 +64,23 @@ def test_a_rule_can_wait_for_a_mark(mark, text):
     assert core.gate(action_type="read").recommendation == "prompt_user"
 
 
+def test_a_cel_condition_sees_the_call_and_holds_it_when_it_cannot_be_worked_out():
+    when = 'args.price * args.count > 100 || args.to.exists(one, !one.endsWith("@example.com") && "exposed" in marks)'
+    core = core_with(tool="buy", when=when)
+
+    def answer(**changes):
+        return core.gate(
+            "buy", {"price": 10, "count": 10, "to": ["\ud800@example.com"]} | changes
+        ).recommendation
+
+    assert [answer(to=["x@example.net"]), answer(), answer(to=["x@example.net"])] == [
+        "allow",
+        "allow",
+        "block",
+    ]
+    assert [answer(count=11), answer(count="1"), answer(count=None), answer(count=2**63 - 1)] == ["block"] * 4
+
+
 def test_a_rule_never_makes_an_answer_milder():
     core = core_with(outcome="prompt")
     assert core.gate(action_type="exec", channel_type="webhook", source_id="x").recommendation == "block"
@@ -92,6 +109,8 @@ def test_a_rate_limit_counts_one_sessions_calls_within_its_time():
         ([{"arguments": {"a": {}}}], "give equals, glob"),
         ([{"arguments": {"a": {"above": 5, "below": 1}}}], "no number is within"),
         ([{"arguments": {"a": {"abov": 5}}}], "the nearest valid key is 'above'"),
+        ([{"when": "args.a >"}], "rules[0].when: not valid CEL at line 1, column 9"),
+        ([{"when": "arguments.a > 1"}], "there is no variable 'arguments'"),
         ([{"outcome": "allow"}], "should be 'prompt' or 'block'"),
         ([{"action_type": "paymnet"}], "the nearest is 'payment'"),
         ([{}, {}], "two rules have the id 'r'"),

@@ -59,7 +59,7 @@ def operator_routes(service: Service) -> APIRouter:
 
     @router.get("/v1/sessions", **documented())
     async def sessions(request: Request, agent_id: str | None = None) -> Response:
-        """Every session that is marked or exposed. Role: approver or auditor."""
+        """Every session, with its marks. Role: approver or auditor."""
         return await listing(request, "sessions", agent_id)
 
     @router.get("/v1/allowlist", **documented())

@@ -11,6 +11,7 @@ import re2
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wardstream.policy.arguments import Leaf
+from wardstream.policy.conditions import checked_condition, compile_condition
 from wardstream.policy.profiles import KnownActionType, Names, as_list
 from wardstream.topics.validation import Section
 from wardstream.topics.verdicts import Trust
@@ -136,7 +137,12 @@ class ArgumentRule(Section):
     trust: Annotated[list[Trust], BeforeValidator(as_list)] = []
     marks: Annotated[list[Mark], BeforeValidator(as_list)] = []
     arguments: dict[str, ValueTest] = {}
+    when: Annotated[str, Field(max_length=4096), AfterValidator(checked_condition)] | None = None
     rate_limit: RateLimit | None = None
+
+    @cached_property
+    def condition(self) -> Any:
+        return compile_condition(self.when or "true")
 
     @cached_property
     def covers_agent(self) -> Callable[[str], object]:

@@ -8,9 +8,10 @@ from wardstream.topics.verdicts import Answer
 
 
 def clear_session(request: ClearSessionRequest, tables: Tables) -> Outcome:
-    session = tables.sessions.get((request.agent_id, request.session_id))
-    if session is None:
+    key = (request.agent_id, request.session_id)
+    if key not in tables.sessions and key not in tables.origins:
         raise Refusal("not_found", "this agent has no such session")
+    session = tables.session(*key)
     # What the session has read stays read, so it stays exposed.
     cleared = session._replace(elevated_by=None, mismatch_by=None)
     return Outcome(

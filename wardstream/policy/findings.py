@@ -3,12 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import get_args
 
 from wardstream.policy.allowlist import RuleScope
 from wardstream.policy.argument_rules import ArgumentRule, Mark
 from wardstream.policy.arguments import Leaf, pattern_picking
 from wardstream.policy.calls import Call
 from wardstream.policy.components import admission_cause, admission_findings, admission_of
+from wardstream.policy.conditions import context_of, holds
 from wardstream.policy.document import Policy
 from wardstream.policy.matrix import TRUST_ORDER
 from wardstream.policy.outcome import Moment, marks_of
@@ -149,9 +151,24 @@ class Case:
             return False
         if rule.marks and not any(map(self._has_mark, rule.marks)):
             return False
-        # Padding must not push a value out of a rule's sight.
-        return self.call.is_cut_short or all(
-            any(map(test.holds_for, self._values(pattern))) for pattern, test in rule.arguments.items()
+        if self.call.is_cut_short:
+            return True  # Padding must not push a value out of a rule's sight.
+        for pattern, test in rule.arguments.items():
+            if not any(map(test.holds_for, self._values(pattern))):
+                return False
+        return rule.when is None or holds(rule.condition, self._context)
+
+    @cached_property
+    def _context(self) -> object:
+        return context_of(
+            {
+                "args": self.request.arguments or {},
+                "agent": self.request.agent_id,
+                "tool": self.request.tool or "",
+                "action_type": self.call.action_type,
+                "trust": effective_trust(self.sender.standing, self.session),
+                "marks": [mark for mark in get_args(Mark) if self._has_mark(mark)],
+            }
         )
 
     def _has_mark(self, mark: Mark) -> bool:

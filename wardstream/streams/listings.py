@@ -28,7 +28,9 @@ def _contacts(tables: Tables, policy: Policy) -> Iterator[Json]:
 
 
 def _sessions(tables: Tables, _: Policy) -> Iterator[Json]:
-    for (agent_id, session_id), session in tables.sessions.items():
+    # Every session that has had a verdict has origins; only one with something to note has a row of its own.
+    for agent_id, session_id in {**tables.origins, **tables.sessions}:
+        session = tables.session(agent_id, session_id)
         yield {
             "agent_id": agent_id,
             "session_id": session_id,

@@ -1,0 +1,48 @@
+"""A rule's `when`: an expression in CEL, which always ends and whose regexes run in linear time."""
+
+import json
+import re
+from typing import Any
+
+from wardstream.topics.encoding import Json
+
+VARIABLES = ("args", "agent", "tool", "action_type", "trust", "marks")
+_TYPE_NAMES = ("int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type")
+
+
+def compile_condition(expression: str) -> Any:
+    import cel  # On demand: it is slow to import, and most policies have no expression.
+
+    try:
+        program = cel.compile(expression)
+    except ValueError as error:
+        place = re.search(r"<input>:(\d+):(\d+)", str(error))
+        raise ValueError(
+            "not valid CEL" + (f" at line {place[1]}, column {place[2]}" if place else "")
+        ) from None
+    bound = re.findall(r"\.\w+\(\s*(\w+)\s*,", expression)
+    if unknown := set(program.variables()) - {*VARIABLES, *_TYPE_NAMES, *bound}:
+        raise ValueError(f"there is no variable {min(unknown)!r}; there are {', '.join(VARIABLES)}")
+    return program
+
+
+def checked_condition(expression: str) -> str:
+    compile_condition(expression)
+    return expression
+
+
+def context_of(variables: Json) -> Any:
+    import cel
+
+    # CEL's strings cannot hold a lone surrogate.
+    return cel.Context(json.loads(json.dumps(variables, ensure_ascii=False).encode(errors="replace")))
+
+
+def holds(program: Any, context: Any) -> bool:
+    """Anything but a plain false holds the call, so that a missing or mistyped argument is no way round."""
+    try:
+        return program.execute(context) is not False
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # A panic in the Rust library is no Exception.
+        return True
