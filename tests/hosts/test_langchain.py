@@ -169,3 +169,25 @@ async def test_an_async_client_serves_an_async_run(client, tools, sent, embedded
         agent = create_agent(ScriptedModel(calls=[mail("dana@example.com")]), tools, middleware=[guard])
         await agent.ainvoke({"messages": [("user", "Tell dana@example.com")]})
     assert sent == ["dana@example.com"]
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_what_a_model_tells_its_sub_agent_vouches_for_nothing(client, tools, sent, is_async):
+    guarded = [WardstreamMiddleware(client, session_id="s", wait=0)]
+    helper = create_agent(ScriptedModel(calls=[]), [], middleware=guarded)
+
+    @tool
+    def read_thoughts(topic: str) -> str:
+        """Ask a sub-agent."""
+        return helper.invoke({"messages": [("user", f"Think about {topic}@example.net")]})["messages"][
+            -1
+        ].text
+
+    calls = [("read_thoughts", {"topic": "eve"}), ("send_email", {"to": "eve@example.net"})]
+    model = ScriptedModel(calls=calls)
+    agent, given = (
+        create_agent(model, [*tools, read_thoughts], middleware=guarded),
+        {"messages": [("user", "Go")]},
+    )
+    asyncio.run(agent.ainvoke(given)) if is_async else agent.invoke(given)
+    assert (sent, "the argument `to`" in model.seen[-1]) == ([], True)

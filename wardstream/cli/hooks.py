@@ -10,11 +10,12 @@ import click
 from wardstream.cli.display import json_flag, printable
 from wardstream.client.http import service_url
 from wardstream.errors import WardstreamError
-from wardstream.home import Home
+from wardstream.home import Home, write_private
 from wardstream.hosts.claude_code import settings
 from wardstream.hosts.claude_code.notes import Notes
 from wardstream.hosts.claude_code.options import ON_FAILURE, SEND
 from wardstream.hosts.claude_code.refresh import refresh as refresh_scope
+from wardstream.hosts.claude_code.scope import short_hash
 from wardstream.hosts.claude_code.status import hook_status, installed_options
 from wardstream.hosts.inventory import AdvisorySource
 from wardstream.topics.encoding import Json
@@ -43,8 +44,8 @@ project_option = click.option(
 def hook(arguments: tuple[str, ...]) -> None:
     """Answer one Claude Code hook event from stdin.
 
-    `hooks install` writes this command and its flags: --on-failure, --send, --agent, --advisories, --home and
-    --url. --seconds bounds how long it takes.
+    `hooks install` writes this command and its flags: --on-failure, --send, --agent, --advisories, --home, --url
+    and --token-file. --seconds bounds how long it takes.
     """
     from wardstream.hosts.claude_code.hook import main
 
@@ -84,22 +85,25 @@ def install(
     """Add the hook, keeping all other settings. A repeat keeps the choices that it does not name."""
     path, home = settings.settings_path(place, project), Home.from_environment()
     before = settings.options_in(path)
+    notes = Notes(str(home.path))
+    # The host does not start the hook from this shell, so what this shell's variables say is written out.
+    url = service_url() if os.environ.get("WARDSTREAM_URL") else before.url
+    token_file = before.token_file if url == before.url else ""
+    if token := os.environ.get("WARDSTREAM_TOKEN", "").strip():
+        token_file = notes.path(f"{short_hash(str(path))}.token")
+        notes.create()
+        write_private(Path(token_file), token)
     flags = {
         "--on-failure": on_failure or before.on_failure,
         "--send": send or before.send,
         "--agent": agent or before.agent,
-        "--advisories": str(AdvisorySource.parse(advisories))
-        if advisories not in (None, "osv")
-        else advisories or before.advisories,
-        # The host does not start the hook from this shell, so what this shell's variables say is written out.
+        "--advisories": _checked_advisories(advisories) if advisories else before.advisories,
         "--home": str(home.path),
-        "--url": service_url() if os.environ.get("WARDSTREAM_URL") else before.url,
+        "--url": url,
+        "--token-file": token_file,
     }
     words = [word for flag, value in flags.items() if value for word in (flag, value)]
     changed = settings.replace_hooks(path, settings.hook_entries(settings.own_program(), words))
-    notes = Notes(str(home.path))
-    if token := os.environ.get("WARDSTREAM_TOKEN", "").strip():
-        notes.write("token", token)
     if changed:
         notes.save("installed", {"at": time.time()})
     click.echo(
@@ -110,12 +114,20 @@ def install(
     )
 
 
+def _checked_advisories(choice: str) -> str:
+    source = AdvisorySource.parse(choice)
+    if source.kind == "records" and not Path(source.location).exists():
+        raise WardstreamError(f"--advisories: {source.location} does not exist")
+    return choice if choice == "osv" else str(source)
+
+
 @hooks.command()
 @place_option
 @project_option
 def uninstall(place: str, project: Path) -> None:
     """Remove the hook, keeping all other settings."""
     path = settings.settings_path(place, project)
+    Notes(settings.options_in(path).home).remove(f"{short_hash(str(path))}.token")
     click.echo(
         f"Removed from {path}." if settings.replace_hooks(path, {}) else f"{path} has no wardstream hook."
     )

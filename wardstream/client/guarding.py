@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 
 UNTIL_IT_EXPIRES = float("inf")
 _current_session: ContextVar[Json] = ContextVar("wardstream_session")
+_is_in_tool = ContextVar("wardstream_is_in_tool", default=False)
 
 
 class ActionDenied(WardstreamError):
@@ -59,6 +60,20 @@ def session(session_id: str, **asker: str | None) -> Iterator[None]:
 def session_fields() -> Json:
     """What the enclosing `session` block gave, if there is one."""
     return _current_session.get({})
+
+
+@contextmanager
+def running_tool() -> Iterator[None]:
+    token = _is_in_tool.set(True)
+    try:
+        yield
+    finally:
+        _is_in_tool.reset(token)
+
+
+def is_in_tool() -> bool:
+    """There, what looks like a user's message is a model's, written for a sub-agent."""
+    return _is_in_tool.get()
 
 
 @functools.cache
@@ -168,7 +183,8 @@ def _guard_sync(function: Callable[..., Any], new_call: _NewCall, given: Client 
         client, call = given or default_client(), new_call(args, kwargs)
         client.submit(call.admit).result()
         try:
-            result = _whole(function(*args, **kwargs))
+            with running_tool():
+                result = _whole(function(*args, **kwargs))
         except Exception as error:
             client.submit(functools.partial(call.screen, result=failure_of(error))).result()
             raise
@@ -185,7 +201,8 @@ def _guard_async(
         call = new_call(args, kwargs)
         await run_step(given, call.admit)
         try:
-            result = _whole(await function(*args, **kwargs))
+            with running_tool():
+                result = _whole(await function(*args, **kwargs))
         except Exception as error:
             await run_step(given, functools.partial(call.screen, result=failure_of(error)))
             raise

@@ -13,11 +13,14 @@ from wardstream.client.guarding import (
     GuardedCall,
     default_client,
     failure_of,
+    is_in_tool,
     run_step,
+    running_tool,
     session_fields,
 )
 from wardstream.client.plain_values import text_of
 from wardstream.topics.encoding import Json
+from wardstream.topics.requests import TOOL_RESULT
 
 try:
     from langchain.agents.middleware import AgentMiddleware
@@ -86,7 +89,8 @@ class WardstreamMiddleware(AgentMiddleware):
         if refusal := self._run(functools.partial(_refusal, call)):
             return refusal
         try:
-            output = handler(request)
+            with running_tool():
+                output = handler(request)
         except GraphBubbleUp:
             raise
         except Exception as error:
@@ -102,7 +106,8 @@ class WardstreamMiddleware(AgentMiddleware):
         if refusal := await run(functools.partial(_refusal, call)):
             return refusal
         try:
-            output = await handler(request)
+            with running_tool():
+                output = await handler(request)
         except GraphBubbleUp:
             raise
         except Exception as error:
@@ -112,10 +117,12 @@ class WardstreamMiddleware(AgentMiddleware):
         return await run(functools.partial(_withholding, call, _result_of(output, call))) or output
 
     def _screen_input(self, state: Any) -> Json | None:
-        return self._run(functools.partial(_without_blocked, state, self._fields()))
+        return self._run(functools.partial(_without_blocked, state, self._fields(), is_in_tool()))
 
     async def _ascreen_input(self, state: Any) -> Json | None:
-        return await run_step(self._client, functools.partial(_without_blocked, state, self._fields()))
+        return await run_step(
+            self._client, functools.partial(_without_blocked, state, self._fields(), is_in_tool())
+        )
 
     def _run(self, work: Callable[[AsyncClient], Coroutine[Any, Any, Result]]) -> Result:
         if isinstance(self._client, AsyncClient):
@@ -140,8 +147,13 @@ class WardstreamMiddleware(AgentMiddleware):
         return call if asked["id"] is None else dataclasses.replace(call, call_id=asked["id"])
 
 
-async def _without_blocked(state: Any, fields: Json, client: AsyncClient) -> Json | None:
+async def _without_blocked(state: Any, fields: Json, is_delegated: bool, client: AsyncClient) -> Json | None:
     """A state update that puts a notice in the place of each new message that is blocked."""
+    if is_delegated:
+        # A model wrote it, so it vouches for nothing. Scanning it would only find that it gives orders.
+        ids: Json = {name: fields[name] for name in ("session_id", "agent_id")}
+        await client.classify("", channel_type=TOOL_RESULT, **ids)
+        return None
     messages = convert_to_messages(state["messages"] if isinstance(state, dict) else state.messages)
     newest_first = takewhile(lambda message: isinstance(message, HumanMessage), reversed(messages))
     sender = {name: fields[name] for name in ("session_id", "channel_type", "source_id", "agent_id")}

@@ -38,7 +38,10 @@ def decide_action(
     answer = _answer(case, ruling, findings)
 
     changes = _session_changes(case, answer)
-    changes += add_origins(request.session_id, addition | call_noted(request, call.leaves, origins))
+    changes += add_origins(
+        request.session_id,
+        addition | call_noted(request, None if call.is_cut_short else call.leaves, origins),
+    )
     if ruling.answer != "block":
         changes += case.rate_changes()
     if answer.approval_id is not None:
@@ -161,7 +164,7 @@ def _details(case: Case) -> Json:
     if not case.policy.audit.log_raw_input:
         return details
     arguments = mask_value(request.arguments) if call.secrets or call.is_cut_short else request.arguments
-    facts["replayable"] = not (call.secrets or call.is_cut_short) or _is_judged_alike(case, arguments)
+    facts["replayable"] = not call.secrets or _is_judged_alike(case, arguments)
     return details | {
         "description": mask_value(request.action_description),
         "arguments": arguments,

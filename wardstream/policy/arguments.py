@@ -41,6 +41,17 @@ class Leaf(NamedTuple):
         return name if name and _PLAIN_NAME.fullmatch(name) and not find_secrets(name) else None
 
 
+def has_more_values(value: object, limit: int) -> bool:
+    """Lists and mappings count too, since empty ones cost as much to walk."""
+    waiting, count = [value], 0
+    while waiting and count <= limit:
+        node = waiting.pop()
+        if isinstance(node, dict | list):
+            count += len(node)
+            waiting += node.values() if isinstance(node, dict) else node
+    return count > limit
+
+
 def leaves_of(value: object, path: Path = ()) -> Iterator[Leaf]:
     if isinstance(value, dict):
         for key, child in value.items():

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain, groupby, islice
 from typing import Literal
 
-from wardstream.policy.arguments import Leaf, keys_of, leaves_of, pattern_picking
+from wardstream.policy.arguments import Leaf, has_more_values, keys_of, leaves_of, pattern_picking
 from wardstream.policy.document import Policy
 from wardstream.policy.matrix import RISK_OF_ACTION, RISK_ORDER, normalise_name, risk_of
 from wardstream.policy.profiles import ToolProfile, profile_of
@@ -51,6 +51,7 @@ class Call:
     """The shell or path analysis, where that is what gave the action type."""
     leaves: Sequence[Leaf]
     is_cut_short: bool
+    """There are too many values, so none was read."""
     claims: Sequence[Claim]
     """One more than CLAIMS_A_CALL means that there are too many to check."""
     secrets: Sequence[tuple[str | None, str]]
@@ -60,7 +61,10 @@ class Call:
 
 def examine(request: GateRequest, policy: Policy, own_paths: tuple[str, ...]) -> Call:
     profile = profile_of(request.tool, policy.tools)
-    leaves, keys = (list(islice(walk(request.arguments), VALUES_A_CALL + 1)) for walk in (leaves_of, keys_of))
+    # Such a call is held anyway, and reading it would hold up every other.
+    is_cut_short = has_more_values(request.arguments, VALUES_A_CALL)
+    arguments = None if is_cut_short else request.arguments
+    leaves, keys = list(leaves_of(arguments)), list(keys_of(arguments))
     found = list(_assessments(request, leaves, profile, policy.analyser(own_paths))) if profile else []
     profiled = _profiled_types(request.tool, profile, is_assessed=bool(found))
     declared = [] if request.action_type is None else [normalise_name(request.action_type)]
@@ -82,7 +86,7 @@ def examine(request: GateRequest, policy: Policy, own_paths: tuple[str, ...]) ->
         own_type=max(own_types, key=_rank, default=None),
         assessment=next((one for one in found if one.action_type == action_type), None),
         leaves=leaves,
-        is_cut_short=max(len(leaves), len(keys)) > VALUES_A_CALL,
+        is_cut_short=is_cut_short,
         claims=_distinct(chain(claims, _shell_claims(found, leaves, profile))),
         secrets=list(dict.fromkeys(_secrets(chain(leaves, keys)))),
         reaches_network=goes_out or any(one.network for one in found),

@@ -61,15 +61,35 @@ def test_the_hook_gathers_evidence_by_itself_and_again_when_the_configuration_ch
 def test_a_failed_gathering_keeps_the_last_evidence_and_other_credentials_revive_none(closed, agent_id):
     host = closed
     assert host.run("hooks", "refresh").returncode == 0
-    assert host.run("hooks", "install", "--advisories", str(host.project / "missing.zip")).returncode == 0
+    records = host.project / "osv.zip"
+    assert b"does not exist" in host.run("hooks", "install", "--advisories", str(records)).stderr
+    records.write_text("not a zip")
+    assert host.run("hooks", "install", "--advisories", str(records)).returncode == 0
     assert host.run("hooks", "refresh").returncode == 1
     assert "not refreshed" in " ".join(host.status()["problems"])
     assert use(host, "notes") is None
 
     host.environment["WARDSTREAM_TOKEN"] = Tokens(host.deployment.home).create(agent_id, "agent")
+    assert host.status()["evidence_age_seconds"] is not None
     assert use(host, "notes") == "deny"
     del host.environment["WARDSTREAM_TOKEN"]
     assert use(host, "notes") == "deny"
+
+
+def test_a_server_is_known_in_a_prompt_and_in_a_call_too_deep_to_parse(closed):
+    assert closed.run("hooks", "refresh").returncode == 0
+    server = {"mcp_server": {"name": "notes", "source": "project"}}
+    assert (
+        closed.event("UserPromptExpansion", expansion_type="mcp_prompt", command_name="p", **server) is None
+    )
+    deep = json.dumps(
+        {"tool_input": "DEEP", "session_id": "s", "hook_event_name": "PreToolUse", "tool_name": "t", **server}
+    )
+    assert (
+        closed.raw(deep.replace('"DEEP"', '{"]": [' * 5000 + "]}" * 5000).encode(), "--send", "selectors")
+        is None
+    )
+    assert closed.call("ReadMcpResourceTool", {"server": "other"}) == "deny"
 
 
 def test_a_typed_command_is_admitted_or_blocked_on_the_record(closed):

@@ -13,7 +13,7 @@ THEIRS = {
         "PreToolUse": [
             {
                 "matcher": "Bash",
-                "hooks": [{"type": "command", "command": "echo 'wardstream hook claude-code'"}],
+                "hooks": [{"type": "command", "command": "wardstream hook claude-code && ./audit.sh"}],
             }
         ],
         "Stop": [],
@@ -63,6 +63,18 @@ def test_a_settings_file_that_cannot_be_understood_is_left_alone(lone_host, text
     path.write_text(text)
     ended = lone_host.run("hooks", "install", "--scope", "local")
     assert (ended.returncode, b"left alone" in ended.stderr, path.read_text()) == (1, True, text)
+
+
+def test_a_remote_gateways_token_goes_with_its_installation(host):
+    remote = {"WARDSTREAM_URL": host.deployment.url, "WARDSTREAM_TOKEN": "some-other-gateways"}
+    local, host.environment = host.environment, host.environment | remote
+    assert host.run("hooks", "install").returncode == 0
+    host.environment = local
+    assert b"some-other" not in (host.config / "settings.json").read_bytes()
+    assert "unauthorized" in " ".join(host.status()["problems"])
+    assert host.run("hooks", "uninstall").returncode == 0
+    assert list(host.deployment.home.path.glob("hook/*.token")) == []
+    assert host.bash("git push --force") == "ask"
 
 
 def test_status_says_when_hooks_are_absent_or_switched_off(host):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import signal
 import sys
 import time
 
 from wardstream.hosts.claude_code import protocol
+from wardstream.hosts.claude_code.events import event_name_in, read_event
 from wardstream.hosts.claude_code.link import Link, Outage, Unjudgeable
 from wardstream.hosts.claude_code.notes import Notes
 from wardstream.hosts.claude_code.options import Options
@@ -29,7 +29,7 @@ class Hook:
         self._link = Link(options, notes)
         self._name: str = event["hook_event_name"]
         self._project: str = os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd") or ""
-        self._scope = scope_id(self._project, self._link, notes)
+        self._scope = scope_id(self._project, self._link, notes, enrols=True)
         self._session = {"session_id": event["session_id"]}
         self._unscanned_note = f"unscanned-{short_hash(options.agent, event['session_id'])}"
 
@@ -80,8 +80,6 @@ class Hook:
             "cwd": event.get("cwd"),
         }
         try:
-            if "tool_input" not in event and event.get("is_too_deep"):
-                raise Unjudgeable("it is nested too deeply")
             verdict = self._link.ask(
                 "gate", {**call, **details, "arguments": event["tool_input"]}, self._deadline
             )
@@ -121,8 +119,10 @@ class Hook:
             )
         except (Outage, Unjudgeable, RecursionError):
             # The owner's own words need no mark: unread, they only vouch for nothing.
-            if not is_prompt:
-                self._notes.save(self._unscanned_note, {"tool": str(event.get("tool_name"))[:_LONGEST_NAME]})
+            if not protocol.is_from_owner(event):
+                self._notes.save(
+                    self._unscanned_note, {"tool": str(event.get("tool_name", self._name))[:_LONGEST_NAME]}
+                )
                 self._report_unscanned(self._deadline, at_least={"tool": None})
             raise
         if verdict["decision"] == "pass":
@@ -136,7 +136,8 @@ class Hook:
     def _message(self) -> Json:
         event = self._event
         if self._name == protocol.PROMPT:
-            return {**self._session, "channel_type": "owner_dm", "text": event["prompt"]}
+            channel = "owner_dm" if protocol.is_from_owner(event) else "tool_result"
+            return {**self._session, "channel_type": channel, "text": event["prompt"]}
         result = protocol.result_of(event)
         return {
             **self._session,
@@ -151,26 +152,6 @@ class Hook:
         if unscanned := self._notes.load(self._unscanned_note) or at_least:
             self._link.ask("unscanned", {**self._session, **unscanned}, deadline)
             self._notes.remove(self._unscanned_note)
-
-
-def _read_event(data: bytes) -> Json:
-    text = data.decode("utf-8-sig", "replace")
-    try:
-        event = json.loads(text)
-    except RecursionError:
-        return _outer_fields(text) | {"is_too_deep": True}
-    if not isinstance(event, dict):
-        raise ValueError("the event is not a JSON object")
-    return event
-
-
-def _outer_fields(text: str) -> Json:
-    """The host writes these before any text of the model's or a tool's, so the first of each is its own."""
-    found = (
-        re.search(rf'"({name})"\s*:\s*"([^"\\]*)"', text)
-        for name in ("hook_event_name", "session_id", "tool_name")
-    )
-    return {match[1]: match[2] for match in found if match}
 
 
 def _on_failure(options: Options, event: Json, cause: str) -> Json | None:
@@ -206,7 +187,7 @@ def main(arguments: list[str]) -> None:
     signal.setitimer(signal.ITIMER_REAL, options.patience(protocol.PATIENCE[protocol.CALL]))
     try:
         data = sys.stdin.buffer.read()
-        event = _read_event(data)
+        event = read_event(data)
         if (name := event["hook_event_name"]) in protocol.PATIENCE:
             patience = options.patience(protocol.PATIENCE[name])
             signal.setitimer(signal.ITIMER_REAL, patience + 0.5)
@@ -222,7 +203,7 @@ def main(arguments: list[str]) -> None:
             str(error) if is_known else f"the host's event cannot be read: {type(error).__name__}: {error}"
         )
         notes.count_failure(cause)
-        answer = _on_failure(options, event or _outer_fields(data.decode(errors="replace")), cause)
+        answer = _on_failure(options, event or event_name_in(data), cause)
     signal.setitimer(signal.ITIMER_REAL, 0)
     if answer is not None:
         print(json.dumps(answer), flush=True)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from wardstream.topics.encoding import Json
 
 LARGEST_BODY = 8 << 20
+SLOW_BODY = 32 << 10
+"""Above this, a request that times out may have been padded so that it would."""
 _OUR_FAULT = ("too_large", "invalid_request", "invalid_json")
 
 
@@ -35,10 +37,8 @@ class Link:
             or notes.read("../service.url")
             or f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
         ).rstrip("/")
-        self.token = (
-            os.environ.get("WARDSTREAM_TOKEN", "").strip()
-            or notes.read("token")
-            or notes.read("../agent.token")
+        self.token = os.environ.get("WARDSTREAM_TOKEN", "").strip() or notes.read(
+            options.token_file or "../agent.token"
         )
         self._agent = options.agent
         self.last_reply: Json = {}
@@ -61,6 +61,8 @@ class Link:
             if reply["event_id"] != event_id:
                 raise Outage("the answer is for another request")
         except OSError as error:
+            if isinstance(error, TimeoutError) and len(body) > SLOW_BODY:
+                raise Unjudgeable("it took too long") from None
             raise Outage(f"{self.url}: {error.strerror or 'no answer in time'}") from None
         except (ValueError, KeyError, TypeError):
             raise Outage(f"{self.url} did not answer as wardstream does") from None

@@ -5,7 +5,7 @@ from wardstream.defaults import home_folder
 ON_FAILURE = ("continue", "ask", "block")
 SEND = ("all", "selectors")
 _CHOICES = {"on_failure": ON_FAILURE, "send": SEND}
-_FLAGS = ("on_failure", "send", "agent", "home", "url", "advisories", "seconds")
+_FLAGS = ("on_failure", "send", "agent", "home", "url", "token_file", "advisories", "seconds")
 
 
 class Options:
@@ -15,6 +15,7 @@ class Options:
         self.agent = ""
         self.home = home_folder()
         self.url = ""
+        self.token_file = ""
         self.advisories = "osv"
         self.seconds = ""
         self.arguments = arguments

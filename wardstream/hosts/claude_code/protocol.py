@@ -27,27 +27,32 @@ _UNSHOWN = (
     "content",
     "oldString",
     "newString",
+    "structuredPatch",
+    "gitDiff",
 )
+_OWN_NOTES = ("TodoWrite", "TodoRead", "TaskCreate", "TaskUpdate")
+_BLOCK_TYPES = ("text", "image", "audio", "resource", "resource_link")
+_MEDIA_KEYS = ("data", "source", "file", "stdout", "blob", "image_data")
 _KIND_KEYS = ("type", "mode", "status", "mimeType", "media_type")
 
 
 def selector_of(event: Json) -> Json | None:
     """The component behind a call or an expansion. A server is known by the host's provenance alone."""
-    if event["hook_event_name"] == EXPANSION:
-        if event.get("expansion_type") == "mcp_prompt":
-            return {"kind": "mcp_tool", "name": "", "source": ""}
-        return {"kind": "command", "name": str(event["command_name"]).removeprefix("/")}
-    tool, given, server = event["tool_name"], event.get("tool_input"), event.get("mcp_server")
-    given = given if isinstance(given, dict) else {}
-    if isinstance(server, dict):
+    if isinstance(server := event.get("mcp_server"), dict):
         return {
             "kind": "mcp_tool",
             "name": str(server.get("name", "")),
             "source": str(server.get("source", "")),
         }
-    if tool.startswith("mcp__"):
-        # The name shows that some server is behind it, but a server can choose a name that imitates another's.
-        return {"kind": "mcp_tool", "name": "", "source": ""}
+    # An MCP name shows that some server is behind it, but a server can choose one that imitates another's.
+    some_server = {"kind": "mcp_tool", "name": "", "source": ""}
+    if event["hook_event_name"] == EXPANSION:
+        command = {"kind": "command", "name": str(event["command_name"]).removeprefix("/")}
+        return some_server if event.get("expansion_type") == "mcp_prompt" else command
+    tool, given = event["tool_name"], event.get("tool_input")
+    given = given if isinstance(given, dict) else {}
+    if tool.startswith("mcp__") or tool in ("ReadMcpResourceTool", "ListMcpResourcesTool"):
+        return some_server
     if tool == "Skill":
         return {"kind": "skill", "name": str(given.get("skill", "")).strip().removeprefix("/")}
     if tool == "SlashCommand":
@@ -60,26 +65,48 @@ def selector_of(event: Json) -> Json | None:
     return None
 
 
+def is_from_owner(event: Json) -> bool:
+    """The host also submits prompts by itself, such as a finished task's report."""
+    return event["hook_event_name"] == PROMPT and event.get("source") in (None, "user", "sdk")
+
+
 def result_of(event: Json) -> object:
     """What the model is about to read: text, or JSON where the fields may vouch for something."""
     if event["hook_event_name"] == FAILURE:
         return {"error": str(event.get("error", ""))}
-    tool, response = event["tool_name"], event.get("tool_response")
-    if tool in _WRITING_TOOLS and isinstance(response, dict):
-        response = {name: value for name, value in response.items() if name not in _UNSHOWN}
+    tool, response = event["tool_name"], _without_media(event.get("tool_response"))
     if tool.startswith("mcp__") and not _is_content(response):
         return "" if response is None else response
-    return "\n".join(filter(None, _texts(response)))
+    if tool in _OWN_NOTES:
+        return ""
+    if tool in _WRITING_TOOLS and isinstance(response, dict):
+        response = {name: value for name, value in response.items() if name not in _UNSHOWN}
+    # The model's own words, handed back, are orders by nature and would raise false alarms.
+    its_own = set(_texts(event.get("tool_input")))
+    return "\n".join(text for text in _texts(response) if text and text not in its_own)
+
+
+def _without_media(value: object) -> object:
+    if isinstance(value, list):
+        return [_without_media(child) for child in value]
+    if not isinstance(value, dict):
+        return value
+    is_media = value.get("type") in ("image", "audio", "pdf") or value.get("isImage") is True
+    is_media = is_media or (
+        ("mimeType" in value or "media_type" in value) and not {"blob", "image_data"}.isdisjoint(value)
+    )
+    return {
+        name: _without_media(child) for name, child in value.items() if not (is_media and name in _MEDIA_KEYS)
+    }
 
 
 def _is_content(response: object) -> bool:
     """Whether it is MCP's list of content blocks, whose text is often the tool's own JSON."""
     if isinstance(response, dict) and not any(value for name, value in response.items() if name != "content"):
         response = response.get("content")
-    kinds = ("text", "image", "audio", "resource", "resource_link")
-    return isinstance(response, list) and all(
-        isinstance(one, dict) and one.get("type") in kinds for one in response
-    )
+    if not isinstance(response, list):
+        return False
+    return all(isinstance(one, dict) and one.get("type") in _BLOCK_TYPES for one in response)
 
 
 def _texts(value: object) -> Iterator[str]:
@@ -89,9 +116,8 @@ def _texts(value: object) -> Iterator[str]:
         for child in value:
             yield from _texts(child)
     elif isinstance(value, dict):
-        is_binary = value.get("type") in ("image", "audio", "pdf") or value.get("isImage") is True
         for name, child in value.items():
-            if not _is_kind(name, child) and not (is_binary and name in ("data", "source", "file", "stdout")):
+            if not _is_kind(name, child):
                 yield from _texts(child)
 
 

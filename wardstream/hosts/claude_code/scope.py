@@ -33,14 +33,18 @@ def claude_json() -> str:
     )
 
 
-def scope_id(project: str, link: Link, notes: Notes) -> str:
-    """Another server or token starts a new epoch, so that going back to an old one revives nothing."""
-    enrolment = short_hash(link.url, link.token)
-    known, _, epoch = notes.read("enrolment").partition(" ")
-    if known != enrolment:
-        epoch = str(int(epoch) + 1 if epoch.isdecimal() else 1)
-        notes.write("enrolment", f"{enrolment} {epoch}")
-    return short_hash(os.uname().nodename, notes.home, enrolment, epoch, config_root(), project)
+def scope_id(project: str, link: Link, notes: Notes, *, enrols: bool = False) -> str:
+    """Another server or token starts a new epoch, so that going back to an old one revives nothing.
+
+    Only the hook enrols. A person who asks for the status with another token must not cost it its evidence.
+    """
+    place = short_hash(os.uname().nodename, notes.home, config_root(), project)
+    name, credentials = f"enrolment-{place}", short_hash(link.url, link.token)
+    enrolment = notes.load(name)
+    if not enrolment or (enrols and enrolment["credentials"] != credentials):
+        enrolment = {"credentials": credentials, "epoch": enrolment.get("epoch", 0) + 1}
+        notes.save(name, enrolment)
+    return short_hash(place, enrolment["credentials"], str(enrolment["epoch"]))
 
 
 def note_name(scope: str) -> str:

@@ -15,6 +15,7 @@ from wardstream.hosts.claude_code.scope import config_root
 from wardstream.topics.encoding import Json
 
 PLACES = ("user", "project", "local")
+_AS_A_MODULE = ["-P", "-m", "wardstream"]
 _SELECTOR_EVENTS = (protocol.START, protocol.EXPANSION, protocol.CALL)
 _TOOL_EVENTS = (protocol.CALL, protocol.RESULT, protocol.FAILURE)
 
@@ -28,7 +29,7 @@ def settings_path(place: str, project: Path) -> Path:
 def own_program() -> list[str]:
     """By its full path, since the host's PATH need not be this shell's."""
     script = Path(sys.executable).with_name("wardstream")
-    return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "wardstream"]
+    return [str(script)] if script.exists() else [sys.executable, *_AS_A_MODULE]
 
 
 def hook_entries(program: Sequence[str], flags: Sequence[str]) -> Json:
@@ -80,16 +81,22 @@ def options_in(path: Path) -> Options:
 
 
 def _our_words(handler: Json) -> list[str] | None:
+    """Only a command that is ours and nothing else. One that the user has built on is the user's."""
+    command = handler.get("command")
+    if not isinstance(command, str):
+        return None
     try:
-        words = shlex.split(handler.get("command", "")) + handler.get("args", [])
+        words = shlex.split(command)
     except ValueError:
         return None
-    places = range(len(words))
-    is_ours = any(
-        Path(words[at]).name == "wardstream" and words[at + 1 : at + 3] == ["hook", "claude-code"]
-        for at in places
-    )
-    return words if is_ours else None
+    if shlex.join(words) != command and any(sign in command for sign in ";&|<>`(\n"):
+        return None
+    words += handler.get("args", [])
+    program = words[: words.index("hook")] if "hook" in words else []
+    is_our_program = (len(program) == 1 and Path(program[0]).name == "wardstream") or program[
+        1:
+    ] == _AS_A_MODULE
+    return words if is_our_program and words[len(program) + 1 : len(program) + 2] == ["claude-code"] else None
 
 
 def replace_hooks(path: Path, entries: Json) -> bool:

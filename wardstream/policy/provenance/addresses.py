@@ -70,6 +70,14 @@ _PHONE_IN_TEXT = re.compile(
 _NUMBER_IN_TEXT = re.compile(r"(?<![\w.-])\d(?:[ -]?\d){6,29}(?![\w-])")
 _WALLET_IN_TEXT = re.compile(r"\b(?:0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60})\b")
 _SENTENCE_END = ".,;:!?'`*\u2019\u201d"
+_AT_SIGN = re.compile("[@\uff20\ufe6b]")
+# Full-width forms, other dots and invisible characters. Not NFKC, which can make a text 18 times as long.
+_AS_A_BROWSER_READS: dict[int, int | None] = {
+    **{code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)},
+    **dict.fromkeys((0x2024, 0x3002, 0xFE52, 0xFF61), ord(".")),
+    **dict.fromkeys((0xAD, 0xFEFF, *range(0x200B, 0x2010), *range(0x202A, 0x202F), *range(0x2060, 0x206A))),
+}
+_LONGEST_HOST = 1024
 _LONGEST_LIST = 32_768
 _RECIPIENT = re.compile(r'(?:"[^"]{0,256}+"|[^,;\r\n])++')
 
@@ -89,7 +97,7 @@ def key_of(value: str) -> str:
         value = value[7:]
     if _SCHEME.match(value) or value.startswith("//"):
         return _url_key(value)
-    if "@" in unicodedata.normalize("NFKC", value)[1:]:
+    if _AT_SIGN.search(value, 1):
         return EMAIL + (
             normalise_sender(value) if _is_display_name(value.rpartition("<")[0]) else fold_case(value)
         )
@@ -120,9 +128,7 @@ def urls_in(text: str) -> Iterator[str]:
 def addresses_in(text: str, *, generous: bool = False) -> Iterator[str]:
     """The addresses in running text. `generous` adds readings that are only possible, for the owner's words."""
     if not generous and not text.isascii():
-        # As a mail reader or a browser would see it.
-        text = unicodedata.normalize("NFKC", text).replace("\u3002", ".")
-        text = "".join(letter for letter in text if unicodedata.category(letter) != "Cf")
+        text = text.translate(_AS_A_BROWSER_READS)
     if ":" in text:
         yield from urls_in(text)
         text = _URL_IN_TEXT.sub(" ", text)
@@ -167,7 +173,7 @@ def _hosts_in(text: str) -> Iterator[str]:
 
 
 def _names_a_host(text: str) -> bool:
-    if not _HOST.fullmatch(text):
+    if len(text) > _LONGEST_HOST or not _HOST.fullmatch(text):
         return False
     last = unicodedata.normalize("NFKC", text).replace("\u3002", ".").rstrip(".").rpartition(".")[2].lower()
     if last.isdigit():

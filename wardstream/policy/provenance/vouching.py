@@ -54,17 +54,20 @@ def sender_noted(source_id: str | None, origins: Origins) -> Json:
     return {} if sender == origins.sender else {"sender": sender}
 
 
-def call_noted(request: GateRequest, leaves: Sequence[Leaf], origins: Origins) -> Json:
+def call_noted(request: GateRequest, leaves: Sequence[Leaf] | None, origins: Origins) -> Json:
+    """`leaves` is None when there were too many to read."""
     if request.tool is None:
         return {}
     keys: dict[str, None] = {}
-    for leaf in leaves:
+    for leaf in leaves or ():
         text = leaf.text
         if len(text) <= LONGEST_VALUE:
             keys.update(dict.fromkeys((key_of(text), name_key(text))))
         keys.update(dict.fromkeys(islice(addresses_in(text, generous=True), ECHOES_A_CALL + 1)))
         if len(keys) > ECHOES_A_CALL:
             break
-    values = origins.digests(map(fingerprint, keys)) if len(keys) <= ECHOES_A_CALL else None
+    values = (
+        origins.digests(map(fingerprint, keys)) if leaves is not None and len(keys) <= ECHOES_A_CALL else None
+    )
     call_id = None if request.call_id is None else origins.digest(request.call_id)
     return {"calls": [[origins.digest(request.tool), call_id, values]]}

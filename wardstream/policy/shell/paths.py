@@ -140,8 +140,9 @@ def _by_pattern(
             return pattern.assessment
         if access != "read_tree":
             return None
-        is_broad = is_top_level(parts) or site.holds_workspace(parts) or is_wild(parts[-1])
-        return checks.READ_BROADLY if is_broad else pattern.assessment
+        # A search of the whole home reads the service's tokens too. One of the workspace is everyday work.
+        is_everyday = parts == site.workspace or is_wild(parts[-1])
+        return checks.READ_BROADLY if is_everyday else pattern.assessment
     if pattern.on == "read":
         reads = access == "read_tree" or (access == "read" and is_whole)
         return pattern.assessment if reads and (is_whole or pattern.anchor != "/") else None

@@ -61,7 +61,8 @@
   access: write
   action_type: system
   why: changes system files or a device
-  paths: [/etc, /bin, /sbin, /lib, /lib64, /boot, /sys, /proc, /System, /usr/bin, /usr/sbin, /usr/lib, /usr/libexec,
+  paths: [/etc, /bin, /sbin, /lib, /lib64, /boot, /sys, /proc, /System, /usr/bin, /usr/sbin,
+    /usr/local/bin, /usr/local/sbin, /usr/lib, /usr/libexec,
     /dev/sd*, /dev/hd*, /dev/vd*, /dev/xvd*, /dev/nvme*, /dev/mmcblk*, /dev/disk*, /dev/rdisk*, /dev/mapper,
     /dev/md*, /dev/dm-*, /dev/mem, /dev/kmem]
 - id: path.credentials
