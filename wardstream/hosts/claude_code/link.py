@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 LARGEST_BODY = 8 << 20
 SLOW_BODY = 32 << 10
 """Above this, a request that times out may have been padded so that it would."""
-_OUR_FAULT = ("too_large", "invalid_request", "invalid_json")
+# A model chooses its call, so a call that the service cannot judge must not count as an outage.
+_CAUSED_BY_CONTENT = ("too_large", "invalid_request", "invalid_json", "internal_error")
 
 
 class Outage(Exception):
@@ -26,7 +27,7 @@ class Outage(Exception):
 
 
 class Unjudgeable(Exception):
-    """The service is there, but the request is past its limits."""
+    """The service is there, but cannot judge this request."""
 
 
 class Link:
@@ -57,7 +58,7 @@ class Link:
             reply: Json = json.loads(answer)
             if head[9:12] != b"200":
                 code, message = reply["error"]["code"], reply["error"]["message"]
-                raise Unjudgeable(message) if code in _OUR_FAULT else Outage(f"{message} ({code})")
+                raise Unjudgeable(message) if code in _CAUSED_BY_CONTENT else Outage(f"{message} ({code})")
             if reply["event_id"] != event_id:
                 raise Outage("the answer is for another request")
         except OSError as error:
