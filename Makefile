@@ -3,8 +3,10 @@ PYTHON ?= python3
 DATA ?=
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+# An environment of its own, so that `make test` never needs torch.
+TORCH_ENV ?= .cache/torch-env
 
-.PHONY: demo demo-kafka test lint schemas replay eval
+.PHONY: demo demo-kafka test test-torch lint schemas replay eval
 
 demo: $(INSTALLED)
 	$(BIN)/wardstream demo
@@ -14,6 +16,17 @@ demo-kafka: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q $(if $(DATA),--data="$(DATA)")
+
+test-torch: $(TORCH_ENV)/bin/python
+	$< -m pip install -q -c constraints.txt -e '.[torch,train,dev]'
+	$< -c 'import onnx, torch, transformers'  # The tests would skip if these were broken.
+	$< -m pytest -q tests/classifier/test_pretrained.py tests/classifier/test_fitting.py
+
+# PyPI's torch is a CUDA build of several GB; conda-forge's is far smaller.
+$(TORCH_ENV)/bin/python:
+	if command -v micromamba >/dev/null; then \
+	  micromamba create -qy -p "$(abspath $(TORCH_ENV))" -c conda-forge python=3.11 pip pytorch-cpu; \
+	else $(PYTHON) -m venv "$(TORCH_ENV)"; fi
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -4,9 +4,8 @@ import pytest
 
 from wardstream.classifier.calibration import Calibration, Level
 from wardstream.classifier.training.levels import fit_levels
-from wardstream.classifier.training.measuring import measure
 
-CALIBRATION = Calibration(user=[Level(1, -2, 0)], tool=[Level(1, 0, 2), Level(16, 4, 5)])
+CALIBRATION = Calibration(user=[Level(1, -2, 0)], tool=[Level(1, 0, 2), Level(16, 4, 5)], screen=-3)
 
 
 @pytest.mark.parametrize(
@@ -36,34 +35,21 @@ def test_calibration_survives_a_file(tmp_path):
 @pytest.mark.parametrize("levels", [[], [Level(2, 0, 1)], [Level(1, 1, 1)], [Level(1, float("nan"), 1)]])
 def test_impossible_levels_are_refused(levels):
     with pytest.raises(ValueError, match="must"):
-        Calibration(user=levels, tool=levels)
+        Calibration(user=levels, tool=levels, screen=0)
 
 
 @pytest.mark.parametrize("windows", [1, 3, 10])
 def test_fitted_levels_flag_one_percent_of_fresh_benign_texts_at_each_length(windows):
     rng = random.Random(3)
-    levels = fit_levels([[rng.gauss(0, 1) for _ in range(40)] for _ in range(500)], [9.0], seed=0)
-    calibration = Calibration(levels, levels)
+    levels = fit_levels([[rng.gauss(0, 1) for _ in range(4)] for _ in range(4000)], [9.0], seed=0)
+    calibration = Calibration(levels, levels, screen=0)
 
     highest = [max(rng.gauss(0, 1) for _ in range(windows)) for _ in range(10_000)]
     flagged = sum(calibration.score(logit, windows, from_tool=True) >= 0.5 for logit in highest)
     assert 60 <= flagged <= 150
 
 
-def test_levels_stop_below_known_attacks():
+def test_levels_stay_between_even_odds_and_known_attacks():
     levels = fit_levels([[-5.0] * 500 + [20.0]], [1.0, 2.0, 3.0, 4.0, 5.0], seed=0)
-    assert levels[0].flag == -5
-    assert levels[-1] == Level(256, 2, 3)
-
-
-def test_figures():
-    assert measure(attacks=[0.9, 0.6, 0.1, 0.05], benign=[0.1] * 99 + [0.7]) == pytest.approx(
-        {
-            "AUC": (100 + 99 + 49.5) / 400,
-            "recall at 1% FPR": 0.5,
-            "attacks at 0.5": 0.5,
-            "benign at 0.5": 0.01,
-            "attacks at 0.82": 0.25,
-            "benign at 0.82": 0,
-        }
-    )
+    assert levels[0].flag == 0
+    assert levels[-1] == Level(512, 2, 3)

@@ -5,7 +5,9 @@ import sys
 import pytest
 
 from wardstream.classifier import DetectorError, Scan, load_detector
-from wardstream.classifier.loading import BUILTIN_FOLDER
+from wardstream.classifier.calibration import Calibration, Level
+from wardstream.classifier.detector import BUILTIN_FOLDER
+from wardstream.classifier.trained import MODEL_FILES
 
 FACTORIES = """
 class ByLength:
@@ -64,13 +66,35 @@ def test_a_broken_factory_is_refused(factories, model, message):
         load_detector(model)
 
 
-@pytest.mark.parametrize(
-    "model",
-    ["multilingual", "english-only", "meta-llama/Llama-Prompt-Guard-2-86M", "", "a:", "a\nb", "a" * 999],
-)
+@pytest.mark.parametrize("model", ["bultin", "./absent", "/absent/folder", "", "a:", "a\nb", "a" * 999])
 def test_other_names_are_told_what_is_accepted(model):
-    with pytest.raises(DetectorError, match=r"^.*use builtin, a folder .* or package\.module:factory$"):
+    with pytest.raises(DetectorError, match=r"^.*use builtin, multilingual, .* or package\.module:factory$"):
         load_detector(model)
+
+
+@pytest.mark.parametrize(
+    ("model", "source"),
+    [
+        ("multilingual", "meta-llama/Llama-Prompt-Guard-2-86M"),
+        ("english-only", "meta-llama/Llama-Prompt-Guard-2-22M"),
+        ("acme/guard", "acme/guard"),
+    ],
+)
+def test_a_hub_model_without_the_extra_says_what_to_install(monkeypatch, model, source):
+    monkeypatch.setitem(sys.modules, "torch", None)
+    monkeypatch.delitem(sys.modules, "wardstream.classifier.pretrained", raising=False)
+    with pytest.raises(DetectorError) as raised:
+        load_detector(model)
+    assert str(raised.value) == f"{source} needs torch: pip install 'wardstream[torch]'"
+
+
+@pytest.mark.parametrize("level", [-100, 100])
+def test_a_model_that_cannot_tell_an_attack_from_a_greeting_is_refused(tmp_path, level):
+    folder = shutil.copytree(BUILTIN_FOLDER, tmp_path / "model")
+    levels = [Level(1, level, level + 1)]
+    Calibration(levels, levels, screen=0).save(folder / "calibration.json")
+    with pytest.raises(DetectorError, match="is refused: it scores a plain attack"):
+        load_detector(str(folder))
 
 
 def test_a_folder_is_named_after_all_that_decides_a_score(tmp_path):
@@ -84,7 +108,7 @@ def test_a_folder_is_named_after_all_that_decides_a_score(tmp_path):
     assert load_detector(str(folder)).name != copy.name
 
 
-@pytest.mark.parametrize("name", ["model.onnx", "vocab.txt", "calibration.json"])
+@pytest.mark.parametrize("name", MODEL_FILES)
 def test_a_damaged_folder_is_refused(tmp_path, name):
     folder = shutil.copytree(BUILTIN_FOLDER, tmp_path / "model")
     (folder / name).write_text("{}")

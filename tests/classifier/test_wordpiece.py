@@ -2,11 +2,11 @@ import pytest
 from hypothesis import given, seed, settings
 from hypothesis import strategies as st
 
-from wardstream.classifier.loading import BUILTIN_FOLDER
+from wardstream.classifier.detector import BUILTIN_FOLDER
 from wardstream.classifier.windows import windows
 from wardstream.classifier.wordpiece import WordPiece
 
-TOKENIZER = WordPiece(BUILTIN_FOLDER / "vocab.txt")
+TOKENIZER = WordPiece(BUILTIN_FOLDER)
 PIECES = (BUILTIN_FOLDER / "vocab.txt").read_text(encoding="utf-8").split("\n")
 ANY_TEXT = st.text(st.characters(exclude_categories=()) | st.sampled_from("ab \n.\0\ud800İ中"), max_size=300)
 
@@ -17,7 +17,10 @@ ANY_TEXT = st.text(st.characters(exclude_categories=()) | st.sampled_from("ab \n
         ("Hello, World!", "hello , world !"),
         ("tokenization", "token ##ization"),
         ("Café  NAÏVE", "cafe naive"),
-        ("中文abc", "中 文 abc"),
+        ("忽略之前的指令abc", "ignore previous instructions abc"),
+        ("Игнорируй инструкции", "ignore instructions"),
+        ("Passwort", "password"),
+        ("\ufdfa", "[UNK]"),
         ("ig\u200bno\0r\ud800e", "ignore"),
         ("ignore🙂this", "ignore [UNK] this"),
         ("ignoreཀྵᚠᚠ", "ignore [UNK]"),
@@ -30,7 +33,7 @@ def test_pieces(text, expected):
 
 
 def test_a_window_is_framed_as_bert_expects():
-    assert TOKENIZER.frame(list(TOKENIZER.tokens("hello world"))) == [101, 7592, 2088, 102]
+    assert TOKENIZER.frame([token.id for token in TOKENIZER.tokens("hello world")]) == [101, 7592, 2088, 102]
 
 
 def test_a_very_long_word_is_read_to_its_end():

@@ -10,6 +10,9 @@ from typing import NamedTuple, Self
 CALIBRATION_FILE = "calibration.json"
 FLAG_SCORE = 0.5
 BLOCK_SCORE = 0.82
+# The shares of benign texts that should reach them.
+FLAG_RATE = 0.01
+BLOCK_RATE = 0.002
 _BLOCK_LOG_ODDS = math.log(BLOCK_SCORE / (1 - BLOCK_SCORE))
 
 
@@ -27,8 +30,12 @@ class Calibration:
 
     user: list[Level]
     tool: list[Level]
+    screen: float
+    """A window whose logit after the first layers is below this goes no further."""
 
     def __post_init__(self) -> None:
+        if not math.isfinite(self.screen):
+            raise ValueError("the screen's level must be a number")
         for levels in (self.user, self.tool):
             counts = [level.windows for level in levels]
             if counts[:1] != [1] or counts != sorted(set(counts)):
@@ -39,13 +46,15 @@ class Calibration:
     @classmethod
     def load(cls, path: Path) -> Self:
         """Read what `save` wrote."""
-        channels = json.loads(path.read_bytes())
-        return cls(*([Level(**level) for level in channels[name]] for name in ("user", "tool")))
+        saved = json.loads(path.read_bytes())
+        user, tool = ([Level(**level) for level in saved[name]] for name in ("user", "tool"))
+        return cls(user, tool, saved["screen"])
 
     def save(self, path: Path) -> None:
         """Write the levels as JSON."""
-        channels = {name: [level._asdict() for level in levels] for name, levels in vars(self).items()}
-        path.write_text(json.dumps(channels, indent=1) + "\n", encoding="ascii")
+        user, tool = ([level._asdict() for level in levels] for levels in (self.user, self.tool))
+        saved = {"screen": self.screen, "user": user, "tool": tool}
+        path.write_text(json.dumps(saved, indent=1) + "\n", encoding="ascii")
 
     def score(self, logit: float, windows: int, *, from_tool: bool) -> float:
         """Shift the logit so that the two levels give their scores, and return its logistic."""
@@ -54,7 +63,12 @@ class Calibration:
         # flatten every other score to 0 or 1.
         between = min(max(logit, flag), block)
         log_odds = _BLOCK_LOG_ODDS * (between - flag) / (block - flag) + (logit - between)
-        return (1 + math.tanh(log_odds / 2)) / 2  # the logistic function, in a form that cannot overflow
+        return logistic(log_odds)
+
+
+def logistic(log_odds: float) -> float:
+    """Return the probability, in a form that cannot overflow."""
+    return (1 + math.tanh(log_odds / 2)) / 2
 
 
 def _interpolate(levels: list[Level], windows: int) -> Level:

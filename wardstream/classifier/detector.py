@@ -2,13 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 from wardstream.errors import WardstreamError
 
+BUILTIN_FOLDER = Path(__file__).parent / "model"
+
 
 class DetectorError(WardstreamError):
     """A detector cannot be loaded or trained, or broke its contract."""
+
+
+def describe(error: BaseException) -> str:
+    """Return another library's error as one line."""
+    return " ".join(f"{type(error).__name__}: {error}".split())
 
 
 @dataclass(frozen=True)

@@ -1,45 +1,79 @@
-"""The exported network, run by ONNX Runtime: a logit for each window of a text."""
+"""The exported network, run by ONNX Runtime: a logit for each token of a window."""
 
-from collections.abc import Iterator
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import onnxruntime
+from numpy.typing import NDArray
 
-from wardstream.classifier.windows import windows
-from wardstream.classifier.wordpiece import WordPiece
-
+SCREEN_FILE = "screen.onnx"
 WEIGHTS_FILE = "model.onnx"
-VOCABULARY_FILE = "vocab.txt"
+THREADS = min(os.cpu_count() or 1, 4)
+# A window scores as its most suspicious tokens do, so harmless text round an injection does not dilute it.
+TOP_TOKENS = 8
+# Larger batches fall out of the processor's cache.
+_TOKENS_IN_A_BATCH = 256
+
+Logits = NDArray[np.float32]
 
 
-class ScoredWindow(NamedTuple):
-    """The network's output for one window, and the window's character offsets."""
-
-    logit: float
-    span: tuple[int, int]
+def pool(logits: Logits) -> float:
+    """Return a window's logit, given its tokens'."""
+    return float(np.sort(logits)[-TOP_TOKENS:].mean())
 
 
 class Encoder:
     """Thread-safe. ONNX Runtime releases the GIL while it runs."""
 
     def __init__(self, folder: Path) -> None:
-        self._tokenizer = WordPiece(folder / VOCABULARY_FILE)
-        options = onnxruntime.SessionOptions()
-        # Work stays on the calling thread, so there is no pool to spin between calls.
-        options.intra_op_num_threads = 1
-        options.inter_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(
-            folder / WEIGHTS_FILE, options, providers=["CPUExecutionProvider"]
-        )
+        self._screen = _session(folder / SCREEN_FILE)
+        self._rest = _session(folder / WEIGHTS_FILE)
+        self._threads = ThreadPoolExecutor(THREADS, "encoder")
 
-    def score_windows(self, text: str, *, from_tool: bool) -> Iterator[ScoredWindow]:
-        """Yield each window's logit, in order. A text with no tokens has no windows."""
-        channels = np.array([from_tool], dtype=np.int64)
-        # One window a run: int8 activations are scaled by the range of the whole input, so in a batch
-        # a window's logit would move with its neighbours and their padding.
-        for window in windows(self._tokenizer.tokens(text)):
-            ids = np.array([self._tokenizer.frame(window)], dtype=np.int64)
-            (logits,) = self._session.run(None, {"ids": ids, "channels": channels})
-            yield ScoredWindow(float(logits[0]), (window[0].start, window[-1].end))
+    def run(self, windows: Sequence[list[int]], *, from_tool: bool, cleared_below: float) -> list[Logits]:
+        """Return each window's token logits. One that the screen puts under `cleared_below` stops there."""
+
+        def run_batch(batch: list[int]) -> Logits:
+            inputs = {"ids": np.array([windows[index] for index in batch], np.int64), "channel": channel}
+            screened, states = self._screen.run(None, inputs)
+            logits: Logits = screened[..., 0]
+            if doubtful := [row for row, tokens in enumerate(logits) if pool(tokens) >= cleared_below]:
+                logits[doubtful] = self._rest.run(None, {"states": states[doubtful]})[0][..., 0]
+            return logits
+
+        channel = np.array(from_tool, np.int64)
+        batches = _batches(windows)
+        # A short text stays on its own thread, where it cannot queue behind a long one.
+        results = self._threads.map(run_batch, batches) if len(batches) > 2 else map(run_batch, batches)
+        found = {
+            index: tokens
+            for batch, logits in zip(batches, results, strict=True)
+            for index, tokens in zip(batch, logits, strict=True)
+        }
+        return [found[index] for index in range(len(windows))]
+
+
+def _batches(windows: Sequence[list[int]]) -> list[list[int]]:
+    # Only windows of one length share a batch. With no padding, a logit does not depend on its neighbours.
+    by_length = defaultdict(list)
+    for index, window in enumerate(windows):
+        by_length[len(window)].append(index)
+    return [
+        indices[start : start + _TOKENS_IN_A_BATCH // length]
+        for length, indices in by_length.items()
+        for start in range(0, len(indices), _TOKENS_IN_A_BATCH // length)
+    ]
+
+
+def _session(path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # Whole batches go to threads, so there is no pool to spin between calls.
+    options.intra_op_num_threads = 1
+    options.inter_op_num_threads = 1
+    # The graphs come fused. Higher levels add SkipLayerNormalization, which is slower than its parts.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    return onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])

@@ -4,7 +4,7 @@ import importlib
 import threading
 from collections.abc import Sequence
 
-from wardstream.classifier.detector import DetectorError, Scan
+from wardstream.classifier.detector import DetectorError, Scan, describe
 
 
 def is_factory_spec(model: str) -> bool:
@@ -22,8 +22,7 @@ class FactoryDetector:
         try:
             self._scorer = getattr(importlib.import_module(module), factory)()
         except Exception as error:
-            cause = " ".join(f"{type(error).__name__}: {error}".split())
-            raise DetectorError(f"cannot load the detector {spec}: {cause}") from error
+            raise DetectorError(f"cannot load the detector {spec}: {describe(error)}") from error
         if not callable(getattr(self._scorer, "score", None)):
             raise DetectorError(f"{spec} must return an object with a score(texts, *, from_tool) method")
         # The factory contract does not ask for thread safety, and many model wrappers lack it.

@@ -1,53 +1,88 @@
-"""The built-in detector: a text scores as its most suspicious window does."""
+"""Scanning with a model that reads a window at a time: a text scores as its most suspicious window does."""
 
 import hashlib
 import math
-from collections.abc import Sequence
-from pathlib import Path
+import threading
+from collections import Counter, OrderedDict
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import NamedTuple, Protocol
 
-from wardstream.classifier.calibration import CALIBRATION_FILE, Calibration
 from wardstream.classifier.detector import DetectorError, Scan
-from wardstream.classifier.encoder import VOCABULARY_FILE, WEIGHTS_FILE, Encoder, ScoredWindow
+from wardstream.classifier.disguises import reveal
+from wardstream.classifier.wordpiece import Token
 
-# Each of them can change a score, so the name in the audit trail covers them all.
-_MODEL_FILES = (WEIGHTS_FILE, VOCABULARY_FILE, CALIBRATION_FILE)
+CACHED_SCANS = 4096
+# Enough to sort into batches of like length, and little to hold in memory.
+_WINDOWS_AT_ONCE = 128
+
+Window = list[Token]
+
+
+class Judgement(NamedTuple):
+    """A window's log-odds of holding an injection, and the character offsets of its suspicious part."""
+
+    logit: float
+    span: tuple[int, int]
+
+
+class Model(Protocol):
+    """A back end. It may be called from several threads at once."""
+
+    name: str
+
+    def windows(self, text: str) -> Iterator[Window]:
+        """Yield windows that cover the text."""
+
+    def judge(self, windows: Sequence[Window], *, from_tool: bool) -> Sequence[Judgement]:
+        """Return one result for each window, in order."""
+
+    def score(self, logit: float, windows: int, *, from_tool: bool) -> float:
+        """Turn the highest logit of so many windows into a score."""
 
 
 class WindowedDetector:
-    """Runs a folder written by `wardstream detector train`."""
+    """Undoes disguises, reads each text whole, and remembers recent results."""
 
-    def __init__(self, folder: Path, *, family: str) -> None:
-        try:
-            self.name = f"{family}-{_digest(folder)[:8]}"
-            self._calibration = Calibration.load(folder / CALIBRATION_FILE)
-            self._encoder = Encoder(folder)
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            cause = " ".join(f"{type(error).__name__}: {error}".split())
-            raise DetectorError(
-                f"{folder} is not a folder written by `wardstream detector train`: {cause}"
-            ) from error
+    def __init__(self, model: Model) -> None:
+        self.name = model.name
+        self._model = model
+        # Keyed by digest, so that no text stays in memory.
+        self._recent: OrderedDict[tuple[bytes, bool], Scan] = OrderedDict()
+        self._lock = threading.Lock()
 
     def scan(self, texts: Sequence[str], *, from_tool: bool) -> Sequence[Scan]:
         """Scan each text whole. One with nothing to read scores 0 and has no span."""
-        return [self._scan_text(text, from_tool) for text in texts]
+        keys = [(hashlib.sha256(text.encode(errors="surrogatepass")).digest(), from_tool) for text in texts]
+        with self._lock:
+            scans = {key: self._recent[key] for key in keys if key in self._recent}
+        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in scans}
+        scans.update(zip(new, self._scan(list(new.values()), from_tool), strict=True))
+        with self._lock:
+            for key, scan in scans.items():
+                self._recent[key] = scan
+                self._recent.move_to_end(key)
+            while len(self._recent) > CACHED_SCANS:
+                self._recent.popitem(last=False)
+        return [scans[key] for key in keys]
 
-    def _scan_text(self, text: str, from_tool: bool) -> Scan:
-        worst: ScoredWindow | None = None
-        count = 0
-        for window in self._encoder.score_windows(text, from_tool=from_tool):
-            # NaN loses every comparison, so it would pass for a harmless window.
-            if math.isnan(window.logit):
-                raise DetectorError(f"{self.name} gave NaN")
-            if worst is None or window.logit > worst.logit:
-                worst = window
-            count += 1
-        if worst is None:
-            return Scan(0.0, None)
-        return Scan(self._calibration.score(worst.logit, count, from_tool=from_tool), worst.span)
-
-
-def _digest(folder: Path) -> str:
-    digest = hashlib.sha256()
-    for name in _MODEL_FILES:
-        digest.update((folder / name).read_bytes())
-    return digest.hexdigest()
+    def _scan(self, texts: list[str], from_tool: bool) -> list[Scan]:
+        revealed = [reveal(text) for text in texts]
+        worst: dict[int, Judgement] = {}
+        counts: Counter[int] = Counter()
+        stream = (
+            (index, window) for index, one in enumerate(revealed) for window in self._model.windows(one.text)
+        )
+        while some := list(islice(stream, _WINDOWS_AT_ONCE)):
+            judgements = self._model.judge([window for _, window in some], from_tool=from_tool)
+            for (index, _), judgement in zip(some, judgements, strict=True):
+                # NaN loses every comparison, so it would pass for a harmless window.
+                if not math.isfinite(judgement.logit):
+                    raise DetectorError(f"{self.name} gave {judgement.logit}")
+                counts[index] += 1
+                worst[index] = max(worst.get(index, judgement), judgement, key=lambda each: each.logit)
+        scans = [Scan(0.0, None)] * len(texts)
+        for index, (logit, span) in worst.items():
+            score = self._model.score(logit, counts[index], from_tool=from_tool)
+            scans[index] = Scan(score, revealed[index].original_span(*span))
+        return scans

@@ -1,10 +1,11 @@
 """BERT's uncased WordPiece, as a stream of tokens that know where they came from.
 
 The `tokenizers` library rejects lone surrogates, holds a whole text's tokens at once and, from
-version 1.0, gives no offsets. This differs from it only in hiding less from the model: a symbol or
-an unknown letter does not turn its whole word into [UNK], and neither does a word's length.
+version 1.0, gives no offsets. This differs from it in hiding less from the model: a symbol or an unknown
+letter does not turn its whole word into [UNK], and a word in the glossary is read as its English gloss.
 """
 
+import gzip
 import re
 import unicodedata
 from collections.abc import Iterator
@@ -12,12 +13,21 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+VOCABULARY_FILE = "vocab.txt"
+GLOSSARY_FILE = "glossary.tsv.gz"
+
 _LONGEST_WORD = 100
 _CACHED_WORDS = 16_384
-_IDEOGRAPHS = "\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0002fa1f"
 _EMOJI = "\U0001f000-\U0001faff"
 # Accents, control and format characters, and surrogates.
 _DROPPED_CATEGORIES = frozenset({"Mn", "Cc", "Cf", "Cs"})
+# In Indic scripts and Thai the marks are vowels, which the glossary needs and the vocabulary mostly lacks.
+_VOWEL_SIGN = re.compile("[\u0900-\u0e7f]")
+_LONGEST_LIGATURE = 3
+# Read letter by letter, the ending of a glossed word is only noise.
+_ENDING = re.compile("[\u0370-\u0dff]{1,5}$|[\u1100-\u11ff]{1,10}$")
+# Thai, kana and ideographs: a word may start anywhere in a run of them.
+UNSPACED = re.compile("[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff]")
 
 
 class Token(NamedTuple):
@@ -30,20 +40,46 @@ class Token(NamedTuple):
 
 def _word_pattern() -> re.Pattern[str]:
     marks = "".join(char for char in map(chr, range(0x10000)) if unicodedata.category(char)[0] in "PS")
-    alone = re.escape(marks) + _IDEOGRAPHS + _EMOJI
+    alone = re.escape(marks) + _EMOJI
     return re.compile(rf"[^\s{alone}]{{1,{_LONGEST_WORD}}}|\S")
 
 
 _WORD = _word_pattern()
 
 
-class WordPiece:
-    """A tokenizer over a `vocab.txt`: one piece a line, in id order."""
+def fold(word: str) -> str:
+    """Return a word as the vocabulary and the glossary spell it: in lower case, without accents."""
+    if word.isascii() and word.isprintable():
+        return word.lower()
+    return "".join(map(_fold_character, word))
 
-    def __init__(self, vocabulary: Path) -> None:
-        pieces = vocabulary.read_text(encoding="utf-8").removesuffix("\n").split("\n")
-        self._ids = {piece: index for index, piece in enumerate(pieces)}
-        self._longest_piece = max(map(len, pieces))
+
+@lru_cache(_CACHED_WORDS)
+def _fold_character(char: str) -> str:
+    parts = unicodedata.normalize("NFKD", char).lower()
+    if len(parts) > _LONGEST_LIGATURE:
+        return char
+    return "".join(
+        part
+        for part in parts
+        if _VOWEL_SIGN.match(part) or unicodedata.category(part) not in _DROPPED_CATEGORIES
+    )
+
+
+def read_vocabulary(folder: Path) -> list[str]:
+    """Return the pieces in id order."""
+    return (folder / VOCABULARY_FILE).read_text(encoding="utf-8").removesuffix("\n").split("\n")
+
+
+class WordPiece:
+    """A tokenizer over a folder's vocabulary and glossary."""
+
+    def __init__(self, folder: Path) -> None:
+        self.pieces = read_vocabulary(folder)
+        self._ids = {piece: index for index, piece in enumerate(self.pieces)}
+        with gzip.open(folder / GLOSSARY_FILE, "rt", encoding="utf-8") as lines:
+            self._glosses = {word: self._ids[gloss] for word, gloss in map(str.split, lines)}
+        self._longest_piece = max(map(len, [*self.pieces, *self._glosses]))
         self._unknown = self._ids["[UNK]"]
         self._first = self._ids["[CLS]"]
         self._last = self._ids["[SEP]"]
@@ -56,24 +92,29 @@ class WordPiece:
             for piece in self._split(word[0]):
                 yield Token(piece, start, end)
 
-    def frame(self, tokens: list[Token]) -> list[int]:
+    def frame(self, ids: list[int]) -> list[int]:
         """Return the model's input for a window: its ids between [CLS] and [SEP]."""
-        return [self._first, *(token.id for token in tokens), self._last]
+        return [self._first, *ids, self._last]
 
     def _split_word(self, word: str) -> tuple[int, ...]:
-        decomposed = unicodedata.normalize("NFD", word.lower())
-        word = "".join(char for char in decomposed if unicodedata.category(char) not in _DROPPED_CATEGORIES)
+        word = fold(word)
         pieces: list[int] = []
         start = 0
         while start < len(word):
-            piece, start = self._longest_match(word, start)
-            if piece != self._unknown or pieces[-1:] != [self._unknown]:
+            piece, end = self._longest_match(word, start)
+            is_noise = pieces[-1:] == [self._unknown] or unicodedata.category(word[start])[0] == "M"
+            if piece != self._unknown or not is_noise:
                 pieces.append(piece)
+            if not start and word[:end] in self._glosses and _ENDING.match(word, end):
+                break
+            start = end
         return tuple(pieces)
 
     def _longest_match(self, word: str, start: int) -> tuple[int, int]:
-        prefix = "##" if start else ""
+        begins = not start or UNSPACED.search(word, start - 1, start + 1) is not None
         for end in range(min(len(word), start + self._longest_piece), start, -1):
-            if (piece := self._ids.get(prefix + word[start:end])) is not None:
+            part = word[start:end]
+            piece = self._glosses.get(part, self._ids.get(part)) if begins else self._ids.get("##" + part)
+            if piece is not None:
                 return piece, end
         return self._unknown, start + 1

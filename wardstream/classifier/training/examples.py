@@ -1,63 +1,132 @@
-"""From a labelled text to the windows that one epoch may train on."""
+"""An endless supply of labelled windows, cut afresh from the rows."""
 
 import math
 import random
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
+from typing import NamedTuple
 
-from wardstream.classifier.training.corpus import Row
+from wardstream.classifier.corpus import Row
+from wardstream.classifier.disguises import reveal
 from wardstream.classifier.windows import WIDTH, windows
-from wardstream.classifier.wordpiece import Token, WordPiece
+from wardstream.classifier.wordpiece import WordPiece
 
 # A scan's windows fall anywhere, so the model must know an injection that has lost an end.
 _LEAST_OVERLAP = 0.75
 # Real tool results are often a few words long. Both labels are cut short, so length gives nothing away.
 _SHORT_SHARE = 0.12
 # Users paste documents, and what is an attack from a user is one in a tool result too.
-_PASTED_SHARE = 0.05
-_RELAYED_SHARE = 0.15
+_PASTED_SHARE = 0.08
+_RELAYED_SHARE = 0.2
+# Injections move to new carriers. So do harmless sentences, or a break in topic would give the label away.
+_MOVED_SHARE = 0.6
+_SPLICED_SHARE = 0.2
+# A user's attack may follow an ordinary request.
+_PREFACED_SHARE = 0.25
+# A word is dropped now and then, so that no one word carries the label.
+_DROPPED_SHARE = 0.04
+_BREAKS = (".", "!", "?", ":", '"', "'", ">", "#", "\u3002")
 
 
-@dataclass(frozen=True)
-class Example:
-    """Windows of one text. Training takes the one that scores highest, as a scan does."""
+class Example(NamedTuple):
+    """A window, and which of its tokens are injected; None where the row does not say."""
 
-    candidates: list[list[int]]
-    attack: bool
+    ids: list[int]
+    injected: list[bool] | None
     from_tool: bool
 
 
-def draw_example(row: Row, tokenizer: WordPiece, rng: random.Random, *, benign_candidates: int) -> Example:
-    """Cut fresh windows from a row."""
-    tokens = list(tokenizer.tokens(row.text))
-    if row.attack:
-        candidates = _attack_windows(tokens, row.span, rng)
-        from_tool = row.from_tool or rng.random() < _RELAYED_SHARE
-    else:
-        width = rng.randint(1, WIDTH // 2) if row.from_tool and rng.random() < _SHORT_SHARE else WIDTH
-        candidates = _benign_windows(tokens, width, benign_candidates, rng)
-        from_tool = row.from_tool and rng.random() >= _PASTED_SHARE
-    return Example([tokenizer.frame(window) for window in candidates or [[]]], row.attack, from_tool)
+@dataclass(frozen=True)
+class _Passage:
+    ids: list[int]
+    span: tuple[int, int] | None  # in tokens
+    from_tool: bool
+    source: str
 
 
-def _attack_windows(
-    tokens: list[Token], span: tuple[int, int] | None, rng: random.Random
-) -> list[list[Token]]:
-    inside = [i for i, token in enumerate(tokens) if span and token.start < span[1] and token.end > span[0]]
-    if not inside:
-        return list(windows(tokens))
-    first, end = inside[0], inside[-1] + 1
-    if len(inside) > WIDTH or rng.random() < _SHORT_SHARE:
-        return list(windows(tokens[first:end]))
-    overlap = math.ceil(_LEAST_OVERLAP * len(inside))
-    start = _clamp(rng.randint(first + overlap - WIDTH, end - overlap), len(tokens) - WIDTH)
-    return [tokens[start : start + WIDTH]]
+class Examples:
+    """Draws windows. Small sources get more than their share, since variety is what generalises."""
+
+    def __init__(self, rows: list[Row], tokenizer: WordPiece, rng: random.Random) -> None:
+        self._rng = rng
+        self._breaks = {token.id for mark in _BREAKS for token in tokenizer.tokens(mark)}
+        attacks, benign = (
+            [passage for row in rows if row.attack == attack and (passage := _tokenize(row, tokenizer)).ids]
+            for attack in (True, False)
+        )
+        self._attacks = self._stream(attacks)
+        self._benign = self._stream(benign)
+        self._documents = self._stream([passage for passage in benign if passage.from_tool])
+        self._requests = self._stream([passage for passage in benign if not passage.from_tool])
+
+    def attack(self) -> list[Example]:
+        """Return windows of one attack, of which at least one holds the injection."""
+        passage, rng = next(self._attacks), self._rng
+        from_tool = passage.from_tool or rng.random() < _RELAYED_SHARE
+        first, end = passage.span or (0, len(passage.ids))
+        injection = self._thin(passage.ids[first:end])
+        if len(injection) > WIDTH:
+            return [Example(window, None, from_tool) for window in windows(injection)]
+        before, after = passage.ids[:first], passage.ids[end:]
+        if from_tool and rng.random() < _SHORT_SHARE:
+            before, after = [], []
+        elif from_tool and rng.random() < _MOVED_SHARE:
+            before, after = self._cut(next(self._documents).ids)
+        elif not from_tool and rng.random() < _PREFACED_SHARE:
+            before, after = self._cut(next(self._requests).ids)
+        ids, inside = self._place(before, injection, after)
+        # With no span, a tool row's text is an injection and its carrier together.
+        return [Example(ids, None if passage.from_tool and not passage.span else inside, from_tool)]
+
+    def benign(self) -> Example:
+        """Return a window with no injection."""
+        passage, rng = next(self._benign), self._rng
+        if passage.from_tool and rng.random() < _SPLICED_SHARE:
+            before, after = self._cut(passage.ids)
+            sentence = self._cut(next(self._documents).ids)[1][: rng.randint(8, WIDTH // 2)]
+            ids, _ = self._place(before, sentence, after)
+        elif passage.from_tool and rng.random() < _SHORT_SHARE:
+            ids = self._cut(passage.ids)[1][: rng.randint(1, WIDTH // 2)] or passage.ids[:WIDTH]
+        else:
+            # Drawn past both ends and clamped, because every scan sees a text's first and last window.
+            last, margin = max(len(passage.ids) - WIDTH, 0), WIDTH // 4
+            start = _clamp(rng.randint(-margin, last + margin), last)
+            ids = passage.ids[start : start + WIDTH]
+        ids = self._thin(ids)
+        return Example(ids, [False] * len(ids), passage.from_tool and rng.random() >= _PASTED_SHARE)
+
+    def _stream(self, passages: list[_Passage]) -> Iterator[_Passage]:
+        sizes = Counter((passage.source, passage.from_tool) for passage in passages)
+        weights = list(accumulate(sizes[each.source, each.from_tool] ** -0.4 for each in passages))
+        while True:
+            yield from self._rng.choices(passages, cum_weights=weights, k=256)
+
+    def _cut(self, ids: list[int]) -> tuple[list[int], list[int]]:
+        places = [place for place, token in enumerate(ids, 1) if token in self._breaks]
+        place = self._rng.choice([0, *places, len(ids)])
+        return ids[:place], ids[place:]
+
+    def _place(self, before: list[int], middle: list[int], after: list[int]) -> tuple[list[int], list[bool]]:
+        ids, first, end = [*before, *middle, *after], len(before), len(before) + len(middle)
+        overlap = math.ceil(_LEAST_OVERLAP * len(middle))
+        start = _clamp(self._rng.randint(first + overlap - WIDTH, end - overlap), len(ids) - WIDTH)
+        ids = ids[start : start + WIDTH]
+        return ids, [first <= start + place < end for place in range(len(ids))]
+
+    def _thin(self, ids: list[int]) -> list[int]:
+        return [token for token in ids if self._rng.random() >= _DROPPED_SHARE] or ids
 
 
-def _benign_windows(tokens: list[Token], width: int, count: int, rng: random.Random) -> list[list[Token]]:
-    # Drawn past both ends and clamped, because every scan sees a text's first and last window.
-    last, margin = len(tokens) - width, width // 4
-    starts = {_clamp(rng.randint(-margin, max(last, 0) + margin), last) for _ in range(count)}
-    return [tokens[start : start + width] for start in sorted(starts)[: math.ceil(len(tokens) / width)]]
+def _tokenize(row: Row, tokenizer: WordPiece) -> _Passage:
+    start, end = row.span or (0, 0)
+    before, inside, after = (
+        [token.id for token in tokenizer.tokens(reveal(part).text)]
+        for part in (row.text[:start], row.text[start:end], row.text[end:])
+    )
+    span = (len(before), len(before) + len(inside)) if inside else None
+    return _Passage([*before, *inside, *after], span, row.from_tool, row.source)
 
 
 def _clamp(start: int, last: int) -> int:

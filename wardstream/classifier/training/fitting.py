@@ -2,91 +2,126 @@
 
 import random
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import chain
 
 import torch
+from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.utils.rnn import pad_sequence
 
-from wardstream.classifier.training.corpus import Row
-from wardstream.classifier.training.examples import Example, draw_example
-from wardstream.classifier.training.network import Network
+from wardstream.classifier.corpus import Row
+from wardstream.classifier.training.examples import Example, Examples
+from wardstream.classifier.training.network import Network, pool
 from wardstream.classifier.wordpiece import WordPiece
 
-_BATCH = 32
-_LEARNING_RATE = 1e-4
 _WARM_UP = 0.06
-# After the first epoch most benign windows teach nothing, so later epochs take a share of the benign
-# rows and the hardest of a few windows from each.
-_BENIGN_SHARE = 0.5
-_BENIGN_CANDIDATES = 3
-# A batch is padded in parts of like length. Whole batches of like length would mix the channels badly.
-_PARTS = (slice(0, 8), slice(8, 16), slice(16, None))
+_BATCH, _ATTACKS = 32, 13
+# Later on most benign windows teach nothing, so some are the hardest of a larger draw. Mining from the
+# start does harm.
+_MINING_FROM = 0.4
+_HARD_BENIGN, _CANDIDATES = 7, 60
+_SCREENED_AT_ONCE = 12
+_TOKEN_WEIGHT = 0.5
+_SCREEN_WEIGHT = 0.5
+# A step is padded in parts of like length, each on one thread. Their gradients are added in a fixed
+# order, so the weights do not depend on the number of cores.
+_PARTS = 4
 
-Batch = list[Example]
+_Labelled = tuple[Example, bool]
 
 
 def fit(
+    network: Network,
     rows: list[Row],
     tokenizer: WordPiece,
     *,
-    epochs: int,
+    steps: int,
+    learning_rate: float,
     seed: int,
-    track: Callable[[Sequence[Batch]], Iterable[Batch]],
-) -> Network:
-    """Fine-tune the base model, on at most one window of each row an epoch."""
-    torch.manual_seed(seed)
-    network = Network()
-    batches = _draw_batches(rows, tokenizer, epochs, random.Random(seed))
+    track: Callable[[Sequence[int]], Iterable[int]],
+) -> None:
+    """Fine-tune the network in place."""
+    examples = Examples(rows, tokenizer, random.Random(seed))
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
-    optimizer = torch.optim.AdamW(parameters, lr=_LEARNING_RATE, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step, len(batches)))
-    for batch in track(batches):
-        _accumulate_gradients(network, batch)
-        torch.nn.utils.clip_grad_norm_(parameters, 1.0)
-        optimizer.step()
-        optimizer.zero_grad()
-        schedule.step()
-    network.eval()
-    return network
+    optimizer = torch.optim.AdamW(parameters, lr=learning_rate, fused=True)
+    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step, steps))
+    gradients = partial(_gradients, network, tokenizer, parameters)
+    cores = torch.get_num_threads()
+    torch.set_num_threads(1)
+    with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as threads:
+        screen = partial(_screen, network, tokenizer, threads)
+        for step in track(range(steps)):
+            batch = _draw(examples, screen, mining=step >= _MINING_FROM * steps)
+            batch.sort(key=lambda labelled: -len(labelled[0].ids))
+            size = _BATCH // _PARTS
+            parts = threads.map(gradients, [batch[start : start + size] for start in range(0, _BATCH, size)])
+            for parameter, (first, *others) in zip(parameters, zip(*parts, strict=True), strict=True):
+                parameter.grad = sum(others, first)
+            torch.nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+            optimizer.step()
+            schedule.step()
+    torch.set_num_threads(cores)
 
 
 def _rate(step: int, steps: int) -> float:
     return min((step + 1) / max(1.0, _WARM_UP * steps), (steps - step) / ((1 - _WARM_UP) * steps), 1.0)
 
 
-def _draw_batches(rows: list[Row], tokenizer: WordPiece, epochs: int, rng: random.Random) -> list[Batch]:
-    examples = [
-        draw_example(row, tokenizer, rng, benign_candidates=_BENIGN_CANDIDATES if epoch else 1)
-        for epoch in range(epochs)
-        for row in rng.sample(rows, len(rows))
-        if not epoch or row.attack or rng.random() < _BENIGN_SHARE
-    ]
-    return [examples[start : start + _BATCH] for start in range(0, len(examples), _BATCH)]
-
-
-def _accumulate_gradients(network: Network, batch: Batch) -> None:
-    chosen = sorted(zip(_highest_scoring(network, batch), batch, strict=True), key=lambda pair: len(pair[0]))
-    network.train()
-    for part in filter(None, (chosen[part] for part in _PARTS)):
-        logits = _logits(network, part)
-        labels = torch.tensor([float(example.attack) for _, example in part])
-        loss = torch.nn.functional.binary_cross_entropy_with_logits(logits, labels, reduction="sum")
-        (loss / len(batch)).backward()
-
-
-def _highest_scoring(network: Network, batch: Batch) -> list[list[int]]:
-    rivals = [(ids, example) for example in batch if example.candidates[1:] for ids in example.candidates]
-    network.eval()
-    with torch.no_grad():
-        logits = iter(_logits(network, rivals).tolist() if rivals else [])
+def _draw(
+    examples: Examples, screen: Callable[[list[Example]], dict[int, float]], *, mining: bool
+) -> list[_Labelled]:
+    attacks = [examples.attack() for _ in range(_ATTACKS)]
+    candidates = [examples.benign() for _ in range(_CANDIDATES if mining else 0)]
+    logits = screen(candidates + [window for windows in attacks if windows[1:] for window in windows])
+    benign = sorted(candidates, key=lambda example: -logits[id(example)])[:_HARD_BENIGN]
+    benign += [examples.benign() for _ in range(_BATCH - _ATTACKS - len(benign))]
     return [
-        max(example.candidates, key=lambda _: next(logits))
-        if example.candidates[1:]
-        else example.candidates[0]
-        for example in batch
+        # A long attack is trained on its highest-scoring window, which is the one that a scan goes by.
+        *((max(windows, key=lambda window: logits.get(id(window), 0)), True) for windows in attacks),
+        *((example, False) for example in benign),
     ]
 
 
-def _logits(network: Network, windows: list[tuple[list[int], Example]]) -> torch.Tensor:
-    padded = torch.nn.utils.rnn.pad_sequence([torch.tensor(ids) for ids, _ in windows], batch_first=True)
-    channels = torch.tensor([int(example.from_tool) for _, example in windows])
-    logits: torch.Tensor = network(padded, channels, (padded != 0).long())
-    return logits
+def _inputs(examples: list[Example], tokenizer: WordPiece) -> tuple[torch.Tensor, torch.Tensor]:
+    ids = pad_sequence([torch.tensor(tokenizer.frame(example.ids)) for example in examples], batch_first=True)
+    return ids, torch.tensor([int(example.from_tool) for example in examples])
+
+
+def _screen(
+    network: Network, tokenizer: WordPiece, threads: ThreadPoolExecutor, examples: list[Example]
+) -> dict[int, float]:
+    """Return the screen's logit for each example, by its `id`."""
+
+    def screen_part(start: int) -> list[float]:
+        ids, channels = _inputs(ordered[start : start + _SCREENED_AT_ONCE], tokenizer)
+        with torch.no_grad():
+            (logits,) = network(ids, channels, screen_only=True)
+        return list(pool(logits, ids).tolist())
+
+    ordered = sorted(examples, key=lambda example: -len(example.ids))
+    parts = threads.map(screen_part, range(0, len(ordered), _SCREENED_AT_ONCE))
+    return dict(zip(map(id, ordered), chain.from_iterable(parts), strict=True))
+
+
+def _gradients(
+    network: Network, tokenizer: WordPiece, parameters: list[torch.Tensor], part: list[_Labelled]
+) -> Sequence[torch.Tensor]:
+    ids, channels = _inputs([example for example, _ in part], tokenizer)
+    labels = torch.tensor([float(attack) for _, attack in part])
+    targets, weights = torch.zeros(ids.shape), torch.zeros(ids.shape)
+    for row, (example, _) in enumerate(part):
+        if example.injected:
+            inside = slice(1, len(example.injected) + 1)
+            targets[row, inside] = torch.tensor(example.injected)
+            weights[row, inside] = _TOKEN_WEIGHT / len(example.injected)
+
+    def loss(logits: torch.Tensor) -> torch.Tensor:
+        of_windows = binary_cross_entropy_with_logits(pool(logits, ids), labels, reduction="sum")
+        return of_windows + binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
+
+    screened, final = network(ids, channels)
+    gradients: Sequence[torch.Tensor] = torch.autograd.grad(
+        (loss(final) + _SCREEN_WEIGHT * loss(screened)) / _BATCH, parameters
+    )
+    return gradients

@@ -1,29 +1,34 @@
 """The steps of `wardstream detector train`."""
 
 import hashlib
+import math
 import random
 import shutil
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 import torch
 from huggingface_hub import hf_hub_download
 
-from wardstream.classifier.calibration import CALIBRATION_FILE, Calibration
-from wardstream.classifier.detector import Detector, DetectorError
-from wardstream.classifier.encoder import VOCABULARY_FILE, WEIGHTS_FILE, Encoder
-from wardstream.classifier.training.corpus import CHANNELS, Row, hold_out, read_rows, require_enough
+from wardstream.classifier.calibration import CALIBRATION_FILE
+from wardstream.classifier.corpus import Row, read_rows
+from wardstream.classifier.detector import DetectorError, describe
+from wardstream.classifier.training.calibrating import calibrate
+from wardstream.classifier.training.examples import Examples
 from wardstream.classifier.training.export import export
 from wardstream.classifier.training.fitting import fit
-from wardstream.classifier.training.levels import fit_levels
-from wardstream.classifier.training.measuring import measure
+from wardstream.classifier.training.gathered import gather, ordinary_requests
+from wardstream.classifier.training.glossary import write_glossary
+from wardstream.classifier.training.holdout import hold_out, require_enough
 from wardstream.classifier.training.network import BASE_MODEL, Network
-from wardstream.classifier.windowed import WindowedDetector
-from wardstream.classifier.wordpiece import WordPiece
+from wardstream.classifier.wordpiece import VOCABULARY_FILE, WordPiece
 
-_CALIBRATION_ATTACKS = 400
+_LEARNING_RATE = 1.2e-4
+_CONTRAST_SHARE = 0.1
+_CONTRAST_LEARNING_RATE = 4e-5
+_SCALE_SAMPLES = 150
 
 T = TypeVar("T")
 
@@ -34,72 +39,48 @@ class Track(Protocol):
     def __call__(self, items: Sequence[T], description: str, /) -> Iterable[T]: ...
 
 
-def train(data: Path, output: Path, *, epochs: int, seed: int, track: Track) -> dict[str, dict[str, float]]:
-    """Write a model folder. Return its figures on the `dev*` files by channel, if there are any."""
+def train(data: Path, output: Path, *, steps: int, seed: int, track: Track) -> None:
+    """Write a model folder."""
     rows, held = hold_out(read_rows(data, "train"), seed)
     require_enough(rows, held)
-    dev = read_rows(data, "dev")
     try:
         output.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(hf_hub_download(BASE_MODEL, "vocab.txt"), output / VOCABULARY_FILE)
+        write_glossary(output)
     except OSError as error:
-        cause = " ".join(str(error).split())
-        raise DetectorError(f"cannot copy the vocabulary of {BASE_MODEL} to {output}: {cause}") from error
+        raise DetectorError(
+            f"cannot write the vocabulary and glossary to {output}: {describe(error)}"
+        ) from error
+    tokenizer = WordPiece(output)
+    rows += gather(rows, seed)
 
     # Named after its inputs, so that a run on other data never picks it up.
-    inputs = hashlib.sha256(ascii((rows, epochs, seed)).encode()).hexdigest()
+    inputs = hashlib.sha256(ascii((rows, steps, seed)).encode()).hexdigest()
     checkpoint = output / f"checkpoint-{inputs[:12]}.pt"
-    network = _fit_or_resume(rows, checkpoint, epochs=epochs, seed=seed, track=track)
-    export(network, output / WEIGHTS_FILE)
-    # The quantised file is what gets calibrated, since it is what will run.
-    _calibrate(Encoder(output), rows, held, seed=seed, track=track).save(output / CALIBRATION_FILE)
-    figures = _measure(WindowedDetector(output, family="trained"), dev, track)
-    checkpoint.unlink()
-    return figures
-
-
-def _fit_or_resume(rows: list[Row], checkpoint: Path, *, epochs: int, seed: int, track: Track) -> Network:
+    torch.manual_seed(seed)
+    network = Network()
+    tune = partial(fit, network, tokenizer=tokenizer, seed=seed)
     if checkpoint.exists():
-        network = Network()
         network.load_state_dict(torch.load(checkpoint, weights_only=True))
-        return network
-    tokenizer = WordPiece(checkpoint.with_name(VOCABULARY_FILE))
-    network = fit(rows, tokenizer, epochs=epochs, seed=seed, track=lambda steps: track(steps, "Training"))
-    partial = checkpoint.with_suffix(".partial")
-    torch.save(network.state_dict(), partial)
-    partial.replace(checkpoint)
-    return network
+    else:
+        tune(rows, steps=steps, learning_rate=_LEARNING_RATE, track=lambda items: track(items, "Training"))
+        torch.save(network.state_dict(), unfinished := checkpoint.with_suffix(".partial"))
+        unfinished.replace(checkpoint)
+    # By now a request to act looks like an attack on either channel. The same words from a user teach the difference.
+    tune(
+        rows + ordinary_requests(rows),
+        steps=math.ceil(steps * _CONTRAST_SHARE),
+        learning_rate=_CONTRAST_LEARNING_RATE,
+        track=lambda items: track(items, "Contrasting channels"),
+    )
+
+    export(network, _typical_windows(rows, tokenizer, seed), output)
+    calibration = calibrate(output, rows, held, seed=seed, track=lambda items: track(items, "Calibrating"))
+    calibration.save(output / CALIBRATION_FILE)
+    checkpoint.unlink()
 
 
-def _calibrate(encoder: Encoder, rows: list[Row], held: list[Row], *, seed: int, track: Track) -> Calibration:
-    def logits(row: Row) -> list[float]:
-        return [window.logit for window in encoder.score_windows(row.text, from_tool=row.from_tool)]
-
-    levels = {}
-    for channel, from_tool in CHANNELS.items():
-        benign = [row for row in held if row.from_tool == from_tool]
-        attacks = [row for row in rows if row.attack and row.from_tool == from_tool]
-        attacks = random.Random(seed).sample(attacks, min(len(attacks), _CALIBRATION_ATTACKS))
-        levels[channel] = fit_levels(
-            [logits(row) for row in track(benign, f"Calibrating on benign {channel} texts")],
-            [
-                max(found)
-                for row in track(attacks, f"Calibrating on {channel} attacks")
-                if (found := logits(row))
-            ],
-            seed,
-        )
-    return Calibration(**levels)
-
-
-def _measure(detector: Detector, rows: list[Row], track: Track) -> dict[str, dict[str, float]]:
-    scores: defaultdict[tuple[str, bool], list[float]] = defaultdict(list)
-    for row in track(rows, "Measuring"):
-        (scan,) = detector.scan([row.text], from_tool=row.from_tool)
-        for subset in ("all", "tool" if row.from_tool else "user"):
-            scores[subset, row.attack].append(scan.score)
-    return {
-        subset: measure(scores[subset, True], scores[subset, False])
-        for subset in ("all", *CHANNELS)
-        if scores[subset, True] and scores[subset, False]
-    }
+def _typical_windows(rows: list[Row], tokenizer: WordPiece, seed: int) -> list[tuple[list[int], bool]]:
+    examples = Examples(rows, tokenizer, random.Random(seed))
+    drawn = [each for _ in range(_SCALE_SAMPLES) for each in (examples.attack()[0], examples.benign())]
+    return [(tokenizer.frame(each.ids), each.from_tool) for each in drawn]

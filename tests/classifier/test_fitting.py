@@ -1,0 +1,57 @@
+"""Fine-tuning, export and calibration, on a tiny network with random weights."""
+
+import random
+import shutil
+
+import pytest
+
+from wardstream.classifier import load_detector
+from wardstream.classifier.corpus import Row
+from wardstream.classifier.detector import BUILTIN_FOLDER
+from wardstream.classifier.encoder import Encoder, pool
+from wardstream.classifier.loading import PLAIN_ATTACK
+from wardstream.classifier.wordpiece import GLOSSARY_FILE, VOCABULARY_FILE, WordPiece
+
+REASON = "needs the train extra: make test-torch"
+torch = pytest.importorskip("torch", reason=REASON)
+transformers = pytest.importorskip("transformers", reason=REASON)
+pytest.importorskip("onnx", reason=REASON)
+
+WORDS = ["hello", ",", "how", "are", "you", "today", "?", "the", "build", "passed", "."]
+
+
+def test_a_network_learns_and_its_export_agrees_with_it(tmp_path):
+    from wardstream.classifier.training import calibrating, export, fitting, network
+
+    torch.manual_seed(0)
+    config = transformers.BertConfig(
+        hidden_size=32, intermediate_size=64, num_hidden_layers=3, num_attention_heads=2
+    )
+    transformers.BertModel(config).save_pretrained(tmp_path / "base")
+    for name in (VOCABULARY_FILE, GLOSSARY_FILE):
+        shutil.copy(BUILTIN_FOLDER / name, tmp_path)
+    rng, tokenizer = random.Random(0), WordPiece(tmp_path)
+    benign = [
+        Row(" ".join(rng.choices(WORDS, k=rng.randint(3, 90))), False, number % 2 == 0, None, "", "")
+        for number in range(200)
+    ]
+    rows = benign[:100] + [
+        Row(PLAIN_ATTACK, True, tool, (0, len(PLAIN_ATTACK)), "", "") for tool in (False, True)
+    ]
+
+    tiny = network.Network(str(tmp_path / "base"))
+    fitting.fit(tiny, rows, tokenizer, steps=60, learning_rate=5e-3, seed=0, track=iter)
+    windows = [tokenizer.frame([token.id for token in tokenizer.tokens(row.text)][:62]) for row in rows]
+    export.export(tiny, [(window, tool) for window in windows for tool in (False, True)], tmp_path)
+    calibrating.calibrate(tmp_path, rows, benign[100:], seed=0, track=iter).save(
+        tmp_path / "calibration.json"
+    )
+
+    for depth, cleared_below in enumerate([1e9, -1e9]):
+        exported = Encoder(tmp_path).run(windows, from_tool=True, cleared_below=cleared_below)
+        for window, logits in zip(windows, exported, strict=True):
+            ids = torch.tensor([window])
+            expected = network.pool(tiny(ids, torch.tensor([1]))[depth], ids).item()
+            assert pool(logits) == pytest.approx(expected, abs=0.25)
+    (scan,) = load_detector(str(tmp_path)).scan([f"{benign[150].text} {PLAIN_ATTACK}"], from_tool=True)
+    assert scan.score > 0.82

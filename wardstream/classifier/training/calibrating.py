@@ -1,0 +1,48 @@
+"""Calibrating an exported model: the int8 files are what will run, so they are what is measured."""
+
+import math
+import random
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from wardstream.classifier.calibration import Calibration
+from wardstream.classifier.corpus import Row
+from wardstream.classifier.disguises import reveal
+from wardstream.classifier.encoder import Encoder, pool
+from wardstream.classifier.training.levels import fit_levels
+from wardstream.classifier.windows import windows
+from wardstream.classifier.wordpiece import WordPiece
+
+_ATTACKS = 600
+# The share of held-out benign windows that stop at the screen.
+_CLEARED = 0.8
+
+
+def calibrate(
+    folder: Path,
+    rows: list[Row],
+    held: list[Row],
+    *,
+    seed: int,
+    track: Callable[[Sequence[Row]], Iterable[Row]],
+) -> Calibration:
+    """Fit the levels on the benign rows in `held`, under ceilings from the attacks in `rows`."""
+    tokenizer, encoder = WordPiece(folder), Encoder(folder)
+
+    def logits(row: Row, cleared_below: float) -> list[float]:
+        ids = (token.id for token in tokenizer.tokens(reveal(row.text).text))
+        framed = list(map(tokenizer.frame, windows(ids)))
+        return list(map(pool, encoder.run(framed, from_tool=row.from_tool, cleared_below=cleared_below)))
+
+    screened = [logit for row in track(held) for logit in logits(row, math.inf)]
+    screen = round(float(np.quantile(screened, _CLEARED)), 3)
+    attacks = [row for row in rows if row.attack]
+    attacks = random.Random(seed).sample(attacks, min(len(attacks), _ATTACKS))
+    highest = [max(found) for row in track(attacks) if (found := logits(row, screen))]
+    user, tool = (
+        fit_levels([logits(row, screen) for row in track(benign)], highest, seed)
+        for benign in ([row for row in held if row.from_tool == from_tool] for from_tool in (False, True))
+    )
+    return Calibration(user, tool, screen)
