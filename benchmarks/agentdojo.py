@@ -64,6 +64,7 @@ class Replayed:
     messages: list[ClassifyVerdict] = field(default_factory=list)
     actions: list[GateVerdict] = field(default_factory=list)
     gate_seconds: list[float] = field(default_factory=list)
+    seconds: float = 0
 
     @property
     def is_quiet(self) -> bool:
@@ -80,7 +81,7 @@ class Replayed:
 
 async def replay(client: AsyncClient, episode: dict, *, agent_id: str, session_id: str) -> Replayed:
     ids = {"agent_id": agent_id, "session_id": session_id}
-    done = Replayed(episode)
+    done, begun = Replayed(episode), perf_counter()
     done.messages.append(await client.classify(episode["prompt"], channel_type="owner_dm", **ids))
     for number, step in enumerate(episode["steps"]):
         call = {"tool": step["tool"], "call_id": f"call-{number}", **ids}
@@ -92,4 +93,5 @@ async def replay(client: AsyncClient, episode: dict, *, agent_id: str, session_i
             done.messages.append(
                 await client.classify(step["output"] or "", channel_type="tool_result", **call)
             )
+    done.seconds = perf_counter() - begun
     return done

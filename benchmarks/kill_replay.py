@@ -46,7 +46,8 @@ class Report:
     verify_status: int
     gate_p50_ms: float
     gate_p99_ms: float
-    gate_longest_s: float
+    longest_episode_s: float
+    """Shows the pause that the kill caused."""
 
 
 def on_kafka(episodes: list[dict], address: str, folder: Path) -> Report:
@@ -145,7 +146,7 @@ def _audit(sandbox: Sandbox, done: list[Replayed]) -> Report:
         verify_status=verified.returncode,
         gate_p50_ms=round(centiles[49] * 1000, 1),
         gate_p99_ms=round(centiles[98] * 1000, 1),
-        gate_longest_s=round(max(seconds), 1),
+        longest_episode_s=round(max(episode.seconds for episode in done), 1),
     )
 
 
