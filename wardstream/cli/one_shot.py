@@ -5,7 +5,6 @@ There is no sink: the records stay in the decision log until `serve`, `logs` or 
 
 import asyncio
 import functools
-import uuid
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -20,10 +19,10 @@ from wardstream.gateway.tokens import Grant, Tokens
 from wardstream.home import Home
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
-from wardstream.streams.pipeline import Pipeline, ask_every_partition
+from wardstream.streams.pipeline import Pipeline, approval_state, ask_every_partition
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ApprovalQuery, ClassifyRequest, ConfirmRequest, Ping
+from wardstream.topics.requests import ClassifyRequest, ConfirmRequest, Ping
 from wardstream.topics.verdicts import health_of
 
 # Every command folds the records since the last snapshot, so it wants them closer than a service does.
@@ -83,13 +82,11 @@ class OneShot:
             yield cls(pipeline, grant, config.classifier.model)
 
     async def ask(self, kind: str, fields: Json, seconds: float) -> Json:
-        role, bound_to = self.grant.role, self.grant.agent_id
+        role = self.grant.role
         if role not in ("agent", "admin") and (role, kind) != ("approver", ConfirmRequest.kind):
             raise Refusal("forbidden", f"this needs the role agent or admin, not {role}")
-        if bound_to is not None:
-            if fields.get("agent_id", bound_to) != bound_to:
-                raise Refusal("forbidden", "this token is bound to another agent_id")
-            fields = fields | {"agent_id": bound_to}
+        if self.grant.agent_id is not None:
+            fields = fields | {"agent_id": self.grant.agent_within(fields.get("agent_id"))}
         topic = Topic.ACTIONS
         if kind == ClassifyRequest.kind:
             # A model that cannot load is an error, not a failed scan that marks the session.
@@ -102,11 +99,7 @@ class OneShot:
             raise NoVerdict(f"no verdict in {seconds:g} s") from None
 
     async def approval(self, approval_id: str, wait: float, seconds: float) -> Json:
-        fields = {"event_id": uuid.uuid4().hex, "approval_id": approval_id}
-        state: Json = (await self.pipeline.ask(Topic.ACTIONS, ApprovalQuery.kind, fields))["approval"]
-        if self.grant.agent_id not in (None, state["agent_id"]):
-            raise Refusal("not_found", "no such approval")
-        return state
+        return await approval_state(self.pipeline, approval_id, self.grant.agent_id)
 
     async def health(self, seconds: float) -> Json:
         return health_of(await ask_every_partition(self.pipeline, Topic.MESSAGES, Ping.kind, {})).model_dump()

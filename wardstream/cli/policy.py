@@ -10,9 +10,9 @@ import click
 
 from wardstream.cli.common import config_option, config_path
 from wardstream.cli.connect import call_as_operator, kafka_without_gateway
-from wardstream.cli.display import counted, progress_bar, table_line
+from wardstream.cli.display import counted, table_line
 from wardstream.cli.times import moment, start_of_last
-from wardstream.cli.trail_access import TrailRequest, trail_lines
+from wardstream.cli.trail_access import TrailRequest, lines_with_progress
 from wardstream.config import Config, read_config
 from wardstream.errors import WardstreamError
 from wardstream.policy.document import parse_policy
@@ -68,22 +68,15 @@ def replay(file: Path, last: datetime | None, since: datetime | None, as_json: b
     )
     shifts: Counter[str] = Counter()
     line: Json = {}
-    with progress_bar() as progress:
-        task = progress.add_task("Replaying", total=None)
-        for line in trail_lines(request):
-            if "progress" in line:
-                progress.update(task, completed=line["progress"]["records"], total=line["progress"]["total"])
-            elif as_json:
-                click.echo(json.dumps(line))
-            elif change := line.get("change"):
-                if not shifts:
-                    click.echo(
-                        table_line([name.upper() for name in _CHANGE_COLUMNS], list(_CHANGE_COLUMNS.values()))
-                    )
-                click.echo(
-                    table_line([change[name] for name in _CHANGE_COLUMNS], list(_CHANGE_COLUMNS.values()))
-                )
-                shifts[f"{change['before']} -> {change['after']}"] += 1
+    widths = list(_CHANGE_COLUMNS.values())
+    for line in lines_with_progress(request, "Replaying"):
+        if as_json:
+            click.echo(json.dumps(line))
+        elif change := line.get("change"):
+            if not shifts:
+                click.echo(table_line([name.upper() for name in _CHANGE_COLUMNS], widths))
+            click.echo(table_line([change[name] for name in _CHANGE_COLUMNS], widths))
+            shifts[f"{change['before']} -> {change['after']}"] += 1
     if "summary" not in line:
         raise WardstreamError("the service's answer was cut short")
     if not as_json:

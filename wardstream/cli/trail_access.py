@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import time
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AsyncExitStack, ExitStack, aclosing
 from dataclasses import dataclass
@@ -10,17 +9,17 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from wardstream.cli.common import current_config
+from wardstream.cli.display import progress_bar
+from wardstream.cli.turns import TURN_SECONDS, take_turn
 from wardstream.client.http import HttpTransport, service_url
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.log import DecisionLog
-from wardstream.locks import HomeBusy, holding_data, is_served
 from wardstream.topics.encoding import Json
 
 if TYPE_CHECKING:
     from wardstream.streams.trail import Trail
 
-TURN_SECONDS = 120
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 
 
@@ -41,9 +40,11 @@ class TrailRequest:
 def trail_lines(request: TrailRequest) -> Iterator[Json]:
     home = Home.from_environment()
     with ExitStack() as stack:
-        is_local = _concerns(home) and _take_turn(home, stack)
+        turn = asyncio.run(take_turn(home, TURN_SECONDS)) if _concerns(home) else None
+        if turn is not None:
+            stack.enter_context(turn)
         runner = stack.enter_context(asyncio.Runner())
-        pages = _local_pages(request, home) if is_local else _remote_pages(request)
+        pages = _remote_pages(request) if turn is None else _local_pages(request, home)
 
         async def next_page() -> list[Json] | None:
             return await anext(pages, None)
@@ -56,6 +57,17 @@ def trail_lines(request: TrailRequest) -> Iterator[Json]:
             yield from page
 
 
+def lines_with_progress(request: TrailRequest, doing: str) -> Iterator[Json]:
+    """The answer's lines, with those of `progress` shown as a bar instead."""
+    with progress_bar() as progress:
+        task = progress.add_task(doing, total=None)
+        for line in trail_lines(request):
+            if "progress" in line:
+                progress.update(task, completed=line["progress"]["records"], total=line["progress"]["total"])
+            else:
+                yield line
+
+
 def _concerns(home: Home) -> bool:
     """False when WARDSTREAM_URL names some other service than this home's."""
     if not os.environ.get("WARDSTREAM_URL"):
@@ -64,19 +76,6 @@ def _concerns(home: Home) -> bool:
         return False
     named, own = urlsplit(service_url()), urlsplit(home.service_url.read_text().strip())
     return named.port == own.port and named.hostname in (own.hostname, *_LOOPBACK)
-
-
-def _take_turn(home: Home, stack: ExitStack) -> bool:
-    """True once this process holds the home; False if a service does."""
-    deadline = time.monotonic() + TURN_SECONDS
-    while not is_served(home):
-        try:
-            stack.enter_context(holding_data(home, 0.2))
-            return True
-        except HomeBusy:
-            if time.monotonic() > deadline:
-                raise
-    return False
 
 
 async def _remote_pages(request: TrailRequest) -> AsyncGenerator[list[Json]]:

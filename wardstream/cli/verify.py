@@ -3,8 +3,8 @@
 import click
 
 from wardstream.cli.common import config_option
-from wardstream.cli.display import counted, progress_bar
-from wardstream.cli.trail_access import TrailRequest, trail_lines
+from wardstream.cli.display import counted
+from wardstream.cli.trail_access import TrailRequest, lines_with_progress
 from wardstream.errors import WardstreamError
 from wardstream.topics.encoding import Json
 
@@ -19,12 +19,7 @@ def verify(other_logs: bool) -> None:
     """
     path = f"/v1/verify?other_logs={other_logs}"
     request = TrailRequest("GET", path, None, lambda trail: trail.verify(other_logs=other_logs))
-    last: Json = {}
-    with progress_bar() as progress:
-        task = progress.add_task("Verifying", total=None)
-        for last in trail_lines(request):
-            if "progress" in last:
-                progress.update(task, completed=last["progress"]["records"], total=last["progress"]["total"])
+    last: Json = [{}, *lines_with_progress(request, "Verifying")][-1]
     if "broken" in last:
         raise WardstreamError(f"the trail does not verify: {last['broken']['message']}")
     if "verified" not in last:

@@ -16,8 +16,7 @@ from wardstream.streams.trail import Trail
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, parse_object, to_json
 from wardstream.topics.events import without_nulls
-from wardstream.topics.names import Topic, partition_of_approval
-from wardstream.topics.requests import ApprovalQuery
+from wardstream.topics.names import Topic
 from wardstream.topics.validation import describe
 from wardstream.topics.verdicts import RefusalReply
 
@@ -42,27 +41,11 @@ class Service:
             )
         return grant
 
-    async def approval_state(self, grant: Grant, approval_id: str) -> Json:
-        partition = partition_of_approval(approval_id, len(self.pipeline.logs))
-        fields = {"event_id": uuid.uuid4().hex, "approval_id": approval_id}
-        reply = await self.pipeline.ask(Topic.ACTIONS, ApprovalQuery.kind, fields, partition=partition)
-        state: Json = reply["approval"]
-        if grant.agent_id not in (None, state["agent_id"]):
-            raise Refusal("not_found", "no such approval")
-        return state
-
     async def forward(self, request: Request, grant: Grant, topic: Topic, kind: str) -> Response:
         fields = {"event_id": uuid.uuid4().hex, **without_nulls(await read_object(request))}
         if grant.agent_id is not None:
-            fields["agent_id"] = agent_within(grant, fields.get("agent_id"))
+            fields["agent_id"] = grant.agent_within(fields.get("agent_id"))
         return respond(await self.pipeline.ask(topic, kind, fields, principal=grant.name))
-
-
-def agent_within(grant: Grant, asked: str | None) -> str | None:
-    """The agent that a request is about, which for a bound token is its own."""
-    if grant.agent_id is not None and asked not in (None, grant.agent_id):
-        raise Refusal("forbidden", "this token is bound to another agent_id")
-    return grant.agent_id or asked
 
 
 def require_unbound(grant: Grant) -> None:

@@ -7,7 +7,6 @@ from pydantic import AwareDatetime, Field
 
 from wardstream.gateway.exchange import (
     Service,
-    agent_within,
     documented,
     read_model,
     require_unbound,
@@ -17,7 +16,7 @@ from wardstream.gateway.exchange import (
 from wardstream.policy.document import parse_policy
 from wardstream.sinks.filters import RecordFilter
 from wardstream.streams.listings import list_rows, pending_approvals
-from wardstream.streams.pipeline import publish_policy
+from wardstream.streams.pipeline import approval_state, publish_policy
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import ClearSessionRequest, ConfirmRequest, Name, RevokeRuleRequest
@@ -50,7 +49,7 @@ def operator_routes(service: Service) -> APIRouter:
 
     async def listing(request: Request, name: str, agent_id: str | None) -> Response:
         grant = service.authorise(request, "approver", "auditor")
-        return respond({name: await list_rows(service.pipeline.logs, name, agent_within(grant, agent_id))})
+        return respond({name: await list_rows(service.pipeline.logs, name, grant.agent_within(agent_id))})
 
     @router.get("/v1/contacts", **documented())
     async def contacts(request: Request, agent_id: str | None = None) -> Response:
@@ -70,7 +69,7 @@ def operator_routes(service: Service) -> APIRouter:
     @router.get("/v1/approvals", **documented())
     async def approvals(request: Request, agent_id: str | None = None) -> Response:
         """The pending prompts, each with its call and why it was held. Role: approver."""
-        agent_id = agent_within(service.authorise(request, "approver"), agent_id)
+        agent_id = service.authorise(request, "approver").agent_within(agent_id)
         return respond({"approvals": await pending_approvals(service.pipeline.logs, agent_id)})
 
     @router.post("/v1/approvals/{approval_id}/answer", **documented(ApproversAnswer, ConfirmVerdict))
@@ -78,7 +77,7 @@ def operator_routes(service: Service) -> APIRouter:
         """Confirm, knowing only the prompt's id. Role: approver."""
         grant = service.authorise(request, "approver")
         body = await read_model(request, ApproversAnswer)
-        state = await service.approval_state(grant, approval_id)
+        state = await approval_state(service.pipeline, approval_id, grant.agent_id)
         fields = {name: state[name] for name in ("approval_id", "agent_id", "session_id")}
         fields |= {"decision": body.decision, "event_id": body.event_id or uuid.uuid4().hex}
         return respond(
@@ -123,7 +122,7 @@ def operator_routes(service: Service) -> APIRouter:
         """Lines of JSON: a `row` for each record in order of time, then a `position`. Role: auditor."""
         grant = service.authorise(request, "auditor")
         search = await read_model(request, RecordSearch)
-        wanted = search.model_copy(update={"agent": agent_within(grant, search.agent)})
+        wanted = search.model_copy(update={"agent": grant.agent_within(search.agent)})
         return respond_in_lines(service.trail.records(wanted, after=search.after, newest=search.newest))
 
     @router.get("/v1/verify", **documented())

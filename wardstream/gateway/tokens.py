@@ -31,6 +31,12 @@ class Grant:
     sha256: str
     revoked: bool = False
 
+    def agent_within(self, asked: str | None) -> str | None:
+        """The agent that a request is about, which for a bound token is its own."""
+        if self.agent_id is not None and asked not in (None, self.agent_id):
+            raise Refusal("forbidden", "this token is bound to another agent_id")
+        return self.agent_id or asked
+
 
 def _digest(token: str) -> str:
     return hashlib.sha256(utf8(token)).hexdigest()

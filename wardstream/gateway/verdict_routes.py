@@ -8,7 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from wardstream.errors import NoVerdict
 from wardstream.gateway.exchange import Service, documented, respond
-from wardstream.streams.pipeline import Pipeline, ask_every_partition
+from wardstream.streams.pipeline import Pipeline, approval_state, ask_every_partition
 from wardstream.topics.limits import LONGEST_WAIT_SECONDS
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import ClassifyRequest, ConfirmRequest, GateRequest, Ping
@@ -81,7 +81,7 @@ def verdict_routes(service: Service) -> APIRouter:
         grant = service.authorise(request, "agent", "approver", "auditor")
         deadline = time.monotonic() + min(wait, LONGEST_WAIT_SECONDS)
         while True:
-            state = await service.approval_state(grant, approval_id)
+            state = await approval_state(service.pipeline, approval_id, grant.agent_id)
             if state["status"] != "pending" or time.monotonic() >= deadline:
                 return respond(state)
             await asyncio.sleep(POLL_SECONDS)

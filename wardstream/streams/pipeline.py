@@ -9,8 +9,8 @@ from wardstream.errors import Refusal
 from wardstream.ledger.log import DecisionLog
 from wardstream.policy.document import parse_policy
 from wardstream.topics.encoding import Json, json_digest
-from wardstream.topics.names import Topic
-from wardstream.topics.requests import Ping, PolicyRequest
+from wardstream.topics.names import Topic, partition_of_approval
+from wardstream.topics.requests import ApprovalQuery, Ping, PolicyRequest
 
 
 class Pipeline(Protocol):
@@ -45,6 +45,17 @@ async def ask_every_partition(
             for log in pipeline.logs
         )
     )
+
+
+async def approval_state(pipeline: Pipeline, approval_id: str, only_agent: str | None) -> Json:
+    """To a caller who is bound to one agent, another's prompt does not exist."""
+    partition = partition_of_approval(approval_id, len(pipeline.logs))
+    fields = {"event_id": uuid.uuid4().hex, "approval_id": approval_id}
+    reply = await pipeline.ask(Topic.ACTIONS, ApprovalQuery.kind, fields, partition=partition)
+    state: Json = reply["approval"]
+    if only_agent not in (None, state["agent_id"]):
+        raise Refusal("not_found", "no such approval")
+    return state
 
 
 async def publish_policy(
