@@ -6,18 +6,17 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain, count
 from pathlib import Path
-from typing import Any
 
 import click
 
 from wardstream.cli.common import config_option
 from wardstream.cli.display import column_widths, counted, progress_bar, table_line
-from wardstream.cli.times import moment, start_of_last
+from wardstream.cli.filters import filter_options
 from wardstream.cli.trail_access import NoTrail, TrailRequest, trail_lines
 from wardstream.errors import NoVerdict, WardstreamError
 from wardstream.home import replacing
 from wardstream.sinks.exports import WRITERS
-from wardstream.sinks.filters import DECISIONS, EVENT_TYPES, RecordFilter
+from wardstream.sinks.filters import RecordFilter
 from wardstream.topics.encoding import Json
 
 TABLE_ROWS = 200
@@ -27,19 +26,7 @@ _HEADINGS = ("TIME (UTC)", "EVENT", "DECISION", "AGENT", "SESSION", "SOURCE", "A
 
 
 @click.command()
-@click.option("--last", callback=start_of_last, metavar="SPAN", help="Only the last 30m, 24h, 7d, and so on.")
-@click.option(
-    "--since", callback=moment, metavar="TIME", help="From this ISO 8601 time on; UTC unless it says."
-)
-@click.option("--until", callback=moment, metavar="TIME", help="Before this time.")
-@click.option("--source", metavar="ID", help="Only this sender.")
-@click.option("--session", metavar="ID", help="Only this session.")
-@click.option("--agent", metavar="ID", help="Only this agent.")
-@click.option("--event-type", type=click.Choice(EVENT_TYPES, case_sensitive=False))
-@click.option("--decision", type=click.Choice(DECISIONS, case_sensitive=False))
-@click.option(
-    "--would-be", type=click.Choice(DECISIONS, case_sensitive=False), help="The decision but for shadow mode."
-)
+@filter_options
 @click.option(
     "--limit",
     type=click.IntRange(1),
@@ -56,21 +43,11 @@ _HEADINGS = ("TIME (UTC)", "EVENT", "DECISION", "AGENT", "SESSION", "SOURCE", "A
 )
 @config_option
 def logs(
-    last: datetime | None,
-    limit: int | None,
-    follow: bool,
-    export: str | None,
-    output: Path | None,
-    **filters: Any,
+    wanted: RecordFilter, limit: int | None, follow: bool, export: str | None, output: Path | None
 ) -> None:
     """Show or export the trail, oldest first."""
-    if last is not None and filters["since"] is not None:
-        raise click.UsageError("give --last or --since, not both")
     if output is not None and (export is None or follow):
         raise click.UsageError("--output needs --export, and cannot go with --follow")
-    wanted = RecordFilter.model_validate(filters | {"since": last or filters["since"]})
-    if wanted.since and wanted.until and wanted.since >= wanted.until:
-        raise click.UsageError("--until must be later than the start; a bare date means its first instant")
     if export is not None:
         _export(chain.from_iterable(_polls(wanted, limit, follow)), export, output)
     else:
