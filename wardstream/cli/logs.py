@@ -48,6 +48,9 @@ def logs(
     """Show or export the trail, oldest first."""
     if output is not None and (export is None or follow):
         raise click.UsageError("--output needs --export, and cannot go with --follow")
+    if export == "parquet" and output is None:
+        # In a pipe, an export that failed half-way would still get its footer, and pass for a whole one.
+        raise click.UsageError("--export parquet needs --output, and cannot go with --follow")
     if export is not None:
         _export(chain.from_iterable(_polls(wanted, limit, follow)), export, output)
     else:

@@ -4,8 +4,9 @@ import csv
 import json
 import re
 from collections.abc import Iterable
-from typing import IO
+from typing import IO, TextIO, cast
 
+from wardstream.sinks.ocsf import ocsf_event
 from wardstream.sinks.rows import READABLE_COLUMNS
 from wardstream.topics.encoding import Json
 
@@ -16,6 +17,10 @@ _FORMULA_START = re.compile(r"[\t\r\n]|[\s\x00-\x1f\ufeff]*[=+\-@\uff1d\uff0b\uf
 def write_jsonl(rows: Iterable[Json], file: IO[str]) -> None:
     for row in rows:
         file.write(json.dumps(row) + "\n")
+
+
+def write_ocsf(rows: Iterable[Json], file: IO[str]) -> None:
+    write_jsonl(map(ocsf_event, rows), file)
 
 
 def write_csv(rows: Iterable[Json], file: IO[str]) -> None:
@@ -31,4 +36,10 @@ def _cell(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and _FORMULA_START.match(value) else value
 
 
-WRITERS = {"csv": write_csv, "jsonl": write_jsonl}
+def _write_parquet(rows: Iterable[Json], file: IO[str]) -> None:
+    from wardstream.sinks.parquet import write_parquet  # pyarrow is slow to import.
+
+    write_parquet(rows, cast(TextIO, file).buffer)
+
+
+WRITERS = {"csv": write_csv, "jsonl": write_jsonl, "parquet": _write_parquet, "ocsf": write_ocsf}
