@@ -147,6 +147,7 @@ ALLOWED_ROLES = {
     "POST /v1/allowlist/revoke": {"approver"},
     "POST /v1/policy": set(),
     "POST /v1/records/search": {"auditor"},
+    "POST /v1/records/activity": {"auditor"},
     "GET /v1/verify": {"auditor"},
 }
 

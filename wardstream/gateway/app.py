@@ -9,6 +9,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from wardstream.errors import Refusal, WardstreamError
+from wardstream.gateway.console.activity_routes import activity_routes
+from wardstream.gateway.console.routes import console_routes
 from wardstream.gateway.exchange import Service, as_refusal, respond
 from wardstream.gateway.host_routes import host_routes
 from wardstream.gateway.operator_routes import operator_routes
@@ -26,6 +28,8 @@ def build_app(service: Service) -> FastAPI:
     app.include_router(verdict_routes(service))
     app.include_router(host_routes(service))
     app.include_router(operator_routes(service))
+    app.include_router(activity_routes(service))
+    app.include_router(console_routes(service))
     for failure in (WardstreamError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(failure, _refuse)
     _complete(app.openapi())

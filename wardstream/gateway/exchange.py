@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import AsyncIterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from fastapi import Request, Response
@@ -10,6 +10,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ValidationError
 
 from wardstream.errors import Refusal, WardstreamError
+from wardstream.gateway.console.sign_ins import CSRF_HEADER, SignIns, halves_of
 from wardstream.gateway.tokens import Grant, Role, Tokens
 from wardstream.streams.pipeline import Pipeline
 from wardstream.streams.trail import Trail
@@ -28,13 +29,11 @@ class Service:
     pipeline: Pipeline
     trail: Trail
     tokens: Tokens
+    sign_ins: SignIns = field(default_factory=SignIns, kw_only=True)
 
     def authorise(self, request: Request, *roles: Role) -> Grant:
         """An admin may do anything."""
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer":
-            raise Refusal("unauthorized", "send `Authorization: Bearer TOKEN`")
-        grant = self.tokens.authenticate(token.strip())
+        grant = self.tokens.authenticate(self._token_of(request))
         if grant.role != "admin" and grant.role not in roles:
             raise Refusal(
                 "forbidden", f"this needs the role {' or '.join([*roles, 'admin'])}, not {grant.role}"
@@ -46,6 +45,14 @@ class Service:
         if grant.agent_id is not None:
             fields["agent_id"] = grant.agent_within(fields.get("agent_id"))
         return respond(await self.pipeline.ask(topic, kind, fields, principal=grant.name))
+
+    def _token_of(self, request: Request) -> str:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return token.strip()
+        if CSRF_HEADER in request.headers:
+            return self.sign_ins.token_of(halves_of(request))
+        raise Refusal("unauthorized", "send `Authorization: Bearer TOKEN`")
 
 
 def require_unbound(grant: Grant) -> None:

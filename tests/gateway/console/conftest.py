@@ -1,0 +1,53 @@
+import os
+import uuid
+
+import pytest
+from playwright.sync_api import expect
+
+from devtools.browser import NoBrowser, running_browser, sign_in
+from wardstream.gateway.tokens import Tokens
+
+PATIENCE_MS = 20_000
+
+
+# Playwright holds this thread's event loop while it runs, so it must end before any async test begins.
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=PATIENCE_MS)
+    try:
+        with running_browser() as running:
+            yield running
+    except NoBrowser as reason:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
+
+
+@pytest.fixture
+def page(browser):
+    """Any uncaught error or breach of the content security policy fails the test."""
+    with browser.new_context() as context:
+        context.set_default_timeout(PATIENCE_MS)
+        page = context.new_page()
+        faults = []
+        page.on("pageerror", faults.append)
+        page.on("console", lambda line: faults.append(line.text) if "Security Policy" in line.text else None)
+        yield page
+    assert faults == []
+
+
+@pytest.fixture
+def visit(page):
+    """Signs in with a new token, and gives its name and the token."""
+
+    def visit(deployment, role, agent_id=None, place=""):
+        name = f"{role}-{uuid.uuid4().hex[:8]}"
+        token = Tokens(deployment.home).create(name, role, agent_id)
+        sign_in(page, deployment.url, token, place)
+        return name, token
+
+    return visit
+
+
+@pytest.fixture
+def service(embedded):
+    embedded.publish({})
+    return embedded

@@ -1,0 +1,13 @@
+// The address after `#` names the page and its filters, so that a view can be bookmarked.
+
+import { spelt } from "./text.js";
+
+export function linkTo(page, parameters = {}) {
+  const query = new URLSearchParams(Object.entries(parameters).map(([name, value]) => [name, spelt(value)]));
+  return `#/${page}${String(query) && `?${query}`}`;
+}
+
+export function currentPlace() {
+  const [, name, query] = location.hash.match(/^#\/(\w+)\??(.*)$/) ?? [];
+  return { name, parameters: Object.fromEntries(new URLSearchParams(query)) };
+}

@@ -1,0 +1,60 @@
+// The calls that wait for a person. Nothing here moves by itself: a new call goes at the end, and one that has
+// ended keeps its place until the approver removes it.
+
+import { call } from "../api.js";
+import { button, el, fill } from "../dom.js";
+import { ApprovalCard } from "../parts/approval-card.js";
+import { emptyState, heading, loading } from "../parts/layout.js";
+import { keepFresh, repeat } from "../polling.js";
+import { counted } from "../words.js";
+
+const POLL_MS = 1500;
+
+export function approvalsPage({ may, signal }) {
+  const cards = new Map();
+  const settleAll = () => cards.forEach((card) => card.settle());
+  const list = el("div.stack.roomy", { tabindex: -1, onunfolded: settleAll });
+  const placeholder = el("div.card", loading());
+  const summary = el("span", { role: "status" }, "Calls that need a person's answer");
+  const tidy = button("Remove finished", removeFinished);
+  tidy.disabled = true;
+
+  function summarise() {
+    if (signal.aborted) return;
+    const waiting = [...cards.values()].filter((card) => !card.ending).length;
+    const words = `${counted(waiting, "call")} waiting`;
+    if (summary.textContent !== words) fill(summary, words);
+    document.title = `${waiting ? `(${waiting}) ` : ""}Approvals · wardstream`;
+    tidy.disabled = waiting === cards.size;
+    placeholder.hidden = cards.size > 0;
+    fill(placeholder, emptyState("No call is waiting", "When an agent's action needs a person, it appears here."));
+  }
+
+  function removeFinished() {
+    for (const [id, card] of cards) {
+      if (card.ending) {
+        card.element.remove();
+        cards.delete(id);
+      }
+    }
+    settleAll();
+    list.focus({ preventScroll: true });
+    summarise();
+  }
+
+  async function load() {
+    const { approvals } = await call("GET", "/v1/approvals");
+    for (const prompt of approvals.filter((one) => !cards.has(one.approval_id))) {
+      const card = new ApprovalCard(prompt, may, summarise);
+      cards.set(prompt.approval_id, card);
+      list.append(card.element);
+    }
+    summarise();
+    const pending = new Set(approvals.map((prompt) => prompt.approval_id));
+    for (const [id, card] of cards) if (!card.ending && !pending.has(id)) await card.learnEnding();
+  }
+
+  keepFresh(load, POLL_MS, signal);
+  repeat(() => cards.forEach((card) => card.ending || card.update()), 1000, signal);
+  return [heading("Approvals", summary, tidy), placeholder, list];
+}

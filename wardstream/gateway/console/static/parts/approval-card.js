@@ -1,0 +1,133 @@
+// One held call. The card keeps its size when the prompt ends, so the cards below it stay where they are.
+
+import { call, newEventId } from "../api.js";
+import { now } from "../clock.js";
+import { button, el, fill } from "../dom.js";
+import { linkTo } from "../links.js";
+import { span } from "../words.js";
+import { argumentList, disguiseWarnings, explanation, findingList, hasFolds, longText } from "./call.js";
+import { facts, identifier, riskBadge, timelineLink } from "./layout.js";
+import { notify } from "./notices.js";
+
+// Long enough that a click aimed at whatever was here before does nothing.
+const SETTLE_MS = 800;
+const ENDINGS = { approved: "Approved", denied: "Denied", expired: "Expired, so denied", gone: "No longer waiting" };
+
+export class ApprovalCard {
+  ending = null;
+  #isSending = false;
+  #settling = null;
+  #eventIds = { approve: newEventId(), deny: newEventId() };
+  #status = el("span.status", { tabindex: -1 });
+  #deny = button("Deny", () => this.#answer("deny"), "danger");
+  #approve = button("Approve", () => this.#answer("approve"), "primary");
+
+  constructor(prompt, may, onEnd) {
+    this.prompt = prompt;
+    this.onEnd = onEnd;
+    this.path = `/v1/approvals/${encodeURIComponent(prompt.approval_id)}`;
+    this.element = el(
+      "article.card.approval",
+      { "aria-label": `Held call ${prompt.approval_id}` },
+      described(prompt, may),
+      el("footer", this.#status, this.#deny, this.#approve),
+    );
+    this.settle();
+  }
+
+  /** Call when the card has appeared or moved. */
+  settle() {
+    clearTimeout(this.#settling);
+    this.#settling = setTimeout(() => {
+      this.#settling = null;
+      this.update();
+    }, SETTLE_MS);
+    this.update();
+  }
+
+  update() {
+    const isFolded = hasFolds(this.element);
+    this.#deny.disabled = this.ending !== null || this.#isSending || this.#settling !== null;
+    this.#approve.disabled = this.#deny.disabled || isFolded;
+    const expiry = `Expires in ${span(Date.parse(this.prompt.expires) - now())}`;
+    const waiting = isFolded ? `Show all of the call to approve it. ${expiry}` : expiry;
+    fill(this.#status, ENDINGS[this.ending] ?? (this.#isSending ? "Sending…" : waiting));
+  }
+
+  /** The prompt has left the list, so ask how it ended. */
+  async learnEnding() {
+    const { status } = await call("GET", this.path).catch((failure) => {
+      if (failure.code !== "not_found") throw failure;
+      return { status: "gone" };
+    });
+    if (status !== "pending") this.#end(status);
+  }
+
+  #end(ending) {
+    this.ending = ending;
+    this.element.dataset.ending = ending;
+    this.update();
+    this.onEnd();
+  }
+
+  async #answer(decision) {
+    this.#isSending = true;
+    // A disabled button would drop the keyboard's place, and the next card's button must not get it.
+    this.#status.focus({ preventScroll: true });
+    this.update();
+    try {
+      const verdict = await call("POST", `${this.path}/answer`, { decision, event_id: this.#eventIds[decision] });
+      this.#end(verdict.decision === "allow" ? "approved" : "denied");
+    } catch (failure) {
+      if (failure.code !== "unauthorized") notify(`Your answer was not confirmed. ${failure.message}`);
+    }
+    this.#isSending = false;
+    this.update();
+  }
+}
+
+// In italics, so that a sender cannot pass for the owner by taking that name.
+function asker({ source_id: sender, channel }) {
+  if (sender || !channel) return sender ?? el("i", "no named sender");
+  return el("i", channel === "tool_result" ? "a tool's output" : "the owner");
+}
+
+function described(prompt, may) {
+  const { tool, action_type: type, source_id: sender, arguments: values, description, workspace, cwd } = prompt;
+  const inSessions = linkTo("sessions", { find: prompt.session_id });
+  const isMasked = prompt.findings?.some(({ code }) => code === "secret_in_arguments");
+  return [
+    el("header", el("h2", el("code", identifier(tool ?? type))), riskBadge(prompt.risk)),
+    el(
+      "div.columns",
+      el(
+        "section.stack",
+        el("h3", "The call"),
+        disguiseWarnings([tool, type, sender, values, description, workspace, cwd]),
+        Object.keys(values ?? {}).length > 0
+          ? argumentList(values)
+          : el("p.muted", values ? "It has no arguments." : "No arguments are on record: the agent gave none, or the policy keeps none."),
+        isMasked && el("p.muted", "Secrets are masked here. The call itself carries them."),
+        description && [el("h3", "As the agent describes it"), el("blockquote", longText(description))],
+      ),
+      el(
+        "section.stack",
+        el("h3", "Why it was held"),
+        explanation(prompt.explanation ?? ""),
+        findingList(prompt.findings),
+        facts(
+          {
+            "Asked by": asker(prompt),
+            Channel: prompt.channel,
+            Agent: prompt.agent_id,
+            Session: may.audit ? timelineLink(prompt) : el("a", { href: inSessions }, identifier(prompt.session_id)),
+            "Action type": type !== tool && type,
+            Workspace: workspace,
+            Folder: cwd,
+          },
+          "fields",
+        ),
+      ),
+    ),
+  ];
+}

@@ -1,0 +1,78 @@
+// The frame round every page: navigation by role, the service's health, and who is signed in.
+
+import { call } from "./api.js";
+import { button, el, fill } from "./dom.js";
+import { currentPlace, linkTo } from "./links.js";
+import { approvalsPage } from "./pages/approvals.js";
+import { decisionsPage } from "./pages/decisions.js";
+import { sessionsPage } from "./pages/sessions.js";
+import { timelinePage } from "./pages/timeline.js";
+import { trailPage } from "./pages/trail.js";
+import { brand } from "./parts/layout.js";
+import { repeat } from "./polling.js";
+
+const HEALTH_MS = 10_000;
+
+const PAGES = [
+  { name: "approvals", title: "Approvals", build: approvalsPage, isFor: (may) => may.approve },
+  { name: "decisions", title: "Decisions", build: decisionsPage, isFor: (may) => may.audit },
+  { name: "sessions", title: "Sessions", build: sessionsPage, isFor: () => true },
+  { name: "timeline", title: "Timeline", build: timelinePage, isFor: (may) => may.audit, under: "sessions" },
+  { name: "trail", title: "Trail", build: trailPage, isFor: (may) => may.audit && may.seeEveryAgent },
+];
+
+export function shell(holder, leave, signal) {
+  // This only decides what is offered. The service checks the role at each request.
+  const may = {
+    approve: holder.role !== "auditor",
+    audit: holder.role !== "approver",
+    seeEveryAgent: holder.agent_id === null,
+  };
+  const pages = PAGES.filter((page) => page.isFor(may));
+  const tabs = pages.filter((page) => !page.under).map((page) => el("a", { href: linkTo(page.name) }, page.title));
+  const main = el("main", { tabindex: -1 });
+  let visit = new AbortController();
+
+  function open() {
+    const { name, parameters } = currentPlace();
+    const page = pages.find((one) => one.name === name) ?? pages[0];
+    visit.abort();
+    visit = new AbortController();
+    document.title = `${page.title} · wardstream`;
+    for (const tab of tabs) tab.ariaCurrent = tab.hash === linkTo(page.under ?? page.name) ? "page" : null;
+    fill(main, page.build({ holder, may, parameters, signal: visit.signal }));
+    main.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }
+
+  addEventListener("hashchange", open, { signal });
+  signal.addEventListener("abort", () => visit.abort());
+  open();
+  const role = [holder.role, !may.seeEveryAgent && [" for ", el("bdi", holder.agent_id)]];
+  return [
+    el(
+      "header.bar",
+      brand(),
+      el("nav", { "aria-label": "Pages" }, tabs),
+      health(signal),
+      el("span.holder", holder.name !== holder.role && el("b", holder.name), el("span", role)),
+      button("Sign out", leave, "on-bar"),
+    ),
+    main,
+  ];
+}
+
+function health(signal) {
+  const light = el("span.health", { role: "status" });
+  const check = async () => {
+    const [tone, label, cause] = await call("GET", "/v1/health").then(
+      () => ["good", "Giving verdicts", ""],
+      ({ code, message }) => ["bad", code === "unreachable" ? "Service down" : "No verdicts", message],
+    );
+    light.className = `health ${tone}`;
+    light.title = cause;
+    if (light.textContent !== label) fill(light, label);
+  };
+  repeat(check, HEALTH_MS, signal);
+  return light;
+}
