@@ -1,4 +1,4 @@
-# One host, one broker. Start it as docs/kafka.md says: CLICKHOUSE_PASSWORD has no default.
+# One host, one broker. Start it as docs/kafka.md and docs/grafana.md say: no password has a default.
 name: wardstream
 
 x-wardstream: &wardstream
@@ -8,8 +8,8 @@ x-wardstream: &wardstream
   environment:
     WARDSTREAM_CONFIG: /etc/wardstream/wardstream.yaml
     WARDSTREAM_CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?choose a password and put it in .env}
-  volumes:
-    - ./deploy:/etc/wardstream:ro
+    # With no value here, it is passed on only if it is set.
+    WARDSTREAM_WEBHOOK_SECRET:
 
 x-after-setup: &after-setup
   topics: {condition: service_completed_successfully}
@@ -50,9 +50,14 @@ services:
     environment:
       CLICKHOUSE_USER: wardstream
       CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?choose a password and put it in .env}
+      GRAFANA_READER_PASSWORD: ${GRAFANA_READER_PASSWORD:?choose a password and put it in .env}
     ulimits:
       nofile: {soft: 262144, hard: 262144}
-    volumes: ["clickhouse:/var/lib/clickhouse"]
+    volumes:
+      - clickhouse:/var/lib/clickhouse
+      # Single files, since the image has files of its own in both folders.
+      - ./deploy/clickhouse/constraints.xml:/etc/clickhouse-server/config.d/constraints.xml:ro
+      - ./deploy/clickhouse/grafana-reader.xml:/etc/clickhouse-server/users.d/grafana-reader.xml:ro
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://clickhouse:8123/ping"]
       interval: 5s
@@ -63,15 +68,22 @@ services:
     <<: *wardstream
     command: [topics, create]
     restart: "no"
+    volumes:
+      - ./deploy:/etc/wardstream:ro
+      - keys:/var/lib/wardstream/keys
     healthcheck: {disable: true}
     depends_on:
       kafka: {condition: service_healthy}
 
   worker:
     <<: *wardstream
-    command: [worker]
-    healthcheck: &answers
-      test: [CMD, wardstream, health]
+    command: [worker, --monitor, "0.0.0.0:8020"]
+    volumes:
+      - ./deploy:/etc/wardstream:ro
+      - keys:/var/lib/wardstream/keys
+      - checkpoints:/var/lib/wardstream/checkpoints
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8020/health', timeout=10)"]
       interval: 15s
       timeout: 15s
       start_period: 60s
@@ -84,10 +96,48 @@ services:
     volumes:
       - ./deploy:/etc/wardstream:ro
       - gateway:/var/lib/wardstream
-    healthcheck: *answers
+      - keys:/var/lib/wardstream/keys
+      - checkpoints:/var/lib/wardstream/checkpoints
+    healthcheck:
+      test: [CMD, wardstream, health]
+      interval: 15s
+      timeout: 15s
+      start_period: 60s
     depends_on: *after-setup
+
+  grafana:
+    image: grafana/grafana:12.3.3
+    restart: unless-stopped
+    ports: ["127.0.0.1:3000:3000"]
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_ADMIN_PASSWORD:?choose a password and put it in .env}
+      GRAFANA_READER_PASSWORD: ${GRAFANA_READER_PASSWORD:?choose a password and put it in .env}
+      # Before provisioning, which needs the plugin.
+      GF_PLUGINS_PREINSTALL_SYNC: grafana-clickhouse-datasource@4.20.0
+      GF_PLUGINS_PREINSTALL_AUTO_UPDATE: "false"
+      GF_AUTH_ANONYMOUS_ENABLED: "false"
+      GF_USERS_ALLOW_SIGN_UP: "false"
+      # Either would show the trail to someone who has not signed in.
+      GF_SNAPSHOTS_ENABLED: "false"
+      GF_PUBLIC_DASHBOARDS_ENABLED: "false"
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/wardstream-overview.json
+    volumes:
+      - ./deploy/grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
+      - grafana:/var/lib/grafana
+    healthcheck:
+      test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:3000/api/health"]
+      interval: 15s
+      timeout: 5s
+      start_period: 120s
+    depends_on:
+      clickhouse: {condition: service_healthy}
 
 volumes:
   kafka:
   clickhouse:
   gateway:
+  keys:
+  checkpoints:
+  grafana:

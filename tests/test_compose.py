@@ -5,10 +5,21 @@ import os
 import re
 import shutil
 import subprocess
+from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
+import yaml
 
+from devtools.dashboards.files import DASHBOARDS
+from devtools.dashboards.panels import DATASOURCE, PLUGIN_VERSION
 from tests.support.deployments import ROOT
+
+PASSWORDS = {
+    "CLICKHOUSE_PASSWORD": "one",
+    "GRAFANA_ADMIN_PASSWORD": "two",
+    "GRAFANA_READER_PASSWORD": "three",
+}
 
 
 def compose_config(**environment):
@@ -21,14 +32,73 @@ def compose_config(**environment):
     )
 
 
-def test_there_is_no_default_password():
-    assert "choose a password" in compose_config().stderr
+def services_with(**environment):
+    return json.loads(compose_config(**PASSWORDS, **environment).stdout)["services"]
 
 
-def test_images_are_pinned_ports_are_on_loopback_and_services_have_health_checks():
-    services = json.loads(compose_config(CLICKHOUSE_PASSWORD="chosen").stdout)["services"]
-    assert {"kafka", "clickhouse", "worker", "gateway"} <= set(services)
+@pytest.fixture(scope="module")
+def services():
+    return services_with()
+
+
+def mounts(service):
+    return {volume["target"]: volume["source"] for volume in service["volumes"]}
+
+
+@pytest.mark.parametrize("name", PASSWORDS)
+def test_there_is_no_default_password(name):
+    error = compose_config(**PASSWORDS | {name: ""}).stderr
+    assert name in error
+    assert "choose a password" in error
+
+
+def test_images_are_pinned_ports_are_on_loopback_and_services_have_health_checks(services):
+    assert {"kafka", "clickhouse", "worker", "gateway", "grafana"} <= set(services)
     for name, service in services.items():
         assert "build" in service or re.search(r":\d+\.\d+\.\d+", service["image"]), name
         assert all(port["host_ip"] == "127.0.0.1" for port in service.get("ports", [])), name
         assert service["restart"] == "no" or service["healthcheck"]["test"], name
+
+
+def test_every_mounted_file_exists(services):
+    volumes = [volume for service in services.values() for volume in service["volumes"]]
+    assert all(Path(volume["source"]).exists() for volume in volumes if volume["type"] == "bind")
+
+
+def test_the_signing_key_and_checkpoints_are_shared_by_those_who_need_them(services):
+    def holders(volume):
+        path = f"/var/lib/wardstream/{volume}"
+        return {name for name, service in services.items() if mounts(service).get(path) == volume}
+
+    assert holders("keys") == {"topics", "worker", "gateway"}
+    assert holders("checkpoints") == {"worker", "gateway"}
+
+
+def test_the_webhook_secret_is_passed_on_only_if_set(services):
+    name = "WARDSTREAM_WEBHOOK_SECRET"
+    assert services["worker"]["environment"].get(name) is None
+    assert services_with(**{name: "four"})["worker"]["environment"][name] == "four"
+
+
+def test_grafana_needs_a_sign_in_and_knows_only_the_readers_password(services):
+    environment = services["grafana"]["environment"]
+    assert environment["GF_AUTH_ANONYMOUS_ENABLED"] == "false"
+    assert environment["GF_SECURITY_ADMIN_PASSWORD"] == PASSWORDS["GRAFANA_ADMIN_PASSWORD"]
+    assert environment["GF_PLUGINS_PREINSTALL_SYNC"] == f"{DATASOURCE['type']}@{PLUGIN_VERSION}"
+    assert PASSWORDS["CLICKHOUSE_PASSWORD"] not in environment.values()
+
+
+def test_grafana_finds_the_dashboards_and_signs_in_to_clickhouse_as_the_reader(services):
+    grafana, clickhouse = services["grafana"], services["clickhouse"]
+    provisioning = Path(mounts(grafana)["/etc/grafana/provisioning"])
+    (provider,) = yaml.safe_load((provisioning / "dashboards/wardstream.yaml").read_text())["providers"]
+    assert Path(mounts(grafana)[provider["options"]["path"]]) == DASHBOARDS
+
+    (source,) = yaml.safe_load((provisioning / "datasources/clickhouse.yaml").read_text())["datasources"]
+    assert DATASOURCE.items() <= source.items()
+    users = ElementTree.parse(mounts(clickhouse)["/etc/clickhouse-server/users.d/grafana-reader.xml"])
+    user = users.find(f"users/{source['jsonData']['username']}")
+    assert [grant.text for grant in user.find("grants")] == ["GRANT SELECT ON wardstream.*"]
+    assert users.findtext(f"profiles/{user.findtext('profile')}/readonly") == "1"
+    sent = grafana["environment"][source["secureJsonData"]["password"].removeprefix("$")]
+    assert sent == clickhouse["environment"][user.find("password").get("from_env")]

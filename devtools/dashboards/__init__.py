@@ -1,0 +1,1 @@
+"""Grafana's dashboards and alert rules. `python -m devtools.dashboards` writes them to deploy/grafana/."""
