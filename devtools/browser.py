@@ -28,6 +28,7 @@ def running_browser() -> Iterator[Browser]:
 
 
 def sign_in(page: Page, url: str, token: str, place: str = "") -> None:
-    page.goto(f"{url}/console{place}")
+    if page.url != (address := f"{url}/console{place}"):
+        page.goto(address)
     page.get_by_label("Token").fill(token)
     page.keyboard.press("Enter")

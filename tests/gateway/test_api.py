@@ -149,6 +149,11 @@ ALLOWED_ROLES = {
     "POST /v1/records/search": {"auditor"},
     "POST /v1/records/activity": {"auditor"},
     "GET /v1/verify": {"auditor"},
+    "GET /v1/trail": {"auditor"},
+    "POST /v1/export": {"auditor"},
+    "POST /v1/proofs": {"auditor"},
+    "POST /v1/erase": set(),
+    "GET /metrics": {"auditor"},
 }
 
 

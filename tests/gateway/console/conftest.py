@@ -21,16 +21,26 @@ def browser():
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(reason))
 
 
+@pytest.fixture(scope="module")
+def shared_page(browser):
+    """One tab for all, since each new one starts a process."""
+    page = browser.new_page()
+    page.set_default_timeout(PATIENCE_MS)
+    return page
+
+
 @pytest.fixture
-def page(browser):
+def page(shared_page):
     """Any uncaught error or breach of the content security policy fails the test."""
-    with browser.new_context() as context:
-        context.set_default_timeout(PATIENCE_MS)
-        page = context.new_page()
-        faults = []
-        page.on("pageerror", faults.append)
-        page.on("console", lambda line: faults.append(line.text) if "Security Policy" in line.text else None)
-        yield page
+    page, faults = shared_page, []
+    page.on("pageerror", faults.append)
+    page.on("console", lambda line: faults.append(line.text) if "Security Policy" in line.text else None)
+    page.set_viewport_size({"width": 1100, "height": 720})
+    page.mouse.move(0, 0)
+    yield page
+    page.evaluate("localStorage.clear()")
+    page.context.clear_cookies()
+    page.goto("about:blank")
     assert faults == []
 
 

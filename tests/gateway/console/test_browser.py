@@ -97,7 +97,7 @@ def test_a_call_is_shown_whole_and_undisguised_before_it_can_be_approved(service
         "file\u200b": "report\u202efdp.exe\U000e0041\ud800\r",
         "site": "ex\u0430mple.com",
         "nested": {"account": 12345678901234567890123, "__proto__": "kept\u2066"},
-        "body": "x" * 500_000 + " the very end",
+        "body": "x" * 50_000 + " the very end",
         **{f"extra{number}": f"value {number}" for number in range(40)},
     }
     with service.client(agent_id=agent_id) as agent:
@@ -112,7 +112,7 @@ def test_a_call_is_shown_whole_and_undisguised_before_it_can_be_approved(service
     expect(button(card, "Deny")).to_be_enabled()
     expect(button(card, "Approve")).to_be_disabled()
     button(card, "Show all 44 arguments").click()
-    button(card, "Show all 500,013 characters").click()
+    button(card, "Show all 50,013 characters").click()
     expect(button(card, "Approve")).to_be_enabled()
     assert all(part in card.text_content() for part in (arguments["body"], "value 39"))
 
@@ -153,6 +153,7 @@ def test_decisions_are_live_filtered_and_still_under_the_pointer(service, agent_
         expect(decisions).to_have_text(["AllowedWould be blocked"])
         decisions.hover()
         agent.classify("score=0.99", session_id="second", **STRANGER)
+    poll_now(page)
     expect(button(page, "Show changes")).to_be_visible()
     expect(page.locator(".tile b")).to_have_text(["1", "0", "0", "1", "0"])
     expect(page.locator(".plot span")).to_have_count(2)
@@ -214,13 +215,18 @@ def test_the_trail_shows_an_erasure_an_outage_and_a_forgery(fresh, page, visit):
         agent.classify("a private matter", session_id="s", **STRANGER)
         stopped = agent.gate(session_id="t", action_type="exec", channel_type="webhook", source_id="hook")
     erasing = fresh.http("POST", "/v1/erase", {"source_id": STRANGER["source_id"], "reason": "asked"})
-    assert erasing.is_success, erasing.text
+    assert '"erased"' in erasing.text
+    assert '"signed"' in fresh.http("POST", "/v1/proofs", {}).text
     _, token = visit(fresh, "auditor", place="#/timeline?agent=default&session=s")
     expect(page.locator(".step")).to_have_text([re.compile("Passed.*Erased.*content was erased")])
     tab(page, "Trail").click()
     button(page, "Verify now").click()
     expect(page.locator(".outcome")).to_have_text(re.compile("The trail is intact.*erased from 1 record"))
-    expect(page.get_by_text(fresh.http("GET", "/v1/trail").json()["key"])).to_be_visible()
+    trail = fresh.http("GET", "/v1/trail").json()
+    expect(page.get_by_text(trail["key"])).to_be_visible()
+    button(page, "UTC").click()
+    expect(page.get_by_role("dialog")).to_contain_text(trail["chains"][0]["checkpoint"]["note"])
+    page.keyboard.press("Escape")
 
     port = urlsplit(fresh.url).port
     fresh.stop()

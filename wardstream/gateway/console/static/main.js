@@ -33,7 +33,9 @@ async function start() {
     else askForToken();
   } catch (failure) {
     if (failure.code === "unauthorized") return;
-    show(() => el("main.entrance", emptyState("The console cannot start", failure.message, button("Try again", start))));
+    show(() =>
+      el("main.entrance", emptyState("The console cannot start", failure.message, button("Try again", start))),
+    );
   }
 }
 

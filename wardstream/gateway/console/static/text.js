@@ -9,7 +9,13 @@ export const hasHidden = (text) => text.search(HIDDEN) >= 0;
 /** The passage round the first place where Latin meets an alphabet that can pass for it. */
 export function mixedPassage(text) {
   const index = text.search(MIXED);
-  return index >= 0 && text.slice(Math.max(index - 20, 0), index + 22).split(/\s/).find((word) => MIXED.test(word));
+  return (
+    index >= 0 &&
+    text
+      .slice(Math.max(index - 20, 0), index + 22)
+      .split(/\s/)
+      .find((word) => MIXED.test(word))
+  );
 }
 
 const codeOf = (letter) => `U+${letter.codePointAt(0).toString(16).toUpperCase().padStart(4, "0")}`;

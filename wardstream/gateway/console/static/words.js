@@ -36,7 +36,8 @@ export const spaced = (code) => code.replaceAll("_", " ");
 
 // Always UTC, as in the trail and on the command line.
 export const clockTime = (time) => new Date(time).toISOString().slice(11, 19);
-export const day = (time) => new Date(time).toLocaleDateString("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
+export const day = (time) =>
+  new Date(time).toLocaleDateString("en-GB", { day: "numeric", month: "short", timeZone: "UTC" });
 export const fullTime = (time) => `${new Date(time).toISOString().slice(0, 10)} ${clockTime(time)} UTC`;
 
 export function span(ms) {

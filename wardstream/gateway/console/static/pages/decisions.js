@@ -27,11 +27,15 @@ const labelsOf = (table) => Object.fromEntries(Object.entries(table).map(([name,
 export function decisionsPage({ may, parameters, signal }) {
   const overview = el("section.card.overview", { "aria-label": "Totals and chart" });
   const list = el("section.card", { "aria-label": "Records" });
-  const text = (name) => el("input", { name, type: "search", value: parameters[name], placeholder: "Any", maxlength: 512 });
+  const text = (name) =>
+    el("input", { name, type: "search", value: parameters[name], placeholder: "Any", maxlength: 512 });
   const form = el(
     "form.filters",
     { onchange: apply, onsubmit: (event) => event.preventDefault() },
-    field("Period", choice("last", labelsOf(PERIODS), Object.hasOwn(PERIODS, parameters.last) ? parameters.last : "1h")),
+    field(
+      "Period",
+      choice("last", labelsOf(PERIODS), Object.hasOwn(PERIODS, parameters.last) ? parameters.last : "1h"),
+    ),
     field("Decision", choice("decision", { "": "Any", ...labelsOf(DECISIONS) }, parameters.decision)),
     field("Kind", choice("event_type", { "": "Any", ...KINDS }, parameters.event_type)),
     may.seeEveryAgent && field("Agent", text("agent")),

@@ -3,7 +3,18 @@
 import { call } from "../api.js";
 import { button, el, fill } from "../dom.js";
 import { openDialog } from "../parts/dialog.js";
-import { badge, emptyState, facts, field, heading, identifier, loading, table, tableRow, timelineLink } from "../parts/layout.js";
+import {
+  badge,
+  emptyState,
+  facts,
+  field,
+  heading,
+  identifier,
+  loading,
+  table,
+  tableRow,
+  timelineLink,
+} from "../parts/layout.js";
 import { notify } from "../parts/notices.js";
 import { keepFresh } from "../polling.js";
 import { spelt } from "../text.js";
@@ -25,7 +36,9 @@ export function sessionsPage({ may, parameters, signal }) {
   function draw() {
     if (sessions === null) return;
     const wanted = find.value.toLowerCase();
-    const matches = sessions.filter((one) => spelt(`${one.session_id}\n${one.agent_id}`).toLowerCase().includes(wanted));
+    const matches = sessions.filter((one) =>
+      spelt(`${one.session_id}\n${one.agent_id}`).toLowerCase().includes(wanted),
+    );
     const marked = matches.filter(isMarked);
     const shown = [...marked, ...matches.filter((one) => !isMarked(one))].slice(0, ROWS);
     const cut = matches.length > ROWS ? `; the first ${ROWS} are shown` : "";
@@ -64,8 +77,19 @@ export function sessionsPage({ may, parameters, signal }) {
     };
     const content = el(
       "div.stack",
-      facts({ Session: identifier(session_id), Agent: agent_id, "Elevated by event": elevated_by, "Mismatch by event": mismatch_by }, "fields"),
-      el("p", "Do this only for a false alarm. The session's actions will be judged as if nothing had been flagged, and the trail will record who cleared it."),
+      facts(
+        {
+          Session: identifier(session_id),
+          Agent: agent_id,
+          "Elevated by event": elevated_by,
+          "Mismatch by event": mismatch_by,
+        },
+        "fields",
+      ),
+      el(
+        "p",
+        "Do this only for a false alarm. The session's actions will be judged as if nothing had been flagged, and the trail will record who cleared it.",
+      ),
       el("footer", button("Clear marks", clear, "primary")),
     );
     const close = openDialog("Clear this session's marks?", content, signal);
@@ -80,7 +104,11 @@ export function sessionsPage({ may, parameters, signal }) {
   const isInUse = () => list.querySelector(":focus-visible") || document.querySelector("dialog[open]");
   keepFresh(() => (isInUse() ? call("GET", "/console/sign-in") : load()), POLL_MS, signal);
   return [
-    heading("Sessions", "A suspicious message marks its session, whose actions are then judged more strictly.", field("Find", find)),
+    heading(
+      "Sessions",
+      "A suspicious message marks its session, whose actions are then judged more strictly.",
+      field("Find", find),
+    ),
     el("section.card", el("header", el("h2", "Sessions"), el("span.aside", count)), list),
   ];
 }

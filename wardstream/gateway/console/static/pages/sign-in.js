@@ -3,7 +3,13 @@ import { el, fill } from "../dom.js";
 import { brand, field } from "../parts/layout.js";
 
 export function signInPage(reason, enter) {
-  const token = el("input", { type: "password", required: true, autofocus: true, autocomplete: "off", placeholder: "wst_…" });
+  const token = el("input", {
+    type: "password",
+    required: true,
+    autofocus: true,
+    autocomplete: "off",
+    placeholder: "wst_…",
+  });
   const problem = el("p.problem", { role: "alert" }, reason);
 
   async function onsubmit(event) {

@@ -2,7 +2,17 @@
 
 import { button, el, fill } from "../dom.js";
 import { linkTo } from "../links.js";
-import { badge, decisionBadges, emptyState, facts, heading, identifier, loading, riskBadge, tile } from "../parts/layout.js";
+import {
+  badge,
+  decisionBadges,
+  emptyState,
+  facts,
+  heading,
+  identifier,
+  loading,
+  riskBadge,
+  tile,
+} from "../parts/layout.js";
 import { contentOf, scoreOf, showRecord, titleOf } from "../parts/record.js";
 import { keepFresh } from "../polling.js";
 import { keyOf, search, whenGrown } from "../records.js";
@@ -34,7 +44,11 @@ function step(row, newMarks, signal) {
         decisionBadges(row),
         row.kind === "action_gate" && riskBadge(row.risk),
         newMarks.map((mark) => badge(`Marks the session: ${mark}`, "warn")),
-        el("span.aside", details, button(`Record ${row.seq}`, () => showRecord(row, signal), "link")),
+        el(
+          "span.aside",
+          details,
+          button(`Record ${row.seq}`, () => showRecord(row, signal), "link"),
+        ),
       ),
       contentOf(row),
     ),
@@ -42,7 +56,8 @@ function step(row, newMarks, signal) {
 }
 
 function totals(rows, marks) {
-  const count = (kind, decision) => number(rows.filter((row) => row.kind === kind && (!decision || row.decision === decision)).length);
+  const count = (kind, decision) =>
+    number(rows.filter((row) => row.kind === kind && (!decision || row.decision === decision)).length);
   return [
     tile("Messages", count("classify")),
     tile("Actions", count("action_gate")),
@@ -83,7 +98,12 @@ export function timelinePage({ holder, may, parameters: { agent = "default", ses
       note,
       rows.length === 0
         ? el("div.card", emptyState("No record of this session", "Check the agent and the session in the address."))
-        : el("p.caution", `These are the newest ${ROWS} records. For all of them, use `, el("code", "wardstream logs --session"), "."),
+        : el(
+            "p.caution",
+            `These are the newest ${ROWS} records. For all of them, use `,
+            el("code", "wardstream logs --session"),
+            ".",
+          ),
     );
   }
 

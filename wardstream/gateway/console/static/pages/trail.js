@@ -15,13 +15,22 @@ const COLUMNS = ["Chain", "Records", "In the archive", "Signed", "Latest checkpo
 function archiveState({ records, archived }) {
   if (archived === null) return badge("ClickHouse unreachable", "bad");
   if (archived === records) return badge("Up to date", "good");
-  return badge(archived < records ? `${number(records - archived)} behind` : `${number(archived - records)} ahead`, "warn");
+  return badge(
+    archived < records ? `${number(records - archived)} behind` : `${number(archived - records)} ahead`,
+    "warn",
+  );
 }
 
 function rowOf(chain, signal) {
   const { checkpoint } = chain;
-  const advice = "Keep this note somewhere else. With it, any later change to the records that it covers can be detected.";
-  const show = () => openDialog(`Checkpoint of chain ${chain.chain}`, el("div.stack", el("p", advice), el("pre", checkpoint.note)), signal);
+  const advice =
+    "Keep this note somewhere else. With it, any later change to the records that it covers can be detected.";
+  const show = () =>
+    openDialog(
+      `Checkpoint of chain ${chain.chain}`,
+      el("div.stack", el("p", advice), el("pre", checkpoint.note)),
+      signal,
+    );
   return tableRow(COLUMNS, [
     chain.chain,
     number(chain.records),
@@ -35,9 +44,18 @@ function totals(chains) {
   const total = (count) => number(chains.reduce((sum, chain) => sum + count(chain), 0));
   const times = chains.filter((chain) => chain.checkpoint).map((chain) => Date.parse(chain.checkpoint.time));
   return [
-    tile("Records", total((chain) => chain.records)),
-    tile("In the archive", chains.some((chain) => chain.archived === null) ? "unknown" : total((chain) => chain.archived)),
-    tile("Signed", total((chain) => chain.checkpoint?.size ?? 0)),
+    tile(
+      "Records",
+      total((chain) => chain.records),
+    ),
+    tile(
+      "In the archive",
+      chains.some((chain) => chain.archived === null) ? "unknown" : total((chain) => chain.archived),
+    ),
+    tile(
+      "Signed",
+      total((chain) => chain.checkpoint?.size ?? 0),
+    ),
     tile("Latest checkpoint", times.length ? `${span(now() - Math.max(...times))} ago` : "none yet"),
   ];
 }
@@ -70,7 +88,18 @@ export function trailPage({ signal }) {
   async function load() {
     const trail = await call("GET", "/v1/trail");
     fill(summary, totals(trail.chains));
-    redraw(chains, "Chains", trail.chains, table(COLUMNS, el("tbody", trail.chains.map((chain) => rowOf(chain, signal)))));
+    redraw(
+      chains,
+      "Chains",
+      trail.chains,
+      table(
+        COLUMNS,
+        el(
+          "tbody",
+          trail.chains.map((chain) => rowOf(chain, signal)),
+        ),
+      ),
+    );
     redraw(keys, "Identity", [trail.log_id, trail.keys], el("div.body", identity(trail)));
   }
 

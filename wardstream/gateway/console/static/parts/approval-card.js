@@ -106,7 +106,12 @@ function described(prompt, may) {
         disguiseWarnings([tool, type, sender, values, description, workspace, cwd]),
         Object.keys(values ?? {}).length > 0
           ? argumentList(values)
-          : el("p.muted", values ? "It has no arguments." : "No arguments are on record: the agent gave none, or the policy keeps none."),
+          : el(
+              "p.muted",
+              values
+                ? "It has no arguments."
+                : "No arguments are on record: the agent gave none, or the policy keeps none.",
+            ),
         isMasked && el("p.muted", "Secrets are masked here. The call itself carries them."),
         description && [el("h3", "As the agent describes it"), el("blockquote", longText(description))],
       ),

@@ -26,12 +26,20 @@ export function longText(text) {
   const holder = el("div.value");
   const start = head(text, CHARACTERS_SHOWN).split("\n", LINES_SHOWN).join("\n");
   if (start === text) return fill(holder, text);
-  return fill(holder, start, unfolder(`Show all ${counted(text.length, "character")}`, holder, () => text));
+  return fill(
+    holder,
+    start,
+    unfolder(`Show all ${counted(text.length, "character")}`, holder, () => text),
+  );
 }
 
 function argument([name, value]) {
   const isText = typeof value === "string" && value.trim() !== "";
-  return el("div", el("dt", longText(name)), el(isText ? "dd" : "dd.literal", longText(isText ? value : pretty(value))));
+  return el(
+    "div",
+    el("dt", longText(name)),
+    el(isText ? "dd" : "dd.literal", longText(isText ? value : pretty(value))),
+  );
 }
 
 export function argumentList(values) {
@@ -57,13 +65,17 @@ export function disguiseWarnings(value) {
   return [
     firstFound(value, hasHidden) &&
       el("p.caution", "This call has invisible or direction-changing characters, shown by their codes."),
-    mixed && el("p.caution", el("code", mixed), " mixes Latin letters with Cyrillic or Greek ones, which can look alike."),
+    mixed &&
+      el("p.caution", el("code", mixed), " mixes Latin letters with Cyrillic or Greek ones, which can look alike."),
   ];
 }
 
 /** The service writes for a terminal, and puts names and commands in backticks. */
 export function explanation(sentence) {
-  return el("p", sentence.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", part) : part)));
+  return el(
+    "p",
+    sentence.split(/`([^`]+)`/).map((part, index) => (index % 2 ? el("code", part) : part)),
+  );
 }
 
 export function findingList(findings) {

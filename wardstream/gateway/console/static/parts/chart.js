@@ -41,15 +41,31 @@ export function chart(steps, { since, stepMs, length }) {
   });
   const totals = SERIES.map((_, index) => sum(bars.map(({ counts }) => counts[index])));
   const top = axisTop(Math.max(...bars.map(({ counts }) => sum(counts))));
-  const tick = (time) => (stepMs >= 3_600_000 ? `${day(time)} ` : "") + clockTime(time).slice(0, stepMs < 60_000 ? 8 : 5);
+  const tick = (time) =>
+    (stepMs >= 3_600_000 ? `${day(time)} ` : "") + clockTime(time).slice(0, stepMs < 60_000 ? 8 : 5);
   return [
-    el("div.tiles", SERIES.map(({ label, tone }, index) => tile(label, number(totals[index]), tone))),
+    el(
+      "div.tiles",
+      SERIES.map(({ label, tone }, index) => tile(label, number(totals[index]), tone)),
+    ),
     el(
       "div.chart",
-      { role: "img", "aria-label": `${number(sum(totals))} decisions since ${fullTime(since)}, a bar for each ${span(stepMs)}` },
-      el("div.scale", [top, top / 2, 0].map((count) => el("span", number(count)))),
-      el("div.plot", bars.map((one) => bar(one, top))),
-      el("div.ticks", [0, 0.5, 1].map((part) => el("span", tick(since + part * length * stepMs)))),
+      {
+        role: "img",
+        "aria-label": `${number(sum(totals))} decisions since ${fullTime(since)}, a bar for each ${span(stepMs)}`,
+      },
+      el(
+        "div.scale",
+        [top, top / 2, 0].map((count) => el("span", number(count))),
+      ),
+      el(
+        "div.plot",
+        bars.map((one) => bar(one, top)),
+      ),
+      el(
+        "div.ticks",
+        [0, 0.5, 1].map((part) => el("span", tick(since + part * length * stepMs))),
+      ),
     ),
   ];
 }

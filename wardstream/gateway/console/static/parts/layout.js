@@ -12,7 +12,12 @@ export const brand = () => el("span.brand", el("img", { src: "/console/static/lo
 export const heading = (title, summary, ...actions) =>
   el("div.heading", el("div", el("h1", title), el("p.muted", summary)), actions);
 
-export const emptyState = (title, ...advice) => el("div.empty", el("h2", title), advice.map((one) => el("p", one)));
+export const emptyState = (title, ...advice) =>
+  el(
+    "div.empty",
+    el("h2", title),
+    advice.map((one) => el("p", one)),
+  );
 export const loading = () => el("div.empty", el("p", "Waiting for the service…"));
 
 export const badge = (label, tone = "neutral") => el(`span.badge.${tone}`, label);
@@ -38,23 +43,43 @@ export function timelineLink({ agent_id: agent, session_id: session }, length) {
 /** Names and values, less those that have no value. */
 export function facts(entries, style = "facts") {
   const known = Object.entries(entries).filter(([, value]) => value != null && value !== "" && value !== false);
-  return el(`dl.${style}`, known.map(([name, value]) => el("div", el("dt", name), el("dd", value))));
+  return el(
+    `dl.${style}`,
+    known.map(([name, value]) => el("div", el("dt", name), el("dd", value))),
+  );
 }
 
 export function table(columns, body) {
-  return el("table", el("thead", el("tr", columns.map((name) => el("th", { scope: "col" }, name)))), body);
+  return el(
+    "table",
+    el(
+      "thead",
+      el(
+        "tr",
+        columns.map((name) => el("th", { scope: "col" }, name)),
+      ),
+    ),
+    body,
+  );
 }
 
 /** At phone width a table's rows are stacked, and each cell shows its column's name. */
 export function tableRow(columns, cells) {
-  return el("tr", cells.map((cell, index) => el("td", { "data-column": columns[index] }, el("div", cell))));
+  return el(
+    "tr",
+    cells.map((cell, index) => el("td", { "data-column": columns[index] }, el("div", cell))),
+  );
 }
 
 export const field = (label, control) => el("label.field", el("span", label), control);
 
 export function choice(name, options, chosen) {
   const entries = Object.entries(options);
-  return el("select", { name }, entries.map(([value, label]) => el("option", { value, selected: value === chosen }, label)));
+  return el(
+    "select",
+    { name },
+    entries.map(([value, label]) => el("option", { value, selected: value === chosen }, label)),
+  );
 }
 
 export const tile = (label, value, tone = "plain") => el(`div.tile.${tone}`, el("span", label), el("b", value));

@@ -41,8 +41,14 @@ export function recordTable(limit, signal) {
     drawn = latest;
     release.hidden = true;
     fill(state, drawn.length < limit ? `Live · ${counted(drawn.length, "record")}` : `Live · the newest ${limit}`);
-    fill(body, drawn.map((row) => rowOf(row, signal)));
-    fill(holder, drawn.length ? table(COLUMNS, body) : emptyState("No record matches", "Try a longer period or fewer filters."));
+    fill(
+      body,
+      drawn.map((row) => rowOf(row, signal)),
+    );
+    fill(
+      holder,
+      drawn.length ? table(COLUMNS, body) : emptyState("No record matches", "Try a longer period or fewer filters."),
+    );
   }
 
   function refresh() {

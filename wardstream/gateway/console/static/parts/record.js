@@ -10,7 +10,8 @@ import { decisionBadges, facts, timelineLink } from "./layout.js";
 
 const OUTSIDE_SESSIONS = ["refusal", "evidence", "rule_revoke", "erasure", "export"];
 
-export const hasSession = (row) => row.session_id !== "" || (row.agent_id !== "" && !OUTSIDE_SESSIONS.includes(row.kind));
+export const hasSession = (row) =>
+  row.session_id !== "" || (row.agent_id !== "" && !OUTSIDE_SESSIONS.includes(row.kind));
 export const kindOf = (row) => KINDS[row.kind] ?? row.kind;
 export const scoreOf = (row) => row.score?.toFixed(3);
 

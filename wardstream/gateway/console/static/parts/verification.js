@@ -17,7 +17,11 @@ function intact({ records, chains, checkpoints, erased }) {
 }
 
 export function verification(signal) {
-  const result = el("div.body", { role: "status" }, el("p.muted", "Derives every hash, link and column again, and names the first record that differs."));
+  const result = el(
+    "div.body",
+    { role: "status" },
+    el("p.muted", "Derives every hash, link and column again, and names the first record that differs."),
+  );
   const start = button("Verify now", run, "primary");
 
   async function verdict() {
@@ -25,7 +29,11 @@ export function verification(signal) {
       if (verified) return intact(verified);
       if (broken) return outcome("bad", "The trail is broken", broken.message);
       if (!progress) continue;
-      const bar = el("progress", { "aria-label": "Progress", max: progress.total, value: progress.total && progress.records });
+      const bar = el("progress", {
+        "aria-label": "Progress",
+        max: progress.total,
+        value: progress.total && progress.records,
+      });
       fill(result, el("p.muted", `Checked ${counted(progress.records, "record")}…`), bar);
     }
     throw cutShort();
