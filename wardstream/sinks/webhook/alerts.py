@@ -1,0 +1,95 @@
+"""Which records raise an alert, and the little that an alert says of them."""
+
+import hashlib
+import re
+from typing import NamedTuple
+
+from wardstream.ledger.records import MalformedRecord, Record
+from wardstream.policy.secrets import find_secrets
+from wardstream.sinks.queries import iso_time
+from wardstream.sinks.severity import severity_of
+from wardstream.topics.encoding import Json, to_json, utf8
+
+BODY_VERSION = 1
+
+_VERBS = {"block": "blocked", "flag": "flagged"}
+# No blank, slash or @, and so no sentence, path, link or e-mail address.
+_PLAIN_NAME = re.compile(r"[\w.:\[\]-]{0,128}", re.ASCII)
+_SHORTEST_SENDER = 5
+"""A shorter one turns up in ids by chance."""
+
+
+class Alert(NamedTuple):
+    id: str
+    body: bytes
+
+
+def alert_type(header: Json) -> str | None:
+    would_be = header.get("would_be", header.get("decision"))
+    if would_be in _VERBS:
+        return f"{'verdict' if header.get('enforced', True) else 'shadow'}.{_VERBS[would_be]}"
+    # A prompt in shadow mode, or one that a host puts to its own user, leaves nothing to approve here.
+    if header.get("decision") == "prompt_user" and "approval_id" in header.get("related", {}):
+        return "approval.pending"
+    return None
+
+
+def alert_of(record: Record) -> Alert | None:
+    """The id comes from the record's hash, so it is the same at every attempt and from every process."""
+    kind = alert_type(record.header)
+    if kind is None:
+        return None
+    return _alert(f"msg_{record.hash[:32]}", kind, record.header["time_us"], _data(record))
+
+
+def trial_alert(unique: str, time_us: int) -> Alert:
+    return _alert(f"msg_{unique}", "webhook.test", time_us, {"severity": "informational"})
+
+
+def _alert(alert_id: str, kind: str, time_us: int, data: Json) -> Alert:
+    body = {"version": BODY_VERSION, "id": alert_id, "type": kind, "timestamp": iso_time(time_us)}
+    return Alert(alert_id, to_json(body | {"data": data}))
+
+
+def _data(record: Record) -> Json:
+    header, content, head = record.header, _content(record), record.head
+    related, component = header.get("related", {}), content.get("component")
+    would_be = header.get("would_be") or header["decision"]
+
+    def shown(name: str | None) -> str | None:
+        return None if name is None else _name_or_digest(name, content.get("source_id") or "")
+
+    return {
+        "kind": header.get("kind"),
+        "decision": would_be,
+        "enforced": header.get("enforced", True),
+        "severity": severity_of(would_be, header.get("risk", "")),
+        "rule": shown(related.get("rule_id") or _deciding_reason(header)),
+        "evidence_kinds": sorted(header.get("reasons", ())),
+        "component": component and {"kind": component["kind"], "name": shown(component["name"])},
+        **{name: shown(header.get(name)) for name in ("tool", "event_id", "agent_id", "session_id")},
+        "approval_id": related.get("approval_id"),
+        "policy_revision": header.get("policy_revision"),
+        "record": {"log_id": head.log_id, "chain": head.chain, "seq": head.seq, "hash": head.hash},
+    }
+
+
+def _content(record: Record) -> Json:
+    try:
+        return record.content()
+    except MalformedRecord:
+        return {}  # `verify` reports the damage. The header is enough to raise the alarm.
+
+
+def _deciding_reason(header: Json) -> str | None:
+    reasons: list[str] = header.get("reasons", [])
+    # An action's first reason only says how its risk was found.
+    return next(iter(reasons[1:] if header.get("kind") == "action_gate" else reasons), None)
+
+
+def _name_or_digest(name: str, sender: str) -> str:
+    """Agents choose their ids and tool names, and could put anything in them."""
+    names_sender = len(sender) >= _SHORTEST_SENDER and sender.lstrip("+") in name.lower()
+    if _PLAIN_NAME.fullmatch(name) and not names_sender and not find_secrets(name):
+        return name
+    return f"sha256:{hashlib.sha256(utf8(name)).hexdigest()}"
