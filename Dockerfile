@@ -5,7 +5,8 @@ COPY wardstream wardstream
 RUN python -m venv /opt/wardstream && /opt/wardstream/bin/pip install --no-cache-dir -c constraints.txt .
 
 FROM python:3.11.13-slim-bookworm
-RUN useradd --system --uid 10001 --create-home --home-dir /var/lib/wardstream wardstream
+RUN useradd --system --uid 10001 --create-home --home-dir /var/lib/wardstream wardstream \
+    && install -d -o wardstream -m 700 /var/lib/wardstream/keys /var/lib/wardstream/checkpoints
 COPY --from=build /opt/wardstream /opt/wardstream
 ENV PATH=/opt/wardstream/bin:$PATH WARDSTREAM_HOME=/var/lib/wardstream PYTHONUNBUFFERED=1
 USER wardstream

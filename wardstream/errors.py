@@ -15,6 +15,8 @@ _STATUS_BY_CODE = {
     "relay_refused": HTTPStatus.FORBIDDEN,
     "not_found": HTTPStatus.NOT_FOUND,
     "event_conflict": HTTPStatus.CONFLICT,
+    "event_erased": HTTPStatus.GONE,
+    "no_signing_key": HTTPStatus.CONFLICT,
     "no_pending_approval": HTTPStatus.CONFLICT,
     "ambiguous_approval": HTTPStatus.CONFLICT,
     "stale_evidence": HTTPStatus.CONFLICT,

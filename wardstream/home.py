@@ -57,6 +57,14 @@ class Home:
     def service_url(self) -> Path:
         return self.path / "service.url"
 
+    @property
+    def signing_key(self) -> Path:
+        return self.path / "keys" / "signing.json"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
     def token(self, name: str) -> Path:
         return self.path / f"{name}.token"
 

@@ -121,23 +121,23 @@ def test_logs_and_verify_give_the_same_with_the_service_up_or_down(fresh, tmp_pa
                 fresh.succeed("logs"),
                 fresh.exported("--decision", "ALLOW"),
                 list(csv.DictReader(file)),
-                fresh.succeed("verify"),
             )
 
-    table, allowed, spreadsheet, verified = while_up = read()
+    table, allowed, spreadsheet = while_up = read()
     assert "\\x1b[2J[red]" in table
     assert [row["event_id"] for row in allowed] == ["g"]
     assert [(row["event_id"], row["snippet"]) for row in spreadsheet] == [("m", "'=cmd score=0.6")]
-    assert verified == "Verified 4 records in 1 chain.\n"
+    assert fresh.verified() == 4
     fresh.stop()
+    assert fresh.succeed("verify").endswith("signed checkpoints.\n"), "stopping leaves no record unsigned"
     assert read() == while_up
 
     with Archive(ClickHouseSettings(), fresh.home) as archive:
         archive.command(
-            f"ALTER TABLE {archive.table} UPDATE decision = 'pass' WHERE seq = 2 SETTINGS mutations_sync = 1"
+            f"ALTER TABLE {archive.table} UPDATE decision = 'pass' WHERE seq = 4 SETTINGS mutations_sync = 1"
         )
     found = fresh.fail("verify")
-    assert "record 2 of chain 0" in found
+    assert "record 4 of chain 0" in found
     assert "`decision`" in found
     fresh.serve()
     assert fresh.fail("verify") == found

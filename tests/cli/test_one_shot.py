@@ -24,9 +24,9 @@ def test_parallel_commands_and_a_service_that_starts_meanwhile_each_get_a_turn(f
             service = fresh.start("serve", "--port", "0")
             eventually(lambda: is_served(fresh.home))
         verdicts = [json.loads(text) for text in early + [command.result() for command in waiting]]
-    assert sorted(verdict["record"]["seq"] for verdict in verdicts) == [2, 3, 4, 5, 6, 7]
+    assert len({verdict["record"]["seq"] for verdict in verdicts}) == 6
     assert service.poll() is None
-    assert fresh.succeed("verify") == "Verified 8 records in 1 chain.\n"
+    assert fresh.verified() == 8
 
 
 def test_a_command_that_gets_no_turn_gives_no_verdict(fresh):

@@ -76,7 +76,7 @@ def test_bad_input_on_any_topic_is_refused_on_the_record_and_stops_nothing(own):
         case[3] for case in cases
     )
     assert [row["decision"] for row in rows if row["event_id"] == "early"] == ["allow"]
-    assert own.succeed("verify") == f"Verified {len(cases) + 7} records in 2 chains.\n"
+    assert own.verified() == len(cases) + 7
 
 
 def test_input_that_was_deleted_unread_leaves_a_record(own):
@@ -131,7 +131,7 @@ def test_a_paused_worker_that_wakes_and_a_killed_one_lose_and_repeat_nothing(own
     assert sorted(tuple(row.values()) for row in rows) == sorted(
         (one.event_id, one.record.hash) for one in seen
     )
-    assert own.succeed("verify") == f"Verified {len(seen) + 4} records in 2 chains.\n"
+    assert own.verified() == len(seen) + 4
     assert sleeper.returncode == 0
 
 

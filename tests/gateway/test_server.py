@@ -27,7 +27,7 @@ def test_marks_prompts_and_verdicts_outlive_kill_9(fresh):
         before = client.classify("score=0.99", event_id="m", **OWNER)
     service.kill()
     service.wait()
-    assert fresh.succeed("verify") == "Verified 4 records in 1 chain.\n"
+    assert fresh.verified() == 4
     service = fresh.serve()
     with fresh.client() as client:
         assert client.classify("score=0.99", event_id="m", **OWNER).record == before.record

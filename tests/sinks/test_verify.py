@@ -11,6 +11,11 @@ from wardstream.sinks.verify import Unaccounted, verify_archive
 STOPPED = 4
 
 
+def verified(archive, anchors, **options):
+    *_, last = verify_archive(archive, archive.chain_ends(), anchors, **options)
+    return last["verified"]["records"], last["verified"]["chains"]
+
+
 def failure(archive, anchors=()):
     with pytest.raises(BrokenChain) as raised:
         list(verify_archive(archive, archive.chain_ends(), anchors))
@@ -40,7 +45,7 @@ def forged(record, after, **fields):
 def test_an_untouched_archive_verifies_however_it_is_paged(archive, records, monkeypatch, rows, size):
     monkeypatch.setattr(queries, "PAGE_ROWS", rows)
     monkeypatch.setattr(queries, "PAGE_BYTES", size)
-    assert list(verify_archive(archive, archive.chain_ends(), [records[-1].head]))[-1] == (9, 9, 1)
+    assert verified(archive, [records[-1].head]) == (9, 1)
 
 
 def test_the_checked_columns_are_all_the_columns(archive):
@@ -50,7 +55,13 @@ def test_the_checked_columns_are_all_the_columns(archive):
 @pytest.mark.parametrize("column", COLUMNS)
 def test_a_change_to_any_column_is_caught_at_that_record(archive, column):
     kind = next(row["type"] for row in archive.query(f"DESCRIBE {archive.table}") if row["name"] == column)
-    changed = {"Arr": "['x']", "Boo": "false", "Nul": "0.5", "Dat": "time + 1", "UIn": f"{column} + 100"}
+    changed = {
+        "Arr": "['x']",
+        "Boo": f"NOT {column}",
+        "Nul": "0.5",
+        "Dat": "time + 1",
+        "UIn": f"{column} + 100",
+    }
     value = changed.get(kind[:3], f"concat({column}, ' ')")
     # Through a copy, since ClickHouse cannot update a key column in place.
     archive.command(
@@ -99,9 +110,7 @@ def test_a_chain_that_the_log_does_not_know_passes_only_when_asked(archive, reco
     archive.insert([forged(records[0], Head("made-up", 0), log_id="made-up")])
     with pytest.raises(Unaccounted, match="made-up"):
         list(verify_archive(archive, archive.chain_ends(), [records[-1].head]))
-    assert list(verify_archive(archive, archive.chain_ends(), [records[-1].head], other_logs=True)) == [
-        (10, 10, 2)
-    ]
+    assert verified(archive, [records[-1].head], other_logs=True) == (10, 2)
 
 
 def test_a_doctored_view_is_caught(archive, records):

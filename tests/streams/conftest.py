@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.deployments import kafka_section
+from tests.support.stacks import Clock
 from wardstream.client import KafkaSettings
 from wardstream.home import Home
 from wardstream.sinks.clickhouse import Archive
@@ -36,3 +37,8 @@ async def log(settings, tmp_path):
 def archive(tmp_path):
     with Archive(ClickHouseSettings(), Home(tmp_path)) as opened:
         yield opened
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    return Clock(monkeypatch)

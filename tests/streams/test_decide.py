@@ -138,7 +138,8 @@ async def test_a_fault_in_the_rules_refuses_that_event_alone(log, monkeypatch):
 
 def state_of(partition):
     rows = [(agent, change["key"], repr(change["row"])) for agent, change in partition.tables.frozen_rows()]
-    return rows, partition.window.entries, partition.revision, partition.head, partition.next_input
+    sealed = partition.tree.root(), partition.seals
+    return rows, partition.window.entries, partition.revision, partition.head, partition.next_input, sealed
 
 
 async def test_a_snapshot_and_the_tail_give_the_same_state_as_the_live_fold(log):
@@ -156,8 +157,8 @@ async def test_a_snapshot_and_the_tail_give_the_same_state_as_the_live_fold(log)
         )
     await decider.close()
     recovered = await recover(log)
-    assert recovered.snapshot_seq > 25
-    assert state_of(recovered.partition) == state_of(await decider.load())
+    assert recovered.snapshot_head.seq > 25
+    assert state_of(recovered.partition) == state_of(await decider.settled())
 
 
 async def test_a_log_whose_start_is_gone_is_refused_and_not_started_blank(log):

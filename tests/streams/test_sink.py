@@ -73,7 +73,7 @@ async def test_the_log_is_trimmed_only_below_the_snapshot_the_window_and_the_sin
     assert (await ask(restarted, events[-5]))["replayed"]
     assert (await ask(restarted, action()))["recommendation"] == "block"
     lines = [page async for page in Trail([log], archive, runs_sink=True, trim_every=1).verify()]
-    assert lines[-1] == [{"verified": {"records": 24, "chains": 1}}]
+    assert lines[-1][0]["verified"]["records"] == 24
 
 
 async def test_a_reader_waits_for_another_processs_sink_and_says_when_it_is_stuck(log, archive, monkeypatch):

@@ -1,6 +1,7 @@
 """Real wardstream processes, for tests."""
 
 import json
+import re
 import time
 import uuid
 from pathlib import Path
@@ -80,6 +81,14 @@ class Deployment(Sandbox):
         *rows, closing = map(json.loads, answer.text.splitlines())
         assert "position" in closing, closing
         return [line["row"] for line in rows]
+
+    def verified(self):
+        """How many records `verify` passed, less keys and checkpoints, whose number depends on the clock."""
+        counts = re.search(
+            r"(\d+) records in (\d+) chain.*\n.* (\d+) signed", self.succeed("verify").replace(",", "")
+        )
+        records, chains, checkpoints = map(int, counts.groups())
+        return records - chains - checkpoints
 
     def exported(self, *filters):
         """Through the command line."""

@@ -1,7 +1,6 @@
 """serve and worker: the commands that run until they are told to stop."""
 
 import asyncio
-import logging
 import signal
 from collections.abc import Callable, Coroutine
 from contextlib import ExitStack
@@ -10,13 +9,33 @@ from typing import Any
 import click
 
 from wardstream.cli.common import config_option, config_path, current_config, kafka_config
+from wardstream.cli.service_log import FORMATS, start_logging
+from wardstream.defaults import DEFAULT_HOST
 from wardstream.home import Home
 from wardstream.locks import holding_data
 
 ROLES = ("classify", "decide", "sink")
 
+_log_format_option = click.option(
+    "--log-format",
+    type=click.Choice(FORMATS, case_sensitive=False),
+    envvar="WARDSTREAM_LOG_FORMAT",
+    help="Of the service's own log. Default: text at a terminal, else json.",
+)
 
-def _run_until_signalled(service: Callable[[asyncio.Event], Coroutine[Any, Any, None]]) -> None:
+
+def _address(_: click.Context, __: click.Parameter, value: str | None) -> tuple[str, int] | None:
+    if value is None:
+        return None
+    host, _colon, port = value.rpartition(":")
+    if not port.isdecimal() or not 0 < int(port) < 65536:
+        raise click.BadParameter("must be PORT or HOST:PORT")
+    return host.strip("[]") or DEFAULT_HOST, int(port)
+
+
+def _run_until_signalled(
+    log_format: str | None, service: Callable[[asyncio.Event], Coroutine[Any, Any, None]]
+) -> None:
     import uvloop
 
     async def run() -> None:
@@ -25,24 +44,22 @@ def _run_until_signalled(service: Callable[[asyncio.Event], Coroutine[Any, Any, 
             asyncio.get_running_loop().add_signal_handler(signalled, stop.set)
         await service(stop)
 
-    logging.basicConfig(
-        format="%(asctime)s %(levelname)s %(name)s: %(message)s", level=logging.WARNING, force=True
-    )
-    logging.getLogger("wardstream").setLevel(logging.INFO)
+    start_logging(log_format)
     uvloop.run(run())
 
 
 @click.command()
 @click.option("--host", help="The address to listen on. Default: server.host, 127.0.0.1.")
 @click.option("--port", type=click.IntRange(0, 65535), help="Default: server.port, 8019. 0 takes a free one.")
+@_log_format_option
 @config_option
-def serve(host: str | None, port: int | None) -> None:
+def serve(host: str | None, port: int | None, log_format: str | None) -> None:
     """Run the whole pipeline here or, with Kafka configured, a gateway to the workers."""
     config, path, home = current_config(), config_path(), Home.from_environment()
     address = (host or config.server.host, config.server.port if port is None else port)
     from wardstream.gateway.server import serve as run_service
 
-    _run_until_signalled(lambda stop: run_service(config, path, home, *address, stop))
+    _run_until_signalled(log_format, lambda stop: run_service(config, path, home, *address, stop))
 
 
 @click.command()
@@ -53,13 +70,21 @@ def serve(host: str | None, port: int | None) -> None:
     multiple=True,
     help="Repeatable. Default: all three, less the sink where `serve` runs it.",
 )
+@click.option(
+    "--monitor",
+    callback=_address,
+    metavar="[HOST:]PORT",
+    help="Serve /health and /metrics here, with no token.",
+)
+@_log_format_option
 @config_option
-def worker(roles: tuple[str, ...]) -> None:
+def worker(roles: tuple[str, ...], monitor: tuple[str, int] | None, log_format: str | None) -> None:
     """Run stages as Faust agents on Kafka."""
     config, home = kafka_config(), Home.from_environment()
     from wardstream.classifier import load_detector
     from wardstream.sinks.clickhouse import Archive
     from wardstream.streams.kafka.worker import run_worker
+    from wardstream.streams.notary import Notary
 
     roles = roles or tuple(role for role in ROLES if role != "sink" or not config.serve_runs_sink)
     detector = load_detector(config.classifier.model) if "classify" in roles else None
@@ -68,6 +93,7 @@ def worker(roles: tuple[str, ...]) -> None:
             stack.enter_context(holding_data(home, 5))
         archive = stack.enter_context(Archive(config.clickhouse, home)) if "sink" in roles else None
         _run_until_signalled(
+            log_format,
             lambda stop: run_worker(
                 config.kafka,
                 stop,
@@ -76,5 +102,7 @@ def worker(roles: tuple[str, ...]) -> None:
                 archive=archive,
                 snapshot_every=config.storage.snapshot_every,
                 own_paths=config.own_paths(home),
-            )
+                notary=Notary(home),
+                monitor_at=monitor,
+            ),
         )

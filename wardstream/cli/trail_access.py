@@ -2,13 +2,14 @@
 
 import asyncio
 import os
-from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator, Sequence
-from contextlib import AsyncExitStack, ExitStack, aclosing
+from collections import deque
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, aclosing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from wardstream.cli.common import current_config
+from wardstream.cli.common import config_path, current_config
 from wardstream.cli.display import progress_bar
 from wardstream.cli.turns import TURN_SECONDS, take_turn
 from wardstream.client.http import HttpTransport, service_url
@@ -18,9 +19,13 @@ from wardstream.ledger.log import DecisionLog
 from wardstream.topics.encoding import Json
 
 if TYPE_CHECKING:
+    from wardstream.config import Config
+    from wardstream.streams.compliance import Compliance
+    from wardstream.streams.pipeline import Pipeline
     from wardstream.streams.trail import Trail
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
+LOCAL_PRINCIPAL = "(command line)"
 
 
 class NoTrail(WardstreamError):
@@ -37,10 +42,28 @@ class TrailRequest:
     locally: Callable[["Trail"], AsyncIterator[list[Json]]]
 
 
-def trail_lines(request: TrailRequest) -> Iterator[Json]:
+@dataclass(frozen=True)
+class ComplianceRequest:
+    """One that has something signed or recorded, and so needs the decide stage too."""
+
+    path: str
+    body: Json
+    locally: Callable[["Compliance"], AsyncIterator[list[Json]]]
+    method = "POST"
+
+
+def closing_line(lines: Iterable[Json], name: str) -> Json:
+    last = deque(lines, maxlen=1)
+    if not last or name not in last[0]:
+        raise WardstreamError("the service's answer was cut short")
+    closing: Json = last[0][name]
+    return closing
+
+
+def trail_lines(request: TrailRequest | ComplianceRequest) -> Iterator[Json]:
     home = Home.from_environment()
     with ExitStack() as stack:
-        turn = asyncio.run(take_turn(home, TURN_SECONDS)) if _concerns(home) else None
+        turn = asyncio.run(take_turn(home, TURN_SECONDS)) if concerns(home) else None
         if turn is not None:
             stack.enter_context(turn)
         runner = stack.enter_context(asyncio.Runner())
@@ -57,7 +80,7 @@ def trail_lines(request: TrailRequest) -> Iterator[Json]:
             yield from page
 
 
-def lines_with_progress(request: TrailRequest, doing: str) -> Iterator[Json]:
+def lines_with_progress(request: TrailRequest | ComplianceRequest, doing: str) -> Iterator[Json]:
     """The answer's lines, with those of `progress` shown as a bar instead."""
     with progress_bar() as progress:
         task = progress.add_task(doing, total=None)
@@ -68,7 +91,7 @@ def lines_with_progress(request: TrailRequest, doing: str) -> Iterator[Json]:
                 yield line
 
 
-def _concerns(home: Home) -> bool:
+def concerns(home: Home) -> bool:
     """False when WARDSTREAM_URL names some other service than this home's."""
     if not os.environ.get("WARDSTREAM_URL"):
         return True
@@ -78,31 +101,55 @@ def _concerns(home: Home) -> bool:
     return named.port == own.port and named.hostname in (own.hostname, *_LOOPBACK)
 
 
-async def _remote_pages(request: TrailRequest) -> AsyncGenerator[list[Json]]:
+async def _remote_pages(request: TrailRequest | ComplianceRequest) -> AsyncGenerator[list[Json]]:
     async with aclosing(HttpTransport(token_file="admin")) as transport:
         async for page in transport.pages(request.method, request.path, request.body):
             yield page
 
 
-async def _local_pages(request: TrailRequest, home: Home) -> AsyncGenerator[list[Json]]:
+async def _local_pages(request: TrailRequest | ComplianceRequest, home: Home) -> AsyncGenerator[list[Json]]:
     from wardstream.sinks.clickhouse import Archive
-    from wardstream.streams.embedded.log import SqliteLog
-    from wardstream.streams.kafka.cluster import Cluster
-    from wardstream.streams.kafka.log import logs_of
+    from wardstream.streams.compliance import Compliance
+    from wardstream.streams.notary import Notary
     from wardstream.streams.trail import Trail
 
     config = current_config()
+    has_archive = config.clickhouse.dsn is not None or home.archive.exists()
+    has_log = config.uses_kafka or home.decision_log.exists()
+    if not has_log and not (has_archive and isinstance(request, TrailRequest)):
+        raise NoTrail(f"there is no trail in {home.path} yet: `wardstream serve` starts one")
     async with AsyncExitStack() as stack:
-        logs: Sequence[DecisionLog] = []
-        if config.uses_kafka:
-            logs = logs_of(await stack.enter_async_context(Cluster.open(config.kafka)))
-        elif home.decision_log.exists():
-            logs = [await stack.enter_async_context(SqliteLog(home.decision_log))]
-        elif config.clickhouse.dsn is None and not home.archive.exists():
-            raise NoTrail(f"there is no trail in {home.path} yet: `wardstream serve` starts one")
         archive = stack.enter_context(Archive(config.clickhouse, home))
-        trail = Trail(
-            logs, archive, runs_sink=config.serve_runs_sink, trim_every=config.storage.snapshot_every
-        )
-        async for page in request.locally(trail):
+
+        def trail_of(logs: Sequence[DecisionLog]) -> Trail:
+            every = config.storage.snapshot_every
+            return Trail(
+                logs, archive, runs_sink=config.serve_runs_sink, trim_every=every, notary=Notary(home)
+            )
+
+        if isinstance(request, TrailRequest):
+            pages = request.locally(trail_of(await _open_logs(config, home, stack) if has_log else []))
+        else:
+            pipeline = await stack.enter_async_context(_open_pipeline(config, home))
+            pages = request.locally(Compliance(pipeline, trail_of(pipeline.logs), LOCAL_PRINCIPAL))
+        async for page in pages:
             yield page
+
+
+async def _open_logs(config: "Config", home: Home, stack: AsyncExitStack) -> Sequence[DecisionLog]:
+    from wardstream.streams.embedded.log import SqliteLog
+    from wardstream.streams.kafka.cluster import Cluster
+    from wardstream.streams.kafka.log import logs_of
+
+    if config.uses_kafka:
+        return logs_of(await stack.enter_async_context(Cluster.open(config.kafka)))
+    return [await stack.enter_async_context(SqliteLog(home.decision_log))]
+
+
+def _open_pipeline(config: "Config", home: Home) -> AbstractAsyncContextManager["Pipeline"]:
+    from wardstream.cli.one_shot import running_stages
+    from wardstream.streams.kafka.pipeline import KafkaPipeline
+
+    if config.uses_kafka:
+        return KafkaPipeline.open(config.kafka)
+    return running_stages(home, config, adopt=config_path().exists())

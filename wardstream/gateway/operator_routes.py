@@ -5,6 +5,7 @@ import uuid
 from fastapi import APIRouter, Request, Response
 from pydantic import AwareDatetime, Field
 
+from wardstream.gateway.compliance_routes import compliance_routes
 from wardstream.gateway.exchange import (
     Service,
     documented,
@@ -13,6 +14,7 @@ from wardstream.gateway.exchange import (
     respond,
     respond_in_lines,
 )
+from wardstream.gateway.metrics_routes import metrics_routes
 from wardstream.policy.document import parse_policy
 from wardstream.sinks.filters import RecordFilter
 from wardstream.streams.listings import list_rows, pending_approvals
@@ -47,9 +49,12 @@ class RecordSearch(RecordFilter):
 def operator_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["operations"])
 
+    router.include_router(compliance_routes(service))
+    router.include_router(metrics_routes(service))
+
     async def listing(request: Request, name: str, agent_id: str | None) -> Response:
         grant = service.authorise(request, "approver", "auditor")
-        return respond({name: await list_rows(service.pipeline.logs, name, grant.agent_within(agent_id))})
+        return respond({name: await list_rows(service.pipeline, name, grant.agent_within(agent_id))})
 
     @router.get("/v1/contacts", **documented())
     async def contacts(request: Request, agent_id: str | None = None) -> Response:
@@ -70,7 +75,7 @@ def operator_routes(service: Service) -> APIRouter:
     async def approvals(request: Request, agent_id: str | None = None) -> Response:
         """The pending prompts, each with its call and why it was held. Role: approver."""
         agent_id = service.authorise(request, "approver").agent_within(agent_id)
-        return respond({"approvals": await pending_approvals(service.pipeline.logs, agent_id)})
+        return respond({"approvals": await pending_approvals(service.pipeline, agent_id)})
 
     @router.post("/v1/approvals/{approval_id}/answer", **documented(ApproversAnswer, ConfirmVerdict))
     async def answer(request: Request, approval_id: str) -> Response:

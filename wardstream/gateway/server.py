@@ -16,6 +16,7 @@ from wardstream.errors import WardstreamError
 from wardstream.gateway import policy_file
 from wardstream.gateway.app import build_app
 from wardstream.gateway.exchange import Service
+from wardstream.gateway.overload import Shedding
 from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home, write_private
 from wardstream.locks import serving
@@ -23,6 +24,7 @@ from wardstream.sinks.clickhouse import Archive
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
 from wardstream.streams.kafka.pipeline import KafkaPipeline
+from wardstream.streams.notary import Notary
 from wardstream.streams.pipeline import Pipeline
 from wardstream.streams.trail import Trail
 
@@ -59,11 +61,20 @@ async def serve(
             detector = load_detector(config.classifier.model)
             log = await stack.enter_async_context(SqliteLog(home.decision_log))
             pipeline = await stack.enter_async_context(
-                EmbeddedPipeline.open(log, detector, snapshot_every=every, own_paths=config.own_paths(home))
+                EmbeddedPipeline.open(
+                    log,
+                    detector,
+                    home,
+                    snapshot_every=every,
+                    own_paths=config.own_paths(home),
+                    is_service=True,
+                )
             )
             await policy_file.adopt_if_changed(config, pipeline, log)
             background.append(policy_file.watch(config_path, config, pipeline, log))
-        trail = Trail(pipeline.logs, archive, runs_sink=config.serve_runs_sink, trim_every=every)
+        trail = Trail(
+            pipeline.logs, archive, runs_sink=config.serve_runs_sink, trim_every=every, notary=Notary(home)
+        )
         if config.serve_runs_sink:
             background.append(trail.run_sink())
 
@@ -78,7 +89,7 @@ async def _run(
     stop: asyncio.Event,
 ) -> None:
     settings = uvicorn.Config(
-        build_app(service),
+        Shedding(build_app(service)),
         log_config=None,
         access_log=False,
         lifespan="off",

@@ -1,11 +1,15 @@
 """What the stages need of a decision log, whether it is a Kafka partition or a SQLite file."""
 
+import math
 from collections.abc import AsyncIterator, Sequence
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, TypeVar
 
 from wardstream.errors import WardstreamError
 from wardstream.ledger.chain import next_record, placed_record
+from wardstream.ledger.erasures import Erasure
 from wardstream.ledger.records import Head, Record
+
+Start = TypeVar("Start", bound=Head | None)
 
 
 class LogError(WardstreamError):
@@ -47,6 +51,9 @@ class DecisionLog(Protocol):
 
     async def trim(self, before: int) -> None: ...
 
+    async def blank(self, erasure: Erasure) -> bool:
+        """Remove the content that it covers, where the log can be edited. False if it is too early for that."""
+
     async def save_snapshot(self, snapshot: Snapshot) -> None: ...
 
     async def newest_snapshot(self) -> Snapshot | None: ...
@@ -85,8 +92,12 @@ async def record_at(log: DecisionLog, offset: int) -> Record:
 async def last_head(log: DecisionLog) -> Head | None:
     """The chain's last record, by the log alone."""
     snapshot = await log.newest_snapshot()
-    head = snapshot.head if snapshot else None
-    _, end = await log.bounds()
-    async for records in follow(log, head, end):
-        head = records[-1].head
-    return head
+    return await head_after(log, snapshot.head if snapshot else None)
+
+
+async def head_after(log: DecisionLog, head: Start, *, last_seq: float = math.inf) -> Head | Start:
+    """How far the chain goes from `head`, up to `last_seq`."""
+    reached: Head | Start = head
+    async for records in follow(log, head, (await log.bounds())[1]):
+        reached = next((record.head for record in reversed(records) if record.head.seq <= last_seq), reached)
+    return reached

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from wardstream.errors import WardstreamError
@@ -11,7 +11,12 @@ from wardstream.topics.encoding import Json, to_json
 FORMAT_VERSION = 1
 SALT_SIZE = 32
 NO_HASH = "0" * 64
+
 GENESIS = "genesis"
+POLICY = "policy"
+CHECKPOINT = "checkpoint"
+KEY_CHANGE = "key_change"
+ERASURE = "erasure"
 
 _LEAF_PREFIX = b"\x00"  # RFC 6962, so that a record's hash is also its Merkle leaf.
 _LINK_FIELDS = {"v": int, "log_id": str, "chain": int, "seq": int, "at": int, "prev": str, "time_us": int}
@@ -67,6 +72,10 @@ class Record:
         except ValueError:
             raise MalformedRecord("it is not a header, a salt and content") from None
 
+    @classmethod
+    def from_row(cls, row: Json) -> Self:
+        return cls.decode(f"{row['header']}\n{row['salt']}\n{row['content']}".encode())
+
     def encode(self) -> bytes:
         return b"\n".join((self.header_bytes, self.salt.hex().encode(), self.content_bytes))
 
@@ -77,8 +86,17 @@ class Record:
             header["log_id"], header["chain"], header["seq"], self.hash, header["at"], header["time_us"]
         )
 
+    @property
+    def is_erased(self) -> bool:
+        return not self.salt and not self.content_bytes
+
+    def erased(self) -> Self:
+        return replace(self, salt=b"", content_bytes=b"")
+
     def content(self) -> Json:
-        """The content, once it is shown to be what the header commits to."""
+        """The content, once it is shown to be what the header commits to. Empty if it was erased."""
+        if self.is_erased:
+            return {}
         # With a salt of any length, bytes could be moved between salt and content unnoticed.
         if len(self.salt) != SALT_SIZE:
             raise MalformedRecord(f"its salt is not {SALT_SIZE} bytes")

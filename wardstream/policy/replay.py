@@ -52,6 +52,16 @@ class Replay:
         self._candidate = candidate
         self._recorded_policy = Policy()
         self._tables = Tables()
+        self._sessions_in_part: set[tuple[str, str | None]] = set()
+        self._subjects_in_part: set[str] = set()
+
+    def skip_erased(self, header: Json) -> bool:
+        """Whether it was a verdict. What it changed is unknown, so its session and sender cannot be decided again."""
+        if "session_id" in header:
+            self._sessions_in_part.add((header["agent_id"], header["session_id"]))
+        if "subject" in header:
+            self._subjects_in_part.add(header["subject"])
+        return header["kind"] in VERDICT_KINDS
 
     def follow(self, header: Json, content: Json) -> None:
         """Take a record as it happened."""
@@ -74,7 +84,7 @@ class Replay:
             outcome = self._decide(header, content)
         except _CannotReplay as reason:
             self.follow(header, content)
-            return Result("not_replayed", before, why=str(reason))
+            return Result("not_replayed", before, why=str(reason)) if kind in VERDICT_KINDS else None
         except Refusal as refusal:
             if kind not in VERDICT_KINDS:
                 return None
@@ -90,6 +100,11 @@ class Replay:
         return Result("same" if after == before else "changed", before, after, outcome.answer.explanation)
 
     def _decide(self, header: Json, content: Json) -> Outcome:
+        if (
+            header.get("subject") in self._subjects_in_part
+            or (header["agent_id"], header.get("session_id")) in self._sessions_in_part
+        ):
+            raise _CannotReplay("an earlier record of its session or sender is erased")
         related, facts = header.get("related", {}), content.get("facts", {})
         ids = {"agent_id": header["agent_id"], "session_id": header.get("session_id")}
         moment = Moment(
@@ -173,9 +188,8 @@ class Replay:
         """The recorded digests mean something only under the salt that they were made with."""
         for change in content.get("changes", ()):
             if change["table"] == "origins" and "salt" in change["row"]:
-                self._tables.apply(
-                    header["agent_id"], *add_origins(change["key"], {"salt": change["row"]["salt"]})
-                )
+                (salt_alone,) = add_origins(change["key"], {"salt": change["row"]["salt"]})
+                self._tables.apply(header["agent_id"], salt_alone)
 
     def _has_expired(self, header: Json) -> bool:
         approval = self._tables.approvals.get((header["agent_id"], header["related"]["approval_id"]))

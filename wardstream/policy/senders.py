@@ -1,6 +1,9 @@
 """When two sender ids mean the same sender."""
 
+import hashlib
 import re
+
+from wardstream.topics.encoding import utf8
 
 _NAMED_MAILBOX = re.compile(r'(?:"(?:[^"\\]|\\.)*"\s*|[^<>"]*)<\s*([^<>\s@]+@[^<>\s@]+)\s*>', re.DOTALL)
 
@@ -17,3 +20,7 @@ def normalise_sender(source_id: str) -> str:
     trimmed = source_id.strip()
     mailbox = _NAMED_MAILBOX.fullmatch(trimmed)
     return fold_case(mailbox[1] if mailbox else trimmed)
+
+
+def sender_digest(salt: str, normal_source_id: str) -> str:
+    return hashlib.sha256(utf8(salt + normal_source_id)).hexdigest()

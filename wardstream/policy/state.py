@@ -1,4 +1,4 @@
-"""One partition's tables. They change only through `Tables.apply`, so they are a fold of the log."""
+"""One partition's tables. They change only when a record is folded in, so the log can rebuild them."""
 
 import heapq
 from collections import deque
@@ -77,8 +77,16 @@ class Rate(NamedTuple):
     times_us: Sequence[int]
 
 
-Row = Contact | Session | Approval | LearnedRule | Rate | Origins | Evidence
+class Subject(NamedTuple):
+    """A sender as a record's permanent header names it. The tag is random, so without this row it means nothing."""
+
+    tag: str
+    last_seen_us: int
+
+
+Row = Subject | Contact | Session | Approval | LearnedRule | Rate | Origins | Evidence
 _TABLE_OF_ROW = {
+    Subject: "subjects",
     Contact: "contacts",
     Session: "sessions",
     Approval: "approvals",
@@ -113,6 +121,7 @@ class Tables:
     """Every key is (agent id, key). Rows are immutable, so a shallow copy is a consistent snapshot."""
 
     def __init__(self) -> None:
+        self.subjects: dict[tuple[str, str], Subject] = {}
         self.contacts: dict[tuple[str, str], Contact] = {}
         self.sessions: dict[tuple[str, str], Session] = {}
         self.approvals: dict[tuple[str, str], Approval] = {}
@@ -153,7 +162,7 @@ class Tables:
             return self._deadlines[0][1:]
         return None
 
-    def apply(self, agent_id: str, change: Change) -> None:
+    def apply(self, agent_id: str, change: Change, now_us: int = 0) -> None:
         table: dict[tuple[str, str], Any] = getattr(self, change["table"])
         key = (agent_id, change["key"])
         # Order of last change, so that a snapshot gives back the order in which approvals were settled.
@@ -161,7 +170,7 @@ class Tables:
         if table is self.evidence:
             self._bundles.pop(key, None)
         if change["row"] is not None and table is self.origins:
-            table[key] = (before or Origins()).merged(change["row"])
+            table[key] = (before or Origins()).merged(change["row"], now_us)
         elif change["row"] is not None:
             row = table[key] = _ROW_OF_TABLE[change["table"]](**change["row"])
             if isinstance(row, Approval):

@@ -62,9 +62,9 @@ class Archive:
             result = client.query(sql, parameters=parameters, query_formats={"DateTime64": "int"})
             return list(result.named_results())
 
-    def command(self, sql: str) -> None:
+    def command(self, sql: str, parameters: Json | None = None) -> None:
         with self._connection() as client:
-            client.command(sql)
+            client.command(sql, parameters)
 
     def chain_ends(self) -> list[ChainEnd]:
         rows = self.query(

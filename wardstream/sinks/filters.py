@@ -20,6 +20,10 @@ EventType = Literal[
     "refusal",
     "log_recovery",
     "genesis",
+    "checkpoint",
+    "key_change",
+    "erasure",
+    "export",
 ]
 Decision = Literal["pass", "flag", "block", "allow", "prompt_user", "deny", "refused"]
 

@@ -39,9 +39,10 @@ def chain_rows(
     wanted: RecordFilter | None = None,
     *,
     after: int = -1,
+    for_people: bool = False,
 ) -> Iterator[Json]:
     """One chain's rows after `after` and up to `end`, in order."""
-    condition, parameters = _conditions(wanted or RecordFilter())
+    condition, parameters = _conditions(wanted or RecordFilter(), for_people)
     parameters |= {"log_id": end.log_id, "chain": end.chain}
     source = (
         f"FROM {archive.table} FINAL WHERE log_id = {{log_id:String}} AND chain = {{chain:UInt32}} "
@@ -67,7 +68,12 @@ def matching_rows(
     """Rows for people, in order of time. Time never runs backwards within a chain."""
     chains = (
         chain_rows(
-            archive, end, READABLE_COLUMNS, wanted, after=after.get(chain_name(end.log_id, end.chain), -1)
+            archive,
+            end,
+            READABLE_COLUMNS,
+            wanted,
+            after=after.get(chain_name(end.log_id, end.chain), -1),
+            for_people=True,
         )
         for end in ends
     )
@@ -79,7 +85,7 @@ def position_before_newest(
     archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, count: int
 ) -> Position:
     """The position after which only the `count` newest matching rows follow."""
-    condition, parameters = _conditions(wanted)
+    condition, parameters = _conditions(wanted, for_people=True)
     newest = archive.query(
         f"SELECT log_id, chain, min(seq) AS first FROM (SELECT log_id, chain, seq FROM {archive.table} FINAL "
         f"WHERE {condition} ORDER BY time DESC, seq DESC LIMIT {{count:UInt64}}) GROUP BY log_id, chain",
@@ -108,8 +114,9 @@ def _page_ends(sizes: Sequence[Json]) -> Iterator[int]:
             filled = 0
 
 
-def _conditions(wanted: RecordFilter) -> tuple[str, Json]:
-    clauses = ["1"]
+def _conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Json]:
+    # Checkpoints come even when nothing happens, and would crowd out what did.
+    clauses = ["kind != 'checkpoint'" if for_people and wanted.event_type is None else "1"]
     parameters: Json = {}
     for name, operator, moment in (("since", ">=", wanted.since), ("until", "<", wanted.until)):
         if moment is not None:
@@ -128,9 +135,7 @@ def _conditions(wanted: RecordFilter) -> tuple[str, Json]:
     else:
         equal["kind"] = wanted.event_type
     if wanted.session == "":
-        clauses.append(
-            "kind NOT IN ('genesis', 'policy', 'log_recovery', 'evidence', 'rule_revoke', 'refusal')"
-        )
+        clauses.append("""position(header, '"session_id":""') > 0""")
     for column, value in equal.items():
         if value is not None:
             # In hex, since a parameter's text form has escapes of its own and cannot hold a NUL.

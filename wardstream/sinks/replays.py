@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from wardstream.errors import WardstreamError
-from wardstream.ledger.records import MalformedRecord
+from wardstream.ledger.records import MalformedRecord, Record
 from wardstream.policy.document import Policy
 from wardstream.policy.replay import Replay
 from wardstream.sinks.clickhouse import Archive
 from wardstream.sinks.queries import chain_rows, iso_time, microseconds
-from wardstream.sinks.rows import record_of
 from wardstream.topics.encoding import Json
 
 PROGRESS_EVERY = 1024
@@ -30,13 +29,16 @@ def replay_archive(archive: Archive, candidate: Policy, since: datetime | None) 
             if progress["records"] % PROGRESS_EVERY == 0:
                 yield {"progress": dict(progress)}
             try:
-                record = record_of(row)
+                record = Record.from_row(row)
                 header, content = record.header, record.content()
             except MalformedRecord as error:
                 raise WardstreamError(
                     f"a record is damaged ({error}): `wardstream verify` names it"
                 ) from None
-            if header["time_us"] < since_us:
+            if record.is_erased:
+                if replay.skip_erased(header) and header["time_us"] >= since_us:
+                    not_replayed["its content is erased"] += 1
+            elif header["time_us"] < since_us:
                 replay.follow(header, content)
             elif result := replay.redo(header, content):
                 statuses[result.status] += 1

@@ -6,6 +6,21 @@ from wardstream.ledger.records import Head, Record, seal
 from wardstream.topics.encoding import Json
 
 RAW_COLUMNS = ("prev", "log_offset", "header", "salt", "content")
+CONTENT_COLUMNS = (
+    "source_id",
+    "action_type",
+    "explanation",
+    "findings",
+    "snippet",
+    "description",
+    "arguments",
+    "component",
+    "text_sha256",
+    "approver",
+    "salt",
+    "content",
+)
+"""What an erasure blanks."""
 
 
 def column_text(value: object) -> str:
@@ -57,6 +72,8 @@ def row_of(record: Record) -> Json:
         "related_event_id": column_text(related.get("event_id")),
         "policy_revision": header.get("policy_revision", 0),
         "policy_digest": column_text(header.get("policy_digest")),
+        "subject": column_text(header.get("subject")),
+        "erased": record.is_erased,
         "log_id": header["log_id"],
         "chain": header["chain"],
         "seq": header["seq"],
@@ -67,10 +84,6 @@ def row_of(record: Record) -> Json:
         "salt": record.salt.hex(),
         "content": record.content_bytes.decode(),
     }
-
-
-def record_of(row: Json) -> Record:
-    return Record.decode(f"{row['header']}\n{row['salt']}\n{row['content']}".encode())
 
 
 COLUMNS = tuple(row_of(seal(Head("", 0), at=0, time_us=0, fields={}, content={}, salt=bytes(32))))

@@ -38,6 +38,8 @@ _VERSION_1 = (
         related_event_id String,
         policy_revision UInt64,
         policy_digest LowCardinality(String),
+        subject String,
+        erased Bool,
         log_id LowCardinality(String),
         chain UInt32,
         seq UInt64 CODEC(Delta, ZSTD),
@@ -55,7 +57,10 @@ _VERSION_1 = (
     PARTITION BY toYYYYMM(time)
     ORDER BY (log_id, chain, seq, hash)
     -- The log is trimmed once rows are here, so they have to outlast a power cut.
-    SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1
+    SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
+        -- Parts that an erasure has replaced leave the disk at once. The fsync makes that safe.
+        old_parts_lifetime = 0,
+        cleanup_delay_period = 1, max_cleanup_delay_period = 2, cleanup_delay_period_random_add = 0
     """,
 )
 

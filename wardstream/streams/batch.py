@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from wardstream.errors import Refusal
-from wardstream.ledger.records import SALT_SIZE, Record, seal
+from wardstream.ledger.notes import SigningKey
+from wardstream.ledger.records import POLICY, SALT_SIZE, Record, seal
 from wardstream.policy.approvals import decide_expiry
 from wardstream.policy.decide import decide
-from wardstream.policy.document import parse_policy
 from wardstream.policy.outcome import Moment, Outcome, unique_after
+from wardstream.streams import own_records
+from wardstream.streams.own_records import Parts
 from wardstream.streams.partition import (
-    POLICY,
     REFUSAL,
     Partition,
     Revision,
@@ -21,16 +22,27 @@ from wardstream.streams.partition import (
     input_key,
 )
 from wardstream.streams.queries import QUERIES, answer_query
-from wardstream.streams.window import CLOCK_SKEW_US
+from wardstream.streams.replies import reply_from
+from wardstream.streams.window import CLOCK_SKEW_US, ERASED
 from wardstream.topics import limits
-from wardstream.topics.encoding import Json, json_digest
+from wardstream.topics.encoding import Json
 from wardstream.topics.events import BadInput, Event
 from wardstream.topics.names import partition_of_agent
-from wardstream.topics.requests import ClassifyRequest, GateRequest, PolicyRequest
+from wardstream.topics.requests import (
+    CheckpointRequest,
+    ClassifyRequest,
+    EraseRequest,
+    ExportRequest,
+    GateRequest,
+    PolicyRequest,
+)
 
 logger = logging.getLogger(__name__)
 
 EXPIRIES_A_BATCH = 1024
+_FOR_EVERY_AGENT = (PolicyRequest, EraseRequest, ExportRequest)
+_CONFLICT = Refusal("event_conflict", "this event_id was used for another request")
+_ERASED = Refusal("event_erased", "this event_id has a verdict, which was erased with its sender")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,32 +58,41 @@ class Stored(NamedTuple):
     offset: int
 
 
-def reply_from(record: Record, content: Json, *, replayed: bool) -> Json:
-    head = record.head
-    place = {"log_id": head.log_id, "chain": head.chain, "seq": head.seq, "hash": head.hash}
-    return {**content["reply"], "record": place, "replayed": replayed}
-
-
 class Batch:
     """No reply of a batch may be sent, nor its partition used again, until `records` are durable."""
 
-    def __init__(self, partition: Partition, at: int, now_us: int, own_paths: tuple[str, ...]) -> None:
+    def __init__(
+        self,
+        partition: Partition,
+        at: int,
+        now_us: int,
+        own_paths: tuple[str, ...],
+        key: SigningKey | None = None,
+    ) -> None:
         self.records: list[Record] = []
+        self.sent_us: list[int] = []
+        """When each request that got a verdict was sent."""
         self._partition = partition
         self._at = at
         self._own_paths = own_paths
         self._now_us = now_us
+        self._key = key
 
-    def expire_approvals(self) -> None:
+    def record_what_is_due(self) -> None:
         tables = self._partition.tables
         while len(self.records) < EXPIRIES_A_BATCH and (overdue := tables.next_overdue(self._now_us)):
-            agent_id, approval_id = overdue
-            fields, content = _parts_of(decide_expiry(agent_id, approval_id, tables))
-            self._record({**fields, "event_id": f"expiry-{approval_id}", "agent_id": agent_id}, content)
+            self._expire(*overdue)
+        if erasure := own_records.retention_erasure(self._partition, self._now_us):
+            self.record_own(erasure)
 
     def record_recovery(self) -> None:
-        fields = {"kind": "log_recovery", "event_id": f"recovery-{unique_after(self._partition.head.hash)}"}
-        self._record(fields, {"reply": {"explanation": "The log takes writes again, after a failure."}})
+        explanation = "The log takes writes again, after a failure."
+        self.record_own(Parts({"kind": "log_recovery"}, {"reply": {"explanation": explanation}}))
+
+    def record_own(self, parts: Parts) -> None:
+        """A record that no event asked for."""
+        event_id = f"{parts.fields['kind']}-{unique_after(self._partition.head.hash)}"
+        self._record({**parts.fields, "event_id": event_id}, parts.content)
 
     def take(self, delivery: Delivery) -> Json | Stored | None:
         item, position = delivery.item, delivery.position
@@ -84,9 +105,7 @@ class Batch:
             if seen := entries.get(event_key(item.request.agent_id, item.request.kind, item.event_id)):
                 if item.digest.startswith(seen.digest):
                     return Stored(seen.offset)
-                item = BadInput.from_event(
-                    item, Refusal("event_conflict", "this event_id was used for another request")
-                )
+                item = BadInput.from_event(item, _ERASED if seen.digest == ERASED else _CONFLICT)
         if "offset" in position and position["offset"] < self._partition.next_input.get(position["topic"], 0):
             return None  # Delivered again, long after it got its record.
         if isinstance(item, BadInput):
@@ -95,12 +114,8 @@ class Batch:
 
     def _decide_or_refuse(self, event: Event, position: Json) -> Json:
         try:
-            if isinstance(event.request, PolicyRequest):
-                parts = self._adopt_policy(event.request)
-                if parts is None:
-                    return self._answer_query(event)
-            else:
-                parts = _parts_of(self._decide(event))
+            if (parts := self._parts_for(event)) is None:
+                return self._answer_query(event)
         except Refusal as refusal:
             return self._refuse(BadInput.from_event(event, refusal), position)
         except Exception as error:
@@ -111,27 +126,52 @@ class Batch:
                 BadInput.from_event(event, Refusal("internal_error", "the rules failed on this")), position
             )
         fields, content = parts
-        fields |= {
-            "event_id": event.event_id,
-            "agent_id": event.request.agent_id,
-            "principal": event.principal,
-        }
+        agent_id = None if isinstance(event.request, _FOR_EVERY_AGENT) else event.request.agent_id
+        fields |= {"event_id": event.event_id, "agent_id": agent_id, "principal": event.principal}
         revision = fields.get("policy_revision") or self._revision().number
         content["reply"] = {**_ids_of(event), **content["reply"], "policy_revision": revision}
         content["sent_us"] = min(round(event.sent_at * 1e6), self._now_us)
+        if "decision" in fields:
+            self.sent_us.append(content["sent_us"])
         return self._record({**fields, "input": position}, content)
+
+    def _parts_for(self, event: Event) -> Parts | None:
+        """None for a request that changes nothing."""
+        request = event.request
+        if isinstance(request, PolicyRequest):
+            return own_records.policy_revision(request, self._partition)
+        self._revision()
+        self._check_age(event)
+        if isinstance(request, ExportRequest):
+            return own_records.export(request, self._key)
+        if isinstance(request, EraseRequest):
+            return self._erase(request)
+        return _parts_of(self._decide(event))
+
+    def _erase(self, request: EraseRequest) -> Parts | None:
+        senders = own_records.senders_to_erase(request, self._partition)
+        for agent_id, approval_id, approval in list(self._partition.tables.pending()):
+            if (agent_id, approval.source_id) in senders:
+                self._expire(agent_id, approval_id)
+        return own_records.requested_erasure(request, list(senders.values())) if senders else None
+
+    def _expire(self, agent_id: str, approval_id: str) -> None:
+        fields, content = _parts_of(decide_expiry(agent_id, approval_id, self._partition.tables))
+        self._record({**fields, "event_id": f"expiry-{approval_id}", "agent_id": agent_id}, content)
+
+    def _check_age(self, event: Event) -> None:
+        sent_us = round(event.sent_at * 1e6)
+        if self._partition.window.is_too_old(sent_us, self._now_us):
+            window = f"{limits.REPLAY_SECONDS} s or {limits.REPLAY_EVENTS:,} events"
+            raise Refusal("event_too_old", f"sent_at is before the replay window of {window}")
+        if sent_us > self._now_us + CLOCK_SKEW_US:
+            raise Refusal("invalid_request", "sent_at: in the future; it is Unix time in seconds")
 
     def _decide(self, event: Event) -> Outcome:
         partition, request, head = self._partition, event.request, self._partition.head
         home = partition_of_agent(request.agent_id, partition.partitions)
         if home != head.chain:
             raise Refusal("wrong_partition", f"this agent_id belongs on partition {home}, not {head.chain}")
-        sent_us = round(event.sent_at * 1e6)
-        if partition.window.is_too_old(sent_us, self._now_us):
-            window = f"{limits.REPLAY_SECONDS} s or {limits.REPLAY_EVENTS:,} events"
-            raise Refusal("event_too_old", f"sent_at is before the replay window of {window}")
-        if sent_us > self._now_us + CLOCK_SKEW_US:
-            raise Refusal("invalid_request", "sent_at: in the future; it is Unix time in seconds")
         undecided = isinstance(request, GateRequest) and any(
             event_key(request.agent_id, ClassifyRequest.kind, message) not in partition.window.entries
             for message in request.after
@@ -147,25 +187,9 @@ class Batch:
         )
         return decide(event, partition.tables, self._revision().policy, moment)
 
-    def _adopt_policy(self, request: PolicyRequest) -> tuple[Json, Json] | None:
-        """None when this very revision is in force already."""
-        document = parse_policy(request.document).model_dump()
-        digest = json_digest(document)
-        current = self._partition.revision
-        if current is not None and request.revision <= current.number:
-            if (request.revision, digest) == (current.number, current.digest):
-                return None
-            raise Refusal(
-                "stale_policy",
-                f"revision {request.revision} is not above revision {current.number}, which stays",
-            )
-        fields = {"kind": POLICY, "policy_revision": request.revision, "policy_digest": digest}
-        return fields, {
-            "policy": document,
-            "reply": {"explanation": f"Revision {request.revision} is in force."},
-        }
-
     def _answer_query(self, event: Event) -> Json:
+        if isinstance(event.request, CheckpointRequest) and self._key is None:
+            return _ids_of(event) | {"error": own_records.NO_KEY.as_json()}
         return _ids_of(event) | answer_query(event.request, self._partition, self._now_us)
 
     def _refuse(self, bad: BadInput, position: Json) -> Json:
@@ -195,6 +219,9 @@ class Batch:
                 "policy_revision": partition.revision.number,
                 "policy_digest": partition.revision.digest,
             }
+        if source_id := content.get("source_id"):
+            known = partition.tables.subjects.get((fields["agent_id"], source_id))
+            fields["subject"] = known.tag if known else os.urandom(12).hex()
         record = seal(
             partition.head,
             at=self._at + len(self.records),
@@ -214,15 +241,14 @@ class Batch:
         return self._partition.revision
 
 
-def _parts_of(outcome: Outcome) -> tuple[Json, Json]:
-    """An outcome as a record's header fields and content."""
+def _parts_of(outcome: Outcome) -> Parts:
     fields: Json = {"kind": outcome.kind, **outcome.summary}
     fields["related"] = _without_blanks(fields.get("related", {}))
     if "decision" in fields:
         fields.setdefault("enforced", True)
         fields.setdefault("would_be", fields["decision"])
     content = {name: value for name, value in outcome.details.items() if value is not None}
-    return fields, {**content, "changes": outcome.changes, "reply": outcome.answer.model_dump()}
+    return Parts(fields, {**content, "changes": outcome.changes, "reply": outcome.answer.model_dump()})
 
 
 def _without_blanks(fields: Json) -> Json:

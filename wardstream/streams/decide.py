@@ -8,54 +8,110 @@ dropped and folded again from the log.
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Collection, Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 
-from wardstream.ledger.log import DecisionLog, Fenced, LogError, Snapshot
-from wardstream.ledger.records import MalformedRecord, Record
-from wardstream.streams.batch import Batch, Delivery, Stored, reply_from
+from wardstream.errors import WardstreamError
+from wardstream.ledger.log import DecisionLog, Fenced
+from wardstream.streams import metrics, own_records
+from wardstream.streams.batch import Batch, Delivery, Stored
+from wardstream.streams.notary import Notary
 from wardstream.streams.partition import Partition
+from wardstream.streams.queries import chain_status
 from wardstream.streams.recovery import recover
-from wardstream.streams.snapshots import take_snapshot
+from wardstream.streams.replies import stored_replies
+from wardstream.streams.signing import Signer
+from wardstream.streams.snapshots import SnapshotSchedule
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
-from wardstream.topics.requests import Ping
+from wardstream.topics.requests import CheckpointRequest, ExportRequest, Ping, Request
 
 logger = logging.getLogger(__name__)
 
-SNAPSHOT_AFTER_BYTES = 128 << 20
-READ_THROUGH = 64
-"""Stored replies that lie this close together are fetched in one read."""
-
 
 class Decider:
-    def __init__(self, log: DecisionLog, *, snapshot_every: int, own_paths: tuple[str, ...] = ()) -> None:
+    def __init__(
+        self,
+        log: DecisionLog,
+        *,
+        snapshot_every: int,
+        own_paths: tuple[str, ...] = (),
+        notary: Notary | None = None,
+    ) -> None:
         self._own_paths = own_paths
         self._log = log
-        self._snapshot_every = snapshot_every
+        self._snapshots = SnapshotSchedule(log, snapshot_every)
+        self._signer = Signer(notary)
         self._partition: Partition | None = None
         self._end = 0
         self._is_unwritable = False
-        self._snapshot_seq = 0
-        self._bytes_since_snapshot = 0
-        self._saving: asyncio.Task[None] | None = None
+        self._turn = asyncio.Lock()
 
-    async def load(self) -> Partition:
-        if self._partition is None:
-            self._partition, self._end, self._snapshot_seq = await recover(self._log)
-        return self._partition
+    async def settled(self) -> Partition:
+        """The state with nothing in it that is not durable. It stays so until the caller next awaits."""
+        async with self._turn:
+            return await self._load()
+
+    def chain_status(self) -> Json | None:
+        return chain_status(self._partition) if self._partition else None
 
     async def handle(self, deliveries: Sequence[Delivery]) -> list[Json | None]:
-        """A reply for each delivery, safe to send. One call at a time; with no deliveries it only expires."""
-        partition = await self.load()
+        """A reply for each delivery, safe to send. With no deliveries it only does what time has made due."""
+        async with self._turn:
+            await self._sign_if_due(is_wanted=_any_is(deliveries, CheckpointRequest, ExportRequest))
+            async with self._batch() as batch:
+                batch.record_what_is_due()
+                results = [batch.take(delivery) for delivery in deliveries]
+                if self._is_unwritable and not batch.records and _any_is(deliveries, Ping):
+                    # Only a write can show that verdicts are possible again.
+                    batch.record_recovery()
+            await self._snapshots.take_if_due(await self._load())
+        offsets = {result.offset for result in results if isinstance(result, Stored)}
+        stored = await stored_replies(self._log, offsets) if offsets else {}
+        return [stored.get(result.offset) if isinstance(result, Stored) else result for result in results]
+
+    async def sign_at_stop(self, *, even_if_early: bool = True) -> None:
+        """So that no record is left outside a checkpoint."""
         try:
-            batch = Batch(partition, self._end, time.time_ns() // 1000, self._own_paths)
-            batch.expire_approvals()
-            results = [batch.take(delivery) for delivery in deliveries]
-            if self._is_unwritable and not batch.records and any(map(_is_ping, deliveries)):
-                # Only a write can show that verdicts are possible again.
-                batch.record_recovery()
-            values = [record.encode() for record in batch.records]
-            if values:
+            async with self._turn:
+                await self._sign_if_due(is_wanted=even_if_early)
+        except WardstreamError as error:
+            logger.error(
+                "the last records of chain %d are not under a checkpoint: %s", self._log.chain, error
+            )
+
+    async def close(self) -> None:
+        await self._snapshots.finish()
+
+    async def _load(self) -> Partition:
+        if self._partition is None:
+            kept = await self._signer.kept_checkpoints()
+            partition, self._end, snapshot_head = await recover(self._log)
+            self._signer.take_up(partition, kept, _now_us())
+            self._snapshots.start_from(snapshot_head or partition.head._replace(seq=0))
+            self._partition = partition
+        return self._partition
+
+    async def _sign_if_due(self, *, is_wanted: bool) -> None:
+        """Each in a write of its own, so that a checkpoint is only ever signed over durable records."""
+        partition = await self._load()
+        if keyring := self._signer.key_to_record(partition, _now_us(), is_wanted=is_wanted):
+            async with self._batch() as batch:
+                batch.record_own(own_records.key_change(keyring))
+            is_wanted = True
+        if key := self._signer.key_if_due(partition, _now_us(), is_wanted=is_wanted):
+            async with self._batch() as batch:
+                batch.record_own(own_records.checkpoint(partition, key, _now_us()))
+            await self._signer.note_signed(partition, _now_us())
+
+    @asynccontextmanager
+    async def _batch(self) -> AsyncIterator[Batch]:
+        """Its records are durable once the block is left."""
+        partition = await self._load()
+        try:
+            batch = Batch(partition, self._end, _now_us(), self._own_paths, self._signer.key_of(partition))
+            yield batch
+            if values := [record.encode() for record in batch.records]:
                 await self._log.append(self._end, values)
                 self._is_unwritable = False
         except BaseException as error:
@@ -63,56 +119,13 @@ class Decider:
             self._is_unwritable = not isinstance(error, Fenced)
             raise
         self._end += len(values)
-        self._bytes_since_snapshot += sum(map(len, values))
-        self._snapshot_if_due(partition)
-        stored = await self._stored_replies(
-            {result.offset for result in results if isinstance(result, Stored)}
-        )
-        return [stored.get(result.offset) if isinstance(result, Stored) else result for result in results]
-
-    async def close(self) -> None:
-        if self._saving is not None:
-            await self._saving
-
-    async def _stored_replies(self, offsets: Collection[int]) -> dict[int, Json]:
-        ranges: list[list[int]] = []
-        for offset in sorted(offsets):
-            if ranges and offset - ranges[-1][1] < READ_THROUGH:
-                ranges[-1][1] = offset + 1
-            else:
-                ranges.append([offset, offset + 1])
-        replies = {}
-        for start, end in ranges:
-            async for entries in self._log.read(start, end):
-                replies.update(
-                    {offset: _stored_reply(offset, value) for offset, value in entries if offset in offsets}
-                )
-        return {offset: reply for offset, reply in replies.items() if reply is not None}
-
-    def _snapshot_if_due(self, partition: Partition) -> None:
-        is_due = (
-            partition.head.seq - self._snapshot_seq >= self._snapshot_every
-            or self._bytes_since_snapshot >= SNAPSHOT_AFTER_BYTES
-        )
-        if is_due and (self._saving is None or self._saving.done()):
-            self._snapshot_seq, self._bytes_since_snapshot = partition.head.seq, 0
-            self._saving = asyncio.create_task(self._save(take_snapshot(partition)))
-
-    async def _save(self, snapshot: Awaitable[Snapshot]) -> None:
-        try:
-            await self._log.save_snapshot(await snapshot)
-        except LogError as error:
-            logger.warning("no snapshot of chain %d, so its next start is slower: %s", self._log.chain, error)
+        self._snapshots.count_bytes(sum(map(len, values)))
+        metrics.count_records(batch.records, batch.sent_us, _now_us())
 
 
-def _is_ping(delivery: Delivery) -> bool:
-    return isinstance(delivery.item, Event) and isinstance(delivery.item.request, Ping)
+def _now_us() -> int:
+    return time.time_ns() // 1000
 
 
-def _stored_reply(offset: int, value: bytes) -> Json | None:
-    try:
-        record = Record.decode(value)
-        return reply_from(record, record.content(), replayed=True)
-    except MalformedRecord as error:
-        logger.error("the record at offset %d is damaged, so its verdict is not repeated: %s", offset, error)
-        return None
+def _any_is(deliveries: Sequence[Delivery], *kinds: type[Request]) -> bool:
+    return any(isinstance(one.item, Event) and isinstance(one.item.request, kinds) for one in deliveries)

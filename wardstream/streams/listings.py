@@ -1,15 +1,16 @@
 """The tables as rows for an operator. They are folded from the log, so they are what decides."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 
-from wardstream.ledger.log import DecisionLog, record_at
+from wardstream.ledger.log import record_at
 from wardstream.policy.document import EVERY_SENDER, Policy
 from wardstream.policy.state import Tables
 from wardstream.sinks.queries import iso_time
-from wardstream.streams.recovery import recover
+from wardstream.streams.pipeline import Pipeline
 from wardstream.topics.encoding import Json
 
 _APPROVAL_FIELDS = ("session_id", "event_id", "source_id", "tool", "action_type", "risk")
+_ERASED_REPLY: Json = {"explanation": "The call is past its retention, and erased.", "findings": []}
 
 
 def _contacts(tables: Tables, policy: Policy) -> Iterator[Json]:
@@ -81,11 +82,11 @@ _LISTINGS: dict[str, Callable[[Tables, Policy], Iterator[Json]]] = {
 }
 
 
-async def list_rows(logs: Sequence[DecisionLog], name: str, agent_id: str | None) -> list[Json]:
+async def list_rows(pipeline: Pipeline, name: str, agent_id: str | None) -> list[Json]:
     rows: list[Json] = []
     policy = Policy()
-    for log in logs:
-        partition = (await recover(log)).partition
+    for log in pipeline.logs:
+        partition = await pipeline.partition(log.chain)
         policy = partition.revision.policy if partition.revision else policy
         rows += (
             row for row in _LISTINGS[name](partition.tables, policy) if agent_id in (None, row["agent_id"])
@@ -93,11 +94,11 @@ async def list_rows(logs: Sequence[DecisionLog], name: str, agent_id: str | None
     return [*_static_rules(policy), *rows] if name == "allowlist" else rows
 
 
-async def pending_approvals(logs: Sequence[DecisionLog], agent_id: str | None) -> list[Json]:
+async def pending_approvals(pipeline: Pipeline, agent_id: str | None) -> list[Json]:
     """Each with its call as recorded, the first to expire first."""
     rows = []
-    for log in logs:
-        for agent, approval_id, approval in (await recover(log)).partition.tables.pending():
+    for log in pipeline.logs:
+        for agent, approval_id, approval in list((await pipeline.partition(log.chain)).tables.pending()):
             if agent_id in (None, agent):
                 content = (await record_at(log, approval.offset)).content()
                 rows.append(
@@ -106,7 +107,10 @@ async def pending_approvals(logs: Sequence[DecisionLog], agent_id: str | None) -
                         "agent_id": agent,
                         **{name: getattr(approval, name) for name in _APPROVAL_FIELDS},
                         **{name: content.get(name) for name in ("arguments", "description")},
-                        **{name: content["reply"][name] for name in ("explanation", "findings")},
+                        **{
+                            name: content.get("reply", _ERASED_REPLY)[name]
+                            for name in ("explanation", "findings")
+                        },
                         "expires": iso_time(approval.expires_us),
                     }
                 )

@@ -8,6 +8,7 @@ from typing import Protocol
 from wardstream.errors import Refusal
 from wardstream.ledger.log import DecisionLog
 from wardstream.policy.document import parse_policy
+from wardstream.streams.partition import Partition
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.names import Topic, partition_of_approval
 from wardstream.topics.requests import ApprovalQuery, Ping, PolicyRequest
@@ -17,6 +18,9 @@ class Pipeline(Protocol):
     @property
     def logs(self) -> Sequence[DecisionLog]:
         """One for each partition."""
+
+    async def partition(self, chain: int) -> Partition:
+        """Its state as the log has it now. Only read it, and only until the next await."""
 
     async def ask(
         self,

@@ -4,15 +4,24 @@ from wardstream.errors import Refusal
 from wardstream.policy.state import Tables
 from wardstream.streams.partition import Partition
 from wardstream.topics.encoding import Json
-from wardstream.topics.requests import ApprovalQuery, EvidenceQuery, Ping, Request
+from wardstream.topics.requests import (
+    ApprovalQuery,
+    CheckpointRequest,
+    EvidenceQuery,
+    Ping,
+    Request,
+    TrailQuery,
+)
 from wardstream.topics.verdicts import ApprovalState
 
-QUERIES = (Ping, ApprovalQuery, EvidenceQuery)
+QUERIES = (Ping, ApprovalQuery, EvidenceQuery, TrailQuery, CheckpointRequest)
 
 
 def answer_query(request: Request, partition: Partition, now_us: int) -> Json:
     if isinstance(request, ApprovalQuery):
         return _approval(request.approval_id, partition.tables)
+    if isinstance(request, TrailQuery | CheckpointRequest):
+        return chain_status(partition)
     revision = partition.revision
     number, digest = revision[:2] if revision else (0, None)
     reply: Json = {"policy_revision": number, "policy_digest": digest}
@@ -25,6 +34,19 @@ def answer_query(request: Request, partition: Partition, now_us: int) -> Json:
             "age_seconds": max(now_us - held.received_us, 0) / 1e6,
         }
     return reply
+
+
+def chain_status(partition: Partition) -> Json:
+    head, seals = partition.head, partition.seals
+    return {
+        "log_id": head.log_id,
+        "chain": head.chain,
+        "records": head.seq + 1,
+        "keys": seals.keys,
+        "successions": seals.successions,
+        "signed_us": seals.checkpoint_us,
+        "checkpoint": seals.checkpoint and {"size": seals.checkpoint_seq, "note": seals.checkpoint},
+    }
 
 
 def _approval(approval_id: str, tables: Tables) -> Json:

@@ -1,5 +1,6 @@
 """Opening a log's chains, and getting a partition's state back from its log."""
 
+import asyncio
 import os
 import time
 import uuid
@@ -17,7 +18,7 @@ class Recovered(NamedTuple):
     partition: Partition
     end: int
     """The next offset of the log, which is past any void records."""
-    snapshot_seq: int
+    snapshot_head: Head | None
 
 
 async def open_chains(logs: Sequence[DecisionLog]) -> None:
@@ -62,11 +63,18 @@ async def recover(log: DecisionLog) -> Recovered:
             f"chain {log.chain} needs its log from offset {needed}, but only {start} to {end} are kept: "
             "restore the log and its snapshots from a backup"
         )
+    partition = await fold_log(log, partition, end)
+    return Recovered(partition, end, snapshot.head if snapshot else None)
+
+
+async def fold_log(log: DecisionLog, partition: Partition | None, end: int) -> Partition:
     async for records in follow(log, partition.head if partition else None, end):
         for record in records:
             if partition is None:
                 partition = Partition(record.head, len(record.header["chains"]))
             try:
+                if record.is_erased:
+                    raise MalformedRecord("its content is gone, and no snapshot stands in for it")
                 partition.fold(record, record.content())
             except MalformedRecord as error:
                 raise LogError(
@@ -74,4 +82,23 @@ async def recover(log: DecisionLog) -> Recovered:
                 ) from None
     if partition is None:
         raise LogError(f"chain {log.chain} has no genesis record: run `wardstream topics create`")
-    return Recovered(partition, end, snapshot.head.seq if snapshot else 0)
+    return partition
+
+
+class Follower:
+    """A reader's copy of a partition's state, which folds only what is new each time that it is asked for."""
+
+    def __init__(self, log: DecisionLog) -> None:
+        self._log = log
+        self._partition: Partition | None = None
+        self._turn = asyncio.Lock()
+
+    async def current(self) -> Partition:
+        async with self._turn:
+            known, self._partition = self._partition, None
+            start, end = await self._log.bounds()
+            if known is not None and start <= known.head.at < end:
+                self._partition = await fold_log(self._log, known, end)
+            else:
+                self._partition = (await recover(self._log)).partition
+            return self._partition

@@ -9,10 +9,13 @@ import logging
 from collections.abc import Sequence
 
 from wardstream.ledger.log import DecisionLog, Entry, LogError, chained, record_at
-from wardstream.ledger.records import Head, MalformedRecord, Record
+from wardstream.ledger.records import ERASURE, Head, MalformedRecord, Record
 from wardstream.sinks.clickhouse import Archive
+from wardstream.sinks.erasing import blank, recorded_erasure
 
 logger = logging.getLogger(__name__)
+
+TRIM_AFTER_US = 15 * 60 * 1_000_000
 
 
 async def archived_head(log: DecisionLog, archive: Archive) -> tuple[Record, bool]:
@@ -30,6 +33,15 @@ async def archived_head(log: DecisionLog, archive: Archive) -> tuple[Record, boo
     return first, False
 
 
+async def carry_out_erasures(log: DecisionLog, archive: Archive, log_id: str) -> bool:
+    """Blank all that the chain's archived erasures cover. Safe to repeat. False if it has to be."""
+    erasure = await asyncio.to_thread(recorded_erasure, archive, log_id, log.chain)
+    if erasure is None:
+        return True
+    await asyncio.to_thread(blank, archive, log_id, log.chain, erasure)
+    return await log.blank(erasure)
+
+
 class Sink:
     def __init__(self, log: DecisionLog, archive: Archive, *, trim_every: int) -> None:
         self._log = log
@@ -37,7 +49,8 @@ class Sink:
         self._trim_every = trim_every
         self._head: Head | None = None
         self._next_offset = 0
-        self._trimmed_at_seq = 0
+        self._trimmed_at = Head("", log.chain, seq=0)
+        self._may_have_erasures = True
 
     async def resume(self) -> int:
         """The offset to read from."""
@@ -51,6 +64,9 @@ class Sink:
                     )
                 await self._insert([record])
             self._head, self._next_offset = record.head, record.head.at + 1
+            # Also for a crash half-way through one, and for rows that a restore or a deposed sink brought back.
+            self._may_have_erasures = True
+            self._trimmed_at = self._trimmed_at._replace(time_us=record.head.time_us)
         return self._next_offset
 
     async def deliver(self, entries: Sequence[Entry]) -> None:
@@ -59,6 +75,7 @@ class Sink:
             await self.catch_up()
         else:
             await self._absorb(entries)
+            await self._erase_if_due()
 
     async def catch_up(self) -> None:
         start, end = await self._log.bounds()
@@ -66,11 +83,19 @@ class Sink:
             self._head = None  # Another sink has been here, and has trimmed the log.
         async for entries in self._log.read(await self.resume(), end):
             await self._absorb(entries)
+        await self._erase_if_due()
+
+    async def _erase_if_due(self) -> None:
+        if self._may_have_erasures and self._head is not None:
+            self._may_have_erasures = not await carry_out_erasures(
+                self._log, self._archive, self._head.log_id
+            )
 
     async def _absorb(self, entries: Sequence[Entry]) -> None:
         if records := chained(self._log, self._head, entries):
             await self._insert(records)
             self._head = records[-1].head
+            self._may_have_erasures |= any(record.header["kind"] == ERASURE for record in records)
             await self._trim_if_due(self._head)
         self._next_offset = max(self._next_offset, entries[-1].offset + 1)
 
@@ -84,7 +109,8 @@ class Sink:
             raise
 
     async def _trim_if_due(self, head: Head) -> None:
-        if head.seq - self._trimmed_at_seq >= self._trim_every:
-            self._trimmed_at_seq = head.seq
+        last = self._trimmed_at
+        if head.seq - last.seq >= self._trim_every or head.time_us - last.time_us >= TRIM_AFTER_US:
+            self._trimmed_at = head
             if snapshot := await self._log.newest_snapshot():
                 await self._log.trim(min(snapshot.keep_from, head.at))

@@ -1,21 +1,72 @@
-"""A partition's state as bytes: compressed lines of JSON, a summary first."""
+"""A partition's state as bytes: compressed lines of JSON, a summary first. And when to save it."""
 
 import asyncio
 import json
+import logging
 import zlib
 from collections.abc import Awaitable, Iterable, Iterator
+from dataclasses import asdict
 from itertools import chain, islice
 from typing import Any
 
-from wardstream.ledger.log import LogError, Snapshot
+from wardstream.ledger.log import DecisionLog, LogError, Snapshot
+from wardstream.ledger.merkle import Tree
 from wardstream.ledger.records import Head
 from wardstream.policy.document import parse_policy
-from wardstream.streams.partition import Partition, Revision
+from wardstream.streams.partition import Partition, Revision, Seals
 from wardstream.streams.window import Seen, Window
 from wardstream.topics.encoding import Json, to_json
 
+logger = logging.getLogger(__name__)
+
 SNAPSHOT_VERSION = 1
 ROWS_A_LINE = 200
+SNAPSHOT_AFTER_BYTES = 128 << 20
+SNAPSHOT_AFTER_US = 50 * 60 * 1_000_000
+"""So that even a quiet log is trimmed, and erased content leaves Kafka within hours."""
+
+
+class SnapshotSchedule:
+    def __init__(self, log: DecisionLog, every: int) -> None:
+        self._log = log
+        self._every = every
+        self._taken = Head("", log.chain)
+        self._bytes_since = 0
+        self._saving: asyncio.Task[None] | None = None
+
+    def start_from(self, head: Head) -> None:
+        self._taken = head
+
+    def count_bytes(self, size: int) -> None:
+        self._bytes_since += size
+
+    async def take_if_due(self, partition: Partition) -> None:
+        """It is saved in the background. After an erasure it is waited for: the one before it still knows more."""
+        head = partition.head
+        follows_erasure = partition.seals.erasure_seq > self._taken.seq
+        if follows_erasure:
+            await self.finish()
+        is_due = (
+            follows_erasure
+            or head.seq - self._taken.seq >= self._every
+            or head.time_us - self._taken.time_us >= SNAPSHOT_AFTER_US
+            or self._bytes_since >= SNAPSHOT_AFTER_BYTES
+        )
+        if is_due and (self._saving is None or self._saving.done()):
+            self._taken, self._bytes_since = head, 0
+            self._saving = asyncio.create_task(self._save(take_snapshot(partition)))
+        if follows_erasure:
+            await self.finish()
+
+    async def finish(self) -> None:
+        if self._saving is not None:
+            await self._saving
+
+    async def _save(self, snapshot: Awaitable[Snapshot]) -> None:
+        try:
+            await self._log.save_snapshot(await snapshot)
+        except LogError as error:
+            logger.warning("no snapshot of chain %d, so its next start is slower: %s", self._log.chain, error)
 
 
 def take_snapshot(partition: Partition) -> Awaitable[Snapshot]:
@@ -27,6 +78,8 @@ def take_snapshot(partition: Partition) -> Awaitable[Snapshot]:
         "revision": revision and [revision.number, revision.digest, revision.policy.model_dump()],
         "next_input": dict(partition.next_input),
         "window_floor_us": partition.window.floor_us,
+        "peaks": [peak.hex() for peak in partition.tree.peaks],
+        "seals": asdict(partition.seals),
     }
     entries = partition.window.entries
     seen = zip(list(entries), list(entries.values()), strict=True)
@@ -64,6 +117,8 @@ async def restore_snapshot(snapshot: Snapshot) -> Partition:
         summary["partitions"],
         window=Window(summary["window_floor_us"]),
         next_input=summary["next_input"],
+        tree=Tree(snapshot.head.seq + 1, map(bytes.fromhex, summary["peaks"])),
+        seals=Seals(**summary["seals"]),
     )
     if summary["revision"]:
         number, digest, document = summary["revision"]

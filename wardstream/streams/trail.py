@@ -9,16 +9,19 @@ from itertools import islice
 from typing import TypeVar
 
 from wardstream.errors import WardstreamError
+from wardstream.ledger.audit import ContentMissing
 from wardstream.ledger.chain import BrokenChain
-from wardstream.ledger.log import DecisionLog, LogError, follow, last_head
+from wardstream.ledger.log import DecisionLog, LogError, head_after, last_head
 from wardstream.ledger.records import Head
 from wardstream.policy.document import Policy
-from wardstream.sinks.clickhouse import Archive, ArchiveError
+from wardstream.sinks.clickhouse import Archive, ArchiveError, ChainEnd
+from wardstream.sinks.erasing import recorded_erasure
 from wardstream.sinks.filters import RecordFilter
 from wardstream.sinks.queries import Position, chain_name, matching_rows, position_before_newest, position_of
 from wardstream.sinks.replays import replay_archive
 from wardstream.sinks.verify import Unaccounted, verify_archive
-from wardstream.streams.sink import Sink, archived_head
+from wardstream.streams.notary import Notary
+from wardstream.streams.sink import Sink, archived_head, carry_out_erasures
 from wardstream.topics.encoding import Json
 
 logger = logging.getLogger(__name__)
@@ -33,11 +36,18 @@ class Trail:
     """Its streams end with a closing line, so that a reader can tell a whole answer from a cut one."""
 
     def __init__(
-        self, logs: Sequence[DecisionLog], archive: Archive, *, runs_sink: bool, trim_every: int
+        self,
+        logs: Sequence[DecisionLog],
+        archive: Archive,
+        *,
+        runs_sink: bool,
+        trim_every: int,
+        notary: Notary | None = None,
     ) -> None:
         self._logs = logs
-        self._archive = archive
+        self.archive = archive
         self._sinks = [Sink(log, archive, trim_every=trim_every) for log in logs] if runs_sink else []
+        self._notary = notary
         self._sinking = asyncio.Lock()
 
     async def run_sink(self) -> None:
@@ -66,15 +76,16 @@ class Trail:
     ) -> AsyncIterator[list[Json]]:
         """Pages of `{"row": …}`, then `{"position": …}`, which a follower hands back as `after`."""
         await self.catch_up()
-        ends = await asyncio.to_thread(self._archive.chain_ends)
+        ends = await self.chain_ends()
         if newest is not None:
-            after = await asyncio.to_thread(position_before_newest, self._archive, ends, wanted, newest)
-        async for rows in _pages_from_thread(matching_rows(self._archive, ends, wanted, after or {}), 256):
+            after = await asyncio.to_thread(position_before_newest, self.archive, ends, wanted, newest)
+        async for rows in pages_from_thread(matching_rows(self.archive, ends, wanted, after or {}), 256):
             yield [{"row": row} for row in rows]
         yield [{"position": position_of(ends)}]
 
     async def verify(self, *, other_logs: bool = False) -> AsyncIterator[list[Json]]:
         """Lines of `{"progress": …}`, then `{"verified": …}` or `{"broken": …}`."""
+        kept = await asyncio.to_thread(self._notary.all_kept) if self._notary else []
         logged = [(log, head) for log in self._logs if (head := await last_head(log))]
         sink_failure = None
         try:
@@ -82,44 +93,61 @@ class Trail:
         except LogError as error:
             # An altered row can be what stops the sink, and naming that row says more.
             sink_failure = error
-        ends = await asyncio.to_thread(self._archive.chain_ends)
+        ends = await self.chain_ends()
         stored = position_of(ends)
+        # Records go on coming while the sink catches up.
         anchors = [
-            await _advanced(log, head, stored.get(chain_name(head.log_id, head.chain), -1))
+            await head_after(log, head, last_seq=stored.get(chain_name(head.log_id, head.chain), -1))
             for log, head in logged
         ]
         try:
-            checking = verify_archive(self._archive, ends, anchors, other_logs=other_logs)
-            async for (progress,) in _pages_from_thread(checking, 1):
-                yield [{"progress": progress._asdict()}]
+            checking = verify_archive(self.archive, ends, anchors, kept, other_logs=other_logs)
+            async for lines in pages_from_thread(checking, 1):
+                if sink_failure is not None and "verified" in lines[0]:
+                    raise sink_failure
+                yield lines
         except BrokenChain as broken:
+            if isinstance(broken, ContentMissing) and await self._has_erased_since(broken, stored):
+                async for lines in self.verify(other_logs=other_logs):
+                    yield lines
+                return
             place = {"log_id": broken.log_id, "chain": broken.chain, "seq": broken.seq}
             yield [{"broken": {**place, "event_id": broken.event_id, "message": str(broken)}}]
-            return
         except Unaccounted as error:
             yield [{"broken": {"message": str(error)}}]
-            return
-        if sink_failure is not None:
-            raise sink_failure
-        yield [{"verified": {"records": progress.records, "chains": progress.chains}}]
+
+    async def finish_erasures(self) -> None:
+        """Return once all that the log's erasures cover has left the disk, whichever process runs the sink."""
+        await self.catch_up()
+        async with self._sinking:
+            for log in self._logs:
+                log_id = (await archived_head(log, self.archive))[0].header["log_id"]
+                if not await carry_out_erasures(log, self.archive, log_id):
+                    raise LogError(
+                        "the erasure is recorded, but the decision log is not rid of the content yet"
+                    )
+
+    async def chain_ends(self) -> list[ChainEnd]:
+        return await asyncio.to_thread(self.archive.chain_ends)
 
     async def replay(self, candidate: Policy, since: datetime | None) -> AsyncIterator[list[Json]]:
         """Lines of `{"progress": …}` and `{"change": …}`, then `{"summary": …}`."""
         await self.catch_up()
-        async for lines in _pages_from_thread(replay_archive(self._archive, candidate, since), 8):
+        async for lines in pages_from_thread(replay_archive(self.archive, candidate, since), 8):
             yield lines
 
     async def _head_beyond_archive(self, log: DecisionLog) -> Head:
-        record, _ = await archived_head(log, self._archive)
-        head = record.head
-        async for records in follow(log, head, (await log.bounds())[1]):
-            head = records[-1].head
-        return head
+        record, _ = await archived_head(log, self.archive)
+        return await head_after(log, record.head)
+
+    async def _has_erased_since(self, missing: ContentMissing, stored: Position) -> bool:
+        erasure = await asyncio.to_thread(recorded_erasure, self.archive, missing.log_id, missing.chain)
+        return erasure is not None and erasure.seq > stored[chain_name(missing.log_id, missing.chain)]
 
     async def _wait_for_sink(self, targets: Sequence[Head]) -> None:
         last_behind, last_moved = None, time.monotonic()
         while True:
-            stored = position_of(await asyncio.to_thread(self._archive.chain_ends))
+            stored = position_of(await self.chain_ends())
             behind = sum(
                 max(head.seq - stored.get(chain_name(head.log_id, head.chain), -1), 0) for head in targets
             )
@@ -134,13 +162,6 @@ class Trail:
             await asyncio.sleep(0.25)
 
 
-async def _advanced(log: DecisionLog, head: Head, seq: int) -> Head:
-    """Records go on coming while the sink catches up. Follow the log as far as `seq`, if it goes that far."""
-    async for records in follow(log, head, (await log.bounds())[1]):
-        head = next((record.head for record in reversed(records) if record.head.seq <= seq), head)
-    return head
-
-
-async def _pages_from_thread(items: Iterator[Item], size: int) -> AsyncIterator[list[Item]]:
+async def pages_from_thread(items: Iterator[Item], size: int) -> AsyncIterator[list[Item]]:
     while page := await asyncio.to_thread(lambda: list(islice(items, size))):
         yield page

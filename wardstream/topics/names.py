@@ -31,7 +31,18 @@ KINDS_BY_TOPIC = {
         "approval_status",
         "evidence_status",
     ),
-    Topic.CONTROL: ("confirm", "session_clear", "rule_revoke", "policy", "approval_status", "ping"),
+    Topic.CONTROL: (
+        "confirm",
+        "session_clear",
+        "rule_revoke",
+        "policy",
+        "erase",
+        "checkpoint",
+        "export",
+        "approval_status",
+        "trail_status",
+        "ping",
+    ),
 }
 
 

@@ -93,6 +93,7 @@ Id = Annotated[
 Name = Annotated[Id, AfterValidator(_not_blank)]
 FilePath = Annotated[str, _at_most_characters(limits.PATH_LENGTH)]
 Description = Annotated[str, _at_most_bytes(limits.DESCRIPTION_SIZE)]
+Reason = Annotated[Description, AfterValidator(_not_blank)]
 
 
 class Request(Strict):
@@ -218,6 +219,39 @@ class PolicyRequest(Request):
 
     revision: int = Field(ge=1, lt=2**53)
     document: Annotated[Json, _json_of_at_most(limits.POLICY_SIZE)]
+
+
+class EraseRequest(Request):
+    """Erase what one partition holds of a sender. The topic outlasts the erasure, so the sender is not spelt out."""
+
+    kind = "erase"
+
+    salt: Name
+    source_digest: Name = Field(
+        description="SHA-256, in hex, of the salt and then the normalised `source_id`."
+    )
+    only_agent: Name | None = None
+    reason: Reason
+
+
+class CheckpointRequest(Request):
+    """Ask for a signed checkpoint over every record of one partition so far."""
+
+    kind = "checkpoint"
+
+
+class ExportRequest(Request):
+    """Record that an export was made, and sign its manifest."""
+
+    kind = "export"
+
+    manifest_sha256: str = Field(pattern="^[0-9a-f]{64}$")
+
+
+class TrailQuery(Request):
+    """Ask for a chain's length, keys and newest checkpoint. It leaves no record."""
+
+    kind = "trail_status"
 
 
 class ApprovalQuery(Request):

@@ -28,6 +28,7 @@ class Origins(NamedTuple):
     has_forgotten_calls: bool = False
     sender: str = ""
     """The one sender other than the owner that the session has read, or SEVERAL_SENDERS."""
+    changed_us: int = 0
 
     def digest(self, text: str) -> str:
         salted = hashlib.blake2b(utf8(text), key=self.salt.encode(), digest_size=6)
@@ -36,7 +37,7 @@ class Origins(NamedTuple):
     def digests(self, fingerprints: Iterable[str]) -> str:
         return "".join(map(self.digest, dict.fromkeys(fingerprints)))
 
-    def merged(self, addition: Json) -> "Origins":
+    def merged(self, addition: Json, now_us: int = 0) -> "Origins":
         calls = [*self.calls, *addition.get("calls", ())]
         return Origins(
             salt=self.salt or addition.get("salt", ""),
@@ -47,7 +48,12 @@ class Origins(NamedTuple):
             or addition.get("has_forgotten_calls", False)
             or len(calls) > CALLS_KEPT,
             sender=addition.get("sender", self.sender),
+            changed_us=addition.get("changed_us", now_us),
         )
+
+    def emptied(self) -> "Origins":
+        """It vouches for nothing, and no longer knows whom the session read or what it called."""
+        return Origins(self.salt, has_forgotten_calls=True, sender=SEVERAL_SENDERS)
 
     def echoes(self, tool: str | None, call_id: str | None) -> str | None:
         """The digests that this result may merely be repeating, or None if there is no telling."""

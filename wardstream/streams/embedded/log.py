@@ -5,15 +5,19 @@ import json
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
+from wardstream.ledger.chain import placed_record
+from wardstream.ledger.erasures import Erasure
 from wardstream.ledger.log import Entry, Fenced, LogError, Snapshot
 from wardstream.ledger.records import Head
 
 SCHEMA_VERSION = 1
 PAGE_ENTRIES = 4096
 PAGE_BYTES = 8 << 20
+_BLANKED = "blanked_for_seq"
 
 _SCHEMA = f"""
 BEGIN;
@@ -118,6 +122,25 @@ class SqliteLog:
             start = min(start + 1024, before)
             await self._writer.run(delete_some)
 
+    async def blank(self, erasure: Erasure) -> bool:
+        if int(await self.note(_BLANKED) or 0) >= erasure.seq:
+            return True
+        # Only beneath a snapshot, which the fold starts from. It also takes the place of the one that knew more.
+        sql = "SELECT max(seq) FROM snapshots"
+        if (await self._reader.run(lambda database: database.execute(sql).fetchone()[0]) or 0) < erasure.seq:
+            return False
+        async for entries in self.read((await self.bounds())[0], erasure.seq):
+            if blanked := await asyncio.to_thread(_blanked, entries, erasure):
+                await self._writer.run(partial(_overwrite, blanked))
+        # secure_delete does not reach the copies that SQLite leaves when it moves rows between pages.
+        await self._writer.run(lambda database: database.execute("VACUUM"))
+        is_busy = await self._writer.run(
+            lambda database: database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
+        )
+        if not is_busy:
+            await self.set_note(_BLANKED, str(erasure.seq))
+        return not is_busy
+
     async def save_snapshot(self, snapshot: Snapshot) -> None:
         def replace(database: sqlite3.Connection) -> None:
             row = (snapshot.head.seq, json.dumps(snapshot.head), snapshot.keep_from, snapshot.data)
@@ -139,6 +162,16 @@ class SqliteLog:
     async def set_note(self, name: str, value: str) -> None:
         sql = "INSERT OR REPLACE INTO notes VALUES (?, ?)"
         await self._writer.run(lambda database: database.execute(sql, (name, value)))
+
+
+def _blanked(entries: Sequence[Entry], erasure: Erasure) -> list[Entry]:
+    records = filter(None, (placed_record(*entry) for entry in entries))
+    covered = (record for record in records if erasure.covers(record.header) and not record.is_erased)
+    return [Entry(record.header["at"], record.erased().encode()) for record in covered]
+
+
+def _overwrite(entries: Sequence[Entry], database: sqlite3.Connection) -> None:
+    database.executemany("UPDATE log SET value = ? WHERE offset = ?", (entry[::-1] for entry in entries))
 
 
 def _prepare(database: sqlite3.Connection) -> None:

@@ -8,11 +8,14 @@ from contextlib import asynccontextmanager
 from typing import Self
 
 from wardstream.classifier import Detector
-from wardstream.errors import Refusal, raise_if_refused
-from wardstream.ledger.log import DecisionLog, LogError
+from wardstream.errors import Refusal, WardstreamError, raise_if_refused
+from wardstream.home import Home
+from wardstream.ledger.log import DecisionLog
 from wardstream.streams.batch import Delivery
 from wardstream.streams.classify import Classifier
 from wardstream.streams.decide import Decider
+from wardstream.streams.notary import KeyFile, Notary
+from wardstream.streams.partition import Partition
 from wardstream.streams.queues import next_batch
 from wardstream.streams.recovery import open_chains
 from wardstream.topics.encoding import Json
@@ -32,20 +35,33 @@ class EmbeddedPipeline:
     @classmethod
     @asynccontextmanager
     async def open(
-        cls, log: DecisionLog, detector: Detector, *, snapshot_every: int, own_paths: tuple[str, ...]
+        cls,
+        log: DecisionLog,
+        detector: Detector,
+        home: Home,
+        *,
+        snapshot_every: int,
+        own_paths: tuple[str, ...],
+        is_service: bool = False,
     ) -> AsyncIterator[Self]:
         await open_chains([log])
-        decider = Decider(log, snapshot_every=snapshot_every, own_paths=own_paths)
-        await decider.load()
+        KeyFile(home).ensure()
+        decider = Decider(log, snapshot_every=snapshot_every, own_paths=own_paths, notary=Notary(home))
+        await decider.settled()
         classifier = Classifier(detector)
         pipeline = cls(log, classifier, decider)
         deciding = asyncio.create_task(pipeline._decide_for_ever())
         try:
             yield pipeline
         finally:
+            # A command that comes and goes would otherwise write a checkpoint for every verdict.
+            await decider.sign_at_stop(even_if_early=is_service)
             deciding.cancel()
             classifier.close()
             await decider.close()
+
+    async def partition(self, chain: int) -> Partition:
+        return await self._decider.settled()
 
     async def ask(
         self,
@@ -80,7 +96,7 @@ class EmbeddedPipeline:
                     "no verdicts for %d requests: %s",
                     len(waiting),
                     error,
-                    exc_info=not isinstance(error, LogError),
+                    exc_info=not isinstance(error, WardstreamError),
                 )
             for (_, answered), reply in zip(waiting, replies, strict=True):
                 if not answered.done():

@@ -32,7 +32,7 @@ _RAW_TEXT = {"retention.ms": _HOUR_MS, "segment.ms": 10 * _MINUTE_MS}
 _HISTORY = {
     "retention.ms": -1,
     "retention.bytes": -1,
-    "segment.ms": 24 * _HOUR_MS,
+    "segment.ms": 30 * _MINUTE_MS,  # Trimmed bytes leave the disk only with their whole segment.
     "max.message.bytes": 2 * limits.EVENT_SIZE,
 }
 _TOPIC_CONFIGS: dict[Topic, Json] = {

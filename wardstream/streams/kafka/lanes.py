@@ -49,11 +49,14 @@ class Stage(Protocol):
         each again after a `WardstreamError`.
         """
 
+    async def close(self) -> None:
+        """Called only when the worker stops in good order."""
+
 
 class Lane:
     def __init__(self, partition: int, stage: Stage, reader: RangeReader) -> None:
         self._partition = partition
-        self._stage = stage
+        self.stage = stage
         self._reader = reader
         self._batch_size = 16 * BATCH_SIZE if stage.linger_seconds else BATCH_SIZE
         self._queue: asyncio.Queue[tuple[Input, Any]] = asyncio.Queue(self._batch_size * 2)
@@ -70,6 +73,16 @@ class Lane:
         if not self.task.done():
             await self._queue.put((delivered, event))
 
+    @property
+    def places(self) -> dict[Topic, int]:
+        """The next offset of each topic; nothing until the stage has opened."""
+        return dict(self._next or {})
+
+    async def drain(self) -> None:
+        """Finish what was offered."""
+        await self._queue.join()
+        await self.stage.close()
+
     def stop(self) -> None:
         self.task.cancel()
         while not self._queue.empty():  # Frees an agent that is waiting to offer.
@@ -85,8 +98,8 @@ class Lane:
                 if batch:
                     jobs, self._jobs_of_batch = self._jobs_of_batch, []
                     await self._unacknowledged.put((jobs, [event for _, event in batch]))
-                if self._stage.linger_seconds and self._queue.qsize() < self._batch_size:
-                    await asyncio.sleep(self._stage.linger_seconds)
+                if self.stage.linger_seconds and self._queue.qsize() < self._batch_size:
+                    await asyncio.sleep(self.stage.linger_seconds)
 
     async def _acknowledge_in_order(self) -> None:
         while True:
@@ -95,6 +108,7 @@ class Lane:
                 await job
             for event in events:
                 event.ack()
+                self._queue.task_done()
 
     async def _until_done(self, job: Job) -> None:
         pause = 0.1
@@ -109,7 +123,7 @@ class Lane:
 
     async def _take(self, inputs: Sequence[Input]) -> None:
         if self._next is None:
-            places = dict(await self._stage.open())
+            places = dict(await self.stage.open())
             if Topic.CONTROL in places:
                 _, end = await self._reader.bounds(Topic.CONTROL, self._partition)
                 await self._read_skipped(places, Topic.CONTROL, end)
@@ -137,7 +151,7 @@ class Lane:
         places[topic] = max(places[topic], end)
 
     async def _hand_over(self, places: dict[Topic, int], inputs: Sequence[Input]) -> None:
-        for job in await self._stage.handle(inputs) or ():
+        for job in await self.stage.handle(inputs) or ():
             await self._job_slots.acquire()
             running = self._tasks.create_task(self._until_done(job))
             running.add_done_callback(lambda _: self._job_slots.release())

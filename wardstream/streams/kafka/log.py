@@ -6,6 +6,7 @@ import uuid
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
+from wardstream.ledger.erasures import Erasure
 from wardstream.ledger.log import Entry, Fenced, Snapshot
 from wardstream.ledger.records import Head
 from wardstream.streams.kafka.cluster import Cluster
@@ -38,6 +39,10 @@ class KafkaLog:
     async def trim(self, before: int) -> None:
         if before > (await self.bounds())[0]:
             await self._cluster.delete_before(Topic.DECISIONS, self.chain, before)
+
+    async def blank(self, erasure: Erasure) -> bool:
+        """A topic cannot be edited. Its copy goes when the log is trimmed."""
+        return True
 
     async def save_snapshot(self, snapshot: Snapshot) -> None:
         starts = range(0, len(snapshot.data), SNAPSHOT_PART_SIZE)

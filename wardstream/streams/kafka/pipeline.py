@@ -8,6 +8,8 @@ from wardstream.errors import raise_if_refused
 from wardstream.ledger.log import DecisionLog
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.log import logs_of
+from wardstream.streams.partition import Partition
+from wardstream.streams.recovery import Follower
 from wardstream.topics.encoding import Json
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.limits import scan_allowance
@@ -22,12 +24,16 @@ class KafkaPipeline:
     def __init__(self, logs: Sequence[DecisionLog], requester: Requester) -> None:
         self.logs = logs
         self._requester = requester
+        self._followers = [Follower(log) for log in logs]
 
     @classmethod
     @asynccontextmanager
     async def open(cls, settings: KafkaSettings) -> AsyncIterator[Self]:
         async with Cluster.open(settings) as cluster, Requester.open(settings) as requester:
             yield cls(logs_of(cluster), requester)
+
+    async def partition(self, chain: int) -> Partition:
+        return await self._followers[chain].current()
 
     async def ask(
         self,

@@ -65,6 +65,9 @@ class ClassifyStage:
         """Each text is forwarded when its scan ends, so that a long one does not hold up the rest."""
         return [partial(self._forward, delivered) for delivered in inputs]
 
+    async def close(self) -> None:
+        pass
+
     async def _forward(self, delivered: Input) -> None:
         item = _decode(delivered, self.partition)
         if isinstance(item, Event):
@@ -111,7 +114,7 @@ class DecideStage:
 
     async def open(self) -> Mapping[Topic, int]:
         """From the last commit, so that what was recorded but not answered before a crash is answered now."""
-        recorded = (await self.decider.load()).next_input
+        recorded = (await self.decider.settled()).next_input
         places = await _committed(self.cluster, self.role, self.topics, self.partition)
         # Kafka forgets an idle group's offsets; the log does not.
         return {topic: offset or recorded.get(topic, 0) for topic, offset in places.items()}
@@ -121,6 +124,10 @@ class DecideStage:
         for delivery, reply in zip(deliveries, await self.decider.handle(deliveries), strict=True):
             if reply is not None and delivery.item.reply_partition is not None:
                 await self.replies.send(reply, delivery.item.reply_partition)
+
+    async def close(self) -> None:
+        await self.decider.sign_at_stop()
+        await self.decider.close()
 
     def _delivery(self, delivered: Input) -> Delivery:
         position: Json = {"topic": delivered.topic, "offset": delivered.offset}
@@ -154,3 +161,6 @@ class SinkStage:
             Entry(delivered.offset, delivered.value) for delivered in inputs if not delivered.lost
         ]:
             await self.sink.deliver(entries)
+
+    async def close(self) -> None:
+        pass

@@ -3,7 +3,7 @@
 import asyncio
 import tempfile
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 import faust
@@ -16,12 +16,15 @@ from wardstream.streams.decide import Decider
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.lanes import Input, Lane, Stage
 from wardstream.streams.kafka.log import KafkaLog
+from wardstream.streams.kafka.monitor import Monitor
 from wardstream.streams.kafka.stages import ClassifyStage, DecideStage, Replies, SinkStage, group_of
+from wardstream.streams.notary import Notary
 from wardstream.streams.sink import Sink
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.names import Topic
 from wardstream.topics.requester import count_partitions, new_producer, started
 
+DRAIN_SECONDS = 5.0
 SESSION_TIMEOUT_SECONDS = 6.0
 """How long a dead worker's partitions wait. It is the least that a broker allows by default."""
 
@@ -37,11 +40,12 @@ class Role:
         cluster: Cluster,
         datadir: str,
     ) -> None:
-        self._name = name
+        self.name = name
         self._new_stage = new_stage
         self._cluster = cluster
         self._topics = {cluster.settings.topic(topic): topic for topic in topics}
-        self._lanes: dict[int, Lane] = {}
+        self.lanes: dict[int, Lane] = {}
+        self._is_draining = False
         self._app = _new_app(name, cluster.settings, datadir)
         self._app.on_partitions_assigned.connect(self._on_assigned)
 
@@ -58,21 +62,29 @@ class Role:
             await self._app.start()
             while not stop.is_set():
                 if self._app.should_stop or self._app.crashed:
-                    raise WardstreamError(f"the {self._name} stage stopped: {self._app.crash_reason!r}")
-                for lane in self._lanes.values():
+                    raise WardstreamError(f"the {self.name} stage stopped: {self._app.crash_reason!r}")
+                for lane in self.lanes.values():
                     if lane.task.done():
                         lane.task.result()
                 await asyncio.sleep(0.2)
+            await self._drain()
         finally:
             self._keep_lanes(())
             await self._app.stop()
+
+    async def _drain(self) -> None:
+        """What is not finished in time, or comes meanwhile, is not acknowledged, and goes to the next owner."""
+        self._is_draining = True
+        with suppress(TimeoutError):
+            async with asyncio.timeout(DRAIN_SECONDS):
+                await asyncio.gather(*(lane.drain() for lane in self.lanes.values()))
 
     async def _dispatch(self, event: Any) -> None:
         message = event.message
         delivered = Input(self._topics[message.topic], message.offset, message.value or b"")
         # Delivery can begin before Faust reports the assignment.
-        is_assigned = message.partition in self._lanes or message.tp in self._app.consumer.assignment()
-        if is_assigned:
+        is_assigned = message.partition in self.lanes or message.tp in self._app.consumer.assignment()
+        if is_assigned and not self._is_draining:
             await self._lane(message.partition).offer(delivered, event)
 
     async def _on_assigned(self, _: Any, assigned: Iterable[Any], **__: Any) -> None:
@@ -80,15 +92,15 @@ class Role:
         self._keep_lanes({place.partition for place in assigned})
 
     def _keep_lanes(self, partitions: Iterable[int]) -> None:
-        for partition in self._lanes.keys() - set(partitions):
-            self._lanes.pop(partition).stop()
+        for partition in self.lanes.keys() - set(partitions):
+            self.lanes.pop(partition).stop()
         for partition in partitions:
             self._lane(partition)
 
     def _lane(self, partition: int) -> Lane:
-        if partition not in self._lanes:
-            self._lanes[partition] = Lane(partition, self._new_stage(partition), self._cluster.reader)
-        return self._lanes[partition]
+        if partition not in self.lanes:
+            self.lanes[partition] = Lane(partition, self._new_stage(partition), self._cluster.reader)
+        return self.lanes[partition]
 
 
 def _new_app(role: str, settings: KafkaSettings, datadir: str) -> Any:
@@ -128,6 +140,8 @@ async def run_worker(
     archive: Archive | None,
     snapshot_every: int,
     own_paths: tuple[str, ...],
+    notary: Notary,
+    monitor_at: tuple[str, int] | None = None,
 ) -> None:
     """Run classify if given a detector, decide if asked, and sink if given an archive, until `stop`."""
     async with AsyncExitStack() as stack:
@@ -146,7 +160,12 @@ async def run_worker(
             stages[DecideStage] = lambda partition: DecideStage(
                 cluster,
                 partition,
-                Decider(KafkaLog(cluster, partition), snapshot_every=snapshot_every, own_paths=own_paths),
+                Decider(
+                    KafkaLog(cluster, partition),
+                    snapshot_every=snapshot_every,
+                    own_paths=own_paths,
+                    notary=notary,
+                ),
                 replies,
             )
         if archive is not None:
@@ -156,6 +175,12 @@ async def run_worker(
         roles = [
             Role(kind.role, kind.topics, new_stage, cluster, datadir) for kind, new_stage in stages.items()
         ]
+        if monitor_at is not None:
+            monitor = Monitor(
+                cluster.reader,
+                lambda: {(role.name, key): lane for role in roles for key, lane in role.lanes.items()},
+            )
+            await stack.enter_async_context(monitor.serving(*monitor_at))
         running = [asyncio.create_task(role.run(stop)) for role in roles]
         await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
         stop.set()

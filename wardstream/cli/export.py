@@ -1,0 +1,70 @@
+"""export: a folder that an auditor can verify with nothing but a key."""
+
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import click
+
+from wardstream.cli.common import config_option
+from wardstream.cli.display import counted
+from wardstream.cli.filters import filter_options
+from wardstream.cli.kept_files import since_checkpoint_option, sizes_of
+from wardstream.cli.trail_access import ComplianceRequest, closing_line, lines_with_progress
+from wardstream.cli.verify import check_export
+from wardstream.errors import WardstreamError
+from wardstream.ledger.exports import FILES
+from wardstream.ledger.notes import Note, VerifierKey
+from wardstream.sinks.filters import RecordFilter
+from wardstream.topics.encoding import Json
+
+
+@click.command()
+@click.option(
+    "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="A new or empty folder."
+)
+@filter_options
+@since_checkpoint_option("Add proofs that the trail extends")
+@config_option
+def export(output: Path, wanted: RecordFilter, kept: Sequence[Note]) -> None:
+    """Write records, proofs and a summary, up to a fresh checkpoint."""
+    output = output.resolve()
+    if output.exists() and any(output.iterdir()):
+        raise WardstreamError(f"{output} is not empty")
+    sizes = sizes_of(kept)
+    body = wanted.model_dump(mode="json") | {
+        "kept": [{"chain": chain, "size": size} for chain, size in sizes]
+    }
+    request = ComplianceRequest("/v1/export", body, lambda desk: desk.export(wanted, sizes))
+    output.parent.mkdir(parents=True, exist_ok=True)
+    # It gets its name only when it is whole and has verified.
+    unfinished = Path(
+        tempfile.mkdtemp(dir=output if output.exists() else output.parent, prefix=f".{output.name}.")
+    )
+    try:
+        key = closing_line(_written(lines_with_progress(request, "Exporting"), unfinished), "exported")["key"]
+        try:
+            check = check_export(unfinished, [VerifierKey.parse(key)], kept)
+        except WardstreamError as error:
+            raise WardstreamError(f"nothing is exported, because {error}; run `wardstream verify`") from None
+        output.mkdir(mode=0o700, exist_ok=True)
+        for name in FILES:
+            (unfinished / name).rename(output / name)
+    finally:
+        shutil.rmtree(unfinished)
+    click.echo(f"Exported {counted(check.manifest.records, 'record')} to {output}. To verify it:")
+    click.echo(f"  wardstream verify {shlex.quote(str(output))} --key {key}")
+
+
+def _written(lines: Iterable[Json], folder: Path) -> Iterable[Json]:
+    """The lines that are not pieces of a file."""
+    with ExitStack() as stack:
+        files = {name: stack.enter_context((folder / name).open("wb")) for name in FILES}
+        for line in lines:
+            if "file" not in line:
+                yield line
+            elif line["file"] in files:
+                files[line["file"]].write(line["text"].encode())

@@ -1,0 +1,105 @@
+"""Verifying the live trail. Signatures and proofs are checked here, so that the service need not be believed."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from wardstream.cli.display import counted
+from wardstream.cli.kept_files import sizes_of
+from wardstream.cli.trail_access import ComplianceRequest, TrailRequest, closing_line, lines_with_progress
+from wardstream.errors import WardstreamError
+from wardstream.home import write_private
+from wardstream.ledger.checkpoints import tlog_proof
+from wardstream.ledger.keys import with_successors
+from wardstream.ledger.notes import BadNote, Note, VerifierKey, parse_note
+from wardstream.ledger.receipts import BadReceipt, KeptVerdict, check_receipt
+from wardstream.ledger.records import Record
+from wardstream.ledger.signed_trail import SignedTrail
+from wardstream.topics.encoding import Json
+
+
+def verify_records(keys: Sequence[VerifierKey], *, other_logs: bool) -> None:
+    path = f"/v1/verify?other_logs={other_logs}"
+    request = TrailRequest("GET", path, None, lambda trail: trail.verify(other_logs=other_logs))
+    lines = list(lines_with_progress(request, "Verifying"))
+    if lines and "broken" in lines[-1]:
+        raise WardstreamError(f"the trail does not verify: {lines[-1]['broken']['message']}")
+    verified = closing_line(lines, "verified")
+    if verified["records"] == 0:
+        raise WardstreamError("the archive is empty, and there is no decision log to fill it from")
+    for chain in verified["signed"] if keys else ():
+        _check_signature(chain, keys)
+    erased = f", {verified['erased']:,} with content erased on record" * bool(verified["erased"])
+    click.echo(
+        f"Verified {counted(verified['records'], 'record')} in {counted(verified['chains'], 'chain')}{erased}."
+    )
+    if verified["checkpoints"]:
+        unsigned = f"; the newest {counted(verified['unsigned'], 'record')} will be under the next"
+        checkpoints = counted(verified["checkpoints"], "signed checkpoint")
+        click.echo(f"They match {checkpoints}{unsigned * bool(verified['unsigned'])}.")
+    for key in verified["unvouched_keys"]:
+        click.echo(f"Warning: the key {key} took over with no handover from the one before it.", err=True)
+
+
+def _check_signature(chain: Json, keys: Sequence[VerifierKey]) -> None:
+    try:
+        if chain["checkpoint"] is None:
+            raise BadNote("there is none yet")
+        parse_note(chain["checkpoint"]).signer(with_successors(keys, map(parse_note, chain["successions"])))
+    except BadNote as error:
+        raise WardstreamError(
+            f"the trail does not verify: the checkpoint of chain {chain['chain']}: {error}"
+        ) from None
+
+
+def verify_kept(
+    keys: Sequence[VerifierKey],
+    kept: Sequence[Note],
+    receipts: Sequence[KeptVerdict],
+    save_proof: Path | None,
+) -> int:
+    """Returns how many of the receipts' records are erased. With no key, the service's own is taken."""
+    places = [
+        (one.place.chain, one.place.seq) for one in receipts if min(one.place.chain, one.place.seq) >= 0
+    ]
+    sizes = sizes_of(kept)
+    body = {
+        "records": [{"chain": chain, "seq": seq} for chain, seq in places],
+        "kept": [{"chain": chain, "size": size} for chain, size in sizes],
+    }
+    request = ComplianceRequest("/v1/proofs", body, lambda desk: desk.proofs(places, sizes))
+    lines = list(lines_with_progress(request, "Proving"))
+    signed = closing_line(lines, "signed")
+    included = {(one["chain"], one["seq"]): one for line in lines if (one := line.get("inclusion"))}
+    extended = {
+        (one["chain"], one["size"]): one["proof"] for line in lines if (one := line.get("consistency"))
+    }
+    try:
+        trail = SignedTrail.verified(
+            [*map(parse_note, signed["checkpoints"])],
+            [*map(parse_note, signed["successions"])],
+            keys or [VerifierKey.parse(signed["key"])],
+        )
+        for old in trail.earlier(kept):
+            trail.check_extends(old, extended.get((old.chain, old.size), []))
+        records = [
+            _proved_record(trail, one, included.get((one.place.chain, one.place.seq))) for one in receipts
+        ]
+    except WardstreamError as error:
+        raise WardstreamError(f"the trail does not verify: {error}") from None
+    if save_proof is not None:
+        ((chain, seq),) = places
+        proof = [bytes.fromhex(node) for node in included[chain, seq]["proof"]]
+        write_private(save_proof, tlog_proof(seq, proof, signed["checkpoints"][chain]))
+    return sum(record.is_erased for record in records)
+
+
+def _proved_record(trail: SignedTrail, receipt: KeptVerdict, row: Json | None) -> Record:
+    trail.checkpoint_over(receipt)
+    if row is None:
+        raise BadReceipt(f"the service gave no proof for {receipt}")
+    record = Record.from_row(row)
+    check_receipt(receipt, record)
+    trail.check_includes(receipt, row["proof"])
+    return record

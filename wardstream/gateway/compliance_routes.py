@@ -1,0 +1,99 @@
+"""The routes for exports, proofs and erasure."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from wardstream.gateway.exchange import (
+    Service,
+    documented,
+    read_model,
+    require_unbound,
+    respond,
+    respond_in_lines,
+)
+from wardstream.gateway.tokens import Role
+from wardstream.sinks.filters import RecordFilter
+from wardstream.streams.compliance import Compliance
+from wardstream.topics.limits import PROOFS_A_REQUEST
+from wardstream.topics.requests import Name, Reason
+from wardstream.topics.validation import Strict
+
+_Number = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class KeptSize(Strict):
+    chain: _Number
+    size: Annotated[_Number, Field(ge=1)]
+
+
+class RecordPlace(Strict):
+    chain: _Number
+    seq: _Number
+
+
+_KeptSizes = Annotated[
+    list[KeptSize],
+    Field(max_length=PROOFS_A_REQUEST, description="Earlier checkpoints, to prove consistency with."),
+]
+
+
+class ExportOrder(RecordFilter):
+    kept: _KeptSizes = []
+
+
+class ProofOrder(Strict):
+    records: list[RecordPlace] = Field([], max_length=PROOFS_A_REQUEST)
+    kept: _KeptSizes = []
+
+
+class ErasureOrder(Strict):
+    source_id: Name
+    reason: Reason
+    agent_id: Name | None = Field(None, description="Only what this agent holds. By default, every agent.")
+
+
+def compliance_routes(service: Service) -> APIRouter:
+    router = APIRouter()
+
+    def compliance(request: Request, *roles: Role) -> Compliance:
+        grant = service.authorise(request, *roles)
+        require_unbound(grant)
+        return Compliance(service.pipeline, service.trail, grant.name)
+
+    @router.get("/v1/trail", **documented())
+    async def status(request: Request) -> Response:
+        """The keys, and each chain's length, archived length and newest checkpoint. Role: auditor."""
+        return respond(await compliance(request, "auditor").status())
+
+    @router.post("/v1/export", **documented(ExportOrder))
+    async def export(request: Request) -> Response:
+        """Lines of JSON: `text` to append to a `file`, and `progress`; then `exported`. Role: auditor."""
+        desk = compliance(request, "auditor")
+        order = await read_model(request, ExportOrder)
+        wanted = RecordFilter(**{name: getattr(order, name) for name in RecordFilter.model_fields})
+        return respond_in_lines(desk.export(wanted, _sizes(order.kept)))
+
+    @router.post("/v1/proofs", **documented(ProofOrder))
+    async def proofs(request: Request) -> Response:
+        """Lines of JSON: `inclusion` and `consistency` proofs, then the `signed` checkpoints. Role: auditor."""
+        desk = compliance(request, "auditor")
+        order = await read_model(request, ProofOrder)
+        return respond_in_lines(
+            desk.proofs([(one.chain, one.seq) for one in order.records], _sizes(order.kept))
+        )
+
+    @router.post("/v1/erase", **documented(ErasureOrder))
+    async def erase(request: Request) -> Response:
+        """Erase a sender's content and state. One line of JSON, `erased`, when it is done. Role: admin."""
+        grant = service.authorise(request)
+        order = await read_model(request, ErasureOrder)
+        desk = Compliance(service.pipeline, service.trail, grant.name)
+        return respond_in_lines(desk.erase(order.source_id, order.reason, grant.agent_within(order.agent_id)))
+
+    return router
+
+
+def _sizes(kept: list[KeptSize]) -> list[tuple[int, int]]:
+    return [(one.chain, one.size) for one in kept]

@@ -1,0 +1,35 @@
+"""C2SP checkpoints (c2sp.org/tlog-checkpoint): how many records a chain has, and the root over them."""
+
+import re
+from base64 import b64decode
+from collections.abc import Sequence
+from typing import NamedTuple, Self
+
+from wardstream.ledger.notes import BadNote, Note, base64_text, parse_note
+
+_TEXT = re.compile(r"wardstream/([^/\s]+)/(0|[1-9][0-9]{0,8})\n([1-9][0-9]{0,18})\n([A-Za-z0-9+/]{43}=)\n")
+
+
+class Checkpoint(NamedTuple):
+    log_id: str
+    chain: int
+    size: int
+    root: bytes
+
+    @classmethod
+    def in_note(cls, note: Note | str) -> Self:
+        """The signature is not looked at."""
+        if not (parts := _TEXT.fullmatch((parse_note(note) if isinstance(note, str) else note).text)):
+            raise BadNote("it is not a wardstream checkpoint: an origin, a size and a root, on a line each")
+        return cls(parts[1], int(parts[2]), int(parts[3]), b64decode(parts[4]))
+
+    @property
+    def text(self) -> str:
+        return f"wardstream/{self.log_id}/{self.chain}\n{self.size}\n{base64_text(self.root)}\n"
+
+
+def tlog_proof(index: int, proof: Sequence[bytes], checkpoint_note: str) -> str:
+    """An inclusion proof that other tools can read (c2sp.org/tlog-proof)."""
+    return "\n".join(
+        ["c2sp.org/tlog-proof@v1", f"index {index}", *map(base64_text, proof), "", checkpoint_note]
+    )

@@ -1,0 +1,45 @@
+"""Changing keys. A key names its successor in a signed note, so whoever trusts the first can trust the last."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Self
+
+from wardstream.ledger.notes import BadNote, Note, SigningKey, VerifierKey, parse_note
+
+_SUCCESSION = "wardstream key succession v1"
+
+
+class Keyring(NamedTuple):
+    """No earlier private key is kept, so none can be stolen later."""
+
+    key: SigningKey
+    successions: Sequence[str] = ()
+
+    def rotated(self, new: SigningKey) -> Self:
+        handover = self.key.sign(f"{_SUCCESSION}\n{self.key.verifier}\n{new.verifier}\n")
+        return self._replace(key=new, successions=[*self.successions, handover])
+
+    def verifiers(self) -> list[VerifierKey]:
+        """Oldest first."""
+        return [*predecessors(map(parse_note, self.successions)), self.key.verifier]
+
+
+def with_successors(trusted: Iterable[VerifierKey], successions: Iterable[Note]) -> list[VerifierKey]:
+    """Never with predecessors: a key may have been retired because it was stolen."""
+    keys = list(trusted)
+    for old, new in map(_handover, successions):
+        if old in keys and new not in keys:
+            keys.append(new)
+    return keys
+
+
+def predecessors(successions: Iterable[Note]) -> list[VerifierKey]:
+    return [old for old, _ in map(_handover, successions)]
+
+
+def _handover(note: Note) -> tuple[VerifierKey, VerifierKey]:
+    title, *keys = note.text.splitlines()
+    if title != _SUCCESSION or len(keys) != 2:
+        raise BadNote("it is not a key's succession")
+    old, new = map(VerifierKey.parse, keys)
+    note.signer([old])
+    return old, new

@@ -1,0 +1,107 @@
+"""C2SP signed notes (c2sp.org/signed-note), with Ed25519."""
+
+import re
+from base64 import b64decode, b64encode
+from collections.abc import Iterable
+from contextlib import suppress
+from hashlib import sha256
+from typing import NamedTuple, Self
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from wardstream.errors import WardstreamError
+
+KEY_NAME = "wardstream"
+_ED25519 = b"\x01"
+_BASE64 = r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
+_VERIFIER_KEY = re.compile(r"([^\s+]+)\+[0-9a-f]{8}\+([A-Za-z0-9+/]{44})")
+_SIGNATURE = re.compile(rf"\u2014 ([^\s+]+) ({_BASE64})\n")
+_TEXT = re.compile(r"\n*+((?:[^\x00-\x1f]++\n)++)\n")
+
+
+class BadNote(WardstreamError):
+    """A key or a signed text cannot be read, or is not signed by a key that is trusted."""
+
+
+def base64_text(data: bytes) -> str:
+    return b64encode(data).decode()
+
+
+class VerifierKey(NamedTuple):
+    name: str
+    public: bytes
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        if not (parts := _VERIFIER_KEY.fullmatch(text)):
+            raise BadNote("a verifier key looks like NAME+ID+BASE64, as `wardstream keys show` prints it")
+        key = cls(parts[1], b64decode(parts[2])[1:])
+        if str(key) != text:
+            raise BadNote("the verifier key is mistyped, or is not an Ed25519 key")
+        return key
+
+    @property
+    def id(self) -> bytes:
+        return sha256(self.name.encode("utf-8", "replace") + b"\n" + _ED25519 + self.public).digest()[:4]
+
+    def __str__(self) -> str:
+        return f"{self.name}+{self.id.hex()}+{base64_text(_ED25519 + self.public)}"
+
+
+class SigningKey:
+    def __init__(self, seed: bytes) -> None:
+        self.seed = seed
+        self._private = Ed25519PrivateKey.from_private_bytes(seed)
+        self.verifier = VerifierKey(KEY_NAME, self._private.public_key().public_bytes_raw())
+
+    def sign(self, text: str) -> str:
+        """The whole note, for a text that ends in a newline."""
+        signature = self.verifier.id + self._private.sign(text.encode())
+        return f"{text}\n\u2014 {self.verifier.name} {base64_text(signature)}\n"
+
+
+class Note(NamedTuple):
+    """Nothing in it is to be believed before `signer` has returned."""
+
+    text: str
+    signatures: tuple[tuple[str, bytes], ...]
+
+    def signer(self, keys: Iterable[VerifierKey]) -> VerifierKey:
+        for key in keys:
+            for name, signature in self.signatures:
+                if (name, signature[:4]) == (key.name, key.id):
+                    with suppress(InvalidSignature):
+                        text = self.text.encode("utf-8", "replace")
+                        Ed25519PublicKey.from_public_bytes(key.public).verify(signature[4:], text)
+                        return key
+                    raise BadNote("its signature does not match its text")
+        signers = ", ".join(f"{name}+{signature[:4].hex()}" for name, signature in self.signatures)
+        raise BadNote(f"it is signed by {signers!a}, not by the key given or a successor of it")
+
+
+def parse_notes(text: str) -> list[Note]:
+    """Notes that follow one another, with or without blank lines between them."""
+    notes: list[Note] = []
+    at, end = 0, len(text.rstrip("\n"))
+    while at < end:
+        body = _TEXT.match(text, at)
+        signatures = []
+        at = body.end() if body else at
+        while body and (line := _SIGNATURE.match(text, at)):
+            signatures.append((line[1], b64decode(line[2])))
+            at = line.end()
+        if not (body and signatures):
+            line_number = text.count("\n", 0, at) + 1
+            raise BadNote(
+                f"line {line_number}: expected text, a blank line, then a signature after an em dash"
+            )
+        notes.append(Note(body[1], tuple(signatures)))
+    return notes
+
+
+def parse_note(text: str) -> Note:
+    notes = parse_notes(text)
+    if len(notes) != 1:
+        raise BadNote(f"expected one signed note, not {len(notes)}")
+    return notes[0]

@@ -1,0 +1,51 @@
+"""What this process tells Prometheus. No label holds anything that an agent chose."""
+
+import time
+from collections import Counter as Tally
+from collections.abc import Iterable, Sequence
+
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+from wardstream.ledger.records import Record
+from wardstream.topics.encoding import Json
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+
+VERDICTS = Counter(
+    "wardstream_verdicts", "Verdicts recorded by this process.", ("kind", "decision", "would_be")
+)
+VERDICT_SECONDS = Histogram(
+    "wardstream_verdict_seconds", "From a request's sending until its record is durable.", buckets=_SECONDS
+)
+REQUESTS = Counter("wardstream_gateway_requests", "Requests that the gateway passed on.", ("kind", "outcome"))
+REQUEST_SECONDS = Histogram(
+    "wardstream_gateway_request_seconds", "How long the gateway waited for them.", ("kind",), buckets=_SECONDS
+)
+SHED = Counter("wardstream_gateway_overloads", "Requests turned away with 429.", ("line",))
+LAG = Gauge("wardstream_lag_events", "Events that a stage has yet to finish with.", ("stage", "chain"))
+CHECKPOINT_AGE = Gauge("wardstream_checkpoint_age_seconds", "Since a chain was last signed.", ("chain",))
+UNSIGNED = Gauge("wardstream_unsigned_records", "Records that no checkpoint covers yet.", ("chain",))
+UP = Gauge("wardstream_up", "1 if a part answered at this scrape.", ("part",))
+
+
+def count_records(records: Sequence[Record], sent_us: Sequence[int], now_us: int) -> None:
+    headers = (record.header for record in records if "decision" in record.header)
+    tally = Tally((one["kind"], one["decision"], one.get("would_be", one["decision"])) for one in headers)
+    for labels, count in tally.items():
+        VERDICTS.labels(*labels).inc(count)
+    for sent in sent_us:
+        VERDICT_SECONDS.observe((now_us - sent) / 1e6)
+
+
+def show_chains(statuses: Iterable[Json]) -> None:
+    """From replies to a `trail_status` query. Chains that are not among them are no longer shown."""
+    CHECKPOINT_AGE.clear()
+    UNSIGNED.clear()
+    for status in statuses:
+        checkpoint = status["checkpoint"]
+        CHECKPOINT_AGE.labels(status["chain"]).set(max(time.time() - status["signed_us"] / 1e6, 0))
+        UNSIGNED.labels(status["chain"]).set(
+            status["records"] - (checkpoint["size"] + 1 if checkpoint else 0)
+        )

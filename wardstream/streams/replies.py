@@ -1,0 +1,44 @@
+"""A reply is kept in its record, so that a repeated request gets the same one."""
+
+import logging
+from collections.abc import Collection
+
+from wardstream.ledger.log import DecisionLog
+from wardstream.ledger.records import MalformedRecord, Record
+from wardstream.topics.encoding import Json
+
+logger = logging.getLogger(__name__)
+
+READ_THROUGH = 64
+"""Stored replies that lie this close together are fetched in one read."""
+
+
+def reply_from(record: Record, content: Json, *, replayed: bool) -> Json:
+    header = record.header
+    place = {"log_id": header["log_id"], "chain": header["chain"], "seq": header["seq"], "hash": record.hash}
+    return {**content.get("reply", {}), "record": place, "replayed": replayed}
+
+
+async def stored_replies(log: DecisionLog, offsets: Collection[int]) -> dict[int, Json]:
+    ranges: list[list[int]] = []
+    for offset in sorted(offsets):
+        if ranges and offset - ranges[-1][1] < READ_THROUGH:
+            ranges[-1][1] = offset + 1
+        else:
+            ranges.append([offset, offset + 1])
+    replies = {}
+    for start, end in ranges:
+        async for entries in log.read(start, end):
+            replies.update(
+                {offset: _stored_reply(offset, value) for offset, value in entries if offset in offsets}
+            )
+    return {offset: reply for offset, reply in replies.items() if reply is not None}
+
+
+def _stored_reply(offset: int, value: bytes) -> Json | None:
+    try:
+        record = Record.decode(value)
+        return None if record.is_erased else reply_from(record, record.content(), replayed=True)
+    except MalformedRecord as error:
+        logger.error("the record at offset %d is damaged, so its verdict is not repeated: %s", offset, error)
+        return None

@@ -1,0 +1,75 @@
+"""Whether, when and with which key one partition's writer signs."""
+
+import asyncio
+import logging
+
+from wardstream.errors import WardstreamError
+from wardstream.ledger.checkpoints import Checkpoint
+from wardstream.ledger.keys import Keyring
+from wardstream.ledger.log import LogError
+from wardstream.ledger.notes import SigningKey
+from wardstream.streams.notary import Notary
+from wardstream.streams.own_records import NO_KEY, is_checkpoint_due
+from wardstream.streams.partition import Partition
+
+logger = logging.getLogger(__name__)
+
+LOOK_AT_KEY_EVERY_US = 1_000_000
+
+
+class Signer:
+    """With no notary, or none of its keys, nothing is signed and verdicts go on."""
+
+    def __init__(self, notary: Notary | None) -> None:
+        self._notary = notary
+        self._keyring: Keyring | None = None
+        self._verifier = ""
+        self._looked_us = 0
+        self._signed_us = 0
+
+    async def kept_checkpoints(self) -> list[Checkpoint]:
+        """Read these before the log, since its rightful writer may be signing newer ones."""
+        return await asyncio.to_thread(self._notary.all_kept) if self._notary else []
+
+    def take_up(self, partition: Partition, kept: list[Checkpoint], now_us: int) -> None:
+        """Refuses a log that has lost signed records: to go on would fork it, and forget the marks that they set."""
+        head, seals = partition.head, partition.seals
+        self._signed_us = min(seals.checkpoint_us, now_us)
+        recorded = Checkpoint.in_note(seals.checkpoint) if seals.checkpoint else None
+        for one in kept:
+            is_ours = (one.log_id, one.chain) == (head.log_id, head.chain)
+            if self._notary and is_ours and one.size >= seals.checkpoint_seq and one != recorded:
+                raise LogError(
+                    f"a checkpoint over {one.size:,} records of chain {head.chain} was signed, and the decision log "
+                    f"no longer has it. Restore the log, or accept the loss by moving "
+                    f"{self._notary.file_of(head.log_id, head.chain)} away"
+                )
+
+    def key_of(self, partition: Partition) -> SigningKey | None:
+        """Our key, if it is the one in force on the chain."""
+        return self._keyring.key if self._keyring and partition.seals.keys[-1:] == [self._verifier] else None
+
+    def key_to_record(self, partition: Partition, now_us: int, *, is_wanted: bool) -> Keyring | None:
+        """Never a key that the chain has had before, which would undo a rotation that this worker missed."""
+        if self._notary and (is_wanted or abs(now_us - self._looked_us) >= LOOK_AT_KEY_EVERY_US):
+            self._keyring, self._looked_us = self._notary.keyring(), now_us
+            self._verifier = str(self._keyring.key.verifier) if self._keyring else ""
+        return None if self._verifier in partition.seals.keys else self._keyring
+
+    def key_if_due(self, partition: Partition, now_us: int, *, is_wanted: bool) -> SigningKey | None:
+        if not is_checkpoint_due(partition, abs(now_us - self._signed_us), is_wanted=is_wanted):
+            return None
+        if (key := self.key_of(partition)) is None and self._notary:
+            self._signed_us = now_us
+            logger.error("chain %d gets no checkpoint: %s", partition.head.chain, NO_KEY.message)
+        return key
+
+    async def note_signed(self, partition: Partition, now_us: int) -> None:
+        self._signed_us = now_us
+        try:
+            if self._notary and partition.seals.checkpoint:
+                await asyncio.to_thread(self._notary.keep, partition.seals.checkpoint)
+        except (OSError, WardstreamError) as error:
+            logger.error(
+                "the newest checkpoint of chain %d is only in the log: %s", partition.head.chain, error
+            )
