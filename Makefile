@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 # An environment of its own, so that `make test` never needs torch.
 TORCH_ENV ?= .cache/torch-env
 
-.PHONY: demo demo-kafka test test-torch lint schemas replay eval
+.PHONY: demo demo-kafka test test-torch lint schemas replay chaos eval
 
 demo: $(INSTALLED)
 	$(BIN)/wardstream demo
@@ -39,6 +39,9 @@ schemas: $(INSTALLED)
 
 replay: $(INSTALLED)
 	$(BIN)/python -m benchmarks.kill_replay --data "$(DATA)"
+
+chaos: $(INSTALLED)
+	$(BIN)/python -m chaos $(ARGS)
 
 eval: $(INSTALLED)
 	$(BIN)/python -m benchmarks.evaluate --data "$(DATA)"
