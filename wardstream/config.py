@@ -14,6 +14,7 @@ from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.policy.document import ClassifierPolicy, Policy
 from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.webhook.settings import WebhookSettings
 from wardstream.topics.encoding import Json
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.validation import Section, describe
@@ -58,6 +59,7 @@ class Config(Policy):
     clickhouse: ClickHouseSettings = ClickHouseSettings()
     server: ServerSettings = ServerSettings()
     storage: StorageSettings = StorageSettings()
+    webhook: WebhookSettings = WebhookSettings()
     _file: Path | None = PrivateAttr(None)
 
     @property
@@ -136,6 +138,10 @@ def parse_config(data: bytes, *, warn: bool = True) -> Config:
         return Config.model_validate(settings)
     except ValidationError as error:
         raise ConfigError(describe(error, Config)) from None
+
+
+def parse_webhook(data: bytes) -> WebhookSettings:
+    return parse_config(data, warn=False).webhook
 
 
 def load_yaml(data: bytes) -> Json:

@@ -65,6 +65,15 @@ class Home:
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
 
+    @property
+    def webhook_state(self) -> Path:
+        return self.path / "webhook.sqlite"
+
+    @property
+    def webhook_lock(self) -> Path:
+        """Held by whichever process sends alerts."""
+        return self.path / "webhook.lock"
+
     def token(self, name: str) -> Path:
         return self.path / f"{name}.token"
 

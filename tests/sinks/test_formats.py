@@ -9,9 +9,11 @@ from itertools import product
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from click.testing import CliRunner
 from jsonschema import Draft202012Validator
 from ocsf_json_schema import OcsfJsonSchemaEmbedded, get_ocsf_schema
 
+from wardstream.cli.logs import logs
 from wardstream.ledger.records import Head, seal
 from wardstream.sinks import parquet
 from wardstream.sinks.filters import DECISIONS, EVENT_TYPES
@@ -61,7 +63,8 @@ def row_with(content=None, **fields):
     return readable(seal(head, at=0, time_us=TIME_US, fields=fields, content=content or {}, salt=bytes(32)))
 
 
-def test_real_records_are_valid_ocsf(records):
+def test_real_records_are_valid_ocsf_whole_and_erased(records):
+    records += [record.erased() for record in records]
     events = [ocsf_event(readable(record)) for record in records]
     assert [fault for event in events for fault in faults(event)] == []
     assert {event["class_uid"] for event in events} == {0, 2004, 6003}
@@ -128,7 +131,7 @@ def as_parquet(rows):
 
 
 def test_parquet_gives_back_every_value_with_its_type(records):
-    rows = [readable(record) for record in records]
+    rows = [readable(record) for record in (*records, records[-1].erased())]
     table = as_parquet(rows).read()
     assert table.to_pylist() == [row | {"time": datetime.fromisoformat(row["time"])} for row in rows]
     assert [table.schema.field(name).type for name in ("time", "enforced", "score", "seq", "reasons")] == [
@@ -169,11 +172,15 @@ def test_the_command_writes_both_formats(embedded, agent_id, tmp_path):
             for text in ("hi", "score=1 \ud800")
         ]
     hashes = [verdict.record.hash for verdict in verdicts]
-    exporting = ("logs", "--agent", agent_id, "--export")
 
-    events = [json.loads(line) for line in embedded.succeed(*exporting, "ocsf").splitlines()]
+    def export(*arguments):
+        return CliRunner().invoke(
+            logs, ["--agent", agent_id, "--export", *arguments], env=embedded.environment
+        )
+
+    events = [json.loads(line) for line in export("ocsf").stdout.splitlines()]
     assert [(event["metadata"]["uid"], faults(event)) for event in events] == [(one, []) for one in hashes]
 
-    embedded.succeed(*exporting, "parquet", "--output", str(tmp_path / "trail.parquet"))
+    export("parquet", "--output", str(tmp_path / "trail.parquet"))
     assert pq.read_table(tmp_path / "trail.parquet")["hash"].to_pylist() == hashes
-    assert "needs --output" in embedded.fail(*exporting, "parquet", status=2)
+    assert "needs --output" in export("parquet").stderr

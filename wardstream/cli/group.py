@@ -26,6 +26,7 @@ _COMMANDS = {
     "export": "export:export",
     "erase": "erase:erase",
     "keys": "keys:keys",
+    "webhook": "webhook:webhook",
     "approvals": "approvals:approvals",
     "contacts": "tables:contacts",
     "sessions": "tables:sessions",

@@ -3,7 +3,7 @@
 import asyncio
 import signal
 from collections.abc import Callable, Coroutine
-from contextlib import ExitStack
+from contextlib import AsyncExitStack, ExitStack
 from typing import Any
 
 import click
@@ -14,7 +14,8 @@ from wardstream.defaults import DEFAULT_HOST
 from wardstream.home import Home
 from wardstream.locks import holding_data
 
-ROLES = ("classify", "decide", "sink")
+STAGES = ("classify", "decide", "sink")
+ROLES = (*STAGES, "webhook")
 
 _log_format_option = click.option(
     "--log-format",
@@ -68,7 +69,7 @@ def serve(host: str | None, port: int | None, log_format: str | None) -> None:
     "roles",
     type=click.Choice(ROLES, case_sensitive=False),
     multiple=True,
-    help="Repeatable. Default: all three, less the sink where `serve` runs it.",
+    help="Repeatable. Default: the first three, less the sink where `serve` runs it.",
 )
 @click.option(
     "--monitor",
@@ -80,29 +81,47 @@ def serve(host: str | None, port: int | None, log_format: str | None) -> None:
 @config_option
 def worker(roles: tuple[str, ...], monitor: tuple[str, int] | None, log_format: str | None) -> None:
     """Run stages as Faust agents on Kafka."""
-    config, home = kafka_config(), Home.from_environment()
+    config, path, home = kafka_config(), config_path(), Home.from_environment()
     from wardstream.classifier import load_detector
+    from wardstream.config import parse_webhook
     from wardstream.sinks.clickhouse import Archive
+    from wardstream.streams.kafka.cluster import Cluster
+    from wardstream.streams.kafka.log import logs_of
     from wardstream.streams.kafka.worker import run_worker
     from wardstream.streams.notary import Notary
+    from wardstream.streams.webhook.stage import WebhookStage
 
-    roles = roles or tuple(role for role in ROLES if role != "sink" or not config.serve_runs_sink)
+    roles = roles or tuple(role for role in STAGES if role != "sink" or not config.serve_runs_sink)
+    if monitor is not None and set(roles).isdisjoint(STAGES):
+        raise click.UsageError(
+            "--monitor needs a role besides webhook; `wardstream webhook status` shows that one"
+        )
     detector = load_detector(config.classifier.model) if "classify" in roles else None
     with ExitStack() as stack:
-        if "sink" in roles and config.clickhouse.is_embedded:
+        needs_archive = "sink" in roles or "webhook" in roles
+        if needs_archive and config.clickhouse.is_embedded:
             stack.enter_context(holding_data(home, 5))
-        archive = stack.enter_context(Archive(config.clickhouse, home)) if "sink" in roles else None
-        _run_until_signalled(
-            log_format,
-            lambda stop: run_worker(
-                config.kafka,
-                stop,
-                detector=detector,
-                decides="decide" in roles,
-                archive=archive,
-                snapshot_every=config.storage.snapshot_every,
-                own_paths=config.own_paths(home),
-                notary=Notary(home),
-                monitor_at=monitor,
-            ),
-        )
+        archive = stack.enter_context(Archive(config.clickhouse, home)) if needs_archive else None
+
+        async def work(stop: asyncio.Event) -> None:
+            async with AsyncExitStack() as running:
+                if archive is not None and "webhook" in roles:
+                    logs = logs_of(await running.enter_async_context(Cluster.open(config.kafka)))
+                    webhook = WebhookStage(logs, archive, home)
+                    await running.enter_async_context(webhook.running(config.webhook, path, parse_webhook))
+                if set(roles).isdisjoint(STAGES):
+                    await stop.wait()
+                    return
+                await run_worker(
+                    config.kafka,
+                    stop,
+                    detector=detector,
+                    decides="decide" in roles,
+                    archive=archive if "sink" in roles else None,
+                    snapshot_every=config.storage.snapshot_every,
+                    own_paths=config.own_paths(home),
+                    notary=Notary(home),
+                    monitor_at=monitor,
+                )
+
+        _run_until_signalled(log_format, work)

@@ -71,6 +71,12 @@ shell:
   # Paths that are critical to touch. For example: ["/srv/backups", "**/prod.env"]
   protected_paths: []
 
+# ---- Alerts. A change takes effect when you save. ----
+
+webhook:
+  # Where blocks, flags and pending approvals go. The service needs WARDSTREAM_WEBHOOK_SECRET.
+  url: null
+
 # ---- Deployment. A change needs a restart. ----
 
 server: {host: 127.0.0.1, port: 8019}

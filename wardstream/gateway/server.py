@@ -11,7 +11,7 @@ from typing import Any
 import uvicorn
 
 from wardstream.classifier import load_detector
-from wardstream.config import Config
+from wardstream.config import Config, parse_webhook
 from wardstream.errors import WardstreamError
 from wardstream.gateway import policy_file
 from wardstream.gateway.app import build_app
@@ -27,6 +27,7 @@ from wardstream.streams.kafka.pipeline import KafkaPipeline
 from wardstream.streams.notary import Notary
 from wardstream.streams.pipeline import Pipeline
 from wardstream.streams.trail import Trail
+from wardstream.streams.webhook.stage import WebhookStage
 
 logger = logging.getLogger(__name__)
 
@@ -77,6 +78,8 @@ async def serve(
         )
         if config.serve_runs_sink:
             background.append(trail.run_sink())
+        webhook = WebhookStage(pipeline.logs, archive, home)
+        await stack.enter_async_context(webhook.running(config.webhook, config_path, parse_webhook))
 
         logger.info("listening on %s; state and tokens are in %s", url, home.path)
         await _run(Service(pipeline, trail, tokens), listener, background, stop)

@@ -1,0 +1,71 @@
+"""One chain's records from any point on: from the log, or from the archive where the log is trimmed."""
+
+import asyncio
+
+from wardstream.ledger.log import DecisionLog, LogError, chained, follow, record_at
+from wardstream.ledger.records import Head, Record
+from wardstream.sinks.clickhouse import Archive, ChainEnd
+from wardstream.sinks.queries import PAGE_BYTES, PAGE_ROWS, chain_rows
+from wardstream.sinks.rows import RAW_COLUMNS
+
+
+class Feed:
+    def __init__(self, log: DecisionLog, archive: Archive) -> None:
+        self.log = log
+        self._archive = archive
+
+    async def page_after(self, cursor: Head) -> list[Record]:
+        """Empty when there is nothing new. It leaves a gap only where the archive has lost records."""
+        start, end = await self.log.bounds()
+        if cursor.at + 1 < start:
+            first = await record_at(self.log, start)
+            if first.head.seq > cursor.seq + 1:
+                archived = await asyncio.to_thread(self._archived, cursor, cursor.seq, first.head.seq - 1)
+                return archived or [first]
+        try:
+            async for entries in self.log.read(max(cursor.at + 1, start), end):
+                # In a thread, so that a backlog does not keep the event loop from its verdicts.
+                if records := await asyncio.to_thread(chained, self.log, cursor, entries):
+                    return records
+        except LogError:
+            if (await self.log.bounds())[0] == start:
+                raise
+            return await self.page_after(cursor)  # It was trimmed meanwhile.
+        return []
+
+    async def find(self, head: Head) -> Record | None:
+        if (record := await self._logged(head)) is not None:
+            return record
+        archived = await asyncio.to_thread(self._archived, head, head.seq - 1, head.seq)
+        return next((record for record in archived if record.hash == head.hash), None)
+
+    async def rejoined(self, cursor: Head) -> Head:
+        """The cursor or, in a log that was replaced or restored since, the last record that is no newer."""
+        start, end = await self.log.bounds()
+        head = (await record_at(self.log, start)).head
+        if head.log_id == cursor.log_id and (cursor.at < start or await self._logged(cursor)):
+            return cursor
+        async for records in follow(self.log, head, end):
+            for record in records:
+                if record.head.time_us > cursor.time_us:
+                    return head
+                head = record.head
+        return head
+
+    async def _logged(self, head: Head) -> Record | None:
+        start, end = await self.log.bounds()
+        if not start <= head.at < end:
+            return None
+        record = await record_at(self.log, head.at)
+        return record if record.hash == head.hash else None
+
+    def _archived(self, of: Head, after: int, last: int) -> list[Record]:
+        records, size = [], 0
+        for row in chain_rows(
+            self._archive, ChainEnd(of.log_id, of.chain, last, 0), RAW_COLUMNS, after=after
+        ):
+            records.append(Record.from_row(row))
+            size += len(row["content"])
+            if len(records) == PAGE_ROWS or size >= PAGE_BYTES:
+                break
+        return records
