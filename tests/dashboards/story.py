@@ -112,11 +112,13 @@ def events(rotate_key):
     yield action("exec", "s7", **MAIL)
 
 
-async def decided(folder, first_second, script):
+async def decided(folder, first_second, script, *, has_key=True):
     now = START + first_second
     home = Home(folder)
     key_file = KeyFile(home)
-    key_file.ensure()
+    home.create()
+    if has_key:
+        key_file.ensure()
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(time, "time", lambda: now)
         patch.setattr(time, "time_ns", lambda: now * 10**9)
@@ -145,14 +147,14 @@ async def trail(folder):
 
 
 async def damaged_trail(folder):
-    """Another log, silent for days, that has lost two records and has two versions of its last."""
+    """Another log, never signed and silent for days, that has lost two records and has two versions of its last."""
 
     def greetings(_):
         yield policy()
         for _ in range(4):
             yield message(agent_id="old")
 
-    *start, _, _, before, last = await decided(folder, LONG_AGO, greetings)
+    *start, _, _, before, last = await decided(folder, LONG_AGO, greetings, has_key=False)
     fork = seal(
         before.head,
         at=last.header["at"],
