@@ -121,31 +121,72 @@ def _in_docker(properties: Mapping[str, str], ports: Mapping[str, int]) -> Itera
         yield check_alive
 
 
+class Node:
+    """A broker on Java, which can be killed and started again on the same data."""
+
+    def __init__(self, properties: Mapping[str, str], folder: Path, cluster_id: str) -> None:
+        self.output = folder / "broker.log"
+        self._settings = folder / "server.properties"
+        # The quick compiler alone: a short-lived broker would otherwise spend its life compiling.
+        options = ["-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+        self._java = ["java", *options, "-cp", f"{_jars()}/*"]
+        folder.mkdir(parents=True, exist_ok=True)
+        self._settings.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
+        formatting = ["format", f"--cluster-id={cluster_id}", "-c", str(self._settings)]
+        _run([*self._java, "kafka.tools.StorageTool", *formatting])
+        self.start()
+
+    def start(self) -> None:
+        with self.output.open("ab") as log:
+            command = [*self._java, "kafka.Kafka", str(self._settings)]
+            self.process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self.process.wait()
+
+    def check_alive(self) -> None:
+        if self.process.poll() is not None:
+            raise RuntimeError(f"Kafka stopped: {self.output.read_text()[-3000:]}")
+
+
+@contextmanager
+def running_cluster(size: int, folder: Path, data: Path) -> Iterator[dict[str, Node]]:
+    """Brokers by address, in order of their ids from 1. Only the topics are kept under `data`."""
+    if not (shutil.which("java") and shutil.which("mvn")):
+        raise NoBroker("a cluster needs Java 17 and Maven")
+    free = iter(_free_ports(2 * size))
+    ports = {number: {"CONTROLLER": next(free), "PLAINTEXT": next(free)} for number in range(1, size + 1)}
+    voters = ",".join(f"{number}@127.0.0.1:{own['CONTROLLER']}" for number, own in ports.items())
+    nodes, cluster_id = {}, _cluster_id()
+    with ExitStack() as stack:
+        for number, own in ports.items():
+            properties = _properties(own, "127.0.0.1", None) | {
+                "node.id": str(number),
+                "controller.quorum.voters": voters,
+                "offsets.topic.replication.factor": str(min(size, 3)),
+                "log.dirs": str(data / str(number)),
+                "metadata.log.dir": str(folder / str(number) / "metadata"),
+            }
+            node = nodes[f"127.0.0.1:{own['PLAINTEXT']}"] = Node(properties, folder / str(number), cluster_id)
+            stack.callback(node.kill)
+        for address, node in nodes.items():
+            _wait_until_usable(address, node.check_alive)
+        yield nodes
+
+
 @contextmanager
 def _on_java(properties: Mapping[str, str]) -> Iterator[Callable[[], None]]:
-    # The quick compiler alone: a short-lived broker would otherwise spend its life compiling.
-    java = ["java", "-Xmx768m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-cp", f"{_jars()}/*"]
     with tempfile.TemporaryDirectory(prefix="wardstream-kafka-") as name:
-        folder = Path(name)
-        settings, output = folder / "server.properties", folder / "broker.log"
-        lines = {**properties, "log.dirs": str(folder / "data")}
-        settings.write_text("".join(f"{key}={value}\n" for key, value in lines.items()))
-        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        _run([*java, "kafka.tools.StorageTool", "format", f"--cluster-id={cluster_id}", "-c", str(settings)])
-        with output.open("wb") as log:
-            process = subprocess.Popen(
-                [*java, "kafka.Kafka", str(settings)], stdin=subprocess.DEVNULL, stdout=log, stderr=log
-            )
-
-        def check_alive() -> None:
-            if process.poll() is not None:
-                raise RuntimeError(f"Kafka stopped: {output.read_text()[-3000:]}")
-
+        node = Node({**properties, "log.dirs": str(Path(name, "data"))}, Path(name), _cluster_id())
         try:
-            yield check_alive
+            yield node.check_alive
         finally:
-            process.kill()
-            process.wait()
+            node.kill()
+
+
+def _cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
 
 
 def _jars() -> Path:

@@ -1,0 +1,40 @@
+"""The faults by name, and which of them a run suffers."""
+
+import random
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from chaos.faults import archive, brokers, history_loss, workers
+from chaos.rig import Rig
+
+
+async def _oversized(rig: Rig) -> str:
+    await rig.load.oversized(rig.any_session())
+    return "a text over 1 MiB was answered, and two events over 8 MiB were sent"
+
+
+FAULTS: dict[str, Callable[[Rig], Awaitable[str]]] = {
+    **{f"kill:{point}": partial(workers.crash, point) for point in workers.POINTS},
+    **{
+        f"pause:{write}": partial(workers.pause, f"{write}.before")
+        for write in ("classify.scored", "decide.records", "decide.checkpoint", "sink.insert")
+    },
+    **{f"join_and_leave:{role}": partial(workers.join_and_leave, role) for role in workers.WRITES},
+    "failover": workers.failover,
+    "broker_restart": brokers.restart,
+    "leader_loss": brokers.leader_loss,
+    "broker_disk_full": brokers.full_disk,
+    "clickhouse_outage": archive.outage,
+    "clickhouse_disk_full": archive.full_disk,
+    "oversized": _oversized,
+    "retention": history_loss.retention,
+    "lost_history": history_loss.lost_history,
+}
+FINAL = "lost_history"
+_REPEATED = ["failover"] * 4 + ["leader_loss", "pause:decide.records"]
+
+
+def full_plan(seed: int) -> list[str]:
+    names = [name for name in FAULTS if name != FINAL] + _REPEATED
+    random.Random(seed).shuffle(names)
+    return [*names, FINAL]

@@ -1,0 +1,23 @@
+"""Waiting for something to become true, with patience enough for a busy machine."""
+
+import asyncio
+import inspect
+import time
+from collections.abc import Callable
+from typing import Any
+
+PATIENCE_SECONDS = 150
+
+
+class NeverHappened(Exception):
+    """A fault did not strike, or the deployment did not get over it."""
+
+
+async def until(what: str, condition: Callable[[], Any]) -> Any:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while time.monotonic() < deadline:
+        result = condition()
+        if result := await result if inspect.isawaitable(result) else result:
+            return result
+        await asyncio.sleep(0.1)
+    raise NeverHappened(f"waited {PATIENCE_SECONDS} s for {what}")
