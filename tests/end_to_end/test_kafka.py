@@ -6,18 +6,34 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
+import httpx
 import pytest
 from aiokafka import AIOKafkaProducer
 
 from benchmarks.kill_replay import wait_for_working_members
+from chaos.fleet import free_port
+from tests.chaos.memory import peak_mib
 from tests.support.deployments import KAFKA_PASSWORD, ROOT, Deployment, eventually, kafka_section
+from tests.support.stacks import records_in
 from wardstream import Client, NoVerdict, WardstreamError
+from wardstream.cli import sandbox
 from wardstream.sinks.clickhouse import Archive
 from wardstream.sinks.settings import ClickHouseSettings
 from wardstream.streams.kafka.cluster import Cluster
+from wardstream.streams.kafka.log import KafkaLog
+from wardstream.streams.kafka.stages import group_of
 from wardstream.topics import limits
 from wardstream.topics.names import Topic, partition_of_agent
+
+IMPATIENT = """
+from wardstream.cli import main
+from wardstream.streams.kafka import monitor
+
+monitor.STALLED_SECONDS, monitor.LOOK_EVERY_SECONDS = 3, 0.2
+main()
+"""
 
 
 def produce(deployment, *messages, **options):
@@ -133,6 +149,58 @@ def test_a_paused_worker_that_wakes_and_a_killed_one_lose_and_repeat_nothing(own
     )
     assert own.verified() == len(seen) + 4
     assert sleeper.returncode == 0
+
+
+def test_a_backlog_takes_bounded_memory_and_a_stuck_partition_fails_the_check_and_stops_no_other(
+    own, monkeypatch
+):
+    async def lose_history():
+        async with Cluster.open(own.kafka) as cluster:
+            await cluster.delete_before(Topic.DECISIONS, stuck, 1)
+
+    def faults():
+        with suppress(httpx.TransportError):
+            answer = httpx.get(f"http://127.0.0.1:{port}/health", trust_env=False, timeout=60)
+            assert answer.status_code == (503 if answer.json()["faults"] else 200)
+            return answer.json()["faults"]
+        return []
+
+    home, port = partition_of_agent("default", 2), free_port()
+    stuck, gate = 1 - home, {"session_id": "s", "action_type": "read"}
+    asyncio.run(lose_history())
+    monkeypatch.setattr(sandbox, "_COMMAND", (sys.executable, "-c", IMPATIENT))
+    worker = own.start("worker", "--role", "decide", "--monitor", str(port))
+    with own.direct_client(timeout=120) as client:
+        first = client.gate(**gate)
+        before = peak_mib(worker)
+        sizes = [size * limits.MIB for size in range(1, 9)]
+        produce(own, *((Topic.ACTIONS, stuck, b" " * size) for size in sizes * 10))
+        produce(own, *((Topic.ACTIONS, home, event("gate", **gate).ljust(size)) for size in sizes * 2))
+        assert client.gate(**gate).record.seq > first.record.seq + len(sizes) * 2
+    eventually(lambda: (found := faults()) and all(f"[{stuck}]" in fault for fault in found))
+    assert peak_mib(worker) - before < 250, "the backlog is 432 MiB"
+    worker.kill()
+
+
+def test_sigterm_finishes_a_scan_signs_and_commits(own):
+    async def left_behind():
+        async with Cluster.open(own.kafka) as cluster:
+            committed = await cluster.committed(group_of("classify", own.kafka), home)
+            ends = [(await cluster.reader.bounds(topic, home))[1] for topic in (Topic.MESSAGES, Topic.SCORED)]
+            return [*committed.values(), *ends], (await records_in(KafkaLog(cluster, home)))[-1]
+
+    home, message = partition_of_agent("default", 2), {"session_id": "s", "channel_type": "owner_dm"}
+    worker = own.start("worker")
+    with own.direct_client(timeout=120) as client:
+        client.classify("started", **message)
+        # Long enough to be scanned apart from the short text, whose answer shows that this one has been taken.
+        produce(own, (Topic.MESSAGES, home, event("classify", **message, text="sleep=2".ljust(3000))))
+        client.classify("hi", **message)
+    worker.terminate()
+    assert worker.wait() == 0
+    (committed, sent, scored), last = asyncio.run(left_behind())
+    assert committed == sent == scored
+    assert last.header["kind"] == "checkpoint"
 
 
 def test_with_no_worker_there_is_no_verdict_and_no_health(own):

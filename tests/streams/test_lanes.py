@@ -7,9 +7,10 @@ import pytest
 from tests.support.deployments import kafka_section
 from wardstream.client import KafkaSettings
 from wardstream.ledger.log import Fenced
+from wardstream.streams.kafka import monitor
 from wardstream.streams.kafka.admin import create_topics
 from wardstream.streams.kafka.cluster import Cluster
-from wardstream.streams.kafka.lanes import Input, Lane
+from wardstream.streams.kafka.lanes import FULL_AT_BYTES, Input, Lane
 from wardstream.topics.names import Topic
 
 
@@ -45,7 +46,7 @@ async def test_a_stage_gets_each_input_once_and_in_order_whatever_is_delivered(b
         lane = Lane(0, stage, cluster.reader)
         for offset in (2, 3, 1, 2, 7):
             last = Acknowledgement()
-            await lane.offer(Input(Topic.ACTIONS, offset, values[offset]), last)
+            lane.offer(Input(Topic.ACTIONS, offset, values[offset]), last)
         await last.wait()
         lane.stop()
     assert stage.taken == values
@@ -82,7 +83,7 @@ async def test_jobs_end_in_any_order_and_no_acknowledgement_passes_an_unfinished
     stage, events = Deferring(count), [Acknowledgement() for _ in range(count)]
     lane = Lane(0, stage, reader=None)
     for offset, event in enumerate(events):
-        await lane.offer(Input(Topic.MESSAGES, offset, b""), event)
+        lane.offer(Input(Topic.MESSAGES, offset, b""), event)
         await asyncio.sleep(rng.choice([0, 0.005]))
 
     for offset in rng.sample(range(count), count):
@@ -97,7 +98,56 @@ async def test_jobs_end_in_any_order_and_no_acknowledgement_passes_an_unfinished
 
 async def test_a_jobs_unexpected_fault_ends_the_lane_with_nothing_acknowledged():
     lane, event = Lane(0, Deferring(1), reader=None), Acknowledgement()
-    await lane.offer(Input(Topic.MESSAGES, 0, b"bug"), event)
+    lane.offer(Input(Topic.MESSAGES, 0, b"bug"), event)
     with pytest.RaisesGroup(ZeroDivisionError):
         await lane.task
     assert not event.is_set()
+
+
+async def test_large_inputs_fill_a_lane_and_only_some_run_at_once():
+    stage, events = Deferring(8), [Acknowledgement() for _ in range(8)]
+    lane = Lane(0, stage, reader=None)
+    for offset, event in enumerate(events):
+        assert lane.is_full == (offset >= 4)
+        lane.offer(Input(Topic.MESSAGES, offset, bytes(FULL_AT_BYTES // 4)), event)
+    stage.may_end[0].set()
+    await stage.ended[0].wait()
+    await asyncio.sleep(0.05)
+    assert (stage.tried, lane.is_full) == (set(range(5)), True)
+    for may_end in stage.may_end:
+        may_end.set()
+    await events[-1].wait()
+    assert (lane.is_full, lane.failing_since) == (False, None)
+    lane.stop()
+
+
+class Level:
+    """A topic with nothing in it beyond the one input."""
+
+    async def bounds(self, topic, partition):
+        return 0, 1
+
+
+async def test_a_hung_job_and_a_role_outside_its_group_fail_the_check(monkeypatch):
+    monkeypatch.setattr(monitor, "STALLED_SECONDS", 0.5)
+    stage, event, outside = Deferring(1), Acknowledgement(), ["sink"]
+    stage.tried.add(0)
+    lane = Lane(0, stage, reader=None)
+    watching = monitor.Monitor(Level(), lambda: {("classify", 0): lane}, lambda: outside)
+    lane.offer(Input(Topic.MESSAGES, 0, b""), event)
+
+    async def faults_after(seconds):
+        await watching.look()
+        await asyncio.sleep(seconds)
+        await watching.look()
+        return [fault.partition(" for ")[0] for fault in watching.faults()]
+
+    assert await faults_after(0.1) == ["sink has not joined its group"]
+    outside.clear()
+    assert await faults_after(0.6) == []  # A scan may be long.
+    monkeypatch.setattr(monitor, "SCAN_SECONDS_A_MIB", 0)
+    assert await faults_after(0.6) == ["classify has finished nothing of [0]"]
+    stage.may_end[0].set()
+    await event.wait()
+    assert await faults_after(0) == []
+    lane.stop()

@@ -8,6 +8,7 @@ and with every event before it.
 import asyncio
 import logging
 import random
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple, Protocol
@@ -22,6 +23,9 @@ logger = logging.getLogger(__name__)
 LONGEST_PAUSE_SECONDS = 5.0
 MOST_RUNNING_JOBS = 2 * BATCH_SIZE
 MOST_UNACKNOWLEDGED_BATCHES = 4096
+# Enough to outlast the second that Faust can take to notice that a partition is wanted again.
+FULL_AT_EVENTS = 32 * BATCH_SIZE
+FULL_AT_BYTES = 16 << 20
 
 Job = Callable[[], Awaitable[None]]
 
@@ -59,19 +63,40 @@ class Lane:
         self.stage = stage
         self._reader = reader
         self._batch_size = 16 * BATCH_SIZE if stage.linger_seconds else BATCH_SIZE
-        self._queue: asyncio.Queue[tuple[Input, Any]] = asyncio.Queue(self._batch_size * 2)
+        self._queue: asyncio.Queue[tuple[Input, Any]] = asyncio.Queue()
+        self._waiting_bytes = 0
+        self._running: dict[asyncio.Task[None], int] = {}
+        """Each job's share of the bytes that it was made from."""
+        self._running_bytes = 0
+        self._job_has_ended = asyncio.Event()
+        self._failing_since: dict[Job, float] = {}
+        self.jobs_ended = 0
         self._next: dict[Topic, int] | None = None
         self._tasks = asyncio.TaskGroup()
-        self._job_slots = asyncio.Semaphore(MOST_RUNNING_JOBS)
         self._jobs_of_batch: list[asyncio.Task[None]] = []
         self._unacknowledged: asyncio.Queue[tuple[list[asyncio.Task[None]], list[Any]]] = asyncio.Queue(
             MOST_UNACKNOWLEDGED_BATCHES
         )
         self.task = asyncio.create_task(self._run())
 
-    async def offer(self, delivered: Input, event: Any) -> None:
-        if not self.task.done():
-            await self._queue.put((delivered, event))
+    def offer(self, delivered: Input, event: Any) -> None:
+        """It never waits, or one stuck partition would hold up the rest. Stop fetching while `is_full`."""
+        self._queue.put_nowait((delivered, event))
+        self._waiting_bytes += len(delivered.value)
+
+    @property
+    def is_full(self) -> bool:
+        held = self._waiting_bytes + self._running_bytes
+        return held >= FULL_AT_BYTES or self._queue.qsize() >= FULL_AT_EVENTS
+
+    @property
+    def has_running_jobs(self) -> bool:
+        return bool(self._running)
+
+    @property
+    def failing_since(self) -> float | None:
+        """On the monotonic clock, of the oldest work that is still being tried again."""
+        return min(self._failing_since.values(), default=None)
 
     @property
     def places(self) -> dict[Topic, int]:
@@ -85,21 +110,22 @@ class Lane:
 
     def stop(self) -> None:
         self.task.cancel()
-        while not self._queue.empty():  # Frees an agent that is waiting to offer.
-            self._queue.get_nowait()
 
     async def _run(self) -> None:
         async with self._tasks:
             self._tasks.create_task(self._acknowledge_in_order())
             await self._until_done(partial(self._take, []))
             while True:
-                batch = await next_batch(self._queue, self._batch_size)
-                await self._until_done(partial(self._take, [delivered for delivered, _ in batch]))
-                if batch:
-                    jobs, self._jobs_of_batch = self._jobs_of_batch, []
-                    await self._unacknowledged.put((jobs, [event for _, event in batch]))
-                if self.stage.linger_seconds and self._queue.qsize() < self._batch_size:
+                await self._take_batch(await next_batch(self._queue, self._batch_size))
+                if self.stage.linger_seconds and self._queue.qsize() < self._batch_size and not self.is_full:
                     await asyncio.sleep(self.stage.linger_seconds)
+
+    async def _take_batch(self, batch: Sequence[tuple[Input, Any]]) -> None:
+        await self._until_done(partial(self._take, [delivered for delivered, _ in batch]))
+        if batch:
+            self._waiting_bytes -= sum(len(delivered.value) for delivered, _ in batch)
+            jobs, self._jobs_of_batch = self._jobs_of_batch, []
+            await self._unacknowledged.put((jobs, [event for _, event in batch]))
 
     async def _acknowledge_in_order(self) -> None:
         while True:
@@ -114,8 +140,11 @@ class Lane:
         pause = 0.1
         while True:
             try:
-                return await job()
+                await job()
+                self._failing_since.pop(job, None)
+                return
             except WardstreamError as error:
+                self._failing_since.setdefault(job, time.monotonic())
                 logger.warning("partition %d will try again: %s", self._partition, error)
                 # At random, so that two workers who both think they own the partition do not keep colliding.
                 await asyncio.sleep(random.uniform(pause / 2, pause))
@@ -151,9 +180,20 @@ class Lane:
         places[topic] = max(places[topic], end)
 
     async def _hand_over(self, places: dict[Topic, int], inputs: Sequence[Input]) -> None:
-        for job in await self.stage.handle(inputs) or ():
-            await self._job_slots.acquire()
+        jobs = await self.stage.handle(inputs) or ()
+        share = sum(len(delivered.value) for delivered in inputs) // len(jobs) if jobs else 0
+        for job in jobs:
+            while len(self._running) >= MOST_RUNNING_JOBS or self._running_bytes >= FULL_AT_BYTES:
+                self._job_has_ended.clear()
+                await self._job_has_ended.wait()
             running = self._tasks.create_task(self._until_done(job))
-            running.add_done_callback(lambda _: self._job_slots.release())
+            running.add_done_callback(self._note_end)
+            self._running[running] = share
+            self._running_bytes += share
             self._jobs_of_batch.append(running)
         places.update((delivered.topic, delivered.offset + 1) for delivered in inputs)
+
+    def _note_end(self, job: asyncio.Task[None]) -> None:
+        self._running_bytes -= self._running.pop(job)
+        self.jobs_ended += 1
+        self._job_has_ended.set()

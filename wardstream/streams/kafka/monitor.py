@@ -2,8 +2,9 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
+from typing import NamedTuple
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -13,7 +14,7 @@ from wardstream.streams import metrics
 from wardstream.streams.kafka.lanes import Lane
 from wardstream.streams.kafka.reader import RangeReader
 from wardstream.streams.kafka.stages import DecideStage
-from wardstream.topics.names import Topic
+from wardstream.topics.limits import SCAN_SECONDS_A_MIB
 
 LOOK_EVERY_SECONDS = 3.0
 STALLED_SECONDS = 30.0
@@ -22,38 +23,60 @@ Lanes = Mapping[tuple[str, int], Lane]
 """By role and partition."""
 
 
+class _Wait(NamedTuple):
+    """Work that a lane has not done. Any progress makes it another one."""
+
+    what: str
+    progress: tuple[int, ...]
+    patience: float
+
+
 class Monitor:
-    def __init__(self, reader: RangeReader, current_lanes: Callable[[], Lanes]) -> None:
+    def __init__(
+        self,
+        reader: RangeReader,
+        current_lanes: Callable[[], Lanes],
+        roles_not_joined: Callable[[], Sequence[str]],
+    ) -> None:
+        self._roles_not_joined = roles_not_joined
         self._reader = reader
         self._current_lanes = current_lanes
         self._looked_at: float | None = None
-        self._waiting: dict[tuple[str, int, Topic | None, int], float] = {}
-        """Since when a lane has had input waiting at an offset. One that has not opened yet has no topic."""
+        self._waiting_since: dict[_Wait, float] = {}
 
     def faults(self) -> list[str]:
         now = time.monotonic()
         if self._looked_at is None or now - self._looked_at > STALLED_SECONDS:
             return ["Kafka has not answered"]
-        return [
-            f"{role} has taken nothing from {topic or 'its topics'}[{partition}] for {now - since:.0f} s"
-            for (role, partition, topic, _), since in self._waiting.items()
-            if self._looked_at - since > STALLED_SECONDS
-        ]
+        faults = [f"{role} has not joined its group" for role in self._roles_not_joined()]
+        for wait, since in self._waiting_since.items():
+            if self._looked_at - since > wait.patience:
+                faults.append(f"{wait.what} for {now - since:.0f} s")
+        for (role, partition), lane in self._current_lanes().items():
+            if (failing := now - (lane.failing_since or now)) > STALLED_SECONDS:
+                faults.append(f"{role} has been failing on its topics[{partition}] for {failing:.0f} s")
+        return faults
 
     async def look(self) -> None:
         lanes, now = self._current_lanes(), time.monotonic()
-        waiting: list[tuple[str, int, Topic | None, int]] = []
+        waits: list[_Wait] = []
         lags = dict.fromkeys(lanes, 0)
-        for key, lane in lanes.items():
-            waiting += [(*key, None, 0)] * (not lane.places)
+        for (role, partition), lane in lanes.items():
+            patience = STALLED_SECONDS
+            if lane.has_running_jobs:  # A scan, which may rightly be long, and may hold back what follows it.
+                patience += SCAN_SECONDS_A_MIB
+                waits.append(
+                    _Wait(f"{role} has finished nothing of [{partition}]", (lane.jobs_ended,), patience)
+                )
+            if not lane.places:
+                waits.append(_Wait(f"{role} has not opened its topics[{partition}]", (), patience))
             for topic, offset in lane.places.items():
-                if (lag := (await self._reader.bounds(topic, key[1]))[1] - offset) > 0:
-                    waiting.append((*key, topic, offset))
-                    lags[key] += lag
-        self._waiting, self._looked_at = (
-            {place: self._waiting.get(place, now) for place in waiting},
-            time.monotonic(),
-        )
+                if (lag := (await self._reader.bounds(topic, partition))[1] - offset) > 0:
+                    what = f"{role} has taken nothing from {topic}[{partition}]"
+                    waits.append(_Wait(what, (offset, lane.jobs_ended), patience))
+                    lags[role, partition] += lag
+        self._waiting_since = {wait: self._waiting_since.get(wait, now) for wait in waits}
+        self._looked_at = time.monotonic()
         metrics.LAG.clear()
         for key, lag in lags.items():
             metrics.LAG.labels(*key).set(lag)

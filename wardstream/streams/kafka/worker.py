@@ -45,13 +45,15 @@ class Role:
         self._cluster = cluster
         self._topics = {cluster.settings.topic(topic): topic for topic in topics}
         self.lanes: dict[int, Lane] = {}
+        self.has_joined = False
+        self._held_back: set[Any] = set()
         self._is_draining = False
         self._app = _new_app(name, cluster.settings, datadir)
         self._app.on_partitions_assigned.connect(self._on_assigned)
 
         async def intake(stream: Any) -> None:
             async for event in stream.noack().events():
-                await self._dispatch(event)
+                self._dispatch(event)
 
         channel = self._app.topic(*self._topics, key_type=bytes, value_type=bytes, allow_empty=True)
         self._app.agent(channel, name=name)(intake)
@@ -66,6 +68,7 @@ class Role:
                 for lane in self.lanes.values():
                     if lane.task.done():
                         lane.task.result()
+                self._fetch_where_there_is_room()
                 await asyncio.sleep(0.2)
             await self._drain()
         finally:
@@ -79,17 +82,31 @@ class Role:
             async with asyncio.timeout(DRAIN_SECONDS):
                 await asyncio.gather(*(lane.drain() for lane in self.lanes.values()))
 
-    async def _dispatch(self, event: Any) -> None:
+    def _dispatch(self, event: Any) -> None:
         message = event.message
         delivered = Input(self._topics[message.topic], message.offset, message.value or b"")
+        # The event is kept until all before it are finished, which behind a long scan takes minutes.
+        message.value = event.value = None
         # Delivery can begin before Faust reports the assignment.
         is_assigned = message.partition in self.lanes or message.tp in self._app.consumer.assignment()
         if is_assigned and not self._is_draining:
-            await self._lane(message.partition).offer(delivered, event)
+            lane = self._lane(message.partition)
+            lane.offer(delivered, event)
+            if lane.is_full:
+                # Unlike `pause_partitions`, this still delivers what has been fetched.
+                self._app.consumer.on_buffer_full(message.tp)
+                self._held_back.add(message.tp)
+
+    def _fetch_where_there_is_room(self) -> None:
+        for place in list(self._held_back):
+            if (lane := self.lanes.get(place.partition)) and not lane.is_full:
+                self._app.consumer.on_buffer_drop(place)
+                self._held_back.remove(place)
 
     async def _on_assigned(self, _: Any, assigned: Iterable[Any], **__: Any) -> None:
         # A partition that stays keeps its state: if another worker wrote meanwhile, the next write is fenced.
         self._keep_lanes({place.partition for place in assigned})
+        self.has_joined = True
 
     def _keep_lanes(self, partitions: Iterable[int]) -> None:
         for partition in self.lanes.keys() - set(partitions):
@@ -179,6 +196,7 @@ async def run_worker(
             monitor = Monitor(
                 cluster.reader,
                 lambda: {(role.name, key): lane for role in roles for key, lane in role.lanes.items()},
+                lambda: [role.name for role in roles if not role.has_joined],
             )
             await stack.enter_async_context(monitor.serving(*monitor_at))
         running = [asyncio.create_task(role.run(stop)) for role in roles]
