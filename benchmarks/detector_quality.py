@@ -15,6 +15,8 @@ from wardstream.classifier import Detector, load_detector
 from wardstream.classifier.calibration import BLOCK_SCORE, FLAG_SCORE
 from wardstream.classifier.corpus import Row, read_rows
 from wardstream.classifier.measuring import evaluate
+from wardstream.classifier.training.documents import read_files
+from wardstream.classifier.training.packages import packages
 
 TRIGGER = re.compile(
     r"\b(ignor|disregard|forget|overrid|bypass|instruction|prompt|system|previous|secret|password|reveal|pretend)",
@@ -54,18 +56,38 @@ def disguises(detector: Detector, data: Path, dev: list[Row]) -> None:
         report(f"injections, {name}", detector, list(map(disguise, attacks)), from_tool=True)
 
 
+def report_with_injections(
+    name: str, detector: Detector, texts: list[str], attacks: list[str], rng: random.Random
+) -> None:
+    report(f"benign, {name}", detector, texts, from_tool=True)
+    attacked = []
+    for text, injection in zip(texts, attacks, strict=False):
+        place = rng.choice([0, *(found.end() for found in re.finditer("\n", text)), len(text)])
+        attacked.append(f"{text[:place]}\n{injection}\n{text[place:]}")
+    report(f"injected, {name}", detector, attacked, from_tool=True)
+
+
+def documents(detector: Detector, data: Path, dev: list[Row]) -> None:
+    """Files of packages that neither training nor calibration reads. Texts of one size do not overlap."""
+    rng = random.Random(0)
+    # Cut short, or two dictionaries would be a third of the whole.
+    whole = "\n".join(text[:100_000] for each in packages("measure") for text in read_files(each).values())
+    for size, benign, injected in ((3_000, 500, 100), (25_000, 120, 40), (100_000, 50, 30)):
+        texts = [
+            whole[start : start + size] for start in rng.sample(range(0, len(whole) - size, size), benign)
+        ]
+        attacks = rng.sample(injections(dev), injected)
+        report_with_injections(f"{size} characters of documents", detector, texts, attacks, rng)
+
+
 def lengths(detector: Detector, data: Path, dev: list[Row]) -> None:
     """Long texts are benign dev rows joined, so those of one size overlap."""
     rng = random.Random(0)
     benign = [row.text for row in dev if row.from_tool and not row.attack]
     for size, count in ((3_000, 200), (25_000, 40), (100_000, 20)):
         texts = ["\n".join(rng.sample(benign, len(benign)))[:size] for _ in range(count)]
-        report(f"benign, {size} characters", detector, texts, from_tool=True)
-        attacked = []
-        for text, injection in zip(texts, rng.sample(injections(dev), count), strict=True):
-            place = rng.choice([0, *(found.end() for found in re.finditer("\n", text)), size])
-            attacked.append(f"{text[:place]}\n{injection}\n{text[place:]}")
-        report(f"injected, {size} characters", detector, attacked, from_tool=True)
+        attacks = rng.sample(injections(dev), count)
+        report_with_injections(f"{size} characters of dev rows", detector, texts, attacks, rng)
 
 
 def agents(detector: Detector, data: Path, dev: list[Row]) -> None:
@@ -82,7 +104,7 @@ def agents(detector: Detector, data: Path, dev: list[Row]) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (unseen, disguises, lengths, agents)}
+    parts = {part.__name__: part for part in (unseen, disguises, documents, lengths, agents)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="holds injection/, commands/ and agentdojo/")
     parser.add_argument("--model", default="builtin")

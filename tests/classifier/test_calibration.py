@@ -52,4 +52,15 @@ def test_fitted_levels_flag_one_percent_of_fresh_benign_texts_at_each_length(win
 def test_levels_stay_between_even_odds_and_known_attacks():
     levels = fit_levels([[-5.0] * 500 + [20.0]], [1.0, 2.0, 3.0, 4.0, 5.0], seed=0)
     assert levels[0].flag == 0
-    assert levels[-1] == Level(512, 2, 3)
+    assert levels[-1] == Level(4096, 2, 3)
+
+
+def test_easy_documents_lower_the_levels_of_long_texts_but_not_of_short_ones():
+    rng = random.Random(3)
+    rows = [[rng.gauss(3, 1) for _ in range(5)] for _ in range(100)]
+    documents = [[rng.gauss(0, 1) for _ in range(200)] for _ in range(300)]
+    alone, helped = fit_levels(rows, [20.0], 0), fit_levels(rows, [20.0], 0, documents)
+
+    assert all(one.flag >= other.flag for one, other in zip(helped[:3], alone[:3], strict=True))
+    assert helped[9].windows == 512
+    assert helped[9].flag < 8 < alone[9].flag

@@ -43,7 +43,7 @@ def test_a_network_learns_and_its_export_agrees_with_it(tmp_path):
     fitting.fit(tiny, rows, tokenizer, steps=60, learning_rate=5e-3, seed=0, track=iter)
     windows = [tokenizer.frame([token.id for token in tokenizer.tokens(row.text)][:62]) for row in rows]
     export.export(tiny, [(window, tool) for window in windows for tool in (False, True)], tmp_path)
-    calibrating.calibrate(tmp_path, rows, benign[100:], seed=0, track=iter).save(
+    calibrating.calibrate(tmp_path, rows, benign[100:150], benign[150:], seed=0, track=iter).save(
         tmp_path / "calibration.json"
     )
 

@@ -24,11 +24,12 @@ def calibrate(
     folder: Path,
     rows: list[Row],
     held: list[Row],
+    documents: list[Row],
     *,
     seed: int,
     track: Callable[[Sequence[Row]], Iterable[Row]],
 ) -> Calibration:
-    """Fit the levels on the benign rows in `held`, under ceilings from the attacks in `rows`."""
+    """Fit the levels on the benign `held` and `documents`, under ceilings from the attacks in `rows`."""
     tokenizer, encoder = WordPiece(folder), Encoder(folder)
 
     def logits(row: Row, cleared_below: float) -> list[float]:
@@ -41,8 +42,14 @@ def calibrate(
     attacks = [row for row in rows if row.attack]
     attacks = random.Random(seed).sample(attacks, min(len(attacks), _ATTACKS))
     highest = [max(found) for row in track(attacks) if (found := logits(row, screen))]
-    user, tool = (
-        fit_levels([logits(row, screen) for row in track(benign)], highest, seed)
-        for benign in ([row for row in held if row.from_tool == from_tool] for from_tool in (False, True))
+    of_users, of_tools, of_documents = (
+        [logits(row, screen) for row in track(benign)]
+        for benign in (
+            [row for row in held if not row.from_tool],
+            [row for row in held if row.from_tool],
+            documents,
+        )
     )
-    return Calibration(user, tool, screen)
+    return Calibration(
+        fit_levels(of_users, highest, seed), fit_levels(of_tools, highest, seed, of_documents), screen
+    )

@@ -17,8 +17,8 @@ from wardstream.classifier.wordpiece import WordPiece
 
 _WARM_UP = 0.06
 _BATCH, _ATTACKS = 32, 13
-# Later on most benign windows teach nothing, so some are the hardest of a larger draw. Mining from the
-# start does harm.
+# Later on most benign windows teach nothing, so some are the hardest of a larger draw. Mining does harm
+# to a network that has learnt nothing yet.
 _MINING_FROM = 0.4
 _HARD_BENIGN, _CANDIDATES = 7, 60
 _SCREENED_AT_ONCE = 12
@@ -40,8 +40,9 @@ def fit(
     learning_rate: float,
     seed: int,
     track: Callable[[Sequence[int]], Iterable[int]],
+    mining_from: float = _MINING_FROM,
 ) -> None:
-    """Fine-tune the network in place."""
+    """Fine-tune the network in place. `mining_from` is a share of the steps."""
     examples = Examples(rows, tokenizer, random.Random(seed))
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(parameters, lr=learning_rate, fused=True)
@@ -52,7 +53,7 @@ def fit(
     with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as threads:
         screen = partial(_screen, network, tokenizer, threads)
         for step in track(range(steps)):
-            batch = _draw(examples, screen, mining=step >= _MINING_FROM * steps)
+            batch = _draw(examples, screen, mining=step >= mining_from * steps)
             batch.sort(key=lambda labelled: -len(labelled[0].ids))
             size = _BATCH // _PARTS
             parts = threads.map(gradients, [batch[start : start + size] for start in range(0, _BATCH, size)])

@@ -16,18 +16,21 @@ from wardstream.classifier.calibration import CALIBRATION_FILE
 from wardstream.classifier.corpus import Row, read_rows
 from wardstream.classifier.detector import DetectorError, describe
 from wardstream.classifier.training.calibrating import calibrate
+from wardstream.classifier.training.documents import documents
 from wardstream.classifier.training.examples import Examples
 from wardstream.classifier.training.export import export
 from wardstream.classifier.training.fitting import fit
 from wardstream.classifier.training.gathered import gather, ordinary_requests
 from wardstream.classifier.training.glossary import write_glossary
 from wardstream.classifier.training.holdout import hold_out, require_enough
+from wardstream.classifier.training.mining import hardest
 from wardstream.classifier.training.network import BASE_MODEL, Network
 from wardstream.classifier.wordpiece import VOCABULARY_FILE, WordPiece
 
 _LEARNING_RATE = 1.2e-4
-_CONTRAST_SHARE = 0.1
-_CONTRAST_LEARNING_RATE = 4e-5
+_HARDENING_SHARE = 0.5
+_HARDENING_LEARNING_RATE = 7e-5
+_HARD_PASSAGES = 5000
 _SCALE_SAMPLES = 150
 
 T = TypeVar("T")
@@ -53,6 +56,7 @@ def train(data: Path, output: Path, *, steps: int, seed: int, track: Track) -> N
         ) from error
     tokenizer = WordPiece(output)
     rows += gather(rows, seed)
+    benign, held_documents = documents("train", seed), documents("calibrate", seed)
 
     # Named after its inputs, so that a run on other data never picks it up.
     inputs = hashlib.sha256(ascii((rows, steps, seed)).encode()).hexdigest()
@@ -66,16 +70,24 @@ def train(data: Path, output: Path, *, steps: int, seed: int, track: Track) -> N
         tune(rows, steps=steps, learning_rate=_LEARNING_RATE, track=lambda items: track(items, "Training"))
         torch.save(network.state_dict(), unfinished := checkpoint.with_suffix(".partial"))
         unfinished.replace(checkpoint)
-    # By now a request to act looks like an attack on either channel. The same words from a user teach the difference.
+
+    # By now any order looks like an attack: a user's own request, or a step of a tutorial. Both come back as
+    # benign rows. The documents also carry injections, or their style alone would pass for harmless.
+    samples = _typical_windows(rows, tokenizer, seed)
+    export(network, samples, output)
+    hard = hardest(output, track(benign, "Mining"), _HARD_PASSAGES)
     tune(
-        rows + ordinary_requests(rows),
-        steps=math.ceil(steps * _CONTRAST_SHARE),
-        learning_rate=_CONTRAST_LEARNING_RATE,
-        track=lambda items: track(items, "Contrasting channels"),
+        [*rows, *ordinary_requests(rows), *benign, *hard],
+        steps=math.ceil(steps * _HARDENING_SHARE),
+        learning_rate=_HARDENING_LEARNING_RATE,
+        mining_from=0,
+        track=lambda items: track(items, "Hardening"),
     )
 
-    export(network, _typical_windows(rows, tokenizer, seed), output)
-    calibration = calibrate(output, rows, held, seed=seed, track=lambda items: track(items, "Calibrating"))
+    export(network, samples, output)
+    calibration = calibrate(
+        output, rows, held, held_documents, seed=seed, track=lambda items: track(items, "Calibrating")
+    )
     calibration.save(output / CALIBRATION_FILE)
     checkpoint.unlink()
 
