@@ -3,6 +3,7 @@
 import argparse
 import json
 import logging
+import math
 import shutil
 import signal
 import sys
@@ -27,6 +28,9 @@ def main() -> int | str:
     parser.add_argument(
         "--no-fencing", action="store_true", help="Take the fencing out. The run should fail."
     )
+    parser.add_argument(
+        "--minutes", type=float, default=math.inf, help="After these, strike no more, audit and fail."
+    )
     options = parser.parse_args()
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
@@ -34,7 +38,10 @@ def main() -> int | str:
     print(f"The processes' logs are in {folder}, which stays if the run fails.", file=sys.stderr)
     faults = options.faults or full_plan(options.seed)
     try:
-        report, _ = run(Settings(faults, options.events, options.seed, not options.no_fencing), folder)
+        report, _ = run(
+            Settings(faults, options.events, options.seed, not options.no_fencing, minutes=options.minutes),
+            folder,
+        )
     except NoBroker as error:
         return str(error)
     broken = {

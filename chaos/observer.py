@@ -41,16 +41,16 @@ class KafkaObserver:
                 {TopicPartition(self.prefix + topic, partition): RecordsToDelete(offset)}
             )
 
-    async def working_members(self, role: str) -> int | None:
-        """How many own partitions. None while the group is changing."""
+    async def shares(self, role: str) -> list[int]:
+        """How many partitions each member has. Empty while the group is changing."""
         with suppress(KafkaError):
             async with self._admin() as admin:
                 (response,) = await admin.describe_consumer_groups([f"{self.prefix}wardstream-{role}"])
             _, _, state, _, _, members, *_ = response.groups[0]
             if state == "Stable":
                 shares = (ConsumerProtocolMemberAssignment.decode(member[4]) for member in members)
-                return sum(bool(share.partitions()) for share in shares)
-        return None
+                return [len(share.partitions()) for share in shares]
+        return []
 
     async def partitions(self, *topics: str) -> list[dict]:
         """Each with its `leader` and `isr`. None of them if Kafka does not answer."""

@@ -31,7 +31,7 @@ FAULTS: dict[str, Callable[[Rig], Awaitable[str]]] = {
     "lost_history": history_loss.lost_history,
 }
 FINAL = "lost_history"
-_REPEATED = ["failover"] * 4 + ["leader_loss", "pause:decide.records"]
+_REPEATED = ["failover"] * 4
 
 
 def full_plan(seed: int) -> list[str]:

@@ -72,7 +72,9 @@ class Rig:
         async def is_working() -> bool:
             self.restart_the_dead()
             await asyncio.sleep(0.2)
-            return await self.kafka.working_members(role) == (count or len(self.fleet.of(role)))
+            shares, members = await self.kafka.shares(role), count or len(self.fleet.of(role))
+            # Faust gives a third worker none of four partitions, since the busiest would still have two.
+            return len(shares) == members and sum(map(bool, shares)) >= min(members, 2)
 
         await until(f"the {role} workers to share the partitions", is_working)
 

@@ -1,6 +1,7 @@
 """One run: start everything, strike under load, and audit."""
 
 import asyncio
+import math
 import random
 import sys
 import time
@@ -43,6 +44,7 @@ class Settings:
     is_fenced: bool = True
     broker: str | None = None
     """The address of one to use in place of a cluster of the run's own."""
+    minutes: float = math.inf
 
 
 @dataclass
@@ -104,6 +106,7 @@ async def _suffer(rig: Rig, settings: Settings, report: Report) -> None:
         await _load_and_strike(rig, settings, report)
     except (NeverHappened, CommandFailed) as error:
         report.stopped_by = str(error)
+        rig.load.is_ending = True
     await _collect(rig)
     report.broken_promises, report.counts = audit(rig.history), _count(rig.history)
     if report.broken_promises or report.stopped_by:
@@ -117,10 +120,14 @@ async def _suffer(rig: Rig, settings: Settings, report: Report) -> None:
 
 
 async def _load_and_strike(rig: Rig, settings: Settings, report: Report) -> None:
+    deadline = time.monotonic() + 60 * settings.minutes
     await rig.heal()
     loading = rig.start(rig.load.run())
     faults = [name for name in settings.faults if name != FINAL]
     for number, name in enumerate([*faults, None], 1):
+        if time.monotonic() > deadline:
+            report.stopped_by = f"the limit of {settings.minutes} minutes"
+            break
         while (missing := settings.events * number // (len(faults) + 1) - len(rig.history.questions)) > 0:
             await rig.let_pass(min(missing, 500))
         if name:

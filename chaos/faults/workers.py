@@ -104,7 +104,7 @@ async def join_and_leave(role: str, rig: Rig) -> str:
     await rig.until_working(role)
     await rig.let_pass(100)
     await _dismiss(rig, veteran)
-    return f"one joined and took partitions; {veteran.output.stem} left on SIGTERM with status 0"
+    return f"one joined the group; {veteran.output.stem} left on SIGTERM with status 0"
 
 
 async def _dismiss(rig: Rig, member: Member) -> None:
