@@ -5,7 +5,7 @@ Whatever falls out of a list is no longer vouched for, so running out of room ca
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from wardstream.topics.encoding import Json, utf8
@@ -13,6 +13,7 @@ from wardstream.topics.encoding import Json, utf8
 DIGESTS_KEPT = 4096
 CALLS_KEPT = 16
 SEVERAL_SENDERS = "several"
+_TOO_MANY = "?"
 
 
 class Origins(NamedTuple):
@@ -23,8 +24,8 @@ class Origins(NamedTuple):
     """By the owner's passed messages."""
     vouched: str = ""
     """By tool results and approvals."""
-    calls: Sequence[Sequence[str | None]] = ()
-    """The latest calls: tool, call id, and the values given, or None for too many. A result may echo those."""
+    calls: str = ""
+    """The latest calls, a line each, as `call_line` writes them. A result may echo the values that they gave."""
     has_forgotten_calls: bool = False
     sender: str = ""
     """The one sender other than the owner that the session has read, or SEVERAL_SENDERS."""
@@ -38,15 +39,16 @@ class Origins(NamedTuple):
         return "".join(map(self.digest, dict.fromkeys(fingerprints)))
 
     def merged(self, addition: Json, now_us: int = 0) -> "Origins":
-        calls = [*self.calls, *addition.get("calls", ())]
+        calls = self.calls + addition.get("calls", "")
+        too_many = calls.count("\n") - CALLS_KEPT
         return Origins(
             salt=self.salt or addition.get("salt", ""),
             named=_newest(self.named, addition.get("named", "")),
             vouched=_newest(self.vouched, addition.get("vouched", "")),
-            calls=calls[-CALLS_KEPT:],
+            calls=calls.split("\n", too_many)[-1] if too_many > 0 else calls,
             has_forgotten_calls=self.has_forgotten_calls
             or addition.get("has_forgotten_calls", False)
-            or len(calls) > CALLS_KEPT,
+            or too_many > 0,
             sender=addition.get("sender", self.sender),
             changed_us=addition.get("changed_us", now_us),
         )
@@ -55,14 +57,20 @@ class Origins(NamedTuple):
         """It vouches for nothing, and no longer knows whom the session read or what it called."""
         return Origins(self.salt, has_forgotten_calls=True, sender=SEVERAL_SENDERS)
 
+    def call_line(self, tool: str, call_id: str | None, fingerprints: Iterable[str] | None) -> str:
+        """`fingerprints` are of the values given, or None for too many."""
+        values = _TOO_MANY if fingerprints is None else self.digests(fingerprints)
+        return f"{self.digest(tool)}|{'' if call_id is None else self.digest(call_id)}|{values}\n"
+
     def echoes(self, tool: str | None, call_id: str | None) -> str | None:
         """The digests that this result may merely be repeating, or None if there is no telling."""
-        of_tool = [call for call in self.calls if tool is None or call[0] == self.digest(tool)]
-        calls = [call for call in self.calls if call_id is not None and call[1] == self.digest(call_id)]
+        kept = [line.split("|") for line in self.calls.splitlines()]
+        of_tool = [call for call in kept if tool is None or call[0] == self.digest(tool)]
+        calls = [call for call in kept if call_id is not None and call[1] == self.digest(call_id)]
         if not calls and self.has_forgotten_calls and (call_id is not None or not of_tool):
             return None
         values = [call[2] for call in calls or of_tool]
-        return None if None in values else "".join(filter(None, values))
+        return None if _TOO_MANY in values else "".join(values)
 
 
 def _newest(kept: str, added: str) -> str:

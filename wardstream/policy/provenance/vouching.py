@@ -66,8 +66,9 @@ def call_noted(request: GateRequest, leaves: Sequence[Leaf] | None, origins: Ori
         keys.update(dict.fromkeys(islice(addresses_in(text, generous=True), ECHOES_A_CALL + 1)))
         if len(keys) > ECHOES_A_CALL:
             break
-    values = (
-        origins.digests(map(fingerprint, keys)) if leaves is not None and len(keys) <= ECHOES_A_CALL else None
-    )
-    call_id = None if request.call_id is None else origins.digest(request.call_id)
-    return {"calls": [[origins.digest(request.tool), call_id, values]]}
+    are_known = leaves is not None and len(keys) <= ECHOES_A_CALL
+    return {
+        "calls": origins.call_line(
+            request.tool, request.call_id, map(fingerprint, keys) if are_known else None
+        )
+    }
