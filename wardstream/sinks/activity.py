@@ -2,13 +2,13 @@
 
 from wardstream.sinks.clickhouse import Archive
 from wardstream.sinks.filters import RecordFilter
-from wardstream.sinks.queries import _conditions, iso_time
+from wardstream.sinks.queries import conditions, iso_time
 from wardstream.topics.encoding import Json
 
 
 def decisions_over_time(archive: Archive, wanted: RecordFilter, step_seconds: int) -> list[Json]:
     """`{"start": …, "counts": {decision: count}}` for each step that has a decision, oldest first."""
-    condition, parameters = _conditions(wanted)
+    condition, parameters = conditions(wanted)
     step_us = step_seconds * 1_000_000
     rows = archive.query(
         "SELECT intDiv(toUnixTimestamp64Micro(time), {step_us:Int64}) AS step, decision, count() AS made "

@@ -42,7 +42,7 @@ def chain_rows(
     for_people: bool = False,
 ) -> Iterator[Json]:
     """One chain's rows after `after` and up to `end`, in order."""
-    condition, parameters = _conditions(wanted or RecordFilter(), for_people)
+    condition, parameters = conditions(wanted or RecordFilter(), for_people)
     parameters |= {"log_id": end.log_id, "chain": end.chain}
     source = (
         f"FROM {archive.table} FINAL WHERE log_id = {{log_id:String}} AND chain = {{chain:UInt32}} "
@@ -85,7 +85,7 @@ def position_before_newest(
     archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, count: int
 ) -> Position:
     """The position after which only the `count` newest matching rows follow."""
-    condition, parameters = _conditions(wanted, for_people=True)
+    condition, parameters = conditions(wanted, for_people=True)
     newest = archive.query(
         f"SELECT log_id, chain, min(seq) AS first FROM (SELECT log_id, chain, seq FROM {archive.table} FINAL "
         f"WHERE {condition} ORDER BY time DESC, seq DESC LIMIT {{count:UInt64}}) GROUP BY log_id, chain",
@@ -114,7 +114,7 @@ def _page_ends(sizes: Sequence[Json]) -> Iterator[int]:
             filled = 0
 
 
-def _conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Json]:
+def conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Json]:
     # Checkpoints come even when nothing happens, and would crowd out what did.
     clauses = ["kind != 'checkpoint'" if for_people and wanted.event_type is None else "1"]
     parameters: Json = {}

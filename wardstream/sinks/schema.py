@@ -50,11 +50,13 @@ _VERSION_1 = (
         salt String,
         content String CODEC(ZSTD),
         INDEX by_time time TYPE minmax GRANULARITY 1,
-        INDEX by_session session_id TYPE bloom_filter GRANULARITY 1
+        INDEX by_source source_id TYPE bloom_filter(0.001) GRANULARITY 1,
+        INDEX by_session session_id TYPE bloom_filter(0.001) GRANULARITY 1
     )
     -- The hash is in the key so that a repeated insert collapses while a fork stays in sight.
     ENGINE = ReplacingMergeTree
-    PARTITION BY toYYYYMM(time)
+    -- By chain too: parts that mix chains all overlap, which makes FINAL several times slower.
+    PARTITION BY (toYYYYMM(time), chain)
     ORDER BY (log_id, chain, seq, hash)
     -- The log is trimmed once rows are here, so they have to outlast a power cut.
     SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
