@@ -54,14 +54,14 @@ def demo(kafka: str | None) -> None:
         with agent, Client(sandbox.url, sandbox.token("admin")) as approver:
             stopped = _work_through_the_inbox(agent, approver)
 
-        _step("5. Every verdict is a record in a hash chain.")
+        _step("5. Every verdict is a record in a signed hash chain.")
         _command(sandbox, "logs", "--session", SESSION)
         _command(sandbox, "verify")
         sandbox.stop()
         _step("6. Someone edits ClickHouse, so that the stopped action reads as allowed.")
         _forge_an_allow(sandbox, stopped)
         _command(sandbox, "verify", expected_status=1)
-    click.echo("\nTo run it yourself: `wardstream serve`, then open http://127.0.0.1:8019/docs")
+    click.echo("\nTo run it yourself: `wardstream serve`, then open http://127.0.0.1:8019/console")
 
 
 def _start_worker(sandbox: Sandbox, section: Json, stack: ExitStack) -> KafkaSettings:

@@ -9,13 +9,17 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from wardstream.errors import Refusal, WardstreamError
+from wardstream.gateway.compliance_routes import compliance_routes
 from wardstream.gateway.console.activity_routes import activity_routes
 from wardstream.gateway.console.routes import console_routes
 from wardstream.gateway.exchange import Service, as_refusal, respond
 from wardstream.gateway.host_routes import host_routes
+from wardstream.gateway.metrics_routes import metrics_routes
 from wardstream.gateway.operator_routes import operator_routes
 from wardstream.gateway.verdict_routes import verdict_routes
 from wardstream.topics.encoding import Json
+
+_HEADERS_OF_CODE = {"unauthorized": {"WWW-Authenticate": "Bearer"}, "overloaded": {"Retry-After": "1"}}
 
 
 def build_app(service: Service) -> FastAPI:
@@ -28,6 +32,8 @@ def build_app(service: Service) -> FastAPI:
     app.include_router(verdict_routes(service))
     app.include_router(host_routes(service))
     app.include_router(operator_routes(service))
+    app.include_router(compliance_routes(service))
+    app.include_router(metrics_routes(service))
     app.include_router(activity_routes(service))
     app.include_router(console_routes(service))
     for failure in (WardstreamError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
@@ -59,5 +65,4 @@ async def _refuse(_: Request, error: Exception) -> Response:
         refusal = Refusal("invalid_request", f"{fault['loc'][-1]}: {fault['msg']}")
     else:
         refusal = Refusal("internal_error", "the service failed; see its log")
-    headers = {"WWW-Authenticate": "Bearer"} if refusal.code == "unauthorized" else None
-    return respond({"error": refusal.as_json()}, refusal.status, headers)
+    return respond({"error": refusal.as_json()}, refusal.status, _HEADERS_OF_CODE.get(refusal.code))

@@ -55,7 +55,7 @@ class ErasureOrder(Strict):
 
 
 def compliance_routes(service: Service) -> APIRouter:
-    router = APIRouter()
+    router = APIRouter(tags=["compliance"])
 
     def compliance(request: Request, *roles: Role) -> Compliance:
         grant = service.authorise(request, *roles)

@@ -1,5 +1,6 @@
 """What every route does with a request and a response."""
 
+import time
 import uuid
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from pydantic import BaseModel, ValidationError
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.gateway.console.sign_ins import CSRF_HEADER, SignIns, halves_of
 from wardstream.gateway.tokens import Grant, Role, Tokens
+from wardstream.streams import metrics
 from wardstream.streams.pipeline import Pipeline
 from wardstream.streams.trail import Trail
 from wardstream.topics import limits
@@ -44,7 +46,16 @@ class Service:
         fields = {"event_id": uuid.uuid4().hex, **without_nulls(await read_object(request))}
         if grant.agent_id is not None:
             fields["agent_id"] = grant.agent_within(fields.get("agent_id"))
-        return respond(await self.pipeline.ask(topic, kind, fields, principal=grant.name))
+        started, outcome = time.perf_counter(), "unavailable"
+        try:
+            reply = await self.pipeline.ask(topic, kind, fields, principal=grant.name)
+            outcome = reply.get("recommendation") or reply.get("decision") or "ok"
+            return respond(reply)
+        except Refusal as refusal:
+            outcome = refusal.code
+            raise
+        finally:
+            metrics.count_request(kind, outcome, time.perf_counter() - started)
 
     def _token_of(self, request: Request) -> str:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")

@@ -14,7 +14,7 @@ SCRAPE_SECONDS = 6
 
 
 def metrics_routes(service: Service) -> APIRouter:
-    router = APIRouter()
+    router = APIRouter(tags=["operations"])
 
     @router.get("/metrics", **documented())
     async def scrape(request: Request) -> Response:

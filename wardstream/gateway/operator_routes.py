@@ -5,7 +5,6 @@ import uuid
 from fastapi import APIRouter, Request, Response
 from pydantic import AwareDatetime, Field
 
-from wardstream.gateway.compliance_routes import compliance_routes
 from wardstream.gateway.exchange import (
     Service,
     documented,
@@ -14,7 +13,6 @@ from wardstream.gateway.exchange import (
     respond,
     respond_in_lines,
 )
-from wardstream.gateway.metrics_routes import metrics_routes
 from wardstream.policy.document import parse_policy
 from wardstream.sinks.filters import RecordFilter
 from wardstream.streams.listings import list_rows, pending_approvals
@@ -48,9 +46,6 @@ class RecordSearch(RecordFilter):
 
 def operator_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["operations"])
-
-    router.include_router(compliance_routes(service))
-    router.include_router(metrics_routes(service))
 
     async def listing(request: Request, name: str, agent_id: str | None) -> Response:
         grant = service.authorise(request, "approver", "auditor")

@@ -100,13 +100,18 @@ async def pending_approvals(pipeline: Pipeline, agent_id: str | None) -> list[Js
     for log in pipeline.logs:
         for agent, approval_id, approval in list((await pipeline.partition(log.chain)).tables.pending()):
             if agent_id in (None, agent):
-                content = (await record_at(log, approval.offset)).content()
+                record = await record_at(log, approval.offset)
+                content = record.content()
                 rows.append(
                     {
                         "approval_id": approval_id,
                         "agent_id": agent,
                         **{name: getattr(approval, name) for name in _APPROVAL_FIELDS},
-                        **{name: content.get(name) for name in ("arguments", "description")},
+                        **{
+                            name: content.get(name)
+                            for name in ("arguments", "description", "workspace", "cwd")
+                        },
+                        "channel": record.header.get("channel"),
                         **{
                             name: content.get("reply", _ERASED_REPLY)[name]
                             for name in ("explanation", "findings")

@@ -3,6 +3,8 @@
 import time
 from collections import Counter as Tally
 from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
 
 from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
 
@@ -34,9 +36,19 @@ def count_records(records: Sequence[Record], sent_us: Sequence[int], now_us: int
     headers = (record.header for record in records if "decision" in record.header)
     tally = Tally((one["kind"], one["decision"], one.get("would_be", one["decision"])) for one in headers)
     for labels, count in tally.items():
-        VERDICTS.labels(*labels).inc(count)
+        _labelled(VERDICTS, *labels).inc(count)
     for sent in sent_us:
         VERDICT_SECONDS.observe((now_us - sent) / 1e6)
+
+
+def count_request(kind: str, outcome: str, seconds: float) -> None:
+    _labelled(REQUESTS, kind, outcome).inc()
+    _labelled(REQUEST_SECONDS, kind).observe(seconds)
+
+
+@cache
+def _labelled(metric: Any, *labels: str) -> Any:
+    return metric.labels(*labels)
 
 
 def show_chains(statuses: Iterable[Json]) -> None:
