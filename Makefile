@@ -6,7 +6,7 @@ INSTALLED := .venv/.installed
 # An environment of its own, so that `make test` never needs torch.
 TORCH_ENV ?= .cache/torch-env
 
-.PHONY: demo demo-kafka test test-torch lint schemas replay chaos eval
+.PHONY: demo demo-kafka test test-torch lint schemas replay chaos bench eval
 
 demo: $(INSTALLED)
 	$(BIN)/wardstream demo
@@ -42,6 +42,9 @@ replay: $(INSTALLED)
 
 chaos: $(INSTALLED)
 	$(BIN)/python -m chaos $(ARGS)
+
+bench: $(INSTALLED)
+	$(BIN)/python -m benchmarks $(if $(DATA),--data="$(DATA)") $(ARGS)
 
 eval: $(INSTALLED)
 	$(BIN)/python -m benchmarks.evaluate --data "$(DATA)"

@@ -1,0 +1,45 @@
+"""python -m benchmarks --data FOLDER [--json] [--only PART]... [--records N]"""
+
+import argparse
+import json
+import os
+import sys
+from pathlib import Path
+
+from benchmarks.speed import embedded, growth, kafka, rules, trail
+from benchmarks.speed.workload import ROOT, load_calls
+
+PARTS = {"rules": rules, "embedded": embedded, "kafka": kafka, "growth": growth, "trail": trail}
+TARGETS = {
+    "kafka_latency": "at most 2.0",
+    "kafka_throughput": "at least 0.7",
+    "embedded_throughput": "at least 5",
+    "rules_time": "at most 1.0",
+    "growth": "at most 1.5",
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="The speed benchmarks; docs/performance.md has the method.")
+    data = os.environ.get("DATA") or ROOT.parent / "shared" / "data"
+    parser.add_argument("--data", type=Path, default=data, help="the folder with commands/ and agentdojo/")
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--only", action="append", choices=PARTS)
+    parser.add_argument("--records", type=int, default=1_000_000, help="in the larger trail")
+    options = parser.parse_args()
+    if not (options.data / "commands").is_dir():
+        parser.error("give --data, or DATA to make: the folder with commands/ and agentdojo/")
+    calls = load_calls(options.data)
+    figures = {}
+    for name in options.only or PARTS:
+        print(f"Measuring {name}", file=sys.stderr)
+        figures |= {key: round(value, 3) for key, value in PARTS[name].measure(calls, options).items()}
+    if options.json:
+        print(json.dumps(figures, indent=2))
+    else:
+        for key, value in figures.items():
+            print(f"{key:42}{value:>14,.2f}  {TARGETS.get(key, '')}")
+
+
+if __name__ == "__main__":
+    main()

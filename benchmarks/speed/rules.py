@@ -1,0 +1,68 @@
+"""100 argument rules, beside agent-governance-toolkit's engine on the same rules and calls."""
+
+import sys
+import time
+from dataclasses import replace
+
+from benchmarks.speed.peer_processes import asking, environment
+from benchmarks.speed.timing import median_ratio
+from benchmarks.speed.workload import policy
+from wardstream.policy.calls import examine
+from wardstream.policy.document import Policy, parse_policy
+from wardstream.policy.findings import Case
+from wardstream.policy.outcome import Moment
+from wardstream.policy.provenance.origins import Origins
+from wardstream.policy.state import Session, Tables
+from wardstream.policy.trust import identify
+from wardstream.topics.requests import GateRequest
+
+ROUNDS = 7
+CALLS_A_ROUND = 400
+_TEXTS = ("recipient", "file_id", "query", "subject", "command")
+
+
+def rule_pairs() -> list[tuple[dict, str]]:
+    """Each as we write it and as the toolkit does. None names a tool, so that every one is tried on every call."""
+    pairs = []
+    for number in range(100):
+        name, text = _TEXTS[number % len(_TEXTS)], "git status" if number == 99 else f"value-{number}"
+        if number % 3 == 1:
+            test, condition = {"amount": {"above": 1000 * number}}, f"args.amount > {1000 * number}"
+        elif number % 3 == 2:
+            test, condition = {name: {"equals": [text, "other"]}}, f"args.{name} in ['{text}', 'other']"
+        else:
+            test, condition = {name: {"equals": text}}, f"args.{name} == '{text}'"
+        pairs.append(({"id": f"r{number}", "outcome": "block", "arguments": test}, condition))
+    return pairs
+
+
+def case_of(call: dict, rules: Policy) -> Case:
+    request, tables = GateRequest(session_id="s", **call), Tables()
+    sender, moment = identify(request, tables, rules), Moment(0, 0, "", 0, "")
+    return Case(request, examine(request, rules, ()), sender, Session(), Origins(), tables, rules, moment)
+
+
+def measure(calls: list[dict], _: object) -> dict[str, float]:
+    ours, conditions = zip(*rule_pairs(), strict=True)
+    rules = parse_policy(policy() | {"rules": list(ours)})
+    python = environment("toolkit", sys.executable, ["agent-governance-toolkit-core==5.0.0"])
+    seconds, peers_seconds, held_count = [], [], 0
+    with asking(python, "toolkit_rules.py") as ask:
+        ask(conditions)
+        for start in range(0, ROUNDS * CALLS_A_ROUND, CALLS_A_ROUND):
+            some = calls[start : start + CALLS_A_ROUND]
+            cases = [case_of(call, rules) for call in some]
+            started = time.process_time()
+            held = [bool(replace(case).matching_rules) for case in cases]
+            seconds.append(time.process_time() - started)
+            theirs = ask([{"tool": call["tool"], "args": call["arguments"]} for call in some])
+            if theirs["held"] != held:
+                raise RuntimeError("the two engines disagree, so their times cannot be compared")
+            peers_seconds.append(theirs["seconds"])
+            held_count += sum(held)
+    return {
+        "rules_time": median_ratio(seconds, peers_seconds),
+        "rules_us": sum(seconds) / ROUNDS / CALLS_A_ROUND * 1e6,
+        "rules_toolkit_us": sum(peers_seconds) / ROUNDS / CALLS_A_ROUND * 1e6,
+        "rules_calls_held": held_count,
+    }
