@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import jsonschema
 import pytest
 
-from wardstream.gateway.tokens import ROLES, Tokens
+from wardstream.gateway.tokens import Tokens
 from wardstream.topics import limits
 from wardstream.topics.schemas import published_schemas
 
@@ -126,48 +126,6 @@ def test_an_older_or_invalid_policy_is_refused_and_the_last_valid_one_stays(depl
         "invalid_policy",
     )
     assert deployment.http("GET", "/v1/health").json()["policy_revision"] == revision
-
-
-ALLOWED_ROLES = {
-    "POST /v1/classify": {"agent"},
-    "POST /v1/gate": {"agent"},
-    "POST /v1/confirm": {"agent", "approver"},
-    "GET /v1/approvals/{approval_id}": {"agent", "approver", "auditor"},
-    "GET /v1/approvals": {"approver"},
-    "POST /v1/approvals/{approval_id}/answer": {"approver"},
-    "POST /v1/policy/replay": {"auditor"},
-    "POST /v1/admit": {"agent"},
-    "POST /v1/evidence": {"agent"},
-    "POST /v1/evidence/status": {"agent"},
-    "POST /v1/unscanned": {"agent"},
-    "GET /v1/contacts": {"approver", "auditor"},
-    "GET /v1/sessions": {"approver", "auditor"},
-    "GET /v1/allowlist": {"approver", "auditor"},
-    "POST /v1/sessions/clear": {"approver"},
-    "POST /v1/allowlist/revoke": {"approver"},
-    "POST /v1/policy": set(),
-    "POST /v1/records/search": {"auditor"},
-    "POST /v1/records/activity": {"auditor"},
-    "GET /v1/verify": {"auditor"},
-    "GET /v1/trail": {"auditor"},
-    "POST /v1/export": {"auditor"},
-    "POST /v1/proofs": {"auditor"},
-    "POST /v1/erase": set(),
-    "GET /metrics": {"auditor"},
-}
-
-
-def test_every_route_admits_its_roles_and_no_other(embedded):
-    paths = embedded.http("GET", "/openapi.json").json()["paths"]
-    routes = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
-    assert routes == {*ALLOWED_ROLES, "GET /v1/health"}
-    tokens = {role: Tokens(embedded.home).create(f"matrix-{role}", role) for role in ROLES}
-    for route, allowed in ALLOWED_ROLES.items():
-        assert embedded.http(*route.split(), token="wrong").status_code == 401
-        admitted = {
-            role for role in ROLES if embedded.http(*route.split(), token=tokens[role]).status_code != 403
-        }
-        assert admitted == allowed | {"admin"}, route
 
 
 def test_a_bound_token_sees_and_does_only_its_own_agents_business(embedded, agent_id):

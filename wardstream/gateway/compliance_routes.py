@@ -6,6 +6,7 @@ from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
 from wardstream.gateway.exchange import (
+    LINES,
     Service,
     documented,
     read_model,
@@ -67,7 +68,7 @@ def compliance_routes(service: Service) -> APIRouter:
         """The keys, and each chain's length, archived length and newest checkpoint. Role: auditor."""
         return respond(await compliance(request, "auditor").status())
 
-    @router.post("/v1/export", **documented(ExportOrder))
+    @router.post("/v1/export", **documented(ExportOrder, media_type=LINES))
     async def export(request: Request) -> Response:
         """Lines of JSON: `text` to append to a `file`, and `progress`; then `exported`. Role: auditor."""
         desk = compliance(request, "auditor")
@@ -75,7 +76,7 @@ def compliance_routes(service: Service) -> APIRouter:
         wanted = RecordFilter(**{name: getattr(order, name) for name in RecordFilter.model_fields})
         return respond_in_lines(desk.export(wanted, _sizes(order.kept)))
 
-    @router.post("/v1/proofs", **documented(ProofOrder))
+    @router.post("/v1/proofs", **documented(ProofOrder, media_type=LINES))
     async def proofs(request: Request) -> Response:
         """Lines of JSON: `inclusion` and `consistency` proofs, then the `signed` checkpoints. Role: auditor."""
         desk = compliance(request, "auditor")
@@ -84,7 +85,7 @@ def compliance_routes(service: Service) -> APIRouter:
             desk.proofs([(one.chain, one.seq) for one in order.records], _sizes(order.kept))
         )
 
-    @router.post("/v1/erase", **documented(ErasureOrder))
+    @router.post("/v1/erase", **documented(ErasureOrder, media_type=LINES))
     async def erase(request: Request) -> Response:
         """Erase a sender's content and state. One line of JSON, `erased`, when it is done. Role: admin."""
         grant = service.authorise(request)

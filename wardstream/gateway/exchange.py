@@ -25,6 +25,8 @@ from wardstream.topics.verdicts import RefusalReply
 
 Body = TypeVar("Body", bound=BaseModel)
 
+LINES = "application/x-ndjson"
+
 
 @dataclass(frozen=True)
 class Service:
@@ -104,10 +106,15 @@ def respond_in_lines(pages: AsyncIterator[list[Json]]) -> Response:
         except WardstreamError as error:
             yield to_json({"error": as_refusal(error).as_json()}) + b"\n"
 
-    return StreamingResponse(chunks(), media_type="application/x-ndjson")
+    return StreamingResponse(chunks(), media_type=LINES)
 
 
-def documented(body: type[BaseModel] | None = None, reply: type[BaseModel] | None = None) -> dict[str, Any]:
+def documented(
+    body: type[BaseModel] | None = None,
+    reply: type[BaseModel] | None = None,
+    *,
+    media_type: str | None = None,
+) -> dict[str, Any]:
     """Route options that describe, for the OpenAPI page, what the route parses and checks by itself."""
     extra: Json = {"security": [{"token": []}]}
     if body is not None:
@@ -117,4 +124,10 @@ def documented(body: type[BaseModel] | None = None, reply: type[BaseModel] | Non
             "content": {"application/json": {"schema": schema}},
         }
     refused = {"model": RefusalReply, "description": "No verdict; `error` gives a code and the cause."}
-    return {"response_model": reply, "openapi_extra": extra, "responses": {"4XX": refused, "5XX": refused}}
+    responses: Json = {"4XX": refused, "5XX": refused}
+    options: Json = {"response_model": reply, "openapi_extra": extra, "responses": responses}
+    if media_type is not None:
+        # Not as the response class's media type, which FastAPI would give to the refusals too.
+        responses["200"] = {"content": {media_type: {}}}
+        options["response_class"] = Response
+    return options

@@ -16,7 +16,7 @@ SCRAPE_SECONDS = 6
 def metrics_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["operations"])
 
-    @router.get("/metrics", **documented())
+    @router.get("/metrics", **documented(media_type="text/plain"))
     async def scrape(request: Request) -> Response:
         """For Prometheus. It answers also when the workers or ClickHouse do not. Role: auditor."""
         require_unbound(service.authorise(request, "auditor"))

@@ -1,11 +1,13 @@
 """The routes that approvers, auditors and admins call."""
 
 import uuid
+from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
 from wardstream.gateway.exchange import (
+    LINES,
     Service,
     documented,
     read_model,
@@ -14,7 +16,7 @@ from wardstream.gateway.exchange import (
     respond_in_lines,
 )
 from wardstream.policy.document import parse_policy
-from wardstream.sinks.filters import RecordFilter
+from wardstream.sinks.filters import RecordFilter, Time
 from wardstream.streams.listings import list_rows, pending_approvals
 from wardstream.streams.pipeline import approval_state, publish_policy
 from wardstream.topics.encoding import Json
@@ -31,7 +33,7 @@ class Publication(Strict):
 
 class Candidate(Strict):
     document: Json = Field(description="The policy keys of wardstream.yaml.")
-    since: AwareDatetime | None = Field(None, strict=False)
+    since: Time | None = None
 
 
 class ApproversAnswer(Strict):
@@ -40,7 +42,9 @@ class ApproversAnswer(Strict):
 
 
 class RecordSearch(RecordFilter):
-    after: dict[str, int] | None = Field(None, description="The `position` that closed an earlier answer.")
+    after: dict[str, Annotated[int, Field(ge=-1, lt=2**53)]] | None = Field(
+        None, description="The `position` that closed an earlier answer."
+    )
     newest: int | None = Field(None, ge=0, lt=2**53, description="Only so many of the newest records.")
 
 
@@ -110,14 +114,14 @@ def operator_routes(service: Service) -> APIRouter:
             }
         )
 
-    @router.post("/v1/policy/replay", **documented(Candidate))
+    @router.post("/v1/policy/replay", **documented(Candidate, media_type=LINES))
     async def replay(request: Request) -> Response:
         """Lines of JSON: `progress` and each `change` that the policy would make, then a `summary`. Role: auditor."""
         require_unbound(service.authorise(request, "auditor"))
         body = await read_model(request, Candidate)
         return respond_in_lines(service.trail.replay(parse_policy(body.document), body.since))
 
-    @router.post("/v1/records/search", **documented(RecordSearch))
+    @router.post("/v1/records/search", **documented(RecordSearch, media_type=LINES))
     async def search_records(request: Request) -> Response:
         """Lines of JSON: a `row` for each record in order of time, then a `position`. Role: auditor."""
         grant = service.authorise(request, "auditor")
@@ -125,7 +129,7 @@ def operator_routes(service: Service) -> APIRouter:
         wanted = search.model_copy(update={"agent": grant.agent_within(search.agent)})
         return respond_in_lines(service.trail.records(wanted, after=search.after, newest=search.newest))
 
-    @router.get("/v1/verify", **documented())
+    @router.get("/v1/verify", **documented(media_type=LINES))
     async def verify(request: Request, other_logs: bool = False) -> Response:
         """Lines of JSON: `progress`, then `verified` or `broken`. Role: auditor."""
         require_unbound(service.authorise(request, "auditor"))

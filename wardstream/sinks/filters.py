@@ -1,8 +1,11 @@
 """Which records a reader wants."""
 
-from typing import Literal, get_args
+from datetime import datetime
+from typing import Annotated, Literal, get_args
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict
+from pydantic import AwareDatetime, BeforeValidator
+
+from wardstream.topics.validation import Strict
 
 EventType = Literal[
     "classify",
@@ -31,11 +34,22 @@ EVENT_TYPES: tuple[str, ...] = get_args(EventType)
 DECISIONS: tuple[str, ...] = get_args(Decision)
 
 
-class RecordFilter(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
+def _from_iso(given: object) -> object:
+    """pydantic would read 20260301 as Unix time, and so pick other records without a word."""
+    if isinstance(given, datetime):
+        return given
+    try:
+        return datetime.fromisoformat(given.upper() if isinstance(given, str) else "")
+    except ValueError:
+        raise ValueError("must be an ISO 8601 time with a zone, such as 2026-03-01T14:30:00Z") from None
 
-    since: AwareDatetime | None = None
-    until: AwareDatetime | None = None
+
+Time = Annotated[AwareDatetime, BeforeValidator(_from_iso)]
+
+
+class RecordFilter(Strict):
+    since: Time | None = None
+    until: Time | None = None
     source: str | None = None
     session: str | None = None
     agent: str | None = None

@@ -4,18 +4,18 @@ import asyncio
 from datetime import UTC, datetime
 
 from fastapi import APIRouter, Request, Response
-from pydantic import AwareDatetime, Field
+from pydantic import Field
 
 from wardstream.errors import Refusal
 from wardstream.gateway.exchange import Service, documented, read_model, respond
 from wardstream.sinks.activity import decisions_over_time
-from wardstream.sinks.filters import RecordFilter
+from wardstream.sinks.filters import RecordFilter, Time
 
 MOST_STEPS = 1000
 
 
 class ActivityQuery(RecordFilter):
-    since: AwareDatetime
+    since: Time
     step_seconds: int = Field(ge=1, le=366 * 86400, description="Steps start at its multiples in Unix time.")
 
 

@@ -1,0 +1,17 @@
+"""Loaded by the schemathesis command."""
+
+import json
+
+import schemathesis
+
+CLOSING = {"position", "summary", "verified", "exported", "signed", "erased", "error"}
+FAILURES = {"unavailable", "internal_error"}
+
+
+@schemathesis.check
+def a_stream_ends_well(ctx, response, case):
+    """Its status is sent before the work is done, so its 5xx is in the last line."""
+    if response.headers.get("content-type") == ["application/x-ndjson"]:
+        last = json.loads(response.content.splitlines()[-1])
+        assert last.keys() & CLOSING, f"it was cut short after {last}"
+        assert last.get("error", {}).get("code") not in FAILURES, last
