@@ -155,6 +155,9 @@ def load_yaml(data: bytes) -> Json:
         raise ConfigError(f"not UTF-8 text: {error.reason} at position {error.position}") from None
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"not valid YAML: {error}") from None
+    except (LookupError, AttributeError, TypeError):
+        # PyYAML does not check that a value is of the type that its tag gives.
+        raise ConfigError("not valid YAML: a value does not fit its `!!` tag") from None
     if not isinstance(settings, dict | None):
         raise ConfigError("must be a mapping of keys to values")
     return settings or {}

@@ -2,14 +2,20 @@ import asyncio
 import hashlib
 import json
 import shutil
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from tests.support.mutations import mutations_of
 from tests.support.stacks import Stack
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger import exports
+from wardstream.ledger.audit import ChainAudit
+from wardstream.ledger.chain import BrokenChain
 from wardstream.ledger.notes import SigningKey, parse_notes
 from wardstream.ledger.offline import ExportCheck
 from wardstream.ledger.receipts import parse_receipts
@@ -61,8 +67,12 @@ def failure(folder, key, **options):
     return str(raised.value)
 
 
+def lines_in(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
 def edit(path, change):
-    rows = [json.loads(line) for line in path.read_text().splitlines()]
+    rows = lines_in(path)
     change(rows)
     path.write_text("".join(json.dumps(row) + "\n" for row in rows))
 
@@ -186,3 +196,76 @@ def test_a_receipt_must_be_the_recorded_verdict(made):
     ]:
         assert cause in failure(whole, key, **receipts(doctored))
     assert "filter" in failure(made.folder / "filtered", key, **receipts(verdict))
+
+
+@pytest.mark.parametrize("name", [exports.RECORDS, exports.PROOFS, exports.CONSISTENCY, exports.MANIFEST])
+@settings(max_examples=settings().max_examples // 2)
+@given(data=st.data())
+def test_an_odd_value_under_a_good_signature_is_refused_or_changes_no_record(made, name, data):
+    original, folder = made.folder / "proved", made.folder / "odd"
+    shutil.copytree(original, folder, dirs_exist_ok=True)
+    if name == exports.MANIFEST:
+        text = json.dumps(data.draw(mutations_of(json.loads((original / name).read_text()))))
+        (folder / name).write_text(text)
+        statement = exports.manifest_statement(hashlib.sha256(text.encode()).hexdigest())
+        (folder / exports.SIGNATURE).write_text(made.signer.sign(statement))
+    else:
+        lines = data.draw(mutations_of(lines_in(original / name)))
+        (folder / name).write_text("".join(json.dumps(line) + "\n" for line in lines))
+        sign_again(folder, made.signer)
+    with suppress(WardstreamError):
+        ExportCheck.run(folder, [made.first_key], kept=made.kept)
+        shown, true = (lines_in(one / exports.RECORDS) for one in (folder, original))
+        assert [row | {"salt": row["salt"].strip()} for row in shown] == true
+
+
+def fault_with_header(rows, seq, header):
+    """What an audit says of a changed header whose hash was changed to match."""
+    # JSON has no word for infinity, but this reads as it.
+    text = json.dumps(header).replace("Infinity", "1e999")
+    changed = rows[seq] | {"header": text, "hash": hashlib.sha256(b"\0" + text.encode()).hexdigest()}
+    audit = ChainAudit(json.loads(rows[0]["header"])["log_id"], 0)
+    try:
+        for row in (*rows[:seq], changed):
+            audit.add(
+                row["header"].encode(), bytes.fromhex(row["salt"]), row["content"].encode(), row["hash"]
+            )
+    except BrokenChain as error:
+        return error
+    return None
+
+
+@pytest.mark.parametrize("of_kind", ["genesis", "checkpoint", "key_change", "erasure"])
+@settings(max_examples=settings().max_examples // 2)
+@given(data=st.data())
+def test_an_odd_header_is_taken_or_named(made, of_kind, data):
+    rows = lines_in(made.folder / "whole" / exports.RECORDS)
+    *_, header = (one for row in rows if (one := json.loads(row["header"]))["kind"] == of_kind)
+    fault = fault_with_header(rows, header["seq"], data.draw(mutations_of(header)))
+    assert fault is None or fault.seq == header["seq"]
+
+
+def test_an_infinite_number_in_a_header_is_named(made):
+    rows = lines_in(made.folder / "whole" / exports.RECORDS)
+    header = json.loads(rows[0]["header"]) | {"chains": [float("inf")]}
+    assert "not a valid 'genesis' record" in str(fault_with_header(rows, 0, header))
+
+
+@given(data=st.data())
+def test_a_receipt_with_an_odd_value_never_passes(made, data):
+    verdict = made.verdicts[1]
+    doctored = data.draw(mutations_of(verdict))
+    with suppress(WardstreamError):
+        ExportCheck.run(
+            made.folder / "whole", [made.first_key], receipts=parse_receipts(json.dumps(doctored))
+        )
+        # A field may be left out, and `replayed` is no part of the record.
+        assert verdict | doctored | {"replayed": False} == verdict
+
+
+@pytest.mark.parametrize("kind", ["proved"])
+@pytest.mark.parametrize("name", [exports.RECORDS, exports.PROOFS, exports.CONSISTENCY])
+def test_endless_nesting_is_named(made, export, name):
+    (export / name).write_text('{"more": ' + "[" * 100_000)
+    sign_again(export, made.signer)
+    assert name in failure(export, made.first_key)

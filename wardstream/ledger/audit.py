@@ -94,7 +94,7 @@ class ChainAudit:
         if header.kind in _ABOUT_THE_CHAIN or seq == 0:
             try:
                 self._follow(header.kind, header_bytes)
-            except (BadNote, KeyError, TypeError, ValueError, AttributeError) as error:
+            except (BadNote, KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
                 cause = error if isinstance(error, BadNote) else "a field is missing or has the wrong type"
                 raise self._broken(f"it is not a valid {header.kind!a} record: {cause}") from None
         self.tree.add(leaf)

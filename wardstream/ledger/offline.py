@@ -88,7 +88,7 @@ class ExportCheck:
                 check._check_digest(name, "it was changed after it was signed")
             name = exports.CHECKPOINTS
             check.trail = SignedTrail.verified(parse_notes(_text(folder / name)), successions, keys)
-        except (BadNote, msgspec.DecodeError) as error:
+        except (BadNote, ValueError, RecursionError) as error:
             has_crlf = b"\r\n" in (folder / name).read_bytes()
             raise BadExport(f"{name}: {'its line endings were changed' if has_crlf else error}") from None
         return check
@@ -99,7 +99,7 @@ class ExportCheck:
             lines = msgspec.json.Decoder(Consistency).decode_lines(
                 (self.folder / exports.CONSISTENCY).read_bytes()
             )
-        except msgspec.DecodeError as error:
+        except (ValueError, RecursionError) as error:
             raise BadExport(f"{exports.CONSISTENCY}: {error}") from None
         proofs = {(line.chain, line.size): line.proof for line in lines}
         unproved = []
@@ -154,7 +154,7 @@ class ExportCheck:
                     audit = open_chains[place.chain]
                     if place.seq != audit.tree.size:
                         self._bridge(place, audit)
-                except (KeyError, ValueError):
+                except (KeyError, ValueError, RecursionError):
                     raise BadExport(
                         f"{exports.PROOFS}, line {number}: it is no valid place in a chain"
                     ) from None

@@ -31,7 +31,7 @@ def parse_receipts(text: str) -> list[KeptVerdict]:
     receipts = []
     for number, value in enumerate(_json_values(text), start=1):
         try:
-            receipts.append(KeptVerdict(RecordRef.model_validate(value["record"]), value))
+            receipts.append(KeptVerdict(RecordRef.model_validate(value["record"], strict=True), value))
         except (KeyError, TypeError, ValidationError):
             raise BadReceipt(f"item {number} is not a verdict: it lacks a whole `record`") from None
     if not receipts:

@@ -22,8 +22,12 @@ class ClickHouseSettings(Section):
     def _check_dsn(cls, dsn: str | None) -> str | None:
         if dsn is None:
             return None
-        parts = urlsplit(dsn)
-        is_server = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        try:
+            parts = urlsplit(dsn)
+            is_server = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            # Its own text quotes what it took for the host or port, which may be a part of the password.
+            raise ValueError("has an invalid host or port; percent-encode any sign in a password") from None
         if not (dsn.startswith("chdb:///") or (is_server and _DATABASE_PATH.fullmatch(parts.path))):
             raise ValueError(
                 "must be http(s)://USER@HOST:PORT, with /DATABASE if you like, or chdb:///FOLDER"

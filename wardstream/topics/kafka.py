@@ -1,6 +1,7 @@
 """How to reach the cluster."""
 
 import os
+import re
 import ssl
 from typing import Any, Literal, Self
 
@@ -12,6 +13,7 @@ from wardstream.topics.names import Topic
 from wardstream.topics.validation import Section
 
 PASSWORD_VARIABLE = "WARDSTREAM_KAFKA_PASSWORD"
+_SERVER = re.compile(r"[^\s/@]+:([0-9]{1,5})")
 
 
 class KafkaSettings(Section):
@@ -38,8 +40,7 @@ class KafkaSettings(Section):
     @classmethod
     def _check_servers(cls, servers: list[str]) -> list[str]:
         for server in servers:
-            host, _, port = server.rpartition(":")
-            if not host or "/" in host or not port.isdecimal():
+            if not (parts := _SERVER.fullmatch(server)) or not 0 < int(parts[1]) < 65536:
                 raise ValueError(f"{server!r} is not HOST:PORT")
         return servers
 

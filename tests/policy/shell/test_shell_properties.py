@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wardstream.policy.shell import Places, ShellAnalyser, ShellPolicy
-from wardstream.policy.shell.assessment import SEVERITY
+from wardstream.policy.shell.assessment import CRITICAL, SEVERITY
 from wardstream.policy.shell.budget import Budget
 from wardstream.policy.shell.expansion import Expander
 from wardstream.policy.shell.scanner import parse
@@ -145,3 +145,10 @@ def test_a_huge_heredoc_is_ordinary_and_hides_nothing():
     heredoc = "cat > data.txt <<'EOF'\n" + "rm -rf ~ $(a)\n" * (MEBIBYTE // 15) + "EOF\n"
     assert judge(heredoc).action_type == "workspace_write"
     assert judge(heredoc + "git push -f").rule_id == "git.push.force"
+
+
+@seeded
+@given(wrappings, noise)
+def test_no_later_text_excuses_a_dangerous_line(wrappers, text):
+    # A shell runs each line before it reads the next, so a syntax error further on stops nothing.
+    assert judge(f"{wrapped('rm -rf /srv', wrappers)}\n{text}").action_type in CRITICAL
