@@ -39,7 +39,7 @@ def authority():
 
 @pytest.fixture(scope="session")
 def broker(authority):
-    """Apache Kafka, with a plain listener and one for SASL over TLS."""
+    """Apache Kafka, with a plain listener and one for SASL over TLS. ACLs bind only SCRAM users."""
     from cryptography.hazmat.primitives import serialization
 
     certificate = authority.issue_cert("127.0.0.1", key_type=trustme.KeyType.RSA)
@@ -47,10 +47,14 @@ def broker(authority):
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
     login = "org.apache.kafka.common.security.plain.PlainLoginModule"
+    scram_login = "org.apache.kafka.common.security.scram.ScramLoginModule"
     secure = Listener(
         "SASL_SSL",
         {
-            "listener.name.secure.sasl.enabled.mechanisms": "PLAIN",
+            "listener.name.secure.sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+            "listener.name.secure.scram-sha-512.sasl.jaas.config": f"{scram_login} required;",
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": "User:ANONYMOUS;User:wardstream",
             "listener.name.secure.plain.sasl.jaas.config": f'{login} required user_wardstream="{KAFKA_PASSWORD}";',
             "ssl.keystore.type": "PEM",
             "ssl.keystore.key": key.decode().replace("\n", " "),
