@@ -1,6 +1,8 @@
 """Loaded by the schemathesis command."""
 
 import json
+import math
+from contextlib import suppress
 
 import schemathesis
 
@@ -15,3 +17,11 @@ def a_stream_ends_well(ctx, response, case):
         last = json.loads(response.content.splitlines()[-1])
         assert last.keys() & CLOSING, f"it was cut short after {last}"
         assert last.get("error", {}).get("code") not in FAILURES, last
+
+
+@schemathesis.hook
+def before_call(ctx, case, kwargs):
+    """Asked to, the service rightly keeps a caller waiting for a minute."""
+    with suppress(KeyError, TypeError, ValueError, OverflowError):
+        if 0.1 < float(case.query["wait"]) < math.inf:
+            case.query["wait"] = 0.1

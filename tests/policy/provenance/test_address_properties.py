@@ -1,6 +1,5 @@
 """A destination that the policy allows is, to another parser too, the one that was allowed."""
 
-from email.utils import getaddresses
 from urllib.parse import urlsplit
 
 from hypothesis import example, given, settings
@@ -41,5 +40,5 @@ def test_an_allowed_url_reaches_the_allowed_host(url):
 @settings(max_examples=300)
 @given(joined("ann@good.example", "eve@evil.example"))
 def test_a_strangers_address_is_not_hidden_beside_an_allowed_one(receivers):
-    if passes(receivers, "*@good.example"):
-        assert not [address for _, address in getaddresses([receivers]) if "evil" in address]
+    assert passes("ann@good.example, Eve <eve@good.example>", "*@good.example")
+    assert not passes(receivers, "*@good.example")
