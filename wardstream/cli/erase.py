@@ -54,5 +54,6 @@ def _unreached(result: Json) -> str:
         "It does not reach:\n"
         f"- mentions in others' text and arguments, or in policy revisions: the id is in {mentions};\n"
         f"- event, session and agent ids, which are permanent: it is in {in_headers};\n"
-        "- earlier exports (`wardstream logs --event-type export` lists the signed ones), and backups."
+        "- earlier exports (`wardstream logs --event-type export` lists the signed ones), "
+        "files from `logs --export`, and backups."
     )
