@@ -142,7 +142,7 @@ def test_a_paused_worker_that_wakes_and_a_killed_one_lose_and_repeat_nothing(own
     own.stop()
     with Archive(ClickHouseSettings(), own.home) as archive:
         rows = archive.query(
-            f"SELECT event_id, hash FROM {archive.table} WHERE kind NOT IN ('genesis', 'policy')"
+            f"SELECT event_id, hash FROM {archive.table} WHERE decision != ''"
         )
     assert sorted(tuple(row.values()) for row in rows) == sorted(
         (one.event_id, one.record.hash) for one in seen
