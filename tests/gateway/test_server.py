@@ -74,7 +74,13 @@ def test_no_verdict_is_given_while_the_log_cannot_be_written(fresh):
     database.execute("DROP TRIGGER full")
     assert fresh.http("GET", "/v1/health").status_code == 200
     assert fresh.http("POST", "/v1/gate", body).json()["replayed"] is False
-    assert [row["kind"] for row in fresh.records()] == ["genesis", "policy", "log_recovery", "action_gate"]
+    assert [row["kind"] for row in fresh.records()] == [
+        "genesis",
+        "key_change",
+        "policy",
+        "log_recovery",
+        "action_gate",
+    ]
 
 
 def test_verdicts_go_on_while_clickhouse_cannot_be_opened_and_it_catches_up_after(tmp_path):

@@ -1,7 +1,9 @@
 """serve and worker: the commands that run until they are told to stop."""
 
 import asyncio
+import gc
 import signal
+import sys
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, ExitStack
 from typing import Any
@@ -46,6 +48,10 @@ def _run_until_signalled(
         await service(stop)
 
     start_logging(log_format)
+    # A batch's objects die by themselves, and the state holds no cycles: frequent collections find nothing.
+    gc.set_threshold(10_000)
+    # A write to the log hands the interpreter's lock back and forth, and by default waits 5 ms for it each time.
+    sys.setswitchinterval(0.001)
     uvloop.run(run())
 
 

@@ -2,24 +2,26 @@
 
 from importlib.metadata import version
 
-from fastapi import FastAPI, Request, Response
+from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from wardstream.errors import Refusal, WardstreamError
+from wardstream.errors import WardstreamError
 from wardstream.gateway.compliance_routes import compliance_routes
 from wardstream.gateway.console.activity_routes import activity_routes
 from wardstream.gateway.console.routes import console_routes
-from wardstream.gateway.exchange import Service, as_refusal, respond
+from wardstream.gateway.exchange import Service, respond_to_failure
 from wardstream.gateway.host_routes import host_routes
 from wardstream.gateway.metrics_routes import metrics_routes
 from wardstream.gateway.operator_routes import operator_routes
+from wardstream.gateway.shortcut import Shortcut
 from wardstream.gateway.verdict_routes import verdict_routes
 from wardstream.topics.encoding import Json
 
-_HEADERS_OF_CODE = {"unauthorized": {"WWW-Authenticate": "Bearer"}, "overloaded": {"Retry-After": "1"}}
+_BUSIEST = ("/v1/gate", "/v1/classify")
 
 
 def build_app(service: Service) -> FastAPI:
@@ -29,7 +31,10 @@ def build_app(service: Service) -> FastAPI:
         version=version("wardstream"),
         redoc_url=None,
     )
-    app.include_router(verdict_routes(service))
+    verdicts = verdict_routes(service)
+    app.include_router(verdicts)
+    routes = (route for route in verdicts.routes if isinstance(route, APIRoute) and route.path in _BUSIEST)
+    app.add_middleware(Shortcut, endpoints={route.path: route.endpoint for route in routes})
     app.include_router(host_routes(service))
     app.include_router(operator_routes(service))
     app.include_router(compliance_routes(service))
@@ -37,7 +42,7 @@ def build_app(service: Service) -> FastAPI:
     app.include_router(activity_routes(service))
     app.include_router(console_routes(service))
     for failure in (WardstreamError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
-        app.add_exception_handler(failure, _refuse)
+        app.add_exception_handler(failure, respond_to_failure)
     _complete(app.openapi())
     return app
 
@@ -49,20 +54,3 @@ def _complete(openapi: Json) -> None:
     for methods in openapi["paths"].values():
         if body := methods.get("post", {}).get("requestBody"):
             components["schemas"] |= body["content"]["application/json"]["schema"].pop("$defs", {})
-
-
-async def _refuse(_: Request, error: Exception) -> Response:
-    """Every failure leaves in one form, with a code and a cause."""
-    if isinstance(error, HTTPException):
-        code = "not_found" if error.status_code == 404 else "invalid_request"
-        return respond(
-            {"error": Refusal(code, error.detail).as_json()}, error.status_code, dict(error.headers or {})
-        )
-    if isinstance(error, WardstreamError):
-        refusal = as_refusal(error)
-    elif isinstance(error, RequestValidationError):
-        fault = error.errors()[0]
-        refusal = Refusal("invalid_request", f"{fault['loc'][-1]}: {fault['msg']}")
-    else:
-        refusal = Refusal("internal_error", "the service failed; see its log")
-    return respond({"error": refusal.as_json()}, refusal.status, _HEADERS_OF_CODE.get(refusal.code))

@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ValidationError
+from starlette.exceptions import HTTPException
 
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.gateway.console.sign_ins import CSRF_HEADER, SignIns, halves_of
@@ -17,7 +19,7 @@ from wardstream.streams import metrics
 from wardstream.streams.pipeline import Pipeline
 from wardstream.streams.trail import Trail
 from wardstream.topics import limits
-from wardstream.topics.encoding import Json, parse_object, to_json
+from wardstream.topics.encoding import Json, own_json, parse_object
 from wardstream.topics.events import without_nulls
 from wardstream.topics.names import Topic
 from wardstream.topics.validation import describe
@@ -26,6 +28,7 @@ from wardstream.topics.verdicts import RefusalReply
 Body = TypeVar("Body", bound=BaseModel)
 
 LINES = "application/x-ndjson"
+_HEADERS_OF_CODE = {"unauthorized": {"WWW-Authenticate": "Bearer"}, "overloaded": {"Retry-After": "1"}}
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,9 @@ class Service:
         return grant
 
     async def forward(self, request: Request, grant: Grant, topic: Topic, kind: str) -> Response:
-        fields = {"event_id": uuid.uuid4().hex, **without_nulls(await read_object(request))}
+        fields = without_nulls(await read_object(request))
+        if "event_id" not in fields:
+            fields["event_id"] = uuid.uuid4().hex
         if grant.agent_id is not None:
             fields["agent_id"] = grant.agent_within(fields.get("agent_id"))
         started, outcome = time.perf_counter(), "unavailable"
@@ -91,20 +96,37 @@ async def read_model(request: Request, model: type[Body]) -> Body:
 
 
 def respond(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(to_json(value), status, headers, media_type="application/json")
+    return Response(own_json(value), status, headers, media_type="application/json")
 
 
 def as_refusal(error: WardstreamError) -> Refusal:
     return error if isinstance(error, Refusal) else Refusal("unavailable", str(error))
 
 
+async def respond_to_failure(_: Request, error: Exception) -> Response:
+    """Every failure leaves in one form, with a code and a cause."""
+    if isinstance(error, HTTPException):
+        code = "not_found" if error.status_code == 404 else "invalid_request"
+        return respond(
+            {"error": Refusal(code, error.detail).as_json()}, error.status_code, dict(error.headers or {})
+        )
+    if isinstance(error, WardstreamError):
+        refusal = as_refusal(error)
+    elif isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        refusal = Refusal("invalid_request", f"{fault['loc'][-1]}: {fault['msg']}")
+    else:
+        refusal = Refusal("internal_error", "the service failed; see its log")
+    return respond({"error": refusal.as_json()}, refusal.status, _HEADERS_OF_CODE.get(refusal.code))
+
+
 def respond_in_lines(pages: AsyncIterator[list[Json]]) -> Response:
     async def chunks() -> AsyncIterator[bytes]:
         try:
             async for page in pages:
-                yield b"".join(to_json(line) + b"\n" for line in page)
+                yield b"".join(own_json(line) + b"\n" for line in page)
         except WardstreamError as error:
-            yield to_json({"error": as_refusal(error).as_json()}) + b"\n"
+            yield own_json({"error": as_refusal(error).as_json()}) + b"\n"
 
     return StreamingResponse(chunks(), media_type=LINES)
 

@@ -1,12 +1,11 @@
 """A record: a permanent header, and content that can be erased without changing the header's hash."""
 
 import hashlib
-import json
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from wardstream.errors import WardstreamError
-from wardstream.topics.encoding import Json, to_json
+from wardstream.topics.encoding import Json, own_json, read_own_json
 
 FORMAT_VERSION = 1
 SALT_SIZE = 32
@@ -107,7 +106,7 @@ class Record:
 
 def seal(head: Head, *, at: int, time_us: int, fields: Json, content: Json, salt: bytes) -> Record:
     """The record that follows `head`, to be written at offset `at`."""
-    content_bytes = to_json(content)
+    content_bytes = own_json(content)
     header = {
         "v": FORMAT_VERSION,
         "log_id": head.log_id,
@@ -119,13 +118,13 @@ def seal(head: Head, *, at: int, time_us: int, fields: Json, content: Json, salt
         **fields,
         "content_hash": content_hash(salt, content_bytes),
     }
-    header_bytes = to_json(header)
+    header_bytes = own_json(header)
     return Record(header_bytes, salt, content_bytes, header, record_hash(header_bytes))
 
 
 def _json_object(data: bytes, part: str) -> Json:
     try:
-        value = json.loads(data)
+        value = read_own_json(data)
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):

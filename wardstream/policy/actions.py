@@ -109,6 +109,8 @@ def _vouched_if_approved(case: Case) -> str:
 
 def _session_changes(case: Case, answer: ActionAnswer) -> list[Change]:
     request = case.request
+    if case.session.used_tool and not case.session.asked_at_host and request.approval == "service":
+        return []
     session = case.session._replace(used_tool=case.session.used_tool or request.tool is not None)
     # A call id that is used again must not inherit the earlier call's prompt.
     asked = [(call_id, held) for call_id, held in session.asked_at_host.items() if call_id != request.call_id]

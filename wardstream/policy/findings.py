@@ -89,11 +89,7 @@ class Case:
 
     @cached_property
     def matching_rules(self) -> Sequence[ArgumentRule]:
-        return [
-            rule
-            for rule in self.policy.rules_for(self.request.agent_id, self.request.tool)
-            if self._matches(rule)
-        ]
+        return list(filter(self._matches, self.policy.rules_for(self.request.agent_id, self.request.tool)))
 
     def findings(self) -> list[Finding]:
         prompts: list[tuple[str, str | None, str | None]] = []

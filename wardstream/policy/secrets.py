@@ -46,6 +46,7 @@ _CARD = re.compile(
 _CARD_ISSUERS = re.compile(
     r"(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6011|6[245]\d\d|35\d\d)\d{12}|3[47]\d{13}|3[068]\d{12}"
 )
+_ANY_HINT = re.compile(f"{_KEY_HINT.pattern}|eyJ|-----BEGIN |{_DIGITS.pattern}", re.ASCII)
 _PLACEHOLDER = re.compile(r"[xX0*]{12}")
 
 
@@ -57,7 +58,7 @@ class Secret(NamedTuple):
 
 
 def find_secrets(text: str) -> list[Secret]:
-    if len(text) < 14:
+    if len(text) < 14 or not _ANY_HINT.search(text):
         return []
     return [*_issued_keys(text), *_web_tokens(text), *_private_keys(text), *_cards(text)]
 

@@ -6,13 +6,18 @@ import re
 from wardstream.topics.encoding import utf8
 
 _NAMED_MAILBOX = re.compile(r'(?:"(?:[^"\\]|\\.)*"\s*|[^<>"]*)<\s*([^<>\s@]+@[^<>\s@]+)\s*>', re.DOTALL)
+_FOLDED_APART = re.compile(r"[\x00-\x7f]+|.", re.DOTALL)
 
 
 def fold_case(text: str) -> str:
     """Lower case that keeps look-alikes apart: `str.lower` turns the Kelvin sign into a plain k."""
     if text.isascii():
         return text.lower()
-    return "".join(letter.lower() if letter.lower().upper() == letter else letter for letter in text)
+    return _FOLDED_APART.sub(_fold_run, text)
+
+
+def _fold_run(run: re.Match[str]) -> str:
+    return run[0].lower() if run[0].isascii() or run[0].lower().upper() == run[0] else run[0]
 
 
 def normalise_sender(source_id: str) -> str:

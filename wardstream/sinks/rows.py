@@ -22,12 +22,14 @@ CONTENT_COLUMNS = (
 )
 """What an erasure blanks."""
 
+_readable = json.JSONEncoder(ensure_ascii=False)
+
 
 def column_text(value: object) -> str:
     """ClickHouse clients expect UTF-8, so a lone surrogate is spelt out. The raw columns keep it exactly."""
     if value is None:
         return ""
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    text = value if isinstance(value, str) else _readable.encode(value)
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 

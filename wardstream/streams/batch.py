@@ -252,9 +252,7 @@ def _parts_of(outcome: Outcome) -> Parts:
 
 
 def _without_blanks(fields: Json) -> Json:
-    return {
-        name: value for name, value in fields.items() if value is not None and value != [] and value != {}
-    }
+    return {name: value for name, value in fields.items() if value or value not in (None, [], {})}
 
 
 def _ids_of(event: Event) -> Json:

@@ -21,7 +21,10 @@ def reply_from(record: Record, content: Json, *, replayed: bool) -> Json:
 
 async def stored_replies(log: DecisionLog, offsets: Collection[int]) -> dict[int, Json]:
     ranges: list[list[int]] = []
-    for offset in sorted(offsets):
+    first_kept, _ = await log.bounds()
+    if min(offsets) < first_kept:
+        logger.error("chain %d has lost records whose verdicts are asked for again", log.chain)
+    for offset in sorted(one for one in offsets if one >= first_kept):
         if ranges and offset - ranges[-1][1] < READ_THROUGH:
             ranges[-1][1] = offset + 1
         else:

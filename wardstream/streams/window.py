@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from wardstream.topics import limits
-from wardstream.topics.encoding import to_json
+from wardstream.topics.encoding import own_json
 
 WINDOW_US = limits.REPLAY_SECONDS * 1_000_000
 CLOCK_SKEW_US = 300 * 1_000_000
@@ -24,7 +24,7 @@ class Seen(NamedTuple):
 
 def window_key(*parts: object) -> str:
     """A key of fixed size, however long the ids are."""
-    return hashlib.blake2b(to_json(parts), digest_size=16).hexdigest()
+    return hashlib.blake2b(own_json(parts), digest_size=16).hexdigest()
 
 
 class Window:

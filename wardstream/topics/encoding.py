@@ -4,6 +4,8 @@ import hashlib
 import json
 from typing import Any, NoReturn
 
+import msgspec
+
 from wardstream.errors import Refusal
 
 Json = dict[str, Any]
@@ -20,6 +22,22 @@ _strict = json.JSONDecoder(parse_constant=_refuse_constant)
 
 def to_json(value: object) -> bytes:
     return _compact.encode(value).encode("ascii")
+
+
+def own_json(value: object) -> bytes:
+    """`to_json` at several times the speed, for values that are known to be JSON: it would write NaN as null."""
+    try:
+        data = msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return to_json(value)
+    return data if data.isascii() else to_json(value)
+
+
+def read_own_json(data: bytes) -> Any:
+    try:
+        return msgspec.json.decode(data)
+    except ValueError:  # msgspec refuses a lone surrogate.
+        return json.loads(data)
 
 
 def json_digest(value: object) -> str:

@@ -26,6 +26,9 @@ class Envelope(Strict):
     principal: Name | None = Field(None, description="The token that a gateway saw.")
 
 
+_ENVELOPE_FIELDS = tuple(Envelope.model_fields)
+
+
 @dataclass(frozen=True, slots=True)
 class Event:
     topic: Topic
@@ -88,7 +91,7 @@ def decode_event(topic: Topic, value: bytes, *, default_event_id: str) -> Event 
     given: Json = {}
     try:
         fields = {"event_id": default_event_id, **without_nulls(parse_object(value))}
-        given = {name: fields.pop(name) for name in Envelope.model_fields if name in fields}
+        given = {name: fields.pop(name) for name in _ENVELOPE_FIELDS if name in fields}
         envelope = _envelope(topic, given)
         request = parse_request(envelope.kind, fields)
     except Refusal as refusal:

@@ -26,6 +26,7 @@ _USER_DECISIONS: dict[str, UserDecision] = {
     "always_allow_global": "always_allow_global",
     "aag": "always_allow_global",
 }
+_unescaped = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
 
 def _check_limit(amount: int, limit: int, unit: str) -> None:
@@ -53,8 +54,7 @@ def _at_most_bytes(limit: int) -> AfterValidator:
 def _json_of_at_most(limit: int) -> AfterValidator:
     def check(value: Json) -> Json:
         _check_limit(_depth(value), limits.ARGUMENTS_DEPTH, "levels")
-        text = json.dumps(value, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-        _check_limit(len(utf8(text)), limit, "bytes of JSON")
+        _check_limit(len(utf8(_unescaped.encode(value))), limit, "bytes of JSON")
         return value
 
     return AfterValidator(check)

@@ -55,6 +55,8 @@ _PHONE = re.compile(r"\+?[\d(][\d ()./-]{5,}\d")
 _DATE_OR_DECIMAL = re.compile(r"\d{4}[-./]\d\d?[-./]\d\d?(?: .*)?|\d\d?[-./]\d\d?[-./]\d{4}|\d+\.\d+")
 _IBAN = re.compile(r"[A-Z]{2}\d{2}(?=(?:[A-Z]*\d){6})[A-Z0-9]{8,30}")
 _WALLET = re.compile(r"0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|[13][a-km-zA-HJ-NP-Z1-9]{25,34}")
+_AFTER_HOST = re.compile(r"[/?#:]")
+_SOME_DIGITS = re.compile(r"\d\d\d|\+\d")
 _SPACING = re.compile(r"[\s-]")
 
 _URL_IN_TEXT = re.compile(r"(?<![a-z])[a-z]{2,10}+:[/\\]{2}[^\s<>\"]++", re.IGNORECASE)
@@ -101,7 +103,7 @@ def key_of(value: str) -> str:
         return EMAIL + (
             normalise_sender(value) if _is_display_name(value.rpartition("<")[0]) else fold_case(value)
         )
-    if _names_a_host(re.split(r"[/?#:]", value, maxsplit=1)[0]):
+    if _names_a_host(_AFTER_HOST.split(value, 1)[0]):
         return _url_key(value)
     return _number_key(value.removeprefix("tel:")) or name_key(value)
 
@@ -129,7 +131,7 @@ def addresses_in(text: str, *, generous: bool = False) -> Iterator[str]:
     """The addresses in running text. `generous` adds readings that are only possible, for the owner's words."""
     if not generous and not text.isascii():
         text = text.translate(_AS_A_BROWSER_READS)
-    if ":" in text:
+    if ":/" in text or ":\\" in text:
         yield from urls_in(text)
         text = _URL_IN_TEXT.sub(" ", text)
     if "@" in text:
@@ -139,7 +141,7 @@ def addresses_in(text: str, *, generous: bool = False) -> Iterator[str]:
         text = _EMAIL_IN_TEXT.sub(" ", text)
     if "." in text:
         yield from _hosts_in(text)
-    if re.search(r"\d{3}|\+\d", text):
+    if _SOME_DIGITS.search(text):
         for spaced in _IBAN_IN_TEXT.findall(text):
             yield from _iban_readings(spaced, generous)
         text = _IBAN_IN_TEXT.sub(" ", text)

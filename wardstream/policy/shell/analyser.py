@@ -9,7 +9,7 @@ from wardstream.policy.shell.assessment import Assessment, Places
 from wardstream.policy.shell.braces import expand_braces
 from wardstream.policy.shell.budget import TooComplex, Unparsable
 from wardstream.policy.shell.inspection import Inspection
-from wardstream.policy.shell.locations import Site
+from wardstream.policy.shell.locations import site_of
 from wardstream.policy.shell.paths import PathRules
 from wardstream.policy.shell.rows import ShellPolicy
 from wardstream.policy.shell.scanner import parse
@@ -23,7 +23,7 @@ _LEADING_VARIABLE = re.compile(r"\$(?:([A-Z_]+)|\{([A-Z_]+)\})(?=/|$)")
 
 
 class ShellAnalyser:
-    """Build one per policy. It keeps nothing between calls, so threads may share it."""
+    """Build one per policy. No call affects another, so threads may share it."""
 
     def __init__(self, policy: ShellPolicy) -> None:
         self._table = CommandTable(policy.commands)
@@ -31,7 +31,7 @@ class ShellAnalyser:
 
     def command(self, command: str | Sequence[str], places: Places) -> Assessment:
         """Judge a script, or an argv that no shell expands."""
-        found = Inspection(self._paths, Site(places))
+        found = Inspection(self._paths, site_of(places))
         try:
             tree = parse(clean(command), found.budget) if isinstance(command, str) else _as_command(command)
             Walker(self._table, found).run_whole(tree, State(found.site.cwd, {}))
@@ -45,7 +45,7 @@ class ShellAnalyser:
 
     def path(self, path: str, access: Literal["read", "write", "delete"], places: Places) -> Assessment:
         """Judge a file tool's path. For reading, it may be a folder to search or a glob."""
-        found = Inspection(self._paths, Site(places))
+        found = Inspection(self._paths, site_of(places))
         state = State(found.site.cwd, {})
         if "\0" in path:
             return checks.UNRESOLVED_PATH

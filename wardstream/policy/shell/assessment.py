@@ -24,6 +24,7 @@ ActionType = Literal[
 ]
 SEVERITY: dict[str, int] = {name: rank for rank, name in enumerate(get_args(ActionType))}
 CRITICAL = frozenset(name for name, rank in SEVERITY.items() if rank >= SEVERITY["shell_exec"])
+_RANK = {name: min(rank, SEVERITY["shell_exec"]) for name, rank in SEVERITY.items()}
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,4 +48,4 @@ class Assessment:
 
 def worst(*found: Assessment) -> Assessment:
     """Of several critical findings, the first: later ones often only follow from it."""
-    return max(found, key=lambda assessment: min(SEVERITY[assessment.action_type], SEVERITY["shell_exec"]))
+    return max(found, key=lambda assessment: _RANK[assessment.action_type])

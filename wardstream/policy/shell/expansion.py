@@ -38,6 +38,10 @@ class Expander:
     def fields(self, words: Iterable[Word]) -> list[str]:
         fields: list[str] = []
         for word in words:
+            if len(word) == 1 and isinstance(only := word[0], Text) and "{" not in only.text:
+                self._budget.spend(1, len(only.text))
+                fields.append(without_stray_brackets(only.text if only.quoted else as_glob(only.text)))
+                continue
             for alternative in expand_braces(word, self._budget):
                 fields.extend(self._split(alternative))
         return fields

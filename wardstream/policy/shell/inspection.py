@@ -1,6 +1,6 @@
 """What one analysis has found so far, and what it knows of the files that the command makes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 from wardstream.policy.shell import checks
@@ -41,7 +41,8 @@ class Inspection:
         self._remotes[clean(without_globs(remote))] = None
 
     def assessment(self) -> Assessment:
-        return replace(self._worst, network=self.network, remotes=tuple(self._remotes))
+        found = self._worst
+        return Assessment(found.action_type, found.rule_id, found.why, self.network, tuple(self._remotes))
 
     def locate(self, path: str, state: State) -> str:
         """Resolve a path, through the links that this command has made."""

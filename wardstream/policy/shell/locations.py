@@ -2,6 +2,7 @@
 
 import re
 from enum import Enum, auto
+from functools import lru_cache
 
 from wardstream.policy.shell.assessment import Places
 from wardstream.policy.shell.values import HOME, SOMEWHERE, UNKNOWN, clean, could_name, is_unresolved, is_wild
@@ -26,6 +27,8 @@ def resolve(path: str, cwd: str) -> str:
         path = homes.get(user, f"/home/{user}") + slash + rest
     if not path.startswith("/"):
         path = f"/{path}" if is_unresolved(path[:1]) else f"{cwd}/{path}"
+    if "/." not in path and "//" not in path and not path.endswith("/"):
+        return _SAME_AS_ROOT.sub("", path) or "/"
     kept: list[str] = []
     names = path.split("/")
     for position, name in enumerate(names, 1):
@@ -100,4 +103,5 @@ def _given(folder: str | None, base: str) -> str | None:
     return resolve(clean(folder), base) if folder else None
 
 
+site_of = lru_cache(maxsize=256)(Site)
 NOWHERE = Site(Places())

@@ -1,7 +1,9 @@
 """Judges one access to one resolved path."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from wardstream.policy.shell import checks
 from wardstream.policy.shell.assessment import Assessment, worst
@@ -74,9 +76,15 @@ class PathRules:
         self._by_first_name: dict[str, list[_Pattern]] = {}
         for pattern in self._patterns:
             self._by_first_name.setdefault(pattern.names[0], []).append(pattern)
-        self._starting_wild = [pattern for pattern in self._patterns if "*" in pattern.names[0]]
+        self._starting_wild = [
+            (max(re.split(r"[*?]", one.names[0].partition("[")[0]), key=len), one)
+            for one in self._patterns
+            if "*" in one.names[0]
+        ]
+        """Each with a piece of text that any name has which it matches."""
+        self.judge = lru_cache(maxsize=512)(self._judge)  # An agent comes back to the same few files.
 
-    def judge(self, path: str, access: PathRole, site: Site) -> Assessment:
+    def _judge(self, path: str, access: PathRole, site: Site) -> Assessment:
         parts = split(path)
         if parts[:1] == ("dev",) and parts[1:2] and parts[1] in _HARMLESS_DEVICES:
             return checks.NOTHING
@@ -99,7 +107,7 @@ class PathRules:
                     continue  # an unknown folder is no evidence of any particular one
                 candidates = self._patterns if position == 0 or at_home or _is_specific(name) else []
             elif position == len(parts) - 1:
-                candidates = candidates + self._starting_wild
+                candidates = candidates + [one for piece, one in self._starting_wild if piece in name]
             for pattern in candidates:
                 if pattern.anchor == "/":
                     # A project may live under /usr or /var, but that does not unprotect a protected path.

@@ -23,6 +23,7 @@ from wardstream.policy.shell.syntax import (
 from wardstream.policy.shell.words import WordReader
 
 _BLANKS = re.compile(r"(?:[ \t]+|\\\n)*+(?:#[^\n]*)?")
+_PLAIN_ARGUMENT = re.compile(r"[ \t]++(?!#)([^ \t\n|&;()<>\\'\"$`]++)(?![^ \t\n])")
 _EMPTY_LINES = re.compile(r"(?:[ \t\n]+|#[^\n]*)*+")
 _SEPARATOR = re.compile(r"&&|\|\||;;&|;;|;&|\|&|[;|]|&(?!>)")
 _REDIRECT = re.compile(r"([0-9]{0,9}|\{\w{1,64}\})(<<<|<<-|<<|<>|<&|>&|>>|>\||&>>|&>|[<>](?!\())")
@@ -119,6 +120,10 @@ class _Scanner(WordReader):
                         return
                     declares = text in DECLARATIONS
                 command.words.append(word)
+                # Most words are of this kind, and need none of the tests above.
+                while not declares and (plain := self.take(_PLAIN_ARGUMENT)):
+                    self.budget.spend(2)
+                    command.words.append((Text(plain[1], False),))
             else:
                 outline.add_command(command)
                 return

@@ -15,6 +15,7 @@ from wardstream.ledger.log import Entry, Fenced, LogError, Snapshot
 from wardstream.ledger.records import Head
 
 SCHEMA_VERSION = 1
+ROWS_A_STATEMENT = 256
 PAGE_ENTRIES = 4096
 PAGE_BYTES = 8 << 20
 _BLANKED = "blanked_for_seq"
@@ -108,8 +109,14 @@ class SqliteLog:
             start = entries[-1].offset + 1
 
     async def append(self, at: int, values: Sequence[bytes]) -> None:
-        sql = "INSERT INTO log VALUES (?, ?)"
-        await self._writer.run(lambda database: database.executemany(sql, enumerate(values, at)))
+        def insert(database: sqlite3.Connection) -> None:
+            # Not `executemany`, which waits for the interpreter's lock again after every row.
+            for first in range(0, len(values), ROWS_A_STATEMENT):
+                rows = list(enumerate(values[first : first + ROWS_A_STATEMENT], at + first))
+                sql = "INSERT INTO log VALUES " + ",".join(["(?, ?)"] * len(rows))
+                database.execute(sql, [cell for row in rows for cell in row])
+
+        await self._writer.run(insert)
 
     async def trim(self, before: int) -> None:
         start, _ = await self.bounds()

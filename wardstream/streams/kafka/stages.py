@@ -19,7 +19,7 @@ from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.lanes import Input, Job
 from wardstream.streams.kafka.reader import kafka_failures
 from wardstream.streams.sink import Sink
-from wardstream.topics.encoding import Json, to_json
+from wardstream.topics.encoding import Json, own_json
 from wardstream.topics.events import BadInput, Event, decode_event
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.names import Topic
@@ -89,7 +89,7 @@ class Replies:
 
     async def send(self, reply: Json, partition: int) -> None:
         try:
-            (await self.producer.send(self.topic, to_json(reply), partition=partition)).add_done_callback(
+            (await self.producer.send(self.topic, own_json(reply), partition=partition)).add_done_callback(
                 _log_failure
             )
         except KafkaError as error:
