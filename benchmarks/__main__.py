@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import logging
 import os
 import sys
 from pathlib import Path
@@ -29,6 +30,7 @@ def main() -> None:
     options = parser.parse_args()
     if not (options.data / "commands").is_dir():
         parser.error("give --data, or DATA to make: the folder with commands/ and agentdojo/")
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)  # It reports each try while the broker starts.
     calls = load_calls(options.data)
     figures = {}
     for name in options.only or PARTS:

@@ -25,6 +25,7 @@ from wardstream.client import AsyncClient, KafkaSettings
 from wardstream.streams.kafka.admin import topic_config
 from wardstream.topics.events import encode_event
 from wardstream.topics.names import Topic
+from wardstream.topics.requester import started
 
 ROUND_TRIPS = 1500
 ROUNDS = 5
@@ -52,13 +53,13 @@ class Loop:
         return self
 
     async def seconds_for(self, events: list[bytes], expected: bytes = b"") -> float:
-        started = time.perf_counter()
+        began = time.perf_counter()
         for event in events:
             await self._producer.send(self._source, event, partition=0)
         for _ in events:
             if expected not in (reply := await self._replies.get()):
                 raise RuntimeError(f"no new verdict: {reply!r}")
-        return time.perf_counter() - started
+        return time.perf_counter() - began
 
     async def _listen(self) -> None:
         while True:
@@ -90,7 +91,8 @@ def measure(calls: list[dict], _: object) -> dict[str, float]:
 
 async def create_echo_topics(server: str) -> None:
     like = {"in": Topic.ACTIONS, "out": Topic.VERDICTS}
-    async with AIOKafkaAdminClient(bootstrap_servers=server) as admin:
+    settings = KafkaSettings(bootstrap_servers=server)
+    async with started(AIOKafkaAdminClient(**settings.connection()), settings) as admin:
         await admin.create_topics(
             [
                 NewTopic(f"{kind}-{end}", 1, 1, topic_configs=topic_config(topic, 1))
@@ -119,9 +121,9 @@ async def compare(server: str, settings: KafkaSettings, sandbox: Sandbox, reques
         ours, echoed = [], []
         for request in islice(requests, 2 * ROUND_TRIPS):
             echoed.append(await bare.seconds_for(encoded(iter([request]), 1)))
-            started = time.perf_counter()
+            began = time.perf_counter()
             await client.gate(**request)
-            ours.append(time.perf_counter() - started)
+            ours.append(time.perf_counter() - began)
         ours, echoed = ours[ROUND_TRIPS:], echoed[ROUND_TRIPS:]
     return {
         "kafka_latency": statistics.median(ours) / statistics.median(echoed),
