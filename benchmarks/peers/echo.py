@@ -1,4 +1,7 @@
-"""Copy each message from one topic to another: echo.py aiokafka|faust HOST:PORT FROM TO"""
+"""Copy each message from one topic to another: echo.py aiokafka|recording|faust HOST:PORT FROM TO
+
+`recording` first writes it to the topic of that name and waits, as anything must that keeps a durable record.
+"""
 
 import asyncio
 import sys
@@ -15,6 +18,8 @@ async def bare():
     consumer = aiokafka.AIOKafkaConsumer(source, bootstrap_servers=server, auto_offset_reset="earliest")
     async with consumer, aiokafka.AIOKafkaProducer(bootstrap_servers=server, acks="all") as producer:
         async for message in consumer:
+            if kind == "recording":
+                await producer.send_and_wait(kind, message.value)
             await producer.send(target, message.value)
 
 
@@ -42,4 +47,4 @@ async def agent(folder):
 
 
 with tempfile.TemporaryDirectory() as datadir:
-    uvloop.run(bare() if kind == "aiokafka" else agent(datadir))
+    uvloop.run(agent(datadir) if kind == "faust" else bare())

@@ -34,7 +34,15 @@ def as_clawstrike_takes_it(request: dict, tools: dict) -> dict:
 
 
 def measure(calls: list[dict], _: object) -> dict[str, float]:
-    needs = ["aiosqlite", "fastmcp>=3.0.1,<4", "pydantic", "pyyaml", "structlog", "typer"]
+    needs = [
+        "--no-warn-conflicts",
+        "aiosqlite",
+        "fastmcp>=3.0.1,<4",
+        "pydantic",
+        "pyyaml",
+        "structlog",
+        "typer",
+    ]
     python = environment("clawstrike", python_3_12(), ["--no-deps", "clawstrike==0.1.0"], needs)
     requests, tools = gate_requests(calls, SESSIONS), policy()["tools"]
     rates, peers_rates, lags, latencies, peers_failures = [], [], [], [], 0

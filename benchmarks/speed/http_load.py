@@ -2,37 +2,46 @@
 
 import asyncio
 import json
+import re
 import time
 import urllib.request
 from collections.abc import Iterable
+from contextlib import closing
+from urllib.parse import urlsplit
 
-import aiohttp
 import uvloop
 
 from wardstream.cli.sandbox import Sandbox
 
+_LENGTH = re.compile(rb"content-length: (\d+)")
+
 
 def send(sandbox: Sandbox, requests: Iterable[dict], in_flight: int) -> tuple[float, list[float]]:
-    """The seconds that all took, and each. Bodies are made beforehand, since the sender shares the machine."""
-    bodies = iter([json.dumps(request).encode() for request in requests])
-    url, each = f"{sandbox.url}/v1/gate", []
+    """The seconds that all took, and each. The sender shares the machine, so it does as little as it can."""
+    url = urlsplit(sandbox.url)
+    head = (
+        f"POST /v1/gate HTTP/1.1\r\nHost: {url.netloc}\r\nAuthorization: Bearer {sandbox.token('agent')}\r\n"
+    )
+    bodies = map(json.dumps, requests)
+    messages = iter([f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode() for body in bodies])
+    each = []
 
-    async def caller(http: aiohttp.ClientSession) -> None:
-        for body in bodies:
-            started = time.perf_counter()
-            async with http.post(url, data=body) as response:
-                reply = await response.read()
-            each.append(time.perf_counter() - started)
-            if b'"replayed":false' not in reply:
-                raise RuntimeError(f"no new verdict: {reply!r}")
+    async def caller() -> None:
+        reader, writer = await asyncio.open_connection(url.hostname, url.port)
+        with closing(writer):
+            for message in messages:
+                started = time.perf_counter()
+                writer.write(message)
+                length = _LENGTH.search(await reader.readuntil(b"\r\n\r\n"))[1]
+                reply = await reader.readexactly(int(length))
+                each.append(time.perf_counter() - started)
+                if b'"replayed":false' not in reply:
+                    raise RuntimeError(f"no new verdict: {reply!r}")
 
     async def run() -> float:
-        async with aiohttp.ClientSession(
-            headers={"Authorization": f"Bearer {sandbox.token('agent')}"}
-        ) as http:
-            started = time.perf_counter()
-            await asyncio.gather(*(caller(http) for _ in range(in_flight)))
-            return time.perf_counter() - started
+        started = time.perf_counter()
+        await asyncio.gather(*(caller() for _ in range(in_flight)))
+        return time.perf_counter() - started
 
     return uvloop.run(run()), each
 

@@ -27,11 +27,11 @@ from wardstream.topics.events import encode_event
 from wardstream.topics.names import Topic
 from wardstream.topics.requester import started
 
-ROUND_TRIPS = 1500
+ROUND_TRIPS = 1000
 ROUNDS = 5
-EVENTS_A_ROUND = 10_000
+EVENTS_A_ROUND = 6000
 SESSIONS = 500
-ECHOES = ("aiokafka", "faust")
+ECHOES = ("aiokafka", "recording", "faust")
 _BULK_INBOX = 0
 
 
@@ -90,21 +90,19 @@ def measure(calls: list[dict], _: object) -> dict[str, float]:
 
 
 async def create_echo_topics(server: str) -> None:
-    like = {"in": Topic.ACTIONS, "out": Topic.VERDICTS}
+    ends = {"in": Topic.ACTIONS, "out": Topic.VERDICTS}
+    like = {f"{kind}-{end}": topic for kind in ECHOES for end, topic in ends.items()}
+    like["recording"] = Topic.DECISIONS
     settings = KafkaSettings(bootstrap_servers=server)
     async with started(AIOKafkaAdminClient(**settings.connection()), settings) as admin:
         await admin.create_topics(
-            [
-                NewTopic(f"{kind}-{end}", 1, 1, topic_configs=topic_config(topic, 1))
-                for kind in ECHOES
-                for end, topic in like.items()
-            ]
+            [NewTopic(name, 1, 1, topic_configs=topic_config(topic, 1)) for name, topic in like.items()]
         )
 
 
 async def compare(server: str, settings: KafkaSettings, sandbox: Sandbox, requests: Iterator[dict]) -> dict:
     async with AsyncExitStack() as stack, asyncio.timeout(1800):
-        bare, agent = [
+        bare, recording, agent = [
             await Loop(server, f"{kind}-in", TopicPartition(f"{kind}-out", 0)).start(stack) for kind in ECHOES
         ]
         worker = await Loop(
@@ -118,19 +116,21 @@ async def compare(server: str, settings: KafkaSettings, sandbox: Sandbox, reques
             lags.append(await asyncio.to_thread(settle, sandbox))
 
         client = await stack.enter_async_context(AsyncClient(kafka=settings))
-        ours, echoed = [], []
+        ours, echoed, recorded = [], [], []
         for request in islice(requests, 2 * ROUND_TRIPS):
             echoed.append(await bare.seconds_for(encoded(iter([request]), 1)))
+            recorded.append(await recording.seconds_for(encoded(iter([request]), 1)))
             began = time.perf_counter()
             await client.gate(**request)
             ours.append(time.perf_counter() - began)
-        ours, echoed = ours[ROUND_TRIPS:], echoed[ROUND_TRIPS:]
+        ours, echoed, recorded = ours[ROUND_TRIPS:], echoed[ROUND_TRIPS:], recorded[ROUND_TRIPS:]
     return {
         "kafka_latency": statistics.median(ours) / statistics.median(echoed),
         "kafka_gate_p50_ms": percentile_ms(ours, 50),
         "kafka_gate_p99_ms": percentile_ms(ours, 99),
         "kafka_echo_p50_ms": percentile_ms(echoed, 50),
         "kafka_echo_p99_ms": percentile_ms(echoed, 99),
+        "kafka_recording_echo_p50_ms": percentile_ms(recorded, 50),
         "kafka_throughput": median_ratio(rates[1:], agents_rates[1:]),
         "kafka_verdicts_a_second": statistics.median(rates[1:]),
         "faust_echoes_a_second": statistics.median(agents_rates[1:]),

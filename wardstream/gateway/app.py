@@ -4,7 +4,6 @@ from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
@@ -17,11 +16,8 @@ from wardstream.gateway.exchange import Service, respond_to_failure
 from wardstream.gateway.host_routes import host_routes
 from wardstream.gateway.metrics_routes import metrics_routes
 from wardstream.gateway.operator_routes import operator_routes
-from wardstream.gateway.shortcut import Shortcut
 from wardstream.gateway.verdict_routes import verdict_routes
 from wardstream.topics.encoding import Json
-
-_BUSIEST = ("/v1/gate", "/v1/classify")
 
 
 def build_app(service: Service) -> FastAPI:
@@ -31,10 +27,7 @@ def build_app(service: Service) -> FastAPI:
         version=version("wardstream"),
         redoc_url=None,
     )
-    verdicts = verdict_routes(service)
-    app.include_router(verdicts)
-    routes = (route for route in verdicts.routes if isinstance(route, APIRoute) and route.path in _BUSIEST)
-    app.add_middleware(Shortcut, endpoints={route.path: route.endpoint for route in routes})
+    app.include_router(verdict_routes(service))
     app.include_router(host_routes(service))
     app.include_router(operator_routes(service))
     app.include_router(compliance_routes(service))

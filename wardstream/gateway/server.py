@@ -17,6 +17,7 @@ from wardstream.gateway import policy_file
 from wardstream.gateway.app import build_app
 from wardstream.gateway.exchange import Service
 from wardstream.gateway.overload import Shedding
+from wardstream.gateway.shortcut import Shortcut
 from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home, write_private
 from wardstream.locks import serving
@@ -92,7 +93,7 @@ async def _run(
     stop: asyncio.Event,
 ) -> None:
     settings = uvicorn.Config(
-        Shedding(build_app(service)),
+        Shedding(Shortcut(build_app(service), service)),
         log_config=None,
         access_log=False,
         lifespan="off",

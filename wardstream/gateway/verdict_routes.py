@@ -48,23 +48,31 @@ class HealthProbe:
             ) from None
 
 
+async def classify(service: Service, request: Request) -> Response:
+    return await service.forward(
+        request, service.authorise(request, "agent"), Topic.MESSAGES, ClassifyRequest.kind
+    )
+
+
+async def gate(service: Service, request: Request) -> Response:
+    return await service.forward(
+        request, service.authorise(request, "agent"), Topic.ACTIONS, GateRequest.kind
+    )
+
+
 def verdict_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["verdicts"])
     probe = HealthProbe(service.pipeline)
 
-    @router.post("/v1/classify", **documented(ClassifyRequest, ClassifyVerdict))
-    async def classify(request: Request) -> Response:
+    @router.post("/v1/classify", name="classify", **documented(ClassifyRequest, ClassifyVerdict))
+    async def classify_route(request: Request) -> Response:
         """Judge a message before the model reads it. Role: agent."""
-        return await service.forward(
-            request, service.authorise(request, "agent"), Topic.MESSAGES, ClassifyRequest.kind
-        )
+        return await classify(service, request)
 
-    @router.post("/v1/gate", **documented(GateRequest, GateVerdict))
-    async def gate(request: Request) -> Response:
+    @router.post("/v1/gate", name="gate", **documented(GateRequest, GateVerdict))
+    async def gate_route(request: Request) -> Response:
         """Judge an action before it is taken. Role: agent."""
-        return await service.forward(
-            request, service.authorise(request, "agent"), Topic.ACTIONS, GateRequest.kind
-        )
+        return await gate(service, request)
 
     @router.post("/v1/confirm", **documented(ConfirmRequest, ConfirmVerdict))
     async def confirm(request: Request) -> Response:
