@@ -141,9 +141,7 @@ def test_a_paused_worker_that_wakes_and_a_killed_one_lose_and_repeat_nothing(own
     time.sleep(4)  # For the sink agent, whose rows are read below with no other sink having run.
     own.stop()
     with Archive(ClickHouseSettings(), own.home) as archive:
-        rows = archive.query(
-            f"SELECT event_id, hash FROM {archive.table} WHERE decision != ''"
-        )
+        rows = archive.query(f"SELECT event_id, hash FROM {archive.table} WHERE decision != ''")
     assert sorted(tuple(row.values()) for row in rows) == sorted(
         (one.event_id, one.record.hash) for one in seen
     )

@@ -188,3 +188,11 @@ async def test_one_reading_of_a_wrong_clock_does_not_shut_the_partition(log, mon
     event = action()
     assert (await ask(decider, event))["recommendation"] == "allow"
     assert (await ask(Decider(log, snapshot_every=1000), event))["replayed"]
+
+
+async def test_a_large_write_lands_whole_and_in_order(log):
+    _, end = await log.bounds()
+    values = [b"%d" % number for number in range(700)]
+    await log.append(end, values)
+    read = [entry async for page in log.read(end, end + 700) for entry in page]
+    assert read == list(enumerate(values, end))
