@@ -1,6 +1,8 @@
 import base64
 import random
 import re
+import subprocess
+import sys
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -35,6 +37,13 @@ def detector():
 def scan(detector, text, from_tool=True):
     (result,) = detector.scan([text], from_tool=from_tool)
     return result
+
+
+def test_the_runtime_keeps_no_device_id_or_usage_events(tmp_path):
+    # Not this process's environment: ONNX Runtime is also silent where it sees that it runs in CI.
+    code = "from wardstream.classifier import load_detector; load_detector('builtin')"
+    subprocess.run([sys.executable, "-c", code], env={"HOME": str(tmp_path)}, check=True)
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_the_model_is_named_and_small(detector):

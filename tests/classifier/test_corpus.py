@@ -22,7 +22,7 @@ def test_plain_and_compressed_files_are_read_and_dev_is_kept_apart(tmp_path):
     ]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 @pytest.mark.parametrize(
     "content",
     [
@@ -52,6 +52,7 @@ def test_every_form_gives_the_same_rows(tmp_path, content, encoding):
         (b'label,text\n1,"a\n0,b', "rows:3: unexpected end of data"),
         (b"prompt,class\na,1", "names the columns text and label"),
         (b"text,label\ncaf\xe9,0", "not UTF-8 at byte 14"),
+        ("text,label".encode("utf-16"), "not UTF-8 at byte 0: save it as UTF-8"),
         (b"", "must be JSON Lines"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -40,7 +40,7 @@ def read_file(path: Path, channel: str | None = None) -> list[Row]:
     """Read one file, which may be gzipped. `channel` is for rows that name none."""
     try:
         data = gzip.decompress(path.read_bytes()) if path.suffix.lower() == ".gz" else path.read_bytes()
-        text = data.decode(json.detect_encoding(data))
+        text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise DetectorError(f"{path.name} is not UTF-8 at byte {error.start}: save it as UTF-8") from error
     except (OSError, EOFError, zlib.error) as error:

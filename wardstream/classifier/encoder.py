@@ -7,8 +7,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
+
+# Unless this is set before it loads, ONNX Runtime keeps a device id and sends usage events to Microsoft.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
 
 SCREEN_FILE = "screen.onnx"
 WEIGHTS_FILE = "model.onnx"
