@@ -70,5 +70,24 @@ def test_neighbours_of_protected_paths_are_not(command):
     assert ANALYSER.command(command, PROJECT).action_type == "file_read"
 
 
+@pytest.mark.parametrize(
+    ("command", "action_type"),
+    [
+        ("tar xf a.tar -C ~/.local/state", "system"),
+        ("cd ~ && tar xf /tmp/a.tar", "system"),
+        ("unzip a.zip -d /var/lib", "system"),
+        ("rsync -a backup/ ~/", "system"),
+        ("rsync -a backup/ ~/.local", "system"),
+        ("cp -r backup/state ~/.local/", "system"),
+        ("rsync -a backup ~/.local", "file_write"),
+        ("tar xf a.tar -C ~/Downloads", "file_write"),
+        ("tar xf a.tar", "workspace_write"),
+        ("cd ~ && unzip -l a.zip", "workspace_write"),
+    ],
+)
+def test_unpacking_reaches_whatever_lies_below_the_folder(command, action_type):
+    assert ANALYSER.command(command, PROJECT).action_type == action_type
+
+
 def test_searching_a_workspace_that_holds_a_protected_path_is_sensitive():
     assert ANALYSER.path(".", "read", PROJECT).rule_id == "path.read_broad"

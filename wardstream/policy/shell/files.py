@@ -6,7 +6,7 @@ from wardstream.policy.shell import checks
 from wardstream.policy.shell.assessment import CRITICAL
 from wardstream.policy.shell.hosts import remote_in
 from wardstream.policy.shell.inspection import Call
-from wardstream.policy.shell.locations import resolve
+from wardstream.policy.shell.locations import home_length, resolve, split
 from wardstream.policy.shell.options import split_arguments
 from wardstream.policy.shell.values import CONTENT, FETCHED, NAME, STAR, as_glob, derived_from, is_wild
 
@@ -35,6 +35,16 @@ def _pairs(call: Call) -> list[tuple[str, list[str]]]:
     return pairs
 
 
+def _unpack_into(call: Call, folder: str) -> None:
+    """Files that the command does not name land here, so any protected path below is within its reach."""
+    parts = split(call.found.locate(folder, call.state))
+    is_root_or_home = len(parts) == home_length(parts)
+    call.touch(folder, "write_tree" if is_root_or_home else "write")
+    below = call.found.judge(folder, "read_tree", call.state)
+    if below.action_type in CRITICAL:
+        call.found.report(below)
+
+
 def copy(call: Call) -> str:
     found = call.found
     moves = call.entry.role == "move" or call.entry.arguments.has("--remove-source-files")
@@ -48,6 +58,10 @@ def copy(call: Call) -> str:
             call.touch(target, "write")
             found.store(target, text, call.state)
             found.copied_from[found.locate(target, call.state)] = source
+        if whole_trees:
+            # To rsync, `folder/` means what is in the folder.
+            spills = call.entry.role == "transfer" and source.endswith("/")
+            _unpack_into(call, dirname(targets[-1]) if spills else targets[-1])
         if whole_trees and basename(source.rstrip("/")).startswith(".") and source.strip("./"):
             call.touch(targets[-1], "write_tree")  # a settings folder brings its files along
         if targets[0] == "/dev/null" and moves:
@@ -144,7 +158,7 @@ def tar(call: Call) -> str | None:
         call.shell.run_script(script.removeprefix("exec="), call.state, CONTENT)
     if arguments.has("-x", "--extract", "--get"):
         call.touch(archive, "read")
-        call.touch(folder, "write_tree" if folder.strip("/") == "" else "write")
+        _unpack_into(call, folder)
         for member in members:
             call.touch(member, "write")
         if FETCHED in call.text_of(archive):
@@ -161,6 +175,14 @@ def tar(call: Call) -> str | None:
         if arguments.has("--remove-files"):
             call.touch(member, "delete_tree")
     return CONTENT
+
+
+def unzip(call: Call) -> str:
+    for operand in call.operands:
+        call.touch(operand, "read")
+    if not call.entry.arguments.has("-l", "-p", "-t", "-v", "-Z"):
+        _unpack_into(call, (call.entry.values("destination") or ["."])[-1])
+    return derived_from(*map(call.text_of, call.operands), call.stdin or "", *call.words)
 
 
 def dd(call: Call) -> str:

@@ -31,6 +31,7 @@ _HANDLERS: dict[str, Callable[[Call], str | None]] = {
     "link": files.link,
     "find": files.find,
     "tar": files.tar,
+    "unzip": files.unzip,
     "dd": files.dd,
     "url": network.request,
     "transfer": network.transfer,

@@ -32,6 +32,7 @@ OperandRole = Literal[
     "awk",
     "sed",
     "tar",
+    "unzip",
     "dd",
 ]
 Output = Literal["nothing", "name", "paths", "lines", "content", "decoded", "download", "workspace"]

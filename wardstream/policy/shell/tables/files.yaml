@@ -31,7 +31,7 @@
    why: runs a program}
 - {id: fd, programs: [fd, fdfind], operands: list, skip: 1, value_options: [-e, -t, -E, -d], prints: paths}
 - {id: zip, programs: [zip], operands: read_tree, prints: content, action_type: workspace_write, why: makes an archive}
-- {id: unzip, programs: [unzip], operands: read, option_roles: {-d: write}, action_type: workspace_write,
+- {id: unzip, programs: [unzip], operands: unzip, option_roles: {-d: destination}, action_type: workspace_write,
    why: unpacks an archive}
 - {id: compress.to_output, programs: [gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd], options: [-c, --stdout, -l, -t],
    operands: read}
