@@ -92,6 +92,8 @@ def test_check_sends_a_file_as_windows_saves_it_and_sums_it_up(embedded, agent_i
     lines = "\r\n\r\n".join(json.dumps(event, ensure_ascii=False) for event in events)
     file.write_bytes(f'{lines}\r\n{{"tool": "t"}}'.encode("utf-8-sig"))
     assert "line 6: session_id: field required; nothing was sent" in embedded.fail("check", str(file))
+    file.write_text(json.dumps(events, indent=1))
+    assert "write one JSON object on each line" in embedded.fail("check", str(file))
     assert embedded.records(agent=agent_id) == []
 
     file.write_bytes(lines.encode("utf-8-sig"))

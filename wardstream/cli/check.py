@@ -68,7 +68,8 @@ def _validate(file: Path, checked: IO[bytes]) -> int:
     except UnicodeDecodeError:
         raise WardstreamError(f"{file} is not UTF-8: save it as UTF-8; nothing was sent") from None
     except Refusal as refusal:
-        raise WardstreamError(f"{file}, line {number}: {refusal.message}; nothing was sent") from None
+        hint = "; write one JSON object on each line" if refusal.code == "invalid_json" else ""
+        raise WardstreamError(f"{file}, line {number}: {refusal.message}{hint}; nothing was sent") from None
     return count
 
 

@@ -42,7 +42,3 @@ def lower_trust(first: Trust, second: Trust) -> Trust:
 
 def one_tier_down(trust: Trust) -> Trust:
     return TRUST_ORDER[max(TRUST_ORDER.index(trust) - 1, 0)]
-
-
-def strictest(*answers: Recommendation) -> Recommendation:
-    return max(answers, key=STRICTNESS.index)
