@@ -9,6 +9,8 @@ import httpx
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.deployments import Deployment, eventually, kafka_section
+from wardstream.ledger.notes import SigningKey
+from wardstream.streams.notary import KeyFile
 
 
 def samples(text):
@@ -81,6 +83,10 @@ def test_it_all_works_with_no_service(fresh, tmp_path):
     assert (tmp_path / "proof").read_text().startswith("c2sp.org/tlog-proof@v1\nindex 4\n")
     assert "is not empty" in fresh.fail("export", "--output", str(tmp_path))
     assert "--key" in fresh.fail("verify", str(tmp_path), status=2)
+
+    has_signed_nothing = str(KeyFile(fresh.home).rotate().key.verifier)
+    assert "Verified" in fresh.succeed("verify", "--key", has_signed_nothing)
+    assert "not by the key given" in fresh.fail("verify", "--key", str(SigningKey(bytes(32)).verifier))
 
 
 def test_the_gateways_metrics_count_and_quote_nothing(deployment, agent_id):

@@ -190,6 +190,19 @@ def test_a_receipt_must_be_the_recorded_verdict(made):
         (verdict | {"recommendation": "block"}, "differs from that record in 'recommendation'"),
         (verdict | {"approved": True}, "differs from that record in 'approved'"),
         (made.erased | {"decision": "block"}, "differs from that record in 'decision'"),
+        *(
+            (made.erased | {name: value}, f"differs from that record in {name!r}")
+            for name, value in {
+                "score": 0.5,
+                "model": "another",
+                "trust_level": "high",
+                "reason": "contact_blocked",
+                "elevated_scrutiny": True,
+                "approval_id": "ap-0-1",
+                "allowlist_rule_id": "rule-1",
+            }.items()
+        ),
+        (made.erased | {"score": None}, "differs from that record in 'score'"),
         (verdict | {"record": verdict["record"] | {"seq": 3}}, "another hash"),
         (verdict | {"record": verdict["record"] | {"seq": 99}}, "only 21 records"),
         (verdict | {"record": verdict["record"] | {"log_id": "x"}}, "which is not here"),

@@ -100,6 +100,14 @@ async def test_nothing_private_gets_out_through_any_field(decided, private):
     assert alerts[0]["data"]["session_id"] == f"sha256:{hashlib.sha256(private.encode()).hexdigest()}"
 
 
+async def test_an_alert_sent_after_an_erasure_does_not_name_the_sender(decided):
+    ids = dict.fromkeys(("event_id", "session_id", "agent_id", "tool"), "sms:15550100123")
+    record = (await decided(action("exec", **ids, **STRANGER)))[-1]
+    whole, erased = bodies([record, record.erased()])
+    assert "15550100123" not in json.dumps(erased)
+    assert erased == whole
+
+
 @pytest.mark.parametrize(
     "url",
     ["https://soc.example/in?k=1", "http://localhost:8/", "http://127.0.0.1", "HTTP://[::1]:8/a@b"],

@@ -3,16 +3,19 @@ import zlib
 
 import pytest
 
-from tests.support.stacks import Stack, lines_of
+from tests.support.stacks import Stack, lines_of, records_in
 from wardstream.errors import Refusal
 from wardstream.ledger.offline import ExportCheck
+from wardstream.ledger.receipts import check_receipt, parse_receipts
 from wardstream.ledger.records import Record
 from wardstream.policy.document import parse_policy
+from wardstream.sinks import erasing
 from wardstream.sinks.clickhouse import ArchiveError
 from wardstream.sinks.rows import COLUMNS, row_of
 from wardstream.streams import sink
 from wardstream.streams.listings import list_rows, pending_approvals
 from wardstream.streams.recovery import recover
+from wardstream.streams.replies import reply_from
 from wardstream.streams.trail import Trail
 from wardstream.topics.names import Topic
 
@@ -66,7 +69,7 @@ async def test_nothing_of_the_sender_is_left_and_everything_verifies(stack, log,
     assert await holders_elsewhere(log, archive) == {"archive", "state", "log"}
 
     result = await stack.erase(" ZQ7leaver@example.com", "zq7leaver@EXAMPLE.com asked")
-    assert (result["records"], result["mentions"]) == (6, 0)
+    assert (result["records"], result["remaining"], result["mentions"]) == (6, 0, 0)
     assert holders_in(stack.home.path) == set()
     assert await holders_elsewhere(log, archive) == set()
     assert (await stack.verify())["verified"]["erased"] == 6
@@ -97,6 +100,19 @@ async def test_verdicts_after_an_erasure_are_never_laxer(stack):
     assert (await stack.classify("back again", **LEAVER))["is_first_contact"]
     await stack.trail.finish_erasures()
     assert [row["snippet"] for row in await stack.rows(source="zq7leaver@example.com")] == ["back again"]
+
+
+@on_sqlite
+async def test_every_kind_of_receipt_agrees_with_its_erased_record(stack, log):
+    await stack.classify("ghp_" + "a1B2" * 9)
+    await stack.gate(**LEAVER | {"session_id": "ruled"})
+    with pytest.raises(Refusal):
+        await stack.classify("another text", event_id="first")
+    answered = [record for record in await records_in(log) if "input" in record.header]
+    assert {"classify", "action_gate", "action_confirm", "refusal"} < {one.header["kind"] for one in answered}
+    for record in answered:
+        (receipt,) = parse_receipts(json.dumps(reply_from(record, record.content(), replayed=False)))
+        check_receipt(receipt, record.erased())
 
 
 async def test_a_rebuilt_archive_does_not_bring_it_back(stack, log, archive):
@@ -131,8 +147,23 @@ async def test_an_erasure_that_was_cut_short_is_finished_at_the_next_start(stack
 
 
 @on_sqlite
+async def test_erasing_again_waits_for_files_that_the_first_try_left(stack, monkeypatch):
+    def fail(_):
+        raise ArchiveError("the connection broke")
+
+    with monkeypatch.context() as patch, pytest.raises(ArchiveError):
+        patch.setattr(erasing, "wait_for_old_parts", fail)
+        await stack.erase("zq7leaver@example.com")
+    await stack.erase("zq7leaver@example.com")
+    assert holders_in(stack.home.path) == set()
+
+
+@on_sqlite
 async def test_an_erasure_covers_nobody_elses_content(stack, archive):
-    assert (await stack.erase("zq7leaver@example.com", agent="another"))["erasures"] == []
+    result = await stack.erase("zq7leaver@example.com", agent="another")
+    assert (result["erasures"], result["remaining"], result["mentions"]) == ([], 5, 0)
+    await stack.classify("from the owner")
+    assert await stack.rows(source="") == await stack.rows(source=" ") == []
     await stack.erase("zq7leaver@example.com")
     (row,) = archive.query(f"SELECT * FROM {archive.table} WHERE event_id = 'kept'")
     blank = row_of(Record.from_row(row).erased())

@@ -35,24 +35,38 @@ def erase(source: str, reason: str, agent: str | None) -> None:
     request = ComplianceRequest("/v1/erase", body, lambda desk: desk.erase(source, reason, agent))
     result = closing_line(lines_with_progress(request, "Erasing"), "erased")
     if not result["erasures"]:
-        mentions = f"; {counted(result['mentions'], 'record')} of others mention it" * bool(
-            result["mentions"]
-        )
-        raise WardstreamError(f"no record has that sender, or they are all erased already{mentions}")
+        raise WardstreamError(_why_nothing(result, agent))
     places = ", ".join(f"record {place['seq']} of chain {place['chain']}" for place in result["erasures"])
     click.echo(
         f"Erased {counted(result['records'], 'record')} and the sender's state. The erasure is {places}."
     )
-    click.echo(_unreached(result))
+    click.echo(_unreached(result, agent))
     if result["on_kafka"]:
         click.echo(_ON_KAFKA)
 
 
-def _unreached(result: Json) -> str:
+def _remaining(result: Json, agent: str | None) -> str:
+    whose = "another agent's, " * (agent is not None)
+    return (
+        f"the sender's content stays in {counted(result['remaining'], 'record')} ({whose}newer than this request, "
+        "or unknown to this decision log), which `wardstream logs --source` lists"
+    )
+
+
+def _why_nothing(result: Json, agent: str | None) -> str:
+    if result["remaining"]:
+        return f"nothing is erased: {_remaining(result, agent)}"
+    mentions = f"; the id is in {counted(result['mentions'], 'record')} of others" * bool(result["mentions"])
+    return f"no record has that sender, or they are all erased already{mentions}"
+
+
+def _unreached(result: Json, agent: str | None) -> str:
+    remaining = f"- {_remaining(result, agent)};\n" * bool(result["remaining"])
     mentions, in_headers = counted(result["mentions"], "record"), counted(result["in_headers"], "record")
     return (
-        "It does not reach:\n"
+        f"It does not reach:\n{remaining}"
         f"- mentions in others' text and arguments, or in policy revisions: the id is in {mentions};\n"
+        "- destinations in rules that were learned for others or for everyone (`wardstream allowlist list`);\n"
         f"- event, session and agent ids, which are permanent: it is in {in_headers};\n"
         "- earlier exports (`wardstream logs --event-type export` lists the signed ones), "
         "files from `logs --export`, and backups."

@@ -4,7 +4,7 @@ import shlex
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import click
@@ -13,7 +13,12 @@ from wardstream.cli.common import config_option
 from wardstream.cli.display import counted
 from wardstream.cli.filters import filter_options
 from wardstream.cli.kept_files import since_checkpoint_option, sizes_of
-from wardstream.cli.trail_access import ComplianceRequest, closing_line, lines_with_progress
+from wardstream.cli.trail_access import (
+    ComplianceRequest,
+    closing_line,
+    lines_with_progress,
+    unwinding_on_sigterm,
+)
 from wardstream.cli.verify import check_export
 from wardstream.errors import WardstreamError
 from wardstream.ledger.exports import FILES
@@ -29,21 +34,19 @@ from wardstream.topics.encoding import Json
 @filter_options
 @since_checkpoint_option("Add proofs that the trail extends")
 @config_option
+@unwinding_on_sigterm()
 def export(output: Path, wanted: RecordFilter, kept: Sequence[Note]) -> None:
     """Write records, proofs and a summary, up to a fresh checkpoint."""
     output = output.resolve()
-    if output.exists() and any(output.iterdir()):
-        raise WardstreamError(f"{output} is not empty")
+    if output.exists() and (entry := min(output.iterdir(), default=None)):
+        raise WardstreamError(f"{output} is not empty: it holds {entry.name}")
     sizes = sizes_of(kept)
     body = wanted.model_dump(mode="json") | {
         "kept": [{"chain": chain, "size": size} for chain, size in sizes]
     }
     request = ComplianceRequest("/v1/export", body, lambda desk: desk.export(wanted, sizes))
-    output.parent.mkdir(parents=True, exist_ok=True)
     # It gets its name only when it is whole and has verified.
-    unfinished = Path(
-        tempfile.mkdtemp(dir=output if output.exists() else output.parent, prefix=f".{output.name}.")
-    )
+    unfinished = _scratch_folder(output)
     try:
         key = closing_line(_written(lines_with_progress(request, "Exporting"), unfinished), "exported")["key"]
         try:
@@ -57,6 +60,17 @@ def export(output: Path, wanted: RecordFilter, kept: Sequence[Note]) -> None:
         shutil.rmtree(unfinished)
     click.echo(f"Exported {counted(check.manifest.records, 'record')} to {output}. To verify it:")
     click.echo(f"  wardstream verify {shlex.quote(str(output))} --key {key}")
+
+
+def _scratch_folder(output: Path) -> Path:
+    try:
+        with suppress(FileExistsError):  # A file in the way is named better by the next step.
+            output.parent.mkdir(parents=True, exist_ok=True)
+        return Path(
+            tempfile.mkdtemp(dir=output if output.exists() else output.parent, prefix=f".{output.name}.")
+        )
+    except OSError as error:
+        raise WardstreamError(f"cannot write {output}: {error.strerror}") from None
 
 
 def _written(lines: Iterable[Json], folder: Path) -> Iterable[Json]:

@@ -7,6 +7,7 @@ from wardstream.cli.connect import call_as_operator
 from wardstream.cli.trail_access import concerns
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
+from wardstream.ledger.keys import Keyring
 from wardstream.streams.notary import KeyFile
 
 
@@ -21,13 +22,24 @@ def keys() -> None:
 def show(every: bool) -> None:
     """Print the verifier key. It is public: hand it to your auditors."""
     home = Home.from_environment()
-    keyring = None
-    if concerns(home):
-        keyring = KeyFile(home).read() if current_config().uses_kafka else KeyFile(home).ensure()
+    keyring = _own_keyring(home) if concerns(home) else None
     verifiers = keyring.verifiers() if keyring else call_as_operator("GET", "/v1/trail")["keys"]
     if not verifiers:
         raise WardstreamError("nothing has been signed yet; try again in a minute")
     click.echo("\n".join(map(str, verifiers if every else verifiers[-1:])))
+
+
+def _own_keyring(home: Home) -> Keyring | None:
+    key_file = KeyFile(home)
+    if (keyring := key_file.read()) or current_config().uses_kafka:
+        return keyring
+    # A running service would take up a new key at once, and never go back to the lost one.
+    if home.decision_log.exists():
+        raise WardstreamError(
+            f"{key_file.path} is missing: restore it from a backup, or the next start makes a key "
+            "that your auditors do not know"
+        )
+    return key_file.ensure()
 
 
 @keys.command()
@@ -43,6 +55,6 @@ def rotate() -> None:
         f" Copy {key_file.path} to every decide worker that does not share it." * current_config().uses_kafka
     )
     click.echo(
-        f"It signs from now on, with no restart. Whoever holds an older key can go on using it.{copy}",
+        f"It signs from now on, with no restart. An older verifier key still verifies.{copy}",
         err=True,
     )

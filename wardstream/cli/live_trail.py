@@ -1,6 +1,7 @@
 """Verifying the live trail. Signatures and proofs are checked here, so that the service need not be believed."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -28,8 +29,8 @@ def verify_records(keys: Sequence[VerifierKey], *, other_logs: bool) -> None:
     verified = closing_line(lines, "verified")
     if verified["records"] == 0:
         raise WardstreamError("the archive is empty, and there is no decision log to fill it from")
-    for chain in verified["signed"] if keys else ():
-        _check_signature(chain, keys)
+    if keys:
+        _check_signatures(verified["signed"], keys, other_logs=other_logs)
     erased = f", {verified['erased']:,} with content erased on record" * bool(verified["erased"])
     click.echo(
         f"Verified {counted(verified['records'], 'record')} in {counted(verified['chains'], 'chain')}{erased}."
@@ -42,15 +43,29 @@ def verify_records(keys: Sequence[VerifierKey], *, other_logs: bool) -> None:
         click.echo(f"Warning: the key {key} took over with no handover from the one before it.", err=True)
 
 
-def _check_signature(chain: Json, keys: Sequence[VerifierKey]) -> None:
+def _check_signatures(chains: Sequence[Json], keys: Sequence[VerifierKey], *, other_logs: bool) -> None:
+    """A new key, or a new chain, has no checkpoint yet. Then a fresh one has to extend what was verified."""
+    faults = [(chain, fault) for chain in chains if (fault := _signature_fault(chain, keys))]
+    if not faults:
+        return
+    notes = [parse_note(chain["checkpoint"]) for chain, _ in faults if chain["checkpoint"]]
+    # An unsigned chain may be another log's, of which a fresh checkpoint says nothing.
+    if len(notes) == len(faults) or not other_logs:
+        with suppress(WardstreamError):
+            verify_kept(keys, notes, [], None)
+            return
+    chain, fault = faults[0]
+    raise WardstreamError(f"the trail does not verify: the checkpoint of chain {chain['chain']}: {fault}")
+
+
+def _signature_fault(chain: Json, keys: Sequence[VerifierKey]) -> str | None:
+    if chain["checkpoint"] is None:
+        return "there is none by that key"
     try:
-        if chain["checkpoint"] is None:
-            raise BadNote("there is none yet")
         parse_note(chain["checkpoint"]).signer(with_successors(keys, map(parse_note, chain["successions"])))
     except BadNote as error:
-        raise WardstreamError(
-            f"the trail does not verify: the checkpoint of chain {chain['chain']}: {error}"
-        ) from None
+        return str(error)
+    return None
 
 
 def verify_kept(

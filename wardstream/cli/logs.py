@@ -12,7 +12,7 @@ import click
 from wardstream.cli.common import config_option
 from wardstream.cli.display import column_widths, counted, progress_bar, table_line
 from wardstream.cli.filters import filter_options
-from wardstream.cli.trail_access import NoTrail, TrailRequest, trail_lines
+from wardstream.cli.trail_access import NoTrail, TrailRequest, trail_lines, unwinding_on_sigterm
 from wardstream.errors import NoVerdict, WardstreamError
 from wardstream.home import replacing
 from wardstream.sinks.exports import WRITERS
@@ -100,7 +100,7 @@ def _export(rows: Iterator[Json], form: str, output: Path | None) -> None:
         sys.stdout.reconfigure(encoding="utf-8", newline="", line_buffering=True)  # type: ignore[union-attr]
         WRITERS[form](rows, sys.stdout)
         return
-    with replacing(output) as file, progress_bar() as progress:
+    with unwinding_on_sigterm(), replacing(output) as file, progress_bar() as progress:
         written = count()
         WRITERS[form](
             (row for row, _ in zip(progress.track(rows, description="Exporting"), written, strict=False)),

@@ -2,10 +2,12 @@
 
 import asyncio
 import os
+import signal
 from collections import deque
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, aclosing
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, ExitStack, aclosing, contextmanager
 from dataclasses import dataclass
+from types import FrameType
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
@@ -89,6 +91,21 @@ def lines_with_progress(request: TrailRequest | ComplianceRequest, doing: str) -
                 progress.update(task, completed=line["progress"]["records"], total=line["progress"]["total"])
             else:
                 yield line
+
+
+@contextmanager
+def unwinding_on_sigterm() -> Iterator[None]:
+    """As on Ctrl-C. Half a file under a hidden name would be a copy of the trail that nobody knows to erase."""
+
+    def interrupt(_: int, frame: FrameType | None) -> None:
+        on_ctrl_c = signal.getsignal(signal.SIGINT)  # asyncio's, while it runs.
+        (on_ctrl_c if callable(on_ctrl_c) else signal.default_int_handler)(signal.SIGINT, frame)
+
+    before = signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def concerns(home: Home) -> bool:

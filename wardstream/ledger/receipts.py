@@ -12,6 +12,15 @@ from wardstream.topics.encoding import Json
 from wardstream.topics.verdicts import RecordRef
 
 _NOT_RECORDED = ("record", "replayed")
+_NAME_IN_HEADER = {
+    **{name: name for name in ("event_id", "agent_id", "decision", "enforced", "would_be", "model")},
+    "policy_revision": "policy_revision",
+    "recommendation": "decision",
+    "risk_level": "risk",
+    "trust_level": "trust",
+    "effective_trust_level": "effective_trust",
+}
+_MARKS = {"elevated_scrutiny": "elevated", "content_source_mismatch": "mismatch"}
 
 
 class BadReceipt(WardstreamError):
@@ -54,16 +63,38 @@ def check_receipt(receipt: KeptVerdict, record: Record) -> None:
     if record.hash != receipt.place.hash:
         raise BadReceipt(f"{receipt} has another hash than that record: one of the two was changed")
     try:
-        recorded = _in_header(record.header) if record.is_erased else record.content().get("reply", {})
+        reply = record.content().get("reply", {})
     except MalformedRecord as error:
         raise BadReceipt(f"the record of {receipt} was changed: {error}") from None
     for name, value in receipt.fields.items():
-        is_known = name in recorded or not (record.is_erased or name in _NOT_RECORDED)
-        if is_known and value != recorded.get(name):
+        if record.is_erased:
+            agrees = _header_allows(record.header, name, value)
+        else:
+            agrees = name in _NOT_RECORDED or value == reply.get(name)
+        if not agrees:
             raise BadReceipt(f"{receipt} differs from that record in {name!a}")
 
 
-def _in_header(header: Json) -> Json:
-    same_name = ("event_id", "agent_id", "decision", "enforced", "would_be", "policy_revision")
-    renamed = {"recommendation": header.get("decision"), "risk_level": header.get("risk")}
-    return {name: header[name] for name in same_name if name in header} | renamed
+def _header_allows(header: Json, name: str, value: object) -> bool:
+    """False only for a field of a verdict that the header contradicts."""
+    related, reasons = header.get("related", {}), header.get("reasons", [])
+    if name == "agent_id" and name not in header:
+        return True  # The request was for every agent.
+    if name == "event_id" and value is None:
+        return header.get("decision") == "refused"  # Input with no id gets one in its header only.
+    if name in _NAME_IN_HEADER:
+        return value == header.get(_NAME_IN_HEADER[name])
+    if name in _MARKS:
+        return value is (_MARKS[name] in header.get("marks", ()))
+    match name:
+        case "score" if isinstance(value, int | float) and 0 <= value <= 1:
+            return round(value * 1_000_000) == header.get("score_ppm")
+        case "score":
+            return value is None and "score_ppm" not in header
+        case "reason":
+            return value == next((one for one in reasons if one != "secret_in_prompt"), None)
+        case "approval_id":
+            return bool(value == related.get("approval_id"))
+        case "allowlist_rule_id":
+            return value in (None, related.get("rule_id"))
+    return True

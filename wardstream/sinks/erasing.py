@@ -8,7 +8,7 @@ from typing import NamedTuple
 from wardstream.ledger.erasures import Erasure
 from wardstream.ledger.records import ERASURE, POLICY
 from wardstream.sinks.clickhouse import Archive, ArchiveError
-from wardstream.sinks.rows import CONTENT_COLUMNS
+from wardstream.sinks.rows import CONTENT_COLUMNS, column_text
 from wardstream.topics.encoding import to_json
 
 CLEANUP_SECONDS = 120
@@ -20,6 +20,8 @@ _OF_CHAIN = "log_id = {log_id:String} AND chain = {chain:UInt32}"
 
 class Traces(NamedTuple):
     erased: int
+    remaining: int
+    """The sender's records that still have their content."""
     mentions: int
     """Other records whose content has the sender's id."""
     in_headers: int
@@ -56,22 +58,28 @@ def blank(archive: Archive, log_id: str, chain: int, erasure: Erasure) -> None:
                 "SETTINGS mutations_sync = 2",
                 parameters,
             )
-            _wait_for_old_parts(archive)
+            wait_for_old_parts(archive)
 
 
 def traces_of(archive: Archive, source_id: str, subjects: Collection[str]) -> Traces:
     """It reads all content, so it takes a while on a large archive."""
     has_id = "positionCaseInsensitive({column}, unhex({{spelt:String}})) > 0"
+    is_sender = "(source_id != '' AND source_id = unhex({sender:String}))"
     (row,) = archive.query(
         "SELECT countIf(erased AND subject IN splitByChar(' ', {subjects:String})), "
-        f"countIf({has_id.format(column='content')}), countIf({has_id.format(column='header')}) "
+        f"countIf({is_sender}), countIf(NOT {is_sender} AND {has_id.format(column='content')}), "
+        f"countIf({has_id.format(column='header')}) "
         f"FROM {archive.table} FINAL",
-        {"subjects": " ".join(subjects) or "-", "spelt": to_json(source_id)[1:-1].hex()},
+        {
+            "subjects": " ".join(subjects) or "-",
+            "sender": column_text(source_id).encode().hex(),
+            "spelt": to_json(source_id)[1:-1].hex(),
+        },
     )
     return Traces(*row.values())
 
 
-def _wait_for_old_parts(archive: Archive) -> None:
+def wait_for_old_parts(archive: Archive) -> None:
     def replaced_parts() -> set[str]:
         sql = "SELECT name FROM system.parts WHERE database = {db:String} AND table = 'stored_records' AND NOT active"
         # With `_state`, parts that are being deleted are listed too.

@@ -136,6 +136,9 @@ def conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Jso
         equal["kind"] = wanted.event_type
     if wanted.session == "":
         clauses.append("""position(header, '"session_id":""') > 0""")
+    if equal["source_id"] == "":
+        # Or an unset shell variable would pick the owner's records, which have no sender.
+        clauses.append("""position(content, '"source_id":""') > 0""")
     for column, value in equal.items():
         if value is not None:
             # In hex, since a parameter's text form has escapes of its own and cannot hold a NUL.

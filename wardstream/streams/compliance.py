@@ -114,6 +114,7 @@ class Compliance(NamedTuple):
         erased = {
             "records": traces.erased,
             "erasures": [reply["record"] for reply in replies if "record" in reply],
+            "remaining": traces.remaining,
             "mentions": traces.mentions,
             "in_headers": traces.in_headers,
             "on_kafka": any(log.holds_void_records for log in self.pipeline.logs),

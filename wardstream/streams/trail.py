@@ -15,7 +15,7 @@ from wardstream.ledger.log import DecisionLog, LogError, head_after, last_head
 from wardstream.ledger.records import Head
 from wardstream.policy.document import Policy
 from wardstream.sinks.clickhouse import Archive, ArchiveError, ChainEnd
-from wardstream.sinks.erasing import recorded_erasure
+from wardstream.sinks.erasing import recorded_erasure, wait_for_old_parts
 from wardstream.sinks.filters import RecordFilter
 from wardstream.sinks.queries import Position, chain_name, matching_rows, position_before_newest, position_of
 from wardstream.sinks.replays import replay_archive
@@ -126,6 +126,8 @@ class Trail:
                     raise LogError(
                         "the erasure is recorded, but the decision log is not rid of the content yet"
                     )
+        # Another process, or one that was cut short, may have blanked the rows and not waited.
+        await asyncio.to_thread(wait_for_old_parts, self.archive)
 
     async def chain_ends(self) -> list[ChainEnd]:
         return await asyncio.to_thread(self.archive.chain_ends)

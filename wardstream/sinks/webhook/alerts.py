@@ -56,8 +56,14 @@ def _data(record: Record) -> Json:
     related, component = header.get("related", {}), content.get("component")
     would_be = header.get("would_be") or header["decision"]
 
+    # With the content gone, there is no telling which id holds the sender.
+    has_unknown_sender = "subject" in header and not content
+
     def shown(name: str | None) -> str | None:
         return None if name is None else _name_or_digest(name, content.get("source_id") or "")
+
+    def agents_own(name: str | None) -> str | None:
+        return _digest(name) if name is not None and has_unknown_sender else shown(name)
 
     return {
         "kind": header.get("kind"),
@@ -67,7 +73,7 @@ def _data(record: Record) -> Json:
         "rule": shown(related.get("rule_id") or _deciding_reason(header)),
         "evidence_kinds": sorted(header.get("reasons", ())),
         "component": component and {"kind": component["kind"], "name": shown(component["name"])},
-        **{name: shown(header.get(name)) for name in ("tool", "event_id", "agent_id", "session_id")},
+        **{name: agents_own(header.get(name)) for name in ("tool", "event_id", "agent_id", "session_id")},
         "approval_id": related.get("approval_id"),
         "policy_revision": header.get("policy_revision"),
         "record": {"log_id": head.log_id, "chain": head.chain, "seq": head.seq, "hash": head.hash},
@@ -92,4 +98,8 @@ def _name_or_digest(name: str, sender: str) -> str:
     names_sender = len(sender) >= _SHORTEST_SENDER and sender.lstrip("+") in name.lower()
     if _PLAIN_NAME.fullmatch(name) and not names_sender and not find_secrets(name):
         return name
+    return _digest(name)
+
+
+def _digest(name: str) -> str:
     return f"sha256:{hashlib.sha256(utf8(name)).hexdigest()}"
