@@ -13,16 +13,16 @@ from typing import Self
 from wardstream.classifier import Detector, Scan, load_detector
 from wardstream.client.http import service_token
 from wardstream.config import Config
-from wardstream.errors import NoVerdict, Refusal
+from wardstream.errors import NoVerdict
 from wardstream.gateway.policy_file import adopt_if_changed
-from wardstream.gateway.tokens import Grant, Tokens
+from wardstream.gateway.tokens import ROLES_THAT_ASK, Grant, Tokens
 from wardstream.home import Home
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
 from wardstream.streams.pipeline import Pipeline, approval_state, ask_every_partition
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ClassifyRequest, ConfirmRequest, Ping
+from wardstream.topics.requests import ClassifyRequest, Ping
 from wardstream.topics.verdicts import health_of
 
 # Every command folds the records since the last snapshot, so it wants them closer than a service does.
@@ -82,9 +82,7 @@ class OneShot:
             yield cls(pipeline, grant, config.classifier.model)
 
     async def ask(self, kind: str, fields: Json, seconds: float) -> Json:
-        role = self.grant.role
-        if role not in ("agent", "admin") and (role, kind) != ("approver", ConfirmRequest.kind):
-            raise Refusal("forbidden", f"this needs the role agent or admin, not {role}")
+        self.grant.require(*ROLES_THAT_ASK.get(kind, ("agent",)))
         if self.grant.agent_id is not None:
             fields = fields | {"agent_id": self.grant.agent_within(fields.get("agent_id"))}
         topic = Topic.ACTIONS

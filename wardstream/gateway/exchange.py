@@ -39,12 +39,8 @@ class Service:
     sign_ins: SignIns = field(default_factory=SignIns, kw_only=True)
 
     def authorise(self, request: Request, *roles: Role) -> Grant:
-        """An admin may do anything."""
         grant = self.tokens.authenticate(self._token_of(request))
-        if grant.role != "admin" and grant.role not in roles:
-            raise Refusal(
-                "forbidden", f"this needs the role {' or '.join([*roles, 'admin'])}, not {grant.role}"
-            )
+        grant.require(*roles)
         return grant
 
     async def forward(self, request: Request, grant: Grant, topic: Topic, kind: str) -> Response:

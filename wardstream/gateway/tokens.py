@@ -17,6 +17,11 @@ from wardstream.topics.encoding import utf8
 
 Role = Literal["agent", "approver", "auditor", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
+ROLES_THAT_ASK: dict[str, tuple[Role, ...]] = {
+    "classify": ("agent",),
+    "gate": ("agent",),
+    "confirm": ("agent", "approver"),
+}
 
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 _FIRST_TOKENS: tuple[Role, ...] = ("agent", "admin")
@@ -30,6 +35,13 @@ class Grant:
     agent_id: str | None
     sha256: str
     revoked: bool = False
+
+    def require(self, *roles: Role) -> None:
+        """An admin may do anything."""
+        if self.role != "admin" and self.role not in roles:
+            raise Refusal(
+                "forbidden", f"this needs the role {' or '.join([*roles, 'admin'])}, not {self.role}"
+            )
 
     def agent_within(self, asked: str | None) -> str | None:
         """The agent that a request is about, which for a bound token is its own."""

@@ -8,6 +8,7 @@ from fastapi import APIRouter, Query, Request, Response
 
 from wardstream.errors import NoVerdict
 from wardstream.gateway.exchange import Service, documented, respond
+from wardstream.gateway.tokens import ROLES_THAT_ASK
 from wardstream.streams.pipeline import Pipeline, approval_state, ask_every_partition
 from wardstream.topics.limits import LONGEST_WAIT_SECONDS
 from wardstream.topics.names import Topic
@@ -49,15 +50,13 @@ class HealthProbe:
 
 
 async def classify(service: Service, request: Request) -> Response:
-    return await service.forward(
-        request, service.authorise(request, "agent"), Topic.MESSAGES, ClassifyRequest.kind
-    )
+    grant = service.authorise(request, *ROLES_THAT_ASK[ClassifyRequest.kind])
+    return await service.forward(request, grant, Topic.MESSAGES, ClassifyRequest.kind)
 
 
 async def gate(service: Service, request: Request) -> Response:
-    return await service.forward(
-        request, service.authorise(request, "agent"), Topic.ACTIONS, GateRequest.kind
-    )
+    grant = service.authorise(request, *ROLES_THAT_ASK[GateRequest.kind])
+    return await service.forward(request, grant, Topic.ACTIONS, GateRequest.kind)
 
 
 def verdict_routes(service: Service) -> APIRouter:
@@ -77,7 +76,7 @@ def verdict_routes(service: Service) -> APIRouter:
     @router.post("/v1/confirm", **documented(ConfirmRequest, ConfirmVerdict))
     async def confirm(request: Request) -> Response:
         """Answer a pending prompt. Role: approver, or agent to relay its owner's answer."""
-        grant = service.authorise(request, "agent", "approver")
+        grant = service.authorise(request, *ROLES_THAT_ASK[ConfirmRequest.kind])
         topic = Topic.ACTIONS if grant.role == "agent" else Topic.CONTROL
         return await service.forward(request, grant, topic, ConfirmRequest.kind)
 
