@@ -105,18 +105,19 @@ def _partitions_of(topic: Topic, settings: KafkaSettings) -> int:
 
 
 async def _await_partitions(admin: AIOKafkaAdminClient, settings: KafkaSettings) -> None:
-    names = [settings.topic(topic) for topic in Topic]
+    """Each request may go to another broker, which may not know a new topic yet, so one answer must hold them all."""
     async with asyncio.timeout(30):
-        while not set(names) <= set(await admin.list_topics()):  # noqa: ASYNC110 (Kafka has no event for it)
+        while True:
+            counts = {one["topic"]: len(one["partitions"]) for one in await admin.describe_topics()}
+            if all(counts.get(settings.topic(topic)) for topic in Topic):
+                break
             await asyncio.sleep(0.1)
-    for topic in await admin.describe_topics(names):
-        if (
-            topic["topic"] != settings.topic(Topic.VERDICTS)
-            and len(topic["partitions"]) != settings.partitions
-        ):
+    for topic in Topic:
+        name = settings.topic(topic)
+        if topic != Topic.VERDICTS and counts[name] != settings.partitions:
             raise WardstreamError(
-                f"{topic['topic']!r} has {len(topic['partitions'])} partitions but kafka.partitions is "
-                f"{settings.partitions}; the count is fixed for good, so set it back or take another kafka.topic_prefix"
+                f"{name!r} has {counts[name]} partitions but kafka.partitions is {settings.partitions}; "
+                "the count is fixed for good, so set it back or take another kafka.topic_prefix"
             )
 
 
