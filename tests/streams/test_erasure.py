@@ -61,6 +61,18 @@ async def holders_elsewhere(log, archive):
 
 
 @on_sqlite
+async def test_blanking_that_cannot_proceed_is_reported_and_finished_later(stack, archive, monkeypatch):
+    await stack.verify()
+    archive.command(f"SYSTEM STOP MERGES {archive.table}")  # As a disk with no room does.
+    with monkeypatch.context() as patch, pytest.raises(ArchiveError, match="needs free space"):
+        patch.setattr(erasing, "PATIENCE_SECONDS", 0.3)
+        await stack.erase("zq7leaver@example.com")
+    archive.command(f"SYSTEM START MERGES {archive.table}")
+    assert (await stack.erase("zq7leaver@example.com"))["remaining"] == 0
+    assert holders_in(stack.home.path) == set()
+
+
+@on_sqlite
 async def test_nothing_of_the_sender_is_left_and_everything_verifies(stack, log, archive, tmp_path_factory):
     folder = tmp_path_factory.mktemp("exports")
     assert holders_in(stack.home.path) & {"data.bin"}, (

@@ -2,7 +2,8 @@
 
 import json
 import time
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import NamedTuple
 
 from wardstream.ledger.erasures import Erasure
@@ -11,7 +12,7 @@ from wardstream.sinks.clickhouse import Archive, ArchiveError
 from wardstream.sinks.rows import CONTENT_COLUMNS, column_text
 from wardstream.topics.encoding import to_json
 
-CLEANUP_SECONDS = 120
+PATIENCE_SECONDS = 120
 # A statement has a size limit, and its parameters a lower one.
 SUBJECTS_A_STATEMENT = 2000
 
@@ -52,11 +53,19 @@ def blank(archive: Archive, log_id: str, chain: int, erasure: Erasure) -> None:
     for start in range(0, len(subjects) or 1, SUBJECTS_A_STATEMENT):
         parameters = {"log_id": log_id, "chain": chain, "seq": erasure.seq, "before_us": erasure.before_us}
         parameters["subjects"] = subjects[start : start + SUBJECTS_A_STATEMENT]
-        if archive.query(f"SELECT 1 FROM {archive.table} WHERE {covered} LIMIT 1", parameters):
+        rows_left = partial(
+            archive.query, f"SELECT 1 FROM {archive.table} WHERE {covered} LIMIT 1", parameters
+        )
+        if rows_left():
+            # Waiting inside the statement would hold the connection for as long as the disk has no room.
             archive.command(
                 f"ALTER TABLE {archive.table} UPDATE {blanks}, erased = true WHERE {covered} "
-                "SETTINGS mutations_sync = 2",
+                "SETTINGS mutations_sync = 0",
                 parameters,
+            )
+            _wait_while(
+                rows_left,
+                "ClickHouse has not yet blanked the erased rows; it needs free space to rewrite them",
             )
             wait_for_old_parts(archive)
 
@@ -85,11 +94,16 @@ def wait_for_old_parts(archive: Archive) -> None:
         # With `_state`, parts that are being deleted are listed too.
         return {row["name"] for row in archive.query(f"{sql} AND _state != ''", {"db": archive.database})}
 
-    waited_for, deadline = replaced_parts(), time.monotonic() + CLEANUP_SECONDS
-    while waited_for:
+    if waited_for := replaced_parts():
+        _wait_while(
+            lambda: waited_for & replaced_parts(),
+            "the rows are blank, but ClickHouse has not yet deleted the files that held them",
+        )
+
+
+def _wait_while(outstanding: Callable[[], object], complaint: str) -> None:
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while outstanding():
         if time.monotonic() > deadline:
-            raise ArchiveError(
-                "the rows are blank, but ClickHouse has not yet deleted the files that held them"
-            )
+            raise ArchiveError(complaint)
         time.sleep(0.1)
-        waited_for &= replaced_parts()
