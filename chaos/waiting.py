@@ -2,7 +2,6 @@
 
 import asyncio
 import inspect
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,10 +13,12 @@ class NeverHappened(Exception):
 
 
 async def until(what: str, condition: Callable[[], Any]) -> Any:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while time.monotonic() < deadline:
-        result = condition()
-        if result := await result if inspect.isawaitable(result) else result:
-            return result
-        await asyncio.sleep(0.1)
-    raise NeverHappened(f"waited {PATIENCE_SECONDS} s for {what}")
+    try:
+        async with asyncio.timeout(PATIENCE_SECONDS):
+            while True:
+                result = condition()
+                if result := await result if inspect.isawaitable(result) else result:
+                    return result
+                await asyncio.sleep(0.1)
+    except TimeoutError:
+        raise NeverHappened(f"waited {PATIENCE_SECONDS} s for {what}") from None
