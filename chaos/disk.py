@@ -30,7 +30,7 @@ class Disk:
     @contextmanager
     def full(self, writers: Iterable[int]) -> Iterator[str]:
         """For the processes with these ids. It gives the means used."""
-        with self._filled() if self.is_mounted else _limited(list(writers)):
+        with self._filled() if self.is_mounted else limited_file_size(list(writers)):
             yield "a full tmpfs" if self.is_mounted else "a file size limit"
 
     @contextmanager
@@ -51,10 +51,10 @@ class Disk:
 
 
 @contextmanager
-def _limited(pids: list[int]) -> Iterator[None]:
+def limited_file_size(pids: list[int], size: int = 0) -> Iterator[None]:
     soft, hard = resource.getrlimit(resource.RLIMIT_FSIZE)
     for pid in pids:
-        resource.prlimit(pid, resource.RLIMIT_FSIZE, (0, hard))
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, hard))
     try:
         yield
     finally:

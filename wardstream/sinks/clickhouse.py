@@ -1,8 +1,11 @@
 """The connection to ClickHouse: a server, or chDB in this process. Calls block, so use a thread."""
 
+import logging
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NamedTuple, Self
 
 import clickhouse_connect
@@ -12,10 +15,13 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.records import Record
+from wardstream.sinks import chdb_writes
 from wardstream.sinks.rows import COLUMNS, row_of
 from wardstream.sinks.schema import MIGRATIONS, VERSION_TABLE, VIEWS
 from wardstream.sinks.settings import ClickHouseSettings
 from wardstream.topics.encoding import Json
+
+logger = logging.getLogger(__name__)
 
 
 class ArchiveError(WardstreamError):
@@ -36,6 +42,7 @@ class Archive:
         self.database = settings.database
         self.table = f"{settings.database}.stored_records"
         self._options = settings.connection(home.archive)
+        self._is_embedded = settings.is_embedded
         self._client: Client | None = None
         self._lock = threading.Lock()
 
@@ -47,14 +54,13 @@ class Archive:
 
     def close(self) -> None:
         with self._lock:
-            if self._client is not None:
-                self._client.close()
-                self._client = None
+            self._disconnect()
 
     def insert(self, records: Sequence[Record]) -> None:
         rows = [list(row_of(record).values()) for record in records]
         with self._connection() as client:
             client.insert(self.table, rows, column_names=COLUMNS)
+            self._check_writes(client)
 
     def query(self, sql: str, parameters: Json | None = None) -> list[Json]:
         """Times come back as microseconds."""
@@ -65,6 +71,7 @@ class Archive:
     def command(self, sql: str, parameters: Json | None = None) -> None:
         with self._connection() as client:
             client.command(sql, parameters)
+            self._check_writes(client)
 
     def chain_ends(self) -> list[ChainEnd]:
         rows = self.query(
@@ -77,9 +84,7 @@ class Archive:
     def _connection(self) -> Iterator[Client]:
         with self._lock:
             try:
-                if self._client is None:
-                    self._client = self._connect()
-                yield self._client
+                yield self._client or self._connect()
             except (ClickHouseError, OSError) as error:
                 cause = str(error).strip().partition("\n")[0][:300]
                 if "Cannot lock file" in cause:
@@ -87,13 +92,38 @@ class Archive:
                 raise ArchiveError(f"ClickHouse: {cause}") from error
 
     def _connect(self) -> Client:
-        client = clickhouse_connect.get_client(**self._options)
+        if self._is_embedded:
+            chdb_writes.remove_empty_mutations(Path(self._options["path"]))
+        client = self._client = clickhouse_connect.get_client(**self._options)
         try:
+            self._check_writes(client)
             self._migrate(client)
         except BaseException:
-            client.close()
+            self._disconnect()
             raise
+        if self._is_embedded:
+            threading.Thread(target=self._watch_merges, args=(client,), daemon=True).start()
         return client
+
+    def _disconnect(self) -> None:
+        if self._client is not None:
+            self._client.close()
+            self._client = None
+
+    def _check_writes(self, client: Client) -> None:
+        if self._is_embedded and chdb_writes.are_new(client.query(chdb_writes.FAILED_WRITES).first_row[0]):
+            self._disconnect()
+            raise ArchiveError("the embedded ClickHouse could not write to its disk, which may be full")
+
+    def _watch_merges(self, client: Client) -> None:
+        while self._client is client:
+            time.sleep(chdb_writes.CHECK_SECONDS)
+            try:
+                with self._lock:
+                    if self._client is client:
+                        self._check_writes(client)
+            except (ArchiveError, ClickHouseError) as error:
+                logger.error("%s", error)
 
     def _migrate(self, client: Client) -> None:
         """Runs no DDL when the schema is current, so that a reader needs no right to it."""

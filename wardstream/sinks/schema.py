@@ -60,8 +60,9 @@ _VERSION_1 = (
     ORDER BY (log_id, chain, seq, hash)
     -- The log is trimmed once rows are here, so they have to outlast a power cut.
     SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
-        -- Parts that an erasure has replaced leave the disk at once. The fsync makes that safe.
-        old_parts_lifetime = 0,
+        -- Parts that an erasure has replaced leave the disk soon. The fsync makes that safe, and the
+        -- seconds are for noticing that chDB has failed to write their successor.
+        old_parts_lifetime = 3,
         cleanup_delay_period = 1, max_cleanup_delay_period = 2, cleanup_delay_period_random_add = 0
     """,
 )
