@@ -111,7 +111,9 @@ class Archive:
             self._client = None
 
     def _check_writes(self, client: Client) -> None:
-        if self._is_embedded and chdb_writes.are_new(client.query(chdb_writes.FAILED_WRITES).first_row[0]):
+        if not self._is_embedded:
+            return
+        if chdb_writes.are_new(client.query(chdb_writes.FAILED_WRITES).result_rows[0][0]):
             self._disconnect()
             raise ArchiveError("the embedded ClickHouse could not write to its disk, which may be full")
 
