@@ -17,7 +17,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
 from benchmarks.speed.http_load import settle
 from benchmarks.speed.peer_processes import PEERS
-from benchmarks.speed.timing import median_ratio, percentile_ms
+from benchmarks.speed.timing import cpu_seconds, median_ratio, percentile_ms
 from benchmarks.speed.workload import gate_requests, policy
 from devtools.broker import running_broker
 from wardstream.cli.sandbox import Sandbox
@@ -83,10 +83,11 @@ def measure(calls: list[dict], _: object) -> dict[str, float]:
         for kind in ECHOES:
             command = [sys.executable, PEERS / "echo.py", kind, server, f"{kind}-in", f"{kind}-out"]
             stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
-        for role in ("classify", "decide"):
-            sandbox.start("worker", "--role", role)
-        sandbox.serve()  # It runs the sink.
-        return uvloop.run(compare(server, KafkaSettings(**section), sandbox, gate_requests(calls, SESSIONS)))
+        sandbox.start("worker", "--role", "classify")
+        # With chDB, it is the service that runs the sink.
+        pids = {"decide": sandbox.start("worker", "--role", "decide").pid, "sink": sandbox.serve().pid}
+        requests = gate_requests(calls, SESSIONS)
+        return uvloop.run(compare(server, KafkaSettings(**section), sandbox, pids, requests))
 
 
 async def create_echo_topics(server: str) -> None:
@@ -100,7 +101,9 @@ async def create_echo_topics(server: str) -> None:
         )
 
 
-async def compare(server: str, settings: KafkaSettings, sandbox: Sandbox, requests: Iterator[dict]) -> dict:
+async def compare(
+    server: str, settings: KafkaSettings, sandbox: Sandbox, pids: dict[str, int], requests: Iterator[dict]
+) -> dict:
     async with AsyncExitStack() as stack, asyncio.timeout(1800):
         bare, recording, agent = [
             await Loop(server, f"{kind}-in", TopicPartition(f"{kind}-out", 0)).start(stack) for kind in ECHOES
@@ -108,12 +111,13 @@ async def compare(server: str, settings: KafkaSettings, sandbox: Sandbox, reques
         worker = await Loop(
             server, Topic.ACTIONS.value, TopicPartition(Topic.VERDICTS.value, _BULK_INBOX)
         ).start(stack)
-        rates, agents_rates, lags = [], [], []
+        rates, agents_rates, lags, cpu = [], [], [], []
         for _ in range(ROUNDS + 1):  # The first warms up the broker's compiler, and is left out.
             events = encoded(requests, EVENTS_A_ROUND)
             agents_rates.append(len(events) / await agent.seconds_for(events))
             rates.append(len(events) / await worker.seconds_for(events, b'"replayed":false'))
             lags.append(await asyncio.to_thread(settle, sandbox))
+            cpu.append({role: cpu_seconds(pid) for role, pid in pids.items()})
 
         client = await stack.enter_async_context(AsyncClient(kafka=settings))
         ours, echoed, recorded = [], [], []
@@ -135,4 +139,8 @@ async def compare(server: str, settings: KafkaSettings, sandbox: Sandbox, reques
         "kafka_verdicts_a_second": statistics.median(rates[1:]),
         "faust_echoes_a_second": statistics.median(agents_rates[1:]),
         "kafka_sink_lag_records": max(lags[1:]),
+        **{
+            f"kafka_{role}_cpu_us": (cpu[-1][role] - cpu[0][role]) / ROUNDS / EVENTS_A_ROUND * 1e6
+            for role in pids
+        },
     }

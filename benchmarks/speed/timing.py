@@ -1,5 +1,6 @@
 """Small measures that the benchmarks share."""
 
+import os
 import statistics
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +13,11 @@ def percentile_ms(seconds: Sequence[float], percent: int) -> float:
 def median_ratio(ours: Sequence[float], theirs: Sequence[float]) -> float:
     """Round by round, so that a slow spell of the machine falls on both."""
     return statistics.median(one / other for one, other in zip(ours, theirs, strict=True))
+
+
+def cpu_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def peak_megabytes(pid: int) -> float:
