@@ -16,6 +16,7 @@ import tempfile
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -231,11 +232,13 @@ def _wait_until_usable(address: str, check_alive: Callable[[], None]) -> None:
             await admin.close()
 
     deadline = time.monotonic() + START_SECONDS
-    while not asyncio.run(create_a_topic()):
-        check_alive()
-        if time.monotonic() > deadline:
-            raise RuntimeError(f"Kafka did not start in {START_SECONDS} s")
-        time.sleep(0.5)
+    # In a thread of its own, because Playwright may be running an event loop in this one.
+    with ThreadPoolExecutor(1) as apart:
+        while not apart.submit(asyncio.run, create_a_topic()).result():
+            check_alive()
+            if time.monotonic() > deadline:
+                raise RuntimeError(f"Kafka did not start in {START_SECONDS} s")
+            time.sleep(0.5)
 
 
 def main(command: list[str]) -> int | str:
