@@ -149,5 +149,5 @@ def test_any_text_gives_a_configuration_or_a_clear_error(pieces):
 def test_a_file_and_an_archive_outside_the_home_are_kept_from_agents_too(tmp_path):
     (tmp_path / "ward.yaml").write_text("clickhouse: {dsn: 'chdb:///srv/archive'}")
     home = Home(tmp_path / "home")
-    own = load_config(tmp_path / "ward.yaml", home).own_paths(home)
+    own = load_config(tmp_path / "ward.yaml", home).footprint(home).paths
     assert {str(home.path), str(tmp_path / "ward.yaml"), "/srv/archive"} <= set(own)

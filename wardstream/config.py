@@ -16,6 +16,7 @@ from wardstream.policy.document import ClassifierPolicy, Policy
 from wardstream.sinks.settings import ClickHouseSettings
 from wardstream.sinks.webhook.settings import WebhookSettings
 from wardstream.topics.encoding import Json
+from wardstream.topics.footprint import Footprint
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.validation import Section, describe
 
@@ -74,8 +75,8 @@ class Config(Policy):
     def policy_document(self) -> Json:
         return self.model_dump(include=set(Policy.model_fields), exclude={"classifier": {"model"}})
 
-    def own_paths(self, home: Home) -> tuple[str, ...]:
-        """How an agent on this machine could spell the service's files, which the rules keep it out of."""
+    def footprint(self, home: Home, *ports: int) -> Footprint:
+        """Of this process, with each way in which an agent on this machine could spell its files."""
         archive = self.clickhouse.connection(home.archive).get("path")
         others = [
             Path(path) for path in (self._file, archive) if path and home.path not in Path(path).parents
@@ -84,7 +85,7 @@ class Config(Policy):
         from_home = (
             f"~/{path.relative_to(Path.home())}" for path in spellings if Path.home() in path.parents
         )
-        return (*map(str, spellings), *from_home)
+        return Footprint((*map(str, spellings), *from_home), ports, (os.getpid(),))
 
     def deployment(self) -> tuple[object, ...]:
         return self.classifier.model, self.kafka, self.clickhouse, self.server, self.storage

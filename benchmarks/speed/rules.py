@@ -14,6 +14,7 @@ from wardstream.policy.outcome import Moment
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.state import Session, Tables
 from wardstream.policy.trust import identify
+from wardstream.topics.footprint import NOWHERE
 from wardstream.topics.requests import GateRequest
 
 ROUNDS = 7
@@ -38,8 +39,10 @@ def rule_pairs() -> list[tuple[dict, str]]:
 
 def case_of(call: dict, rules: Policy) -> Case:
     request, tables = GateRequest(session_id="s", **call), Tables()
-    sender, moment = identify(request, tables, rules), Moment(0, 0, "", 0, "")
-    return Case(request, examine(request, rules, ()), sender, Session(), Origins(), tables, rules, moment)
+    sender, moment = identify(request, tables, rules), Moment(0, 0, "", 0, "", NOWHERE)
+    return Case(
+        request, examine(request, rules, NOWHERE), sender, Session(), Origins(), tables, rules, moment
+    )
 
 
 def measure(calls: list[dict], _: object) -> dict[str, float]:

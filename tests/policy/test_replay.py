@@ -12,6 +12,7 @@ from wardstream.policy.document import parse_policy
 from wardstream.policy.replay import Replay
 from wardstream.streams.batch import Batch
 from wardstream.streams.partition import Partition
+from wardstream.topics.footprint import NOWHERE
 from wardstream.topics.names import Topic
 
 CONFIG = {
@@ -38,7 +39,7 @@ def answer(decision):
 
 
 def replay(deliveries, recorded=CONFIG, **changes):
-    batch = Batch(Partition(Head("log", 0), 1), 0, time.time_ns() // 1000, ())
+    batch = Batch(Partition(Head("log", 0), 1), 0, time.time_ns() // 1000, NOWHERE)
     for one in [policy(**recorded), *deliveries]:
         batch.take(one)
     again = Replay(parse_policy(document_of(**recorded | changes)))

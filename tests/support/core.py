@@ -13,6 +13,7 @@ from wardstream.policy.outcome import Moment
 from wardstream.policy.state import Tables
 from wardstream.streams.classify import read_message
 from wardstream.topics.events import new_event, without_nulls
+from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic
 
 
@@ -63,7 +64,7 @@ class Core:
             event,
             self.tables,
             self.policy,
-            Moment(self.now_us, 0, unique, 0, f"salt-{unique}", ("/srv/ward",), undecided),
+            Moment(self.now_us, 0, unique, 0, f"salt-{unique}", Footprint(("/srv/ward",)), undecided),
         )
         for change in json.loads(json.dumps(self.outcome.changes)):
             self.tables.apply(event.request.agent_id, change)

@@ -16,6 +16,7 @@ from wardstream.streams.embedded.pipeline import EmbeddedPipeline
 from wardstream.streams.notary import KeyFile, Notary
 from wardstream.streams.pipeline import publish_policy
 from wardstream.streams.trail import Trail
+from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic
 
 
@@ -51,7 +52,7 @@ class Stack:
     async def open(cls, log, archive, folder, **config):
         home = Home(folder)
         async with EmbeddedPipeline.open(
-            log, ScriptedDetector(), home, snapshot_every=1000, own_paths=()
+            log, ScriptedDetector(), home, snapshot_every=1000, footprint=Footprint()
         ) as pipeline:
             await publish_policy(pipeline, document_of(**config), None, None)
             yield cls(

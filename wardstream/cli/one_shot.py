@@ -57,7 +57,7 @@ async def running_stages(home: Home, config: Config, *, adopt: bool = True) -> A
     async with (
         SqliteLog(home.decision_log) as log,
         EmbeddedPipeline.open(
-            log, detector, home, snapshot_every=every, own_paths=config.own_paths(home)
+            log, detector, home, snapshot_every=every, footprint=config.footprint(home)
         ) as pipeline,
     ):
         if adopt:

@@ -125,7 +125,7 @@ def worker(roles: tuple[str, ...], monitor: tuple[str, int] | None, log_format: 
                     decides="decide" in roles,
                     archive=archive if "sink" in roles else None,
                     snapshot_every=config.storage.snapshot_every,
-                    own_paths=config.own_paths(home),
+                    footprint=config.footprint(home),
                     notary=Notary(home),
                     monitor_at=monitor,
                 )

@@ -68,7 +68,7 @@ async def serve(
                     detector,
                     home,
                     snapshot_every=every,
-                    own_paths=config.own_paths(home),
+                    footprint=config.footprint(home, listener.getsockname()[1]),
                     is_service=True,
                 )
             )

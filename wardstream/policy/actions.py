@@ -153,7 +153,7 @@ def _details(case: Case) -> Json:
         "declared_type": request.action_type,
         "approval": request.approval,
         "undecided_messages": moment.undecided_messages,
-        "own_paths": moment.own_paths,
+        **{f"own_{part}": values for part, values in moment.footprint._asdict().items()},
         "secrets": call.secrets,
         "replayable": not request.arguments,
     }
@@ -178,7 +178,7 @@ def _details(case: Case) -> Json:
 def _is_judged_alike(case: Case, masked: Json | None) -> bool:
     """Whether a replay, which sees only the masked arguments, comes to the same view of the call."""
     request = case.request.model_copy(update={"arguments": masked})
-    call = replace(examine(request, case.policy, case.moment.own_paths), secrets=case.call.secrets)
+    call = replace(examine(request, case.policy, case.moment.footprint), secrets=case.call.secrets)
     if replace(call, leaves=()) != replace(case.call, leaves=()):
         return False
     return replace(case, request=request, call=call).matching_rules == case.matching_rules

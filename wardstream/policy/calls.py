@@ -13,6 +13,7 @@ from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of
 from wardstream.policy.secrets import find_secrets
 from wardstream.policy.shell import Assessment, Places, ShellAnalyser
+from wardstream.topics.footprint import Footprint
 from wardstream.topics.requests import GateRequest
 
 UNKNOWN_ACTION = "unknown"
@@ -59,13 +60,13 @@ class Call:
     reaches_network: bool
 
 
-def examine(request: GateRequest, policy: Policy, own_paths: tuple[str, ...]) -> Call:
+def examine(request: GateRequest, policy: Policy, footprint: Footprint) -> Call:
     profile = profile_of(request.tool, policy.tools)
     # Such a call is held anyway, and reading it would hold up every other.
     is_cut_short = has_more_values(request.arguments, VALUES_A_CALL)
     arguments = None if is_cut_short else request.arguments
     leaves, keys = list(leaves_of(arguments)), list(keys_of(arguments))
-    found = list(_assessments(request, leaves, profile, policy.analyser(own_paths))) if profile else []
+    found = list(_assessments(request, leaves, profile, policy.analyser(footprint))) if profile else []
     profiled = _profiled_types(request.tool, profile, is_assessed=bool(found))
     declared = [] if request.action_type is None else [normalise_name(request.action_type)]
     own_types = [*(one.action_type for one in found), *profiled]

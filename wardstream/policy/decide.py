@@ -26,7 +26,7 @@ def decide(event: Event, tables: Tables, policy: Policy, moment: Moment) -> Outc
     """The verdict and the state changes for one event, or a `Refusal`. The tables are only read."""
     match request := event.request:
         case GateRequest():
-            call = examine(request, policy, moment.own_paths)
+            call = examine(request, policy, moment.footprint)
             return decide_action(request, event, call, tables, policy, moment)
         case ClassifyRequest() if event.reading is not None:
             vouching = vouching_of(request, event.reading, tables, policy, moment)

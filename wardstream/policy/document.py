@@ -1,7 +1,7 @@
 """The policy: the part of the configuration that decides, and that enters the log."""
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
@@ -17,6 +17,7 @@ from wardstream.policy.senders import normalise_sender
 from wardstream.policy.shell import ShellAnalyser, ShellPolicy
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
+from wardstream.topics.footprint import Footprint
 from wardstream.topics.requests import TOOL_RESULT, Id, Name
 from wardstream.topics.validation import Section, describe
 from wardstream.topics.verdicts import Trust
@@ -145,15 +146,9 @@ class Policy(Section):
         return [key_of(pattern) for pattern in self.action_gating.allowed_destinations]
 
     @cached_property
-    def analyser(self) -> Callable[[tuple[str, ...]], ShellAnalyser]:
-        """For the paths of the service's own files, which are no part of a policy."""
-
-        @lru_cache(maxsize=4)
-        def build(own_paths: tuple[str, ...]) -> ShellAnalyser:
-            protected = [*self.shell.protected_paths, *own_paths]
-            return ShellAnalyser(self.shell.model_copy(update={"protected_paths": protected}))
-
-        return build
+    def analyser(self) -> Callable[[Footprint], ShellAnalyser]:
+        """For the service's own files, ports and processes, which are no part of a policy."""
+        return lru_cache(maxsize=64)(partial(ShellAnalyser, self.shell))
 
     @cached_property
     def rules_for(self) -> Callable[[str, str | None], list[ArgumentRule]]:

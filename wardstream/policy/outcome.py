@@ -7,6 +7,7 @@ from typing import TypedDict
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.state import Change, Session, Tables
 from wardstream.topics.encoding import Json
+from wardstream.topics.footprint import Footprint
 from wardstream.topics.verdicts import Answer
 
 
@@ -21,8 +22,7 @@ class Moment:
     offset: int
     salt: str
     """Random, for a session that has none yet."""
-    own_paths: tuple[str, ...] = ()
-    """Where the service keeps its own files."""
+    footprint: Footprint
     undecided_messages: bool = False
     """Whether a message that the action lists in `after` has no verdict yet."""
 

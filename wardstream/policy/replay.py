@@ -18,6 +18,7 @@ from wardstream.policy.trust import identify
 from wardstream.topics.components import Selector
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
+from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import (
@@ -113,7 +114,7 @@ class Replay:
             unique=unique_after(header["prev"]),
             offset=header["at"],
             salt="",
-            own_paths=tuple(facts.get("own_paths", ())),
+            footprint=Footprint(*(tuple(facts.get(f"own_{part}", ())) for part in Footprint._fields)),
             undecided_messages=facts.get("undecided_messages", False),
         )
         self._adopt_salt(header, content)
@@ -178,7 +179,7 @@ class Replay:
         if facts["secrets"] and before != now:
             raise _CannotReplay("its tool's profile changed, and its arguments are masked")
         call = replace(
-            examine(request, self._candidate, moment.own_paths), secrets=[*map(tuple, facts["secrets"])]
+            examine(request, self._candidate, moment.footprint), secrets=[*map(tuple, facts["secrets"])]
         )
         return decide_action(
             request, _event(request, header, content), call, self._tables, self._candidate, moment

@@ -27,6 +27,7 @@ from wardstream.streams.window import CLOCK_SKEW_US, ERASED
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import BadInput, Event
+from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import partition_of_agent
 from wardstream.topics.requests import (
     CheckpointRequest,
@@ -66,7 +67,7 @@ class Batch:
         partition: Partition,
         at: int,
         now_us: int,
-        own_paths: tuple[str, ...],
+        footprint: Footprint,
         key: SigningKey | None = None,
     ) -> None:
         self.records: list[Record] = []
@@ -74,7 +75,7 @@ class Batch:
         """When each request that got a verdict was sent."""
         self._partition = partition
         self._at = at
-        self._own_paths = own_paths
+        self._footprint = footprint
         self._now_us = now_us
         self._key = key
 
@@ -182,7 +183,7 @@ class Batch:
             unique=unique_after(head.hash),
             offset=self._at + len(self.records),
             salt=os.urandom(12).hex(),
-            own_paths=self._own_paths,
+            footprint=self._footprint,
             undecided_messages=undecided,
         )
         return decide(event, partition.tables, self._revision().policy, moment)

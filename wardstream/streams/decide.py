@@ -24,6 +24,7 @@ from wardstream.streams.signing import Signer
 from wardstream.streams.snapshots import SnapshotSchedule
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
+from wardstream.topics.footprint import NOWHERE, Footprint
 from wardstream.topics.requests import CheckpointRequest, ExportRequest, Ping, Request
 
 logger = logging.getLogger(__name__)
@@ -35,10 +36,10 @@ class Decider:
         log: DecisionLog,
         *,
         snapshot_every: int,
-        own_paths: tuple[str, ...] = (),
+        footprint: Footprint = NOWHERE,
         notary: Notary | None = None,
     ) -> None:
-        self._own_paths = own_paths
+        self._footprint = footprint
         self._log = log
         self._snapshots = SnapshotSchedule(log, snapshot_every)
         self._signer = Signer(notary)
@@ -109,7 +110,7 @@ class Decider:
         """Its records are durable once the block is left."""
         partition = await self._load()
         try:
-            batch = Batch(partition, self._end, _now_us(), self._own_paths, self._signer.key_of(partition))
+            batch = Batch(partition, self._end, _now_us(), self._footprint, self._signer.key_of(partition))
             yield batch
             if values := [record.encode() for record in batch.records]:
                 await self._log.append(self._end, values)

@@ -18,6 +18,7 @@ from wardstream.policy.shell.syntax import Command, Text
 from wardstream.policy.shell.table import CommandTable
 from wardstream.policy.shell.values import as_glob, clean
 from wardstream.policy.shell.walker import Walker
+from wardstream.topics.footprint import NOWHERE, Footprint
 
 _LEADING_VARIABLE = re.compile(r"\$(?:([A-Z_]+)|\{([A-Z_]+)\})(?=/|$)")
 
@@ -25,9 +26,9 @@ _LEADING_VARIABLE = re.compile(r"\$(?:([A-Z_]+)|\{([A-Z_]+)\})(?=/|$)")
 class ShellAnalyser:
     """Build one per policy. No call affects another, so threads may share it."""
 
-    def __init__(self, policy: ShellPolicy) -> None:
+    def __init__(self, policy: ShellPolicy, footprint: Footprint = NOWHERE) -> None:
         self._table = CommandTable(policy.commands)
-        self._paths = PathRules(policy.protected_paths)
+        self._paths = PathRules([*policy.protected_paths, *footprint.paths])
 
     def command(self, command: str | Sequence[str], places: Places) -> Assessment:
         """Judge a script, or an argv that no shell expands."""

@@ -20,6 +20,7 @@ from wardstream.streams.queues import next_batch
 from wardstream.streams.recovery import open_chains
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import new_event
+from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic
 
 logger = logging.getLogger(__name__)
@@ -41,12 +42,12 @@ class EmbeddedPipeline:
         home: Home,
         *,
         snapshot_every: int,
-        own_paths: tuple[str, ...],
+        footprint: Footprint,
         is_service: bool = False,
     ) -> AsyncIterator[Self]:
         await open_chains([log])
         KeyFile(home).ensure()
-        decider = Decider(log, snapshot_every=snapshot_every, own_paths=own_paths, notary=Notary(home))
+        decider = Decider(log, snapshot_every=snapshot_every, footprint=footprint, notary=Notary(home))
         await decider.settled()
         classifier = Classifier(detector)
         pipeline = cls(log, classifier, decider)

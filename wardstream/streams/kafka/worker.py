@@ -20,6 +20,7 @@ from wardstream.streams.kafka.monitor import Monitor
 from wardstream.streams.kafka.stages import ClassifyStage, DecideStage, Replies, SinkStage, group_of
 from wardstream.streams.notary import Notary
 from wardstream.streams.sink import Sink
+from wardstream.topics.footprint import Footprint
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.names import Topic
 from wardstream.topics.requester import count_partitions, new_producer, started
@@ -156,7 +157,7 @@ async def run_worker(
     decides: bool,
     archive: Archive | None,
     snapshot_every: int,
-    own_paths: tuple[str, ...],
+    footprint: Footprint,
     notary: Notary,
     monitor_at: tuple[str, int] | None = None,
 ) -> None:
@@ -180,7 +181,7 @@ async def run_worker(
                 Decider(
                     KafkaLog(cluster, partition),
                     snapshot_every=snapshot_every,
-                    own_paths=own_paths,
+                    footprint=footprint,
                     notary=notary,
                 ),
                 replies,
