@@ -153,9 +153,7 @@ class AsyncClient:
         waiting = self._unanswered.after(session, after)
         if event_id is not None:
             waiting = self._as_first_sent((session[0], event_id), waiting)
-        verdict = await self._ask(
-            GateRequest.kind, fields | ({"after": waiting} if waiting else {}), GateVerdict
-        )
+        verdict = await self._ask(GateRequest.kind, fields | {"after": waiting}, GateVerdict)
         if not any(finding.code == "message_undecided" for finding in verdict.findings):
             self._unanswered.settle(session, waiting)
         return verdict

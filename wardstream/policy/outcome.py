@@ -1,14 +1,19 @@
 """What goes into a decision besides the event, the tables and the policy, and what comes out."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TypedDict
+from typing import NamedTuple, TypedDict
 
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.state import Change, Session, Tables
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.verdicts import Answer
+
+
+class Recorded(NamedTuple):
+    header: Json
+    content: Json
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +30,8 @@ class Moment:
     footprint: Footprint
     undecided_messages: bool = False
     """Whether a message that the action lists in `after` has no verdict yet."""
+    held_calls: Mapping[int, Recorded] = field(default_factory=dict)
+    """By offset, the records of the calls whose prompts an answer may be meant for."""
 
 
 class Summary(TypedDict, total=False):

@@ -11,7 +11,7 @@ from wardstream.ledger.notes import SigningKey
 from wardstream.ledger.records import POLICY, SALT_SIZE, Record, seal
 from wardstream.policy.approvals import decide_expiry
 from wardstream.policy.decide import decide
-from wardstream.policy.outcome import Moment, Outcome, unique_after
+from wardstream.policy.outcome import Moment, Outcome, Recorded, unique_after
 from wardstream.streams import own_records
 from wardstream.streams.own_records import Parts
 from wardstream.streams.partition import (
@@ -73,6 +73,7 @@ class Batch:
         self.records: list[Record] = []
         self.sent_us: list[int] = []
         """When each request that got a verdict was sent."""
+        self.held_calls: dict[int, Recorded] = {}
         self._partition = partition
         self._at = at
         self._footprint = footprint
@@ -185,6 +186,7 @@ class Batch:
             salt=os.urandom(12).hex(),
             footprint=self._footprint,
             undecided_messages=undecided,
+            held_calls=self.held_calls,
         )
         return decide(event, partition.tables, self._revision().policy, moment)
 
@@ -233,6 +235,8 @@ class Batch:
             salt=os.urandom(SALT_SIZE),
         )
         self.records.append(record)
+        if fields.get("decision") == "prompt_user":
+            self.held_calls[record.head.at] = Recorded(record.header, content)
         partition.fold(record, content)
         return reply_from(record, content, replayed=False)
 

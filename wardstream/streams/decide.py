@@ -10,11 +10,13 @@ import logging
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from typing import TypeVar
 
 from wardstream.errors import WardstreamError
 from wardstream.ledger.log import DecisionLog, Fenced
 from wardstream.streams import metrics, own_records
 from wardstream.streams.batch import Batch, Delivery, Stored
+from wardstream.streams.held_calls import held_calls
 from wardstream.streams.notary import Notary
 from wardstream.streams.partition import Partition
 from wardstream.streams.queries import chain_status
@@ -25,9 +27,11 @@ from wardstream.streams.snapshots import SnapshotSchedule
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
 from wardstream.topics.footprint import NOWHERE, Footprint
-from wardstream.topics.requests import CheckpointRequest, ExportRequest, Ping, Request
+from wardstream.topics.requests import CheckpointRequest, ConfirmRequest, ExportRequest, Ping, Request
 
 logger = logging.getLogger(__name__)
+
+Kind = TypeVar("Kind", bound=Request)
 
 
 class Decider:
@@ -59,11 +63,15 @@ class Decider:
     async def handle(self, deliveries: Sequence[Delivery]) -> list[Json | None]:
         """A reply for each delivery, safe to send. With no deliveries it only does what time has made due."""
         async with self._turn:
-            await self._sign_if_due(is_wanted=_any_is(deliveries, CheckpointRequest, ExportRequest))
+            await self._sign_if_due(is_wanted=bool(_requests(deliveries, CheckpointRequest, ExportRequest)))
+            held = await held_calls(
+                self._log, (await self._load()).tables, _requests(deliveries, ConfirmRequest)
+            )
             async with self._batch() as batch:
+                batch.held_calls |= held
                 batch.record_what_is_due()
                 results = [batch.take(delivery) for delivery in deliveries]
-                if self._is_unwritable and not batch.records and _any_is(deliveries, Ping):
+                if self._is_unwritable and not batch.records and _requests(deliveries, Ping):
                     # Only a write can show that verdicts are possible again.
                     batch.record_recovery()
             await self._snapshots.take_if_due(await self._load())
@@ -128,5 +136,6 @@ def _now_us() -> int:
     return time.time_ns() // 1000
 
 
-def _any_is(deliveries: Sequence[Delivery], *kinds: type[Request]) -> bool:
-    return any(isinstance(one.item, Event) and isinstance(one.item.request, kinds) for one in deliveries)
+def _requests(deliveries: Sequence[Delivery], *kinds: type[Kind]) -> list[Kind]:
+    events = (one.item for one in deliveries if isinstance(one.item, Event))
+    return [event.request for event in events if isinstance(event.request, kinds)]
