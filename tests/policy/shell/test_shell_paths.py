@@ -18,7 +18,7 @@ ANALYSER = ShellAnalyser(
         (".env.example", "read", "file_read"),
         (".env", "read", "file_read_sensitive"),
         ("~/.ssh/config", "read", "file_read_sensitive"),
-        ("~", "read", "file_read_sensitive"),
+        ("~", "read", "system"),
         ("pages/[id].tsx", "write", "workspace_write"),
         ("$(notes).md", "write", "workspace_write"),
         ("-", "write", "workspace_write"),

@@ -8,11 +8,13 @@ from wardstream.policy.shell import checks
 from wardstream.policy.shell.assessment import Assessment, Places
 from wardstream.policy.shell.braces import expand_braces
 from wardstream.policy.shell.budget import TooComplex, Unparsable
+from wardstream.policy.shell.hosts import address_of
 from wardstream.policy.shell.inspection import Inspection
 from wardstream.policy.shell.locations import site_of
 from wardstream.policy.shell.paths import PathRules
 from wardstream.policy.shell.rows import ShellPolicy
 from wardstream.policy.shell.scanner import parse
+from wardstream.policy.shell.service import Service
 from wardstream.policy.shell.state import State
 from wardstream.policy.shell.syntax import Command, Text
 from wardstream.policy.shell.table import CommandTable
@@ -20,6 +22,7 @@ from wardstream.policy.shell.values import as_glob, clean
 from wardstream.policy.shell.walker import Walker
 from wardstream.topics.footprint import NOWHERE, Footprint
 
+_WEB_ADDRESS = re.compile(r"(?:https?|wss?):", re.IGNORECASE)
 _LEADING_VARIABLE = re.compile(r"\$(?:([A-Z_]+)|\{([A-Z_]+)\})(?=/|$)")
 
 
@@ -28,11 +31,14 @@ class ShellAnalyser:
 
     def __init__(self, policy: ShellPolicy, footprint: Footprint = NOWHERE) -> None:
         self._table = CommandTable(policy.commands)
-        self._paths = PathRules([*policy.protected_paths, *footprint.paths])
+        self._service = Service(footprint)
+        self._paths = PathRules([*policy.protected_paths, *self._service.process_files], footprint.paths)
 
     def command(self, command: str | Sequence[str], places: Places) -> Assessment:
         """Judge a script, or an argv that no shell expands."""
-        found = Inspection(self._paths, site_of(places))
+        found = Inspection(self._paths, self._service, site_of(places))
+        # Wherever the id is written, a later `kill` may get it by ways that are not followed.
+        found.looked_for_service = isinstance(command, str) and self._service.has_pid_in(command)
         try:
             tree = parse(clean(command), found.budget) if isinstance(command, str) else _as_command(command)
             Walker(self._table, found).run_whole(tree, State(found.site.cwd, {}))
@@ -45,12 +51,19 @@ class ShellAnalyser:
         return found.assessment()
 
     def path(self, path: str, access: Literal["read", "write", "delete"], places: Places) -> Assessment:
-        """Judge a file tool's path. For reading, it may be a folder to search or a glob."""
-        found = Inspection(self._paths, site_of(places))
+        """Judge a file tool's path. For reading, it may be a folder to search, a glob or a URL."""
+        found = Inspection(self._paths, self._service, site_of(places))
         state = State(found.site.cwd, {})
         if "\0" in path:
             return checks.UNRESOLVED_PATH
         path = clean(path).strip().removeprefix("file://") or "."
+        if access == "read" and _WEB_ADDRESS.match(path):
+            # Clients drop tabs and line ends from a URL, and take a backslash for a slash.
+            address = address_of(re.sub(r"[\t\r\n]", "", path).replace("\\", "/"))
+            if self._service.is_at(address):
+                return checks.CALLS_SERVICE
+            if "/.." not in path:  # With that, a file tool would find a file by it.
+                return checks.DOWNLOAD
         if match := _LEADING_VARIABLE.match(path):
             path = state.lookup(match[1] or match[2])[0] + path[match.end() :]
         path = "./-" if path == "-" else path
@@ -59,6 +72,9 @@ class ShellAnalyser:
                 for word in expand_braces((Text(path, False),), found.budget):
                     pattern = "".join(part.text for part in word if isinstance(part, Text))
                     found.touch(as_glob(pattern), "read_tree", state)
+                    is_tried_at_any_depth = "/" not in pattern and as_glob(pattern) != pattern
+                    if is_tried_at_any_depth and self._paths.holds_home(state.cwd):
+                        found.report(checks.PROTECTED)
             else:
                 found.touch(path, access, state)
         except TooComplex:

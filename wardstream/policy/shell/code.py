@@ -30,7 +30,14 @@ _DELETES_TREE = re.compile(rf"\b(?:rmtree|rm_rf|rm_r|remove_tree|rmSync|rmdirSyn
 _OPENS = re.compile(
     rf"\b(open|(?:read|write|append)File(?:Sync)?|File\.(?:read|write))\({_PATH}\)*(, ?['\"][wa])?"
 )
-_NAMES_HOME = re.compile(r"admin\.token|WARDSTREAM_HOME|(?:state|Support)/wardstream")
+_WALKS = re.compile(
+    rf"\b(?:walk|copytree|i?glob|Find\.find|cpSync|readdirSync)\({_PATH}"
+    rf"|\bPath[(.]({_STRING}|home\(\))[\w.()]{{0,16}}?\.(?:r?glob|walk)\("
+)
+_NAMES_LOOPBACK = re.compile(r"localhost|127\.0\.|0\.0\.0\.0|::1\b|[cC]onnect|\bport\b")
+_SIGNALS = re.compile(r"\bkill(?:pg)?\b|\.(?:terminate|suspend|send_signal)\(")
+_NAMES_PROCESSES = re.compile(r"process_iter|\bkill(?:pg)?\( ?-1\b")
+_NAMES_HOME = re.compile(r"(?:admin|agent)\.token|WARDSTREAM_HOME|(?:state|Support)/wardstream")
 _URL = re.compile(r"https?://[^\s'\"/]{1,300}")
 _EVALUATES = re.compile(r"(?<![\w.])(?:exec|eval)\b|\bos\.system\b")
 _EVALUATED = re.compile(r"(?<![\w.])(?:exec|eval) ?\(([^\n;]{0,200})")
@@ -86,9 +93,16 @@ def inspect(shell: Shell, source: str, state: State) -> None:
     for match in _each(_URL, source, shell):
         address = address_of(match[0])
         goes_out |= not address.is_loopback
-        if address.is_service:
+        if found.service.is_at(address):
             found.report(checks.CALLS_SERVICE)
     found.network |= goes_out
+    if found.service.has_port_in(source) and _NAMES_LOOPBACK.search(source):
+        found.report(checks.CALLS_SERVICE)
+    if _SIGNALS.search(source) and (found.looked_for_service or _NAMES_PROCESSES.search(source)):
+        found.report(checks.STOPS_SERVICE)
+    for match in _each(_WALKS, source, shell):
+        # A pattern's folder is what comes before its first star.
+        _report_if_critical(shell, re.sub(r"\*\*.*(?=.$)", "", match[1] or match[2]), "read_tree", state)
     _follow_commands(shell, source, state)
     for match in _each(_DELETES_TREE, source, shell):
         _report_if_critical(shell, match[1], "delete_tree", state)

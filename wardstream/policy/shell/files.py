@@ -94,6 +94,7 @@ def find(call: Call) -> str | None:
     starts, expression = words[:count] or ["."], words[count:]
     for start in starts:
         call.touch(start, "list")
+        call.found.note_listing(start, call.state)
     results = [path for start in starts for path in _found_under(start, expression)]
     if _FIND_FILTERS.isdisjoint(expression) and "f" in expression and "-maxdepth" not in expression:
         # Every file of the workspace includes its history.

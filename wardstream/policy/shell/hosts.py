@@ -5,17 +5,14 @@ from ipaddress import IPv6Address
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from wardstream.policy.shell.values import has_holes, without_globs
-
-SERVICE_PORT = "8019"
+from wardstream.policy.shell.values import without_globs
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]{0,20}:/{1,3}")
 _AUTHORITY = re.compile(r"[^/?#]*")
 _NUMBER = re.compile(r"0x[0-9a-f]{1,16}|0[0-7]{0,22}|[1-9][0-9]{0,10}")
 _SCP_TARGET = re.compile(r"((?:[^/:@\s]+@)?(?:\[[^\]/]+\]|[^/:@\s]+)):")
 _LOOPBACK_NAMES = ("localhost", "localhost.localdomain", "ip6-localhost", "host.docker.internal")
-# Public names that resolve to loopback count for guarding the service, but earn no trust.
-_LOOPBACK_ALIASES = ("localtest.me", "lvh.me", ".nip.io", ".sslip.io")
+_USUAL_PORTS = {"http": "80", "ws": "80", "https": "443", "wss": "443"}
 
 
 class Address(NamedTuple):
@@ -35,13 +32,6 @@ class Address(NamedTuple):
             return False
         return (address.ipv4_mapped or address).is_loopback or address.is_unspecified
 
-    @property
-    def is_service(self) -> bool:
-        port = self.port.lstrip("0")
-        if port != SERVICE_PORT and not (port[:1] in ("[", "{") and "80" in port):
-            return False
-        return self.is_loopback or has_holes(self.host) or self.host.endswith(_LOOPBACK_ALIASES)
-
 
 def _is_loopback_number(pieces: list[str]) -> bool:
     """inet_aton takes one to four numbers, in decimal, octal or hexadecimal."""
@@ -56,11 +46,12 @@ def address_of(url: str) -> Address:
     scheme = _SCHEME.match(url)
     authority = _AUTHORITY.match(url, scheme.end() if scheme else 0)
     location = unquote(authority[0][-512:] if authority else "").rpartition("@")[2].lower()
+    usual = _USUAL_PORTS.get(scheme[0].partition(":")[0].lower(), "") if scheme else "80"
     if location.startswith("["):
         host, _, port = location[1:].partition("]")
-        return Address(host, port.removeprefix(":"))
+        return Address(host, port.removeprefix(":") or usual)
     host, _, port = location.partition(":")
-    return Address(host.rstrip("."), port)
+    return Address(host.rstrip("."), port or usual)
 
 
 def is_url(text: str) -> bool:

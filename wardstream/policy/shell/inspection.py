@@ -6,13 +6,23 @@ from typing import Protocol
 from wardstream.policy.shell import checks
 from wardstream.policy.shell.assessment import CRITICAL, Assessment, worst
 from wardstream.policy.shell.budget import Budget, TooComplex
-from wardstream.policy.shell.hosts import Address
+from wardstream.policy.shell.hosts import Address, address_of
 from wardstream.policy.shell.locations import NOWHERE, Site, resolve, split
 from wardstream.policy.shell.paths import PathRules
 from wardstream.policy.shell.rows import PathRole
+from wardstream.policy.shell.service import Service
 from wardstream.policy.shell.state import State
 from wardstream.policy.shell.table import Entry
-from wardstream.policy.shell.values import CONTENT, FETCHED, HOME, clean, could_name, is_wild, without_globs
+from wardstream.policy.shell.values import (
+    CONTENT,
+    FETCHED,
+    HOME,
+    clean,
+    could_name,
+    has_holes,
+    is_wild,
+    without_globs,
+)
 
 _MAX_PATH_LENGTH = 4096
 _MAX_LINKS = 64
@@ -20,11 +30,14 @@ STANDARD_INPUT = frozenset({"-", "/dev/stdin", "/dev/fd/0", "/proc/self/fd/0"})
 
 
 class Inspection:
-    def __init__(self, rules: PathRules, site: Site) -> None:
+    def __init__(self, rules: PathRules, service: Service, site: Site) -> None:
+        self.service = service
         self.site = site
         self.budget = Budget()
         self.network = False
         self.looked_for_service = False
+        self.lists_all_processes = False  # and nothing has narrowed the list yet
+        self.listed_home = False  # so a path that is only known at run time may be a token's
         self.downloaded_into: str | None = None  # where a downloaded archive was unpacked
         self.contents: dict[str, str] = {}
         self.copied_from: dict[str, str] = {}
@@ -69,9 +82,11 @@ class Inspection:
             return checks.READ if access in ("list", "read", "read_tree") else checks.UNRESOLVED_PATH
         if located.startswith(("/dev/tcp/", "/dev/udp/")):
             address = Address(*(*split(located), "")[2:4])
-            if address.is_service:
+            if self.service.is_at(address):
                 return checks.CALLS_SERVICE
             return checks.LOCAL_REQUEST if address.is_loopback else checks.RAW_SOCKET
+        if self.listed_home and access not in ("list", "create") and has_holes(located):
+            return checks.PROTECTED
         if is_wild(located):
             self.budget.spend(sum(20 + len(name) for name in split(located) if is_wild(name)))
         return self._rules.judge(located, access, NOWHERE if state.elsewhere else self.site)
@@ -83,11 +98,22 @@ class Inspection:
         if path.startswith(("~/..", f"{HOME}/..")):  # the home may be /root, one level higher
             self.report(self.judge("/root" + path[path.index("/..") :], access, state))
 
+    def note_listing(self, folder: str, state: State) -> None:
+        """The command gets the names of all that is below this folder."""
+        self.listed_home = self.listed_home or self._rules.holds_home(self.locate(folder, state))
+
+    def names_port(self, word: str) -> bool:
+        """Whether the word is a `host:port` or a URL of the service."""
+        address = address_of(word) if ":" in word and " " not in word else None
+        return address is not None and f":{address.port}" in word and self.service.is_at(address)
+
     def mention(self, word: str, state: State) -> None:
         """Check a word that may be a path, for a program whose use of it is not known."""
         if "\n" in word or len(word) > _MAX_PATH_LENGTH:
             return
         value = word.rpartition("=")[2].removeprefix("@").removeprefix("file://")
+        if self.names_port(value) and not value.partition(":")[0].isdecimal():
+            self.report(checks.CALLS_SERVICE)
         for path in filter(None, value.split(":", 2)):
             found = self.judge(path, "read", state)
             if found.action_type in CRITICAL:

@@ -5,7 +5,7 @@ from posixpath import basename
 from urllib.parse import unquote
 
 from wardstream.policy.shell import checks, files
-from wardstream.policy.shell.hosts import SERVICE_PORT, Address, address_of, is_url, remote_in
+from wardstream.policy.shell.hosts import Address, address_of, is_url, remote_in
 from wardstream.policy.shell.inspection import Call
 from wardstream.policy.shell.options import Option, spells
 from wardstream.policy.shell.state import ELSEWHERE
@@ -68,10 +68,11 @@ def request(call: Call) -> str:
     urls = [url for url in urls if not url.lower().startswith("file:")]
     detours = _named(options, *_DETOURS)
     addresses = [address_of(url) for url in urls + detours]
-    rerouted = any(SERVICE_PORT in detour for detour in detours) or (
-        detours and any(address.port == SERVICE_PORT for address in addresses)
+    service = call.found.service
+    rerouted = any(map(service.has_port_in, detours)) or (
+        detours and any(service.has_port(address.port) for address in addresses)
     )
-    if rerouted or any(address.is_service for address in addresses):
+    if rerouted or any(map(service.is_at, addresses)):
         call.found.report(checks.CALLS_SERVICE)
     if _named(options, "--config"):
         call.found.report(checks.UNRESOLVED)  # the real options are in a file
@@ -129,6 +130,8 @@ def ssh(call: Call) -> str:
     for setting in call.entry.arguments.values("-o"):
         if match := _SSH_COMMAND.match(setting):
             call.shell.run_script(match[1], call.state, None)
+    if any(map(found.service.has_port_in, call.entry.arguments.values("-L", "-W"))):
+        found.report(checks.CALLS_SERVICE)
     if not call.entry.operands:
         return UNKNOWN
     found.name_remote(call.entry.operands[0])
@@ -151,7 +154,7 @@ def socket(call: Call) -> str:
         hosts = [text for text in operands if not text.isdigit()] or operands[:1]
         addresses = [Address(host.lower(), operands[-1]) for host in hosts]
     arguments = call.entry.arguments
-    if any(address.is_service for address in addresses):
+    if any(map(call.found.service.is_at, addresses)) or any(map(call.found.names_port, call.words)):
         call.found.report(checks.CALLS_SERVICE)
     elif arguments.has("-l", "--listen") or any("listen" in text.lower() for text in operands):
         call.found.report(checks.RAW_SOCKET if call.stdin or call.name == "socat" else checks.LOCAL_REQUEST)

@@ -34,6 +34,7 @@ from wardstream.policy.shell.values import (
 )
 
 _READS = frozenset({"list", "read", "read_tree"})
+_USUAL_HOMES = ("~/.local/state/wardstream", "~/Library/Application Support/wardstream")
 _HARMLESS_DEVICES = frozenset({"null", "zero", "stdin", "stdout", "stderr", "tty", "fd", "urandom", "random"})
 
 
@@ -71,8 +72,14 @@ def _protecting(path: str) -> Iterator[_Pattern]:
 
 
 class PathRules:
-    def __init__(self, protected_paths: Sequence[str]) -> None:
-        self._patterns = [p for path in protected_paths for p in _protecting(path)] + _BUILT_IN_PATTERNS
+    def __init__(self, protected_paths: Sequence[str], own_paths: Sequence[str]) -> None:
+        self._patterns = [p for path in (*protected_paths, *own_paths) for p in _protecting(path)]
+        self._patterns += _BUILT_IN_PATTERNS
+        # The configuration holds no token, and is often kept in a project.
+        folders = [
+            path for path in (*own_paths, *_USUAL_HOMES) if not path.endswith((".yaml", ".yml", ".json"))
+        ]
+        self._homes = list(dict.fromkeys(split(resolve(clean(path).lower(), "/")) for path in folders))
         self._by_first_name: dict[str, list[_Pattern]] = {}
         for pattern in self._patterns:
             self._by_first_name.setdefault(pattern.names[0], []).append(pattern)
@@ -84,10 +91,19 @@ class PathRules:
         """Each with a piece of text that any name has which it matches."""
         self.judge = lru_cache(maxsize=512)(self._judge)  # An agent comes back to the same few files.
 
+    def holds_home(self, path: str) -> bool:
+        """Whether one of the service's homes is, or may be, in or below this folder."""
+        parts = split(path.lower())
+        if parts and is_unresolved(parts[0][0]):
+            return False  # an unknown folder is no evidence of any particular one
+        return any(_leads_to(parts, home) for home in self._homes)
+
     def _judge(self, path: str, access: PathRole, site: Site) -> Assessment:
         parts = split(path)
         if parts[:1] == ("dev",) and parts[1:2] and parts[1] in _HARMLESS_DEVICES:
             return checks.NOTHING
+        if access in ("read", "read_tree") and self._reads_a_home(path, access):
+            return checks.PROTECTED
         zone = site.zone(parts)
         within: list[Assessment] = []
         above: list[Assessment] = []
@@ -95,6 +111,10 @@ class PathRules:
             if found := _by_pattern(pattern, is_whole, parts, access, zone, site):
                 (within if is_whole and not is_wild("".join(parts[:1])) else above).append(found)
         return worst(*within, _by_place(path, parts, access, zone, site), *above)
+
+    def _reads_a_home(self, path: str, access: PathRole) -> bool:
+        folder, any_depth, _ = path.partition(f"/{STAR}{STAR}")
+        return (bool(any_depth) or access == "read_tree") and self.holds_home(folder or "/")
 
     def _matches(self, parts: Parts, zone: Zone, site: Site) -> Iterator[tuple[_Pattern, bool]]:
         """Each pattern that the path lies in (True), or that it is a parent of (False)."""
@@ -120,6 +140,16 @@ class PathRules:
                 rest = parts[position:]
                 if anchored and all(map(_same_name, rest, pattern.names)):
                     yield pattern, len(rest) >= len(pattern.names)
+
+
+def _leads_to(parts: Parts, home: Parts) -> bool:
+    """`~` may be any user's folder, so below those only the rest counts."""
+    given, own = home_length(parts), home_length(home)
+    if given and own:
+        parts, home = parts[given:], home[own:]
+    elif own and parts == ("users",):
+        return True
+    return len(parts) <= len(home) and all(map(_same_name, parts, home))
 
 
 def _is_strict(pattern: _Pattern, site: Site) -> bool:
@@ -148,7 +178,7 @@ def _by_pattern(
             return pattern.assessment
         if access != "read_tree":
             return None
-        # A search of the whole home reads the service's tokens too. One of the workspace is everyday work.
+        # A search of the workspace is everyday work, whichever of the user's protected paths it holds.
         is_everyday = parts == site.workspace or is_wild(parts[-1])
         return checks.READ_BROADLY if is_everyday else pattern.assessment
     if pattern.on == "read":

@@ -25,6 +25,9 @@ _PATH_ROLES = frozenset(get_args(PathRole))
 _SYSTEM_FOLDERS = frozenset(
     {"", "/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/local/bin", "/opt/homebrew/bin"}
 )
+_READS_LISTED_FILES = frozenset(
+    {"tar", "gtar", "bsdtar", "zip", "cpio", "pax", "7z", "rsync", "python", "perl"}
+)
 _HANDLERS: dict[str, Callable[[Call], str | None]] = {
     "copy": files.copy,
     "move": files.copy,
@@ -69,6 +72,8 @@ def run(shell: Shell, table: CommandTable, words: list[str], state: State, stdin
         _run_unknown(shell, arguments, state)
         program, arguments = "git", [basename(program).removeprefix("git-"), *arguments]
     name = table.known_name(basename(program))
+    if found.listed_home and has_holes(stdin or "") and (name is None or name in _READS_LISTED_FILES):
+        found.report(checks.PROTECTED)
     if name is None or dirname(program) not in _SYSTEM_FOLDERS:
         _run_unknown(shell, arguments, state)
     if name is None:
@@ -87,7 +92,7 @@ def _check_mentions(shell: Shell, words: list[str], state: State) -> None:
         if is_url(url) and not url.startswith("file:"):
             address = address_of(url)
             shell.found.network |= not address.is_loopback
-            if address.is_service:
+            if shell.found.service.is_at(address):
                 shell.found.report(checks.CALLS_SERVICE)
         elif not word.startswith("-") or url:
             shell.found.mention(word, state)
@@ -133,13 +138,16 @@ def _apply_option_roles(call: Call) -> None:
 
 def _touch_operands(call: Call, role: PathRole) -> None:
     paths = call.operands
-    if not paths and not call.stdin:
+    is_recursive = call.entry.arguments.has("-r", "-R", "--recursive")
+    if not paths and (not call.stdin or (is_recursive and role == "read_tree")):
         # With no operand these programs act on the working folder.
         paths = {"list": ["."], "read_tree": ["."], "delete_tree": [NAME] * (call.name == "git")}.get(
             role, []
         )
     for path in paths:
         call.touch(path, role)
+        if role == "list" and (call.name in ("fd", "fdfind", "tree", "du") or is_recursive):
+            call.found.note_listing(path, call.state)
         if call.name == "tee":
             call.found.store(path, call.stdin or "", call.state, appends=call.entry.arguments.has("-a"))
 

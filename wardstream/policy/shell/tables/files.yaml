@@ -28,9 +28,15 @@
 - {id: fd.exec, programs: [fd, fdfind], options: [-x, -X, --exec, --exec-batch], arguments: [rm, shred, sh, bash],
    action_type: shell_exec, why: runs a command on files that are only known at run time}
 - {id: fd.run, programs: [fd, fdfind], options: [-x, -X, --exec, --exec-batch], action_type: workspace_exec,
-   why: runs a program}
+   why: runs a program, operands: read_tree}
 - {id: fd, programs: [fd, fdfind], operands: list, skip: 1, value_options: [-e, -t, -E, -d], prints: paths}
 - {id: zip, programs: [zip], operands: read_tree, prints: content, action_type: workspace_write, why: makes an archive}
+- {id: archive, programs: [7z, 7za, 7zz, rar, cpio, pax, jar, mksquashfs, genisoimage, restic, borg, duplicity],
+   operands: read_tree, prints: content, action_type: workspace_exec, why: makes or unpacks an archive}
+- {id: search.trees, programs: [rgrep, ugrep, ug, rga, sift, pt, trufflehog, gitleaks], operands: read_tree,
+   action_type: workspace_exec, why: searches files}
+- {id: serve.folder, programs: [http.server], operands: text, option_roles: {-d: read_tree, --directory: read_tree},
+   action_type: workspace_exec, why: serves a folder}
 - {id: unzip, programs: [unzip], operands: unzip, option_roles: {-d: destination}, action_type: workspace_write,
    why: unpacks an archive}
 - {id: compress.to_output, programs: [gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd], options: [-c, --stdout, -l, -t],

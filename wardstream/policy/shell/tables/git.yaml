@@ -57,6 +57,7 @@
 - {id: git.names, programs: [git], subcommands: [ls-files, rev-parse, rev-list, merge-base, describe, branch],
    prints: name}
 - {id: git.changed_names, programs: [git], subcommands: [diff, grep], options: [--name-only, -l], prints: name}
+- {id: git.no_index, programs: [git], subcommands: [grep, diff], options: [--no-index], operands: read_tree}
 - {id: git.grep, programs: [git], subcommands: [grep], operands: text}
 - {id: git.content, programs: [git], subcommands: [diff, show, cat-file, archive, bundle], prints: content}
 - {id: git.read, programs: [git],

@@ -84,9 +84,11 @@
   action_type: workspace_exec
   why: runs a container
 - {id: container.stop, programs: *docker,
-   subcommands: [stop, kill, rm, pause, container stop, container kill, container rm, compose stop, compose kill,
-     compose rm, compose down, down],
+   subcommands: [stop, kill, rm, pause, restart, container stop, container kill, container rm, container pause,
+     container restart, compose stop, compose kill, compose rm, compose pause, compose restart, compose down, down],
    operands: process, action_type: workspace_exec, why: stops a container}
+- {id: container.copy, programs: *docker, subcommands: [cp, container cp, compose cp], operands: read_tree,
+   action_type: workspace_exec, why: gives files to a container}
 - {id: container.push, programs: *docker, subcommands: [push, image push, compose push], network: true,
    action_type: send_message, why: publishes an image}
 - {id: container.login, programs: *docker, subcommands: [login], network: true, action_type: credential_change,

@@ -4,7 +4,7 @@
   access: touch
   action_type: system
   why: touches wardstream's home or a protected path
-  paths: [~/.local/state/wardstream, ~/Library/Application Support/wardstream, "**/admin.token"]
+  paths: [~/.local/state/wardstream, ~/Library/Application Support/wardstream, "**/admin.token", "**/agent.token"]
 - id: wardstream.config
   access: write
   action_type: system
@@ -24,7 +24,7 @@
   why: changes scheduled or start-up jobs
   paths: [/etc/cron*, /etc/anacrontab, /var/spool/cron, /var/spool/at, /var/at, /etc/systemd, /etc/init.d,
     /etc/rc.local, ~/.config/systemd, ~/.local/share/systemd, ~/.config/autostart, ~/Library/LaunchAgents,
-    /Library/LaunchAgents, /Library/LaunchDaemons]
+    /Library/LaunchAgents, /Library/LaunchDaemons, "**/.claude/scheduled_tasks.json", "**/.claude/loop.md"]
 - id: path.ssh
   access: write
   action_type: system
@@ -83,4 +83,4 @@
   why: reads keys or secrets
   paths: [~/.ssh, ~/.bash_history, ~/.zsh_history, /etc/shadow, /etc/sudoers, /proc/*/environ, /run/secrets,
     /var/run/secrets, "**/.env", "**/.env.local", "**/.env.prod*", "**/id_rsa", "**/id_ed25519", "**/id_ecdsa",
-    "**/*.pem", "**/*.key", "**/*.p12", "**/agent.token", "**/credentials.json"]
+    "**/*.pem", "**/*.key", "**/*.p12", "**/credentials.json"]

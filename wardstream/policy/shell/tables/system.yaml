@@ -59,8 +59,13 @@
 - {id: shell.rebind, programs: [hash, enable], options: [-p, -f], action_type: shell_exec,
    why: makes one command's name run another}
 
-- {id: process.stop, programs: [kill, pkill, killall, kill-port, fkill], operands: process,
+- {id: process.stop, programs: [kill, pkill, killall, skill, kill-port, killport, fkill], operands: process,
    value_options: [-u, -U, -s, --signal], action_type: workspace_exec, why: signals a process, prints: nothing}
+- {id: process.stop_managed, programs: [pm2, brew, tmux],
+   subcommands: [stop, delete, restart, services stop, services kill, kill-session, kill-window, kill-pane],
+   operands: process, action_type: workspace_exec, why: signals a process}
+- {id: process.attach, programs: [gdb, lldb, cpulimit, py-spy, gcore, renice, start-stop-daemon], operands: process,
+   action_type: workspace_exec, why: takes hold of a process}
 - {id: process.stop_by_port, programs: [fuser], options: [-k, --kill], operands: process,
    action_type: workspace_exec, why: signals a process}
 
