@@ -12,6 +12,10 @@ from wardstream.topics.requests import AdmitRequest, EvidenceRequest, UnscannedR
 from wardstream.topics.verdicts import AdmissionNote, AdmitAnswer, Answer, Finding, Recommendation
 
 SCOPES_AN_AGENT = 256
+UNDECIDED = "policy_undecided"
+
+_OPENINGS = {"prompt_user": "Needs approval", "block": "Blocked"}
+_SHADOW_OPENINGS = {"prompt_user": "would need approval", "block": "would be blocked"}
 
 
 def admission_of(
@@ -25,31 +29,38 @@ def admission_of(
     result = admit(selector, tables.bundle(key) if evidence else None, policy.admission, policy.risk_gates)
     return AdmissionNote(
         blocked=result.blocked,
-        code=result.code,
+        code=UNDECIDED if result.is_open else result.code,
         rules=list(result.rule_paths),
         why=result.why,
         evidence=evidence.digest if evidence else None,
     )
 
 
+def _recommendation(note: AdmissionNote | None) -> Recommendation:
+    if note is None:
+        return "allow"
+    return "block" if note.blocked else "prompt_user" if note.code == UNDECIDED else "allow"
+
+
 def admission_findings(note: AdmissionNote | None) -> list[Finding]:
-    if note is None or not note.blocked:
+    if note is None or (outcome := _recommendation(note)) == "allow":
         return []
-    return [Finding(code="component_blocked", outcome="block", rule_id=rule) for rule in note.rules]
+    return [Finding(code="component_blocked", outcome=outcome, rule_id=rule) for rule in note.rules]
 
 
 def admission_cause(note: AdmissionNote) -> str:
+    if not note.blocked:
+        return f"this component may be blocked, as {note.why}"
     return f"{' and '.join(note.rules)} does not admit this component, as {note.why}"
 
 
 def decide_admission(request: AdmitRequest, tables: Tables, policy: Policy) -> Outcome:
     note = admission_of(request.component, request.agent_id, tables, policy)
-    would_be: Recommendation = "allow"
+    would_be = _recommendation(note)
     explanation = f"Allowed: {note.why if note else 'the policy says nothing of components'}."
-    if note is not None and note.blocked:
-        would_be = "block"
-        opening = "Blocked" if policy.is_enforced else "Allowed in shadow mode, but it would be blocked"
-        explanation = f"{opening}: {admission_cause(note)}."
+    if note is not None and would_be != "allow":
+        in_shadow = f"Allowed in shadow mode, but it {_SHADOW_OPENINGS[would_be]}"
+        explanation = f"{_OPENINGS[would_be] if policy.is_enforced else in_shadow}: {admission_cause(note)}."
     answer = AdmitAnswer(
         recommendation=would_be if policy.is_enforced else "allow",
         enforced=policy.is_enforced,

@@ -48,6 +48,7 @@ _NAMESPACES = {
     "agent": "agent",
     "plugin": "plugin",
 }
+_NOT_IN_A_TOOLS_NAME = re.compile(r"[^A-Za-z0-9-]")
 _Key = tuple[str, str, str]
 
 
@@ -158,6 +159,24 @@ class Bundle(Strict):
         """Whatever the selector can mean: none if it is unknown, several if it is ambiguous."""
         return self._index.get(_key(selector), ())
 
+    def servers_called(self, name: str) -> Sequence[Subject]:
+        """Of any source. The name may be a server's, a tool's or prompt's `mcp__server__name`, or empty for all."""
+        spelled = _as_in_a_tools_name(name)
+        return [
+            subject
+            for server, subjects in self._servers
+            if not name or spelled == server or spelled.startswith(f"mcp__{server}__")
+            for subject in subjects
+        ]
+
+    @cached_property
+    def _servers(self) -> list[tuple[str, list[Subject]]]:
+        return [
+            (_as_in_a_tools_name(name), subjects)
+            for (namespace, name, _), subjects in self._index.items()
+            if namespace == "server"
+        ]
+
     @cached_property
     def _index(self) -> dict[_Key, list[Subject]]:
         families: dict[int, list[Component]] = {
@@ -172,6 +191,10 @@ class Bundle(Strict):
             for key in {_key(member) for member in members}:
                 index[key].append(subject)
         return dict(index)
+
+
+def _as_in_a_tools_name(name: str) -> str:
+    return _NOT_IN_A_TOOLS_NAME.sub("_", name).lower()
 
 
 def _key(named: Selector | Component) -> _Key:

@@ -92,3 +92,41 @@ def test_with_no_policy_nothing_is_blocked():
 def test_a_malformed_bundle_is_refused(components, cause):
     with pytest.raises(ValidationError, match=cause):
         bundle_of(*components)
+
+
+OPEN = {"mcps": {"default": "allowed"}, "plugins": {"default": "allowed"}, "skills": {"default": "allowed"}}
+LISTED = AdmissionPolicy(**OPEN | {"mcps": {"default": "allowed", "blocked": [{"command": ["notes"]}]}})
+
+
+@pytest.mark.parametrize(
+    ("selector", "admission", "gates", "is_open"),
+    [
+        (CALL, LISTED, None, True),
+        (CALL, None, HIGH, True),
+        (CALL, AdmissionPolicy(**OPEN), RiskGates(), False),
+        (CALL, MIXED, None, False),
+        (Selector(kind="skill", name="ship"), LISTED, None, False),
+        (Selector(kind="skill", name="kit:go"), MIXED, None, True),
+    ],
+)
+def test_before_an_inventory_a_component_is_open_only_if_one_could_block_it(
+    selector, admission, gates, is_open
+):
+    assert admit(selector, None, admission, gates).is_open == is_open
+    assert not admit(selector, bundle_of(), admission, gates).is_open
+
+
+@pytest.mark.parametrize("name", ["my.notes", "my_notes", "mcp__my_notes__brief"])
+def test_a_name_blocks_whoever_gives_it_but_admits_only_where_the_host_looked_it_up(name):
+    bundle = bundle_of(NOTES | {"name": "my.notes"})
+    named, claimed = (Selector(kind="mcp_tool", name=name, source=source) for source in ("named", ""))
+    assert [admit(one, bundle, LISTED, None).blocked for one in (named, claimed)] == [True, True]
+    assert [admit(one, bundle, MIXED, None).blocked for one in (named, claimed)] == [False, True]
+
+
+def test_a_listing_of_all_servers_is_open_if_one_of_them_is_blocked():
+    everyone = Selector(kind="mcp_tool", name="", source="named")
+    assert [admit(everyone, one, LISTED, None).is_open for one in (bundle_of(NOTES), bundle_of())] == [
+        True,
+        False,
+    ]

@@ -23,8 +23,13 @@ class Admission:
     code: Literal["policy_blocked", "policy_allowed", "policy_default"]
     rule_paths: tuple[str, ...]
     why: str
+    is_open: bool = False
+    """It is not blocked, but what is missing from the evidence or the selector might block it."""
 
 
+_NAMED = "named"
+"""The source of a server that the host has looked up by this name, as it does for resources and prompts."""
+_NO_INVENTORY = "no inventory of it has arrived yet"
 _UNGOVERNED = Admission(False, "policy_allowed", (), "no admission rule covers it")
 
 
@@ -32,7 +37,9 @@ def admit(
     selector: Selector, bundle: Bundle | None, admission: AdmissionPolicy | None, risk_gates: RiskGates | None
 ) -> Admission:
     if bundle is None:
-        return _by_default(selector, admission, "no inventory has arrived yet")
+        return _before_evidence(selector, admission, risk_gates)
+    if _has_no_source(selector):
+        return _by_name_alone(selector, bundle, admission, risk_gates)
     answers = [_judge(subject, admission, risk_gates) for subject in bundle.subjects(selector)]
     if not answers:
         return _by_default(selector, admission, "it is not in the inventory")
@@ -40,6 +47,48 @@ def admit(
     if len(answers) == 1 or all(answer.blocked for answer in answers):
         return answers[0]
     return _by_default(selector, admission, "several components have its name")
+
+
+def _has_no_source(selector: Selector) -> bool:
+    return selector.kind == "mcp_tool" and selector.source in ("", _NAMED)
+
+
+def _before_evidence(
+    selector: Selector, admission: AdmissionPolicy | None, risk_gates: RiskGates | None
+) -> Admission:
+    default = _by_default(selector, admission, _NO_INVENTORY)
+    categories = [_likely_category(selector)]
+    if _has_no_source(selector):
+        categories.append("plugins")
+    rules = [
+        f"admission.{name}.blocked"
+        for name in categories
+        if admission and admission.category(name).blocks_by_name
+    ]
+    rules += risk_gates.paths() if risk_gates else []
+    if default.blocked or not rules:
+        return default
+    why = f"{' or '.join(rules)} may apply to it, and {_NO_INVENTORY}"
+    return Admission(False, "policy_default", default.rule_paths or tuple(rules), why, is_open=True)
+
+
+def _by_name_alone(
+    selector: Selector, bundle: Bundle, admission: AdmissionPolicy | None, risk_gates: RiskGates | None
+) -> Admission:
+    """Any server of that name may be meant. A tool's name can imitate another server's, so it admits nothing."""
+    answers = [_judge(subject, admission, risk_gates) for subject in bundle.servers_called(selector.name)]
+    refusal = next((answer for answer in answers if answer.blocked), None)
+    if not selector.name:
+        default = _by_default(selector, admission, "the call names no server")
+        if refusal is None or default.blocked:
+            return default
+        why = "the call names no server, and one of them is blocked"
+        return Admission(False, "policy_default", refusal.rule_paths, why, is_open=True)
+    if refusal is not None:
+        return refusal
+    if answers and selector.source == _NAMED:
+        return answers[0]
+    return _by_default(selector, admission, "its server is not known")
 
 
 def _judge(subject: Subject, admission: AdmissionPolicy | None, risk_gates: RiskGates | None) -> Admission:

@@ -64,7 +64,13 @@ class RiskGates(Section):
     vulnerabilities: VulnerabilityGate | None = None
     posture: PostureGate | None = None
 
+    def paths(self) -> list[str]:
+        return list(self._gates())
+
     def objections(self, subject: Subject) -> dict[str, str]:
         """The path of each gate that blocks the subject, with the reason."""
+        return {path: why for path, gate in self._gates().items() if (why := gate.objection(subject))}
+
+    def _gates(self) -> dict[str, VulnerabilityGate | PostureGate]:
         gates = {"risk_gates.vulnerabilities": self.vulnerabilities, "risk_gates.posture": self.posture}
-        return {path: why for path, gate in gates.items() if gate and (why := gate.objection(subject))}
+        return {path: gate for path, gate in gates.items() if gate}

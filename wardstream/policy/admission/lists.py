@@ -35,6 +35,10 @@ class Category(Strict):
         _ = self._places
         return self
 
+    @property
+    def blocks_by_name(self) -> bool:
+        return bool(self._targets().get("blocked"))
+
     def match(self, keys: Sequence[str | None]) -> tuple[State, int] | None:
         """The first blocked target with one of these keys, or else the first allowed one."""
         places = (self._places[key] for key in keys if key in self._places and key is not None)
