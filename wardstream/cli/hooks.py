@@ -8,12 +8,13 @@ from pathlib import Path
 import click
 
 from wardstream.cli.display import json_flag, printable
+from wardstream.cli.hook_process import run_hook
 from wardstream.client.http import service_url
 from wardstream.errors import WardstreamError
 from wardstream.home import Home, write_private
 from wardstream.hosts.claude_code import settings
 from wardstream.hosts.claude_code.notes import Notes
-from wardstream.hosts.claude_code.options import ON_FAILURE, SEND
+from wardstream.hosts.claude_code.options import ON_FAILURE, SEND, Options
 from wardstream.hosts.claude_code.refresh import refresh as refresh_scope
 from wardstream.hosts.claude_code.scope import short_hash
 from wardstream.hosts.claude_code.status import hook_status, installed_options
@@ -47,9 +48,7 @@ def hook(arguments: tuple[str, ...]) -> None:
     `hooks install` writes this command and its flags: --on-failure, --send, --agent, --advisories, --home, --url
     and --token-file. --seconds bounds how long it takes.
     """
-    from wardstream.hosts.claude_code.hook import main
-
-    main(list(arguments))
+    run_hook(list(arguments))
 
 
 @click.group()
@@ -61,7 +60,9 @@ def hooks() -> None:
 @place_option
 @project_option
 @click.option(
-    "--on-failure", type=click.Choice(ON_FAILURE), help="When there is no verdict. Default: continue."
+    "--on-failure",
+    type=click.Choice(ON_FAILURE),
+    help="When there is no verdict. Default: ask; with `--send selectors`, continue.",
 )
 @click.option(
     "--send",
@@ -94,8 +95,8 @@ def install(
         notes.create()
         write_private(Path(token_file), token)
     flags = {
-        "--on-failure": on_failure or before.on_failure,
         "--send": send or before.send,
+        "--on-failure": on_failure or before.chosen_on_failure,
         "--agent": agent or before.agent,
         "--advisories": _checked_advisories(advisories) if advisories else before.advisories,
         "--home": str(home.path),
@@ -106,9 +107,8 @@ def install(
     changed = settings.replace_hooks(path, settings.hook_entries(settings.own_program(), words))
     if changed:
         notes.save("installed", {"at": time.time()})
-    click.echo(
-        f"{'Installed' if changed else 'Already installed'} in {path}, with on_failure {flags['--on-failure']}."
-    )
+    in_force = Options(["claude-code", *words]).on_failure
+    click.echo(f"{'Installed' if changed else 'Already installed'} in {path}, with on_failure {in_force}.")
     click.echo(
         "Keep `wardstream serve` running, start Claude Code anew, and then see `wardstream hooks status`."
     )
@@ -171,6 +171,7 @@ def _described(found: Json) -> list[str]:
         "The hook is working." if found["working"] else "The hook is not shown to be working:",
         *(f"  - {printable(problem)}" for problem in found["problems"]),
         *(f"{name + ':':18}{printable(value or None)}" for name, value in facts.items()),
+        *(f"advice: {printable(advice)}" for advice in found["advice"]),
         "not covered:",
         *(f"  - {printable(gap)}" for gap in found["coverage_gaps"]),
     ]

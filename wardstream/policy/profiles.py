@@ -63,18 +63,23 @@ CLAUDE_CODE_PROFILES: Mapping[str, ToolProfile] = {
     "Grep": ToolProfile(action_type="file_read", reads=["path", "glob"]),
     **_each("Write Edit MultiEdit", ToolProfile(writes=["file_path"])),
     "NotebookEdit": ToolProfile(writes=["notebook_path"]),
-    "WebFetch": ToolProfile(action_type="web_browse", destinations=["url"]),
+    "WebFetch": ToolProfile(action_type="web_browse", destinations=["url"], reads=["url"]),
     "WebSearch": ToolProfile(action_type="web_browse"),
     "CronCreate": ToolProfile(action_type="cron_create"),
     "CronDelete": ToolProfile(action_type="cron_modify"),
+    # Its receiver may be a session on another machine.
+    "SendMessage": ToolProfile(action_type="send_message"),
+    "Workflow": ToolProfile(action_type="workspace_exec", reads=["scriptPath"]),
+    # A wake-up only goes on with its own session, under the same marks, and its prompt is not the owner's.
     **_each(
-        "KillShell KillBash TaskStop EnterWorktree ExitWorktree", ToolProfile(action_type="workspace_exec")
+        "KillShell KillBash TaskStop EnterWorktree ExitWorktree ScheduleWakeup",
+        ToolProfile(action_type="workspace_exec"),
     ),
     # These only steer the agent. Each call that a subagent or a skill then makes is gated by itself.
     **_each(
         "Task Agent Skill SlashCommand ToolSearch AskUserQuestion EnterPlanMode ExitPlanMode TodoRead TodoWrite "
         "TaskCreate TaskGet TaskList TaskUpdate TaskOutput BashOutput CronList LSP ListMcpResourcesTool "
-        "ReadMcpResourceTool",
+        "ReadMcpResourceTool ReadMcpResourceDirTool RefreshMcpTools ReadNotifications ListAgents ReportFindings",
         ToolProfile(action_type="read"),
     ),
 }

@@ -13,6 +13,8 @@ SCRIPT = Path(sys.executable).with_name("wardstream")
 class Host:
     """Plays Claude Code's part: it starts the hook as a process, with one event."""
 
+    script = SCRIPT
+
     def __init__(self, deployment, folder, session_id):
         self.deployment, self.session_id = deployment, session_id
         self.project, self.config = folder / "project", folder / "claude"
@@ -40,11 +42,13 @@ class Host:
         return self.raw(json.dumps(common | fields).encode(), *flags)
 
     def call(self, tool, given, *flags, **fields):
-        """deny, ask, or None for no opinion."""
+        """deny, ask, told for a call that goes on with a word to the user, or None for no opinion."""
         answer = self.event(
             "PreToolUse", *flags, tool_name=tool, tool_input=given, **{"tool_use_id": "t", **fields}
         )
-        return answer and answer["hookSpecificOutput"]["permissionDecision"]
+        return (
+            answer and answer.get("hookSpecificOutput", {"permissionDecision": "told"})["permissionDecision"]
+        )
 
     def bash(self, command, *flags, **fields):
         return self.call("Bash", {"command": command}, *flags, **fields)
@@ -53,6 +57,17 @@ class Host:
         return self.event(
             "PostToolUse", *flags, tool_name=tool, tool_input={}, tool_response=response, **fields
         )
+
+    def installed(self, name, **fields):
+        """The answer of the command in the user's settings, run as the host runs it."""
+        (group,) = json.loads((self.config / "settings.json").read_text())["hooks"][name]
+        event = json.dumps({"session_id": self.session_id, "hook_event_name": name, **fields})
+        command = group["hooks"][0]["command"]
+        ended = subprocess.run(
+            command, shell=True, input=event.encode(), env=self.environment, capture_output=True
+        )
+        assert ended.returncode == 0
+        return ended.stdout.decode()
 
     def status(self):
         ended = self.run("hooks", "status", "--json")

@@ -141,3 +141,44 @@ def test_evidence_is_replaced_only_by_newer_evidence_and_is_replayed(deployment,
     assert "2 block -> allow" in deployment.succeed(
         "policy", "replay", str(tmp_path / "open.yaml"), "--since", since
     )
+
+
+LISTED = {
+    "version": 1,
+    "admission": {
+        "mcps": {"default": "allowed", "blocked": [{"command": ["npx", "-y", "other-mcp@1.0.0"]}]},
+        "plugins": {"default": "allowed"},
+        "skills": {"default": "allowed"},
+    },
+}
+
+
+@pytest.mark.parametrize("send", ["all", "selectors"])
+def test_a_server_is_asked_about_until_an_inventory_has_it(host, send):
+    host.flags += ["--send", send]
+    configure(host, notes=NOTES, other=OTHER)
+    host.deployment.publish(LISTED)
+    assert use(host, "other") == "ask"
+    eventually(lambda: use(host, "other") == "deny")
+    host.run("hooks", "install", "--advisories", "none")
+    assert host.run("hooks", "refresh").returncode == 0
+    configure(host, notes=NOTES, added=OTHER)
+    assert [use(host, name) for name in ("added", "notes", "never-configured")] in (
+        ["ask", None, None],
+        ["deny", None, None],
+    )
+
+
+def test_a_servers_resources_and_prompts_share_its_answer(host):
+    configure(host, notes=NOTES, other=OTHER)
+    host.run("hooks", "install", "--advisories", "none")
+    for policy in (LISTED, CLOSED):
+        host.deployment.publish(policy)
+        assert host.run("hooks", "refresh").returncode == 0
+        for tool in ("ReadMcpResourceTool", "ReadMcpResourceDirTool", "ListMcpResourcesTool"):
+            assert [host.call(tool, {"server": name}) for name in ("notes", "other")] == [None, "deny"]
+        allowed, blocked = (
+            host.event("UserPromptExpansion", expansion_type="mcp_prompt", command_name=f"mcp__{name}__brief")
+            for name in ("notes", "other")
+        )
+        assert (allowed, blocked["decision"]) == (None, "block")

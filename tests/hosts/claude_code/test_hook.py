@@ -139,8 +139,11 @@ def test_a_result_that_is_not_scanned_in_time_marks_the_session(host, text):
 
 @pytest.mark.parametrize("data", [b"", b"\xff{", b"[]", b'{"hook_event_name": "PreToolUse"}'])
 def test_bad_input_is_counted_and_follows_on_failure(lone_host, data):
-    assert lone_host.raw(data) is None
-    answers = [lone_host.raw(data, "--on-failure", choice) for choice in ("ask", "block", "mispelt")]
+    assert lone_host.raw(data, "--on-failure", "continue") is None
+    answers = [
+        lone_host.raw(data),
+        *(lone_host.raw(data, "--on-failure", one) for one in ("block", "mispelt")),
+    ]
     assert [answer["hookSpecificOutput"]["permissionDecision"] for answer in answers] == [
         "ask",
         "deny",
@@ -151,7 +154,7 @@ def test_bad_input_is_counted_and_follows_on_failure(lone_host, data):
 def test_a_mistake_in_the_command_never_exits_with_2_and_an_unknown_event_is_let_be(host):
     for arguments in (["hook"], ["hook", "cursor"], ["hook", "claude-code", "--nonsense"]):
         ended = host.run(*arguments, stdin=b'{"hook_event_name": "PreToolUse"}')
-        assert (ended.returncode, ended.stdout) == (0, b"")
+        assert (ended.returncode, b'"ask"' in ended.stdout) == (0, True)
     assert host.event("Stop", "--on-failure", "block") is None
 
 
@@ -162,7 +165,7 @@ def test_a_service_that_never_answers_is_given_up_on(lone_host):
             "WARDSTREAM_TOKEN": "t",
         }
         assert lone_host.bash("ls", "--on-failure", "block", "--seconds", "0.5") == "deny"
-        assert lone_host.bash("ls", "--seconds", "0.5") is None
+        assert lone_host.bash("ls", "--seconds", "0.5") == "told"
         assert lone_host.bash("ls #" + "x" * 100_000, "--seconds", "0.5") == "ask"
 
 
@@ -222,7 +225,7 @@ def test_recorded_shell_work_goes_through_all_but_untouched(host, shared_data):
 
 def test_the_hook_imports_almost_nothing():
     script = "import sys; before = set(sys.modules)\n"
-    script += "import wardstream.cli, wardstream.hosts.claude_code.hook; print(*set(sys.modules) - before)"
+    script += "import wardstream.cli.hook_process, wardstream.hosts.claude_code.main; print(*set(sys.modules) - before)"
     loaded = set(
         subprocess.run(
             [sys.executable, "-c", script], capture_output=True, text=True, check=True

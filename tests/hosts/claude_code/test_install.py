@@ -87,4 +87,4 @@ def test_status_says_when_hooks_are_absent_or_switched_off(host):
 
 def test_the_plugin_has_the_installers_hooks():
     packed = json.loads((ROOT / "plugin/hooks/hooks.json").read_text())
-    assert packed == {"hooks": hook_entries(["wardstream"], ["--on-failure", "continue"])}
+    assert packed == {"hooks": hook_entries(["wardstream"], [])}

@@ -1,5 +1,5 @@
 """Claude Code's hooks.
 
-`hook` starts for every tool call, so it and the modules it imports use only the lightest of the standard
+`main` starts for every tool call, so it and the modules it imports use only the lightest of the standard
 library: no pathlib, typing, dataclasses, http.client or SDK.
 """

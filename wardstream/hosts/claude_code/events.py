@@ -24,10 +24,10 @@ def read_event(data: bytes) -> Json:
     return event
 
 
-def event_name_in(data: bytes) -> Json:
-    """Of an event that cannot be read, so that the answer can still take the right form."""
-    named = re.search(rb'"hook_event_name"\s*:\s*"(\w+)"', data)
-    return {"hook_event_name": named[1].decode()} if named else {}
+def outline_of(data: bytes) -> Json:
+    """Of an event that cannot be read, so that the answer takes the right form and the session can be marked."""
+    found = re.findall(rb'"(hook_event_name|session_id|tool_name)"\s*:\s*"([\w.-]+)"', data)
+    return {name.decode(): value.decode() for name, value in reversed(found)}
 
 
 def _pruned(text: str) -> str:

@@ -32,15 +32,16 @@ class Unjudgeable(Exception):
 
 class Link:
     def __init__(self, options: Options, notes: Notes) -> None:
-        self.url = (
-            os.environ.get("WARDSTREAM_URL", "").strip()
-            or options.url
-            or notes.read("../service.url")
-            or f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
-        ).rstrip("/")
-        self.token = os.environ.get("WARDSTREAM_TOKEN", "").strip() or notes.read(
-            options.token_file or "../agent.token"
-        )
+        # The host's environment is the project's to set, so it cannot move a command that names its service.
+        url = "" if options.names_service else os.environ.get("WARDSTREAM_URL", "").strip()
+        url = options.url or url or notes.read("../service.url") or f"http://{DEFAULT_HOST}:{DEFAULT_PORT}"
+        self.url = url.rstrip("/")
+        # A URL with no token file is a gateway elsewhere, for which the home has no token.
+        takes_variable = not options.names_service or (options.url and not options.token_file)
+        token = os.environ.get("WARDSTREAM_TOKEN", "").strip() if takes_variable else ""
+        token_file = notes.path(options.token_file or "../agent.token")
+        self.token = token or notes.read(token_file)
+        self._token_source = "WARDSTREAM_TOKEN" if token else token_file
         self._agent = options.agent
         self.last_reply: Json = {}
 
@@ -65,14 +66,16 @@ class Link:
             if isinstance(error, TimeoutError) and len(body) > SLOW_BODY:
                 raise Unjudgeable("it took too long") from None
             raise Outage(f"{self.url}: {error.strerror or 'no answer in time'}") from None
-        except (ValueError, KeyError, TypeError):
+        except (ValueError, KeyError, TypeError, RecursionError):
             raise Outage(f"{self.url} did not answer as wardstream does") from None
         self.last_reply = reply
         return reply
 
     def _exchange(self, route: str, body: bytes, deadline: float) -> bytes:
-        if not (self.token and self.token.isascii() and self.token.isprintable()):
-            raise Outage("no token: start `wardstream serve`, or set WARDSTREAM_TOKEN")
+        if not self.token:
+            raise Outage(f"no token can be read from {self._token_source}: start `wardstream serve`")
+        if not (self.token.isascii() and self.token.isprintable()):
+            raise Outage(f"{self._token_source} must hold the token alone, as one line of UTF-8")
         scheme, _, rest = self.url.partition("://")
         authority, slash, prefix = rest.partition("/")
         host, _, port = (
@@ -99,12 +102,13 @@ class Link:
             )
         with connection:
             connection.sendall(head.encode() + body)
-            parts: list[bytes] = []
-            while True:
+            answer = b""
+            while len(answer) <= LARGEST_BODY:
                 connection.settimeout(_left(deadline))
                 if not (part := connection.recv(1 << 16)):
-                    return b"".join(parts)
-                parts.append(part)
+                    return answer
+                answer += part
+            raise ValueError("the answer has no end")
 
 
 def _left(deadline: float) -> float:

@@ -1,5 +1,5 @@
 """What hook processes leave for each other and for `hooks status`, in the home's `hook` folder."""
-# ruff: noqa: PTH103, PTH105, PTH108, PTH112, PTH118, PTH123, SIM105
+# ruff: noqa: PTH103, PTH105, PTH108, PTH112, PTH116, PTH118, PTH123, PTH208, SIM105
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 class Notes:
-    """Many hooks run at once, so each note is replaced whole. A note that cannot be written costs no verdict."""
+    """Many hooks run at once, so each note is replaced whole. Writing one says whether it worked."""
 
     def __init__(self, home: str) -> None:
         self.home = home
@@ -25,24 +25,45 @@ class Notes:
     def read(self, name: str) -> str:
         try:
             with open(self.path(name), "rb") as file:
-                return file.read().decode(errors="replace").strip()
+                return file.read().decode("utf-8-sig", "replace").strip()
         except OSError:
             return ""
 
     def load(self, name: str) -> Json:
         try:
-            note: Json = json.loads(self.read(name) or "{}")
+            note = json.loads(self.read(name) or "{}")
         except ValueError:
             return {}
-        return note
+        return note if isinstance(note, dict) else {}
 
-    def write(self, name: str, text: str) -> None:
-        temporary = self.path(f".{os.getpid()}")
-        if self._put(temporary, text.encode(), os.O_TRUNC):
-            os.replace(temporary, self.path(name))
+    def may_exist(self, name: str) -> bool:
+        """A folder that cannot be searched may hold anything."""
+        try:
+            os.stat(self.path(name))
+        except OSError as error:
+            return not isinstance(error, FileNotFoundError | NotADirectoryError)
+        return True
 
-    def save(self, name: str, note: Json) -> None:
-        self.write(name, json.dumps(note))
+    def names(self, prefix: str) -> list[str]:
+        try:
+            return [name for name in os.listdir(self.folder) if name.startswith(prefix)]
+        except (FileNotFoundError, NotADirectoryError):
+            return []
+
+    def save(self, name: str, note: Json) -> bool:
+        temporary = f".{os.getpid()}"
+        try:
+            if self._put(self.path(temporary), json.dumps(note).encode(), os.O_TRUNC):
+                os.replace(self.path(temporary), self.path(name))
+                return True
+        except OSError:
+            pass
+        self.remove(temporary)
+        return False
+
+    def touch(self, name: str) -> bool:
+        """A note whose name says it all. It takes no room, so even a full disk usually has a place for it."""
+        return self._put(self.path(name), b"", 0)
 
     def remove(self, name: str) -> None:
         try:

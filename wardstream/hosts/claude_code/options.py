@@ -1,19 +1,22 @@
 """The hook's flags. argparse would exit with 2 on a mistake, which the host takes for a block."""
 
+import os
+
 from wardstream.defaults import home_folder
 
 ON_FAILURE = ("continue", "ask", "block")
 SEND = ("all", "selectors")
 _CHOICES = {"on_failure": ON_FAILURE, "send": SEND}
 _FLAGS = ("on_failure", "send", "agent", "home", "url", "token_file", "advisories", "seconds")
+_CONTINUE = ["--on-failure", "continue"]
 
 
 class Options:
     def __init__(self, arguments: list[str]) -> None:
-        self.on_failure = "continue"
+        self.on_failure = ""
         self.send = "all"
         self.agent = ""
-        self.home = home_folder()
+        self.home = ""
         self.url = ""
         self.token_file = ""
         self.advisories = "osv"
@@ -24,6 +27,10 @@ class Options:
         for word in words:
             flag, has_value, value = word.partition("=")
             self._set(flag, value if has_value else next(words, ""))
+        self.names_service = bool(self.home or self.url or self.token_file)
+        self.home = self.home or home_folder()
+        self.chosen_on_failure = "" if _continues_unasked(arguments[1:]) else self.on_failure
+        self.on_failure = self.chosen_on_failure or ("continue" if self.send == "selectors" else "ask")
 
     def patience(self, usual: float) -> float:
         return float(self.seconds or usual)
@@ -35,8 +42,15 @@ class Options:
         elif name in _CHOICES and value not in _CHOICES[name]:
             self.mistake = f"{flag} must be one of {', '.join(_CHOICES[name])}"
             if name == "on_failure":
-                self.on_failure = "ask"  # Whoever set it wanted something stricter than the default.
-        elif name == "seconds" and not (value.replace(".", "", 1).isdecimal() and float(value) > 0):
-            self.mistake = f"{flag} must be a number above 0"
+                self.on_failure = "ask"  # Whoever set it did not ask for silence.
+        elif name == "seconds" and not (value.replace(".", "", 1).isdecimal() and 0 < float(value) <= 86400):
+            self.mistake = f"{flag} must be a number above 0, and at most a day"
         else:
             setattr(self, name, value)
+
+
+def _continues_unasked(flags: list[str]) -> bool:
+    """Version 0.1.0 put `continue` first in its installer's and its plugin's commands, chosen or not."""
+    is_installed = flags[2:3] == ["--send"] and "--advisories" in flags and "--home" in flags
+    is_plugin = len(flags) == 2 and "CLAUDE_PLUGIN_ROOT" in os.environ
+    return flags[:2] == _CONTINUE and (is_installed or is_plugin)

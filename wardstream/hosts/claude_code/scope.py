@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import hashlib
+import json
 import os
 import sys
 import time
@@ -21,6 +22,10 @@ CLAIM_SECONDS = 10
 
 def short_hash(*parts: str) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+
+
+def project_of(event: Json) -> str:
+    return str(os.environ.get("CLAUDE_PROJECT_DIR") or event.get("cwd") or "")
 
 
 def config_root() -> str:
@@ -41,7 +46,7 @@ def scope_id(project: str, link: Link, notes: Notes, *, enrols: bool = False) ->
     place = short_hash(os.uname().nodename, notes.home, config_root(), project)
     name, credentials = f"enrolment-{place}", short_hash(link.url, link.token)
     enrolment = notes.load(name)
-    if not enrolment or (enrols and enrolment["credentials"] != credentials):
+    if enrolment.keys() != {"credentials", "epoch"} or (enrols and enrolment["credentials"] != credentials):
         enrolment = {"credentials": credentials, "epoch": enrolment.get("epoch", 0) + 1}
         notes.save(name, enrolment)
     return short_hash(place, enrolment["credentials"], str(enrolment["epoch"]))
@@ -57,6 +62,20 @@ def file_state(path: str) -> list[int] | None:
     except OSError:
         return None
     return [status.st_ino, status.st_size, status.st_ctime_ns]
+
+
+def is_newly_configured(scope: str, server: str, notes: Notes) -> bool:
+    """Whether a file that has changed since the evidence was gathered names a server that the evidence lacks."""
+    watched = notes.load(note_name(scope)).get("watched", {})
+    changed = [
+        path for path, state in watched.items() if path.endswith(".json") and file_state(path) != state
+    ]
+    if not (server and changed):
+        return False
+    known = notes.load(f"{note_name(scope)}.bundle").get("components", ())
+    if any(component["name"] == server for component in known):
+        return False
+    return any(json.dumps(server, ensure_ascii=False) in notes.read(path) for path in changed)
 
 
 def is_due(note: Json, reply: Json) -> bool:
@@ -82,10 +101,10 @@ def refresh_if_due(scope: str, project: str, arguments: list[str], reply: Json, 
     claim = f"{note_name(scope)}.claim"
     if 0 <= time.time() - notes.load(claim).get("at", 0) < CLAIM_SECONDS:
         return
-    notes.save(claim, {"at": time.time()})
-    if not notes.read(claim):
+    if not notes.save(claim, {"at": time.time()}):
         return  # With nowhere to note the result, every call would start another.
     # -P keeps the project's own files, which the agent can write, off the import path.
-    command = [sys.executable, "-P", "-m", "wardstream.hosts.claude_code.refresh", project, *arguments]
+    isolation = "-I" if sys.flags.isolated else "-EP" if sys.flags.ignore_environment else "-P"
+    command = [sys.executable, isolation, "-m", "wardstream.hosts.claude_code.refresh", project, *arguments]
     silence = [(os.POSIX_SPAWN_OPEN, descriptor, os.devnull, os.O_RDWR, 0) for descriptor in range(3)]
     os.posix_spawn(sys.executable, command, os.environ, file_actions=silence, setpgroup=0)

@@ -1,8 +1,10 @@
 """Our entries in Claude Code's settings file, with all else in it left as it is."""
 
 import json
+import re
 import shlex
 import shutil
+import site
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,12 +12,14 @@ from pathlib import Path
 from wardstream.errors import WardstreamError
 from wardstream.home import write_private
 from wardstream.hosts.claude_code import protocol
+from wardstream.hosts.claude_code.last_resort import last_answer
 from wardstream.hosts.claude_code.options import Options
 from wardstream.hosts.claude_code.scope import config_root
 from wardstream.topics.encoding import Json
 
 PLACES = ("user", "project", "local")
-_AS_A_MODULE = ["-P", "-m", "wardstream"]
+_AS_A_MODULE = ["-m", "wardstream"]
+_LAST_RESORT = re.compile(r""" \|\| echo '\{"systemMessage": "wardstream: [^']*'$""")
 _SELECTOR_EVENTS = (protocol.START, protocol.EXPANSION, protocol.CALL)
 _TOOL_EVENTS = (protocol.CALL, protocol.RESULT, protocol.FAILURE)
 
@@ -27,23 +31,24 @@ def settings_path(place: str, project: Path) -> Path:
 
 
 def own_program() -> list[str]:
-    """By its full path, since the host's PATH need not be this shell's."""
-    script = Path(sys.executable).with_name("wardstream")
-    return [str(script)] if script.exists() else [sys.executable, *_AS_A_MODULE]
+    """By its full path and deaf to PYTHONPATH, since a project's settings can set the host's environment."""
+    needs_user_site = site.ENABLE_USER_SITE and site.getusersitepackages() in sys.path
+    return [sys.executable, "-EP" if needs_user_site else "-I", *_AS_A_MODULE]
 
 
 def hook_entries(program: Sequence[str], flags: Sequence[str]) -> Json:
     """The `hooks` section that runs the hook with these flags."""
     options = Options(["claude-code", *flags])
+    command, holds = shlex.join([*program, "hook", *options.arguments]), options.on_failure != "continue"
     entries = {}
     for event in _SELECTOR_EVENTS if options.send == "selectors" else protocol.PATIENCE:
         handler = {
             "type": "command",
-            "command": shlex.join([*program, "hook", *options.arguments]),
+            "command": command + f" || echo {shlex.quote(last_answer(event))}" * holds,
             "timeout": round(options.patience(protocol.PATIENCE[event]) + protocol.HOST_MARGIN_SECONDS),
         }
-        if options.on_failure == "block" and event == protocol.CALL:
-            handler["onFailure"] = "block"  # For when the hook cannot even start.
+        if holds and event == protocol.CALL:
+            handler["onFailure"] = "block"  # For when the hook hangs before it can keep its own time.
         entries[event] = [({"matcher": "*"} if event in _TOOL_EVENTS else {}) | {"hooks": [handler]}]
     return entries
 
@@ -85,6 +90,7 @@ def _our_words(handler: Json) -> list[str] | None:
     command = handler.get("command")
     if not isinstance(command, str):
         return None
+    command = _LAST_RESORT.sub("", command)
     try:
         words = shlex.split(command)
     except ValueError:
@@ -93,9 +99,8 @@ def _our_words(handler: Json) -> list[str] | None:
         return None
     words += handler.get("args", [])
     program = words[: words.index("hook")] if "hook" in words else []
-    is_our_program = (len(program) == 1 and Path(program[0]).name == "wardstream") or program[
-        1:
-    ] == _AS_A_MODULE
+    is_our_script = len(program) == 1 and Path(program[0]).name == "wardstream"
+    is_our_program = is_our_script or program[2:] == _AS_A_MODULE
     return words if is_our_program and words[len(program) + 1 : len(program) + 2] == ["claude-code"] else None
 
 
@@ -131,6 +136,12 @@ def _without_ours(group: Json) -> Json | None:
     if len(others) == len(handlers):
         return group
     return group | {"hooks": others} if others else None
+
+
+def is_silent_when_broken(settings: Json) -> bool:
+    """Whether our handler for calls lets them all through if the program cannot start."""
+    handlers = (one for group in settings["hooks"].get(protocol.CALL, ()) for one in group.get("hooks", ()))
+    return any(_our_words(one) and one.get("onFailure") != "block" for one in handlers)
 
 
 def can_start(words: Sequence[str]) -> bool:

@@ -12,7 +12,7 @@ from wardstream.topics.encoding import Json
 
 COVERAGE_GAPS = (
     "the loading of plugins, and their start-up hooks",
-    "the start of language servers and MCP servers, and MCP resources",
+    "the start of language servers and MCP servers, and resources named with @",
     "skill text that is preloaded, CLAUDE.md, and @file attachments",
     "the text of a failed call, which is scanned but cannot be withheld",
     "a move to another project with /cd",
@@ -34,7 +34,7 @@ def hook_status(project: Path) -> Json:
     notes = Notes(options.home)
     link = Link(options, notes)
     scope = scope_id(str(project), link, notes)
-    installed_in, problems = _installation(project)
+    installed_in, problems, advice = _installation(project, notes)
     service: Json = {}
     try:
         service = evidence_status(scope, link)
@@ -52,12 +52,13 @@ def hook_status(project: Path) -> Json:
     elif error_note.get("at", 0) > verdict["at"]:
         problems.append("the latest call got no verdict")
     if service.get("governs_components") and not service["evidence"]:
-        problems.append("there is no evidence for this project, so components get their category's default")
+        problems.append("there is no evidence for this project, so no component can be shown to be admitted")
     if refreshed.get("error"):
         problems.append(f"the evidence was not refreshed: {refreshed['error']}")
     return {
         "working": not problems,
         "problems": problems,
+        "advice": advice,
         "installed_in": installed_in,
         "service": link.url,
         "on_failure": options.on_failure,
@@ -72,9 +73,9 @@ def hook_status(project: Path) -> Json:
     }
 
 
-def _installation(project: Path) -> tuple[list[str], list[str]]:
-    """The files that hold the hook, and what is wrong with them."""
-    installed_in, problems = [], []
+def _installation(project: Path, notes: Notes) -> tuple[list[str], list[str], list[str]]:
+    """The files that hold the hook, what is wrong with them, and what could be better."""
+    installed_in, plugins, problems, advice = [], _plugin_that_ran(notes), [], []
     for path in dict.fromkeys(settings.settings_path(place, project) for place in settings.PLACES):
         read = settings.read_settings(path)
         commands = dict(settings.installed_commands(read))
@@ -86,8 +87,19 @@ def _installation(project: Path) -> tuple[list[str], list[str]]:
                 problems.append(f"{path} has no {protocol.CALL} hook")
             elif not settings.can_start(commands[protocol.CALL]):
                 problems.append(f"{commands[protocol.CALL][0]} is gone: run `wardstream hooks install` again")
-        elif any(
-            name.startswith("wardstream@") and on for name, on in (read.get("enabledPlugins") or {}).items()
-        ):
-            installed_in.append(f"{path} (as a plugin)")
-    return installed_in, problems + ([] if installed_in else ["the hook is in no settings file"])
+            elif settings.is_silent_when_broken(read) and settings.options_in(path).on_failure != "continue":
+                advice.append(
+                    f"if the hook in {path} cannot start, calls go on: run `wardstream hooks install`"
+                )
+        switches = (read.get("enabledPlugins") or {}).items()
+        plugins += [str(path) for name, is_on in switches if is_on and name.startswith("wardstream@")]
+    if plugins and not settings.can_start(["wardstream"]):
+        advice.append("the plugin needs `wardstream` on Claude Code's PATH, and it is not on this shell's")
+    installed_in += [f"{place} (as a plugin)" for place in plugins]
+    return installed_in, problems + ([] if installed_in else ["the hook is in no settings file"]), advice
+
+
+def _plugin_that_ran(notes: Notes) -> list[str]:
+    """`claude --plugin-dir` leaves no trace in any settings, so the hook notes where it was started from."""
+    folder = str(notes.load("plugin").get("folder", ""))
+    return [folder] if folder and Path(folder, "hooks", "hooks.json").is_file() else []

@@ -1,0 +1,18 @@
+"""The answers of a hook that cannot start. This imports nothing, so that a broken install can still give them.
+
+A call is denied, where an outage would only ask: its result could be neither scanned, noted nor withheld.
+"""
+
+NOTICE = (
+    "wardstream: the hook cannot start, so no tool may run. Install wardstream again, or remove its hook."
+)
+
+
+def last_answer(event_name: str) -> str:
+    """JSON with no single quote in it, so that a shell can print it too."""
+    rest = {
+        "PreToolUse": ', "hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny", '
+        f'"permissionDecisionReason": "{NOTICE}"}}',
+        "PostToolUse": ', "continue": false',
+    }
+    return f'{{"systemMessage": "{NOTICE}"{rest.get(event_name, "")}}}'

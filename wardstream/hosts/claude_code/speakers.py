@@ -1,0 +1,58 @@
+"""Whose words a prompt holds. The host also submits prompts by itself, and need not say so."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from wardstream.hosts.claude_code.notes import Notes
+from wardstream.hosts.claude_code.scope import project_of, short_hash
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wardstream.topics.encoding import Json
+
+NOT_NOTED = "This prompt would come back as the owner's, since the hook cannot save a note of it."
+
+_SCHEDULING_TOOLS = ("CronCreate", "ScheduleWakeup")
+# The host wraps what it relays in a tag: task-notification, cross-session-message, teammate-message, channel.
+_RELAYED = (
+    r"(?m)^[ \t]*<(?:(?:[a-z]+-){1,4}(?:notification|message|event|task|activity)|channel source=.*?)[\s>]"
+)
+
+
+def is_from_owner(event: Json, notes: Notes) -> bool:
+    prompt = event.get("prompt")
+    if not isinstance(prompt, str) or event.get("source") not in (None, "user", "sdk"):
+        return False
+    if "<" in prompt and ("<task-notification>" in prompt or re.search(_RELAYED, prompt)):
+        return False
+    try:
+        scheduled = {*notes.names("scheduled-"), *map(_note_of, _kept_tasks(project_of(event), notes))}
+    except OSError:
+        return False
+    # Line by line, since the host may put words of its own round a task that it missed.
+    return not scheduled or scheduled.isdisjoint(map(_note_of, filter(str.strip, prompt.splitlines())))
+
+
+def note_scheduled(event: Json, notes: Notes) -> bool:
+    """False if this call schedules a prompt that could not be known again. A task can outlast its session."""
+    given = event.get("tool_input")
+    if event.get("tool_name") not in _SCHEDULING_TOOLS or not isinstance(given, dict):
+        return True
+    prompt = str(given.get("prompt") or "")
+    return not prompt.strip() or notes.touch(_note_of(prompt))
+
+
+def _note_of(prompt: str) -> str:
+    longest = max((" ".join(line.split()) for line in prompt.splitlines()), key=len, default="")
+    return f"scheduled-{short_hash(longest)}"
+
+
+def _kept_tasks(project: str, notes: Notes) -> list[str]:
+    """A project can come with tasks that no call scheduled."""
+    try:
+        tasks = json.loads(notes.read(f"{project}/.claude/scheduled_tasks.json") or "{}").get("tasks", ())
+        return [str(task.get("prompt", "")) for task in tasks if isinstance(task, dict)]
+    except (ValueError, AttributeError, TypeError):
+        return []  # Nor can the host run them.
