@@ -5,8 +5,10 @@ BIN := .venv/bin
 INSTALLED := .venv/.installed
 # An environment of its own, so that `make test` never needs torch.
 TORCH_ENV ?= .cache/torch-env
+CLAUDE_CODE_VERSION := 2.1.358
+CLAUDE_CODE := .cache/hosts/claude-code-$(CLAUDE_CODE_VERSION)
 
-.PHONY: demo demo-kafka test test-torch lint schemas replay chaos bench eval
+.PHONY: demo demo-kafka test test-hosts test-torch lint schemas replay chaos bench eval
 
 demo: $(INSTALLED)
 	$(BIN)/wardstream demo
@@ -16,6 +18,14 @@ demo-kafka: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest -q $(if $(DATA),--data="$(DATA)")
+
+test-hosts: $(INSTALLED) $(CLAUDE_CODE)/.installed
+	CLAUDE_CODE_PREFIX="$(CLAUDE_CODE)" $(BIN)/pytest -q tests/real_hosts
+
+$(CLAUDE_CODE)/.installed:
+	npm install --ignore-scripts --no-package-lock --no-audit --no-fund --prefix "$(CLAUDE_CODE)" \
+	  @anthropic-ai/claude-code@$(CLAUDE_CODE_VERSION)
+	touch $@
 
 test-torch: $(TORCH_ENV)/bin/python
 	$< -m pip install -q -c constraints.txt -e '.[torch,train,dev]'
