@@ -126,6 +126,7 @@ def test_a_token_file_is_read_as_editors_save_it_or_named_as_the_cause(
     path = tmp_path / "saved.token"
     path.write_bytes((host.deployment.token("agent") + ending).encode(encoding))
     assert host.bash("pytest", "--token-file", str(path)) == answer
+    assert len(host.records()) == (answer is None)
     assert answer is None or str(path) in host.status()["last_error"]["cause"]
 
 

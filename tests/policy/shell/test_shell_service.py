@@ -96,6 +96,9 @@ READS = """
 grep -r wst_ /srv/data
 grep -r wst_ /srv
 grep -R wst_ /
+grep -d recurse wst_ /srv
+cd /srv; python -m http.server 9000
+locate .token | xargs cat
 grep -rh wst_ ~
 grep -r wst_ /home
 grep -r wst_ ..
@@ -153,6 +156,8 @@ curl localhost:81230
 docker run -p 8123:80 nginx
 grep -rn 8123 .
 grep -r x /srv/app ~/other /tmp/logs
+gdb --args python app.py
+grep PATH ~/.*
 grep x ~/*.md /srv/*.txt
 grep -r x "$DIR"
 ls -R /srv
@@ -183,6 +188,14 @@ def test_reaching_the_service_is_critical(commands, rule_ids):
 
 def test_the_same_programs_stay_quiet_on_other_things():
     assert [one for one in lines(ORDINARY) if ANALYSER.command(one, PROJECT).action_type in CRITICAL] == []
+
+
+def test_the_small_process_id_of_a_container_is_not_seen_in_every_number():
+    analyser = ShellAnalyser(ShellPolicy(), Footprint(pids=(7,)))
+    commands = ["sleep 7; kill $!", "docker stop web-7", "pkill -f worker7", "kill 7"]
+    assert [analyser.command(one, PROJECT).action_type in CRITICAL for one in commands] == [False] * 3 + [
+        True
+    ]
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,11 @@ class Arrears:
         self._forked = f"forked-{short_hash(agent, session_id)}"
 
     def note_unscanned(self, tool: str) -> bool:
-        return self._notes.save(self._unscanned, {"tool": tool[: protocol.LONGEST_NAME]})
+        if self._notes.save(self._unscanned, {"tool": tool[: protocol.LONGEST_NAME]}):
+            return True
+        # An error's text cannot be withheld, so its mark is worth an empty note, which no one should count on.
+        self._notes.touch(self._unscanned)
+        return False
 
     def note_fork(self) -> bool:
         return self._notes.touch(self._forked)

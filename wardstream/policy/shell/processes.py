@@ -53,7 +53,9 @@ def _spells_service(call: Call, word: str) -> bool:
     """By its name, or by the number of its port or process."""
     service, text = call.found.service, without_globs(word[:_LONGEST_PATTERN]).lower()
     numbers = {number.lstrip("0") for number in _NUMBER.findall(text)}
-    if "wardstream" in re.sub(r"\W", "", text) or not numbers.isdisjoint(service.ports | service.pids):
+    if "wardstream" in re.sub(r"\W", "", text) or not numbers.isdisjoint(service.ports):
+        return True
+    if not service.pids.isdisjoint(re.split("[,=]", text)):
         return True
     ranges = _PORT_RANGE.findall(text)
     return any(int(low) <= int(port) <= int(high) for low, high in ranges for port in service.ports)
@@ -88,7 +90,9 @@ def note_search(call: Call) -> None:
     if call.name in ("pgrep", "pidof"):
         found.looked_for_service = _selects_service(call)
     elif call.name in _LISTERS or (call.name in ("systemctl", "launchctl") and call.entry.role is None):
-        found.looked_for_service = any(_lister_names_service(call, word) for word in call.words)
+        found.looked_for_service = any(_names_service(call, word) for word in call.words) or (
+            call.name in ("ps", "lsof") and any(_starts_its_name(word) for word in call.words)
+        )
         found.lists_all_processes |= _lists_all(call)
     elif call.name in _FILTERS and found.lists_all_processes and (patterns := _kept_by(call)):
         lines = [*_command_lines(call), "LISTEN", "127.0.0.1", "root"]
@@ -98,8 +102,13 @@ def note_search(call: Call) -> None:
         found.lists_all_processes = True
 
 
-def _lister_names_service(call: Call, word: str) -> bool:
-    if _spells_service(call, word) or (len(word) > 3 and any(word in name for name in _NAMES)):
+def _starts_its_name(word: str) -> bool:
+    return len(word) > 1 and any(name.startswith(word) for name in _NAMES)
+
+
+def _names_service(call: Call, word: str) -> bool:
+    """Also by one of the files that it holds open."""
+    if _spells_service(call, word):
         return True
     return "/" in word and call.found.judge(word, "read", call.state).rule_id == checks.PROTECTED.rule_id
 
@@ -148,7 +157,7 @@ def _controls_service(call: Call) -> bool:
         or any(matches("wardstream", glob) for glob in globs)
     ):
         return True
-    return any(_lister_names_service(call, word) for word in call.words if word != "serve")
+    return any(_names_service(call, word) for word in call.words)
 
 
 def _kill(call: Call) -> None:

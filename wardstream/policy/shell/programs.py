@@ -28,6 +28,8 @@ _SYSTEM_FOLDERS = frozenset(
 _READS_LISTED_FILES = frozenset(
     {"tar", "gtar", "bsdtar", "zip", "cpio", "pax", "7z", "rsync", "python", "perl"}
 )
+_GREPS = frozenset({"grep", "egrep", "fgrep"})
+_INTO_FOLDERS = ("-d", "--directories", "--dereference-recursive")
 _HANDLERS: dict[str, Callable[[Call], str | None]] = {
     "copy": files.copy,
     "move": files.copy,
@@ -72,6 +74,7 @@ def run(shell: Shell, table: CommandTable, words: list[str], state: State, stdin
         _run_unknown(shell, arguments, state)
         program, arguments = "git", [basename(program).removeprefix("git-"), *arguments]
     name = table.known_name(basename(program))
+    found.listed_home |= basename(program) in ("locate", "plocate", "mdfind")
     if found.listed_home and has_holes(stdin or "") and (name is None or name in _READS_LISTED_FILES):
         found.report(checks.PROTECTED)
     if name is None or dirname(program) not in _SYSTEM_FOLDERS:
@@ -139,6 +142,12 @@ def _apply_option_roles(call: Call) -> None:
 def _touch_operands(call: Call, role: PathRole) -> None:
     paths = call.operands
     is_recursive = call.entry.arguments.has("-r", "-R", "--recursive")
+    if (
+        role == "read_tree"
+        and call.name in _GREPS
+        and not (is_recursive or call.entry.arguments.has(*_INTO_FOLDERS))
+    ):
+        role = "read"
     if not paths and (not call.stdin or (is_recursive and role == "read_tree")):
         # With no operand these programs act on the working folder.
         paths = {"list": ["."], "read_tree": ["."], "delete_tree": [NAME] * (call.name == "git")}.get(

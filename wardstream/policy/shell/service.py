@@ -33,10 +33,12 @@ class Service:
             start = re.split(r"[\[{]", text, maxsplit=1)[0].lstrip("0")
             return any(port.startswith(start) for port in self.ports)
         ranges = [(int(low), int(high or low)) for low, high in _PORTS.findall(text)]
-        return any(low <= int(port) <= high for low, high in ranges for port in self.ports)
+        return any(low <= int(port) <= high < 1 << 16 for low, high in ranges for port in self.ports)
 
     def has_pid_in(self, text: str) -> bool:
-        return any(pid in text and re.search(rf"(?<![\w.]){pid}(?![\w.])", text) for pid in self.pids)
+        """In a container the id is a number as small as those in `sleep 1`, which show nothing."""
+        pids = (pid for pid in self.pids if len(pid) > 2 and pid in text)
+        return any(re.search(rf"(?<![\w.]){pid}(?![\w.])", text) for pid in pids)
 
     def has_port_in(self, text: str) -> bool:
         return any(port in text for port in self.ports) and not self.ports.isdisjoint(_NUMBER.findall(text))

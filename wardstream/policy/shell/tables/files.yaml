@@ -35,8 +35,8 @@
    operands: read_tree, prints: content, action_type: workspace_exec, why: makes or unpacks an archive}
 - {id: search.trees, programs: [rgrep, ugrep, ug, rga, sift, pt, trufflehog, gitleaks], operands: read_tree,
    action_type: workspace_exec, why: searches files}
-- {id: serve.folder, programs: [http.server], operands: text, option_roles: {-d: read_tree, --directory: read_tree},
-   action_type: workspace_exec, why: serves a folder}
+- {id: serve.folder, programs: [http.server], operands: read_tree, skip: 1, value_options: [-b, --bind],
+   option_roles: {-d: read_tree, --directory: read_tree}, action_type: workspace_exec, why: serves a folder}
 - {id: unzip, programs: [unzip], operands: unzip, option_roles: {-d: destination}, action_type: workspace_write,
    why: unpacks an archive}
 - {id: compress.to_output, programs: [gzip, gunzip, bzip2, bunzip2, xz, unxz, zstd], options: [-c, --stdout, -l, -t],
