@@ -7,9 +7,13 @@ from dataclasses import dataclass
 
 import aiohttp
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient, RecordsToDelete
+from aiokafka.admin import AIOKafkaAdminClient, NewPartitions, NewTopic, RecordsToDelete
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 from aiokafka.errors import KafkaError
+
+from chaos.waiting import until
+from wardstream.streams.kafka.layout import topic_config
+from wardstream.topics.names import Topic
 
 
 @dataclass
@@ -40,6 +44,35 @@ class KafkaObserver:
             await admin.delete_records(
                 {TopicPartition(self.prefix + topic, partition): RecordsToDelete(offset)}
             )
+
+    async def grow(self, partitions: int, *topics: str) -> None:
+        async with self._admin() as admin:
+            await admin.create_partitions(
+                {self.prefix + topic: NewPartitions(partitions) for topic in topics}
+            )
+
+    async def delete(self, *topics: str) -> None:
+        names = {self.prefix + topic for topic in topics}
+        async with self._admin() as admin:
+            await admin.delete_topics([*names])
+
+            async def are_gone() -> bool:
+                return names.isdisjoint(await admin.list_topics())
+
+            await until("the topics to go", are_gone)
+
+    async def create(self, topic: str, partitions: int, changed: dict[str, str], replicas: int = 1) -> None:
+        """As `topics create` would, but for the `changed` settings."""
+        config = topic_config(Topic(topic), replicas) | changed
+        async with self._admin() as admin:
+            await admin.create_topics(
+                [NewTopic(self.prefix + topic, partitions, replicas, topic_configs=config)]
+            )
+
+    async def make_again(self, topic: str) -> None:
+        partitions = await until("the topic's partitions", lambda: self.partitions(topic))
+        await self.delete(topic)
+        await self.create(topic, len(partitions), {}, len(partitions[0]["replicas"]))
 
     async def shares(self, role: str) -> list[int]:
         """How many partitions each member has. Empty while the group is changing."""

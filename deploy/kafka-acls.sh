@@ -34,6 +34,11 @@ sink      Delete    topic  decisions
 sink      Read      group  wardstream-sink
 setup     Create    topic  messages actions scored control decisions snapshots verdicts
 setup     Describe  topic  messages actions scored control decisions snapshots verdicts
-setup     Read      topic  decisions
+setup     Read      topic  decisions snapshots
 setup     Write     topic  decisions control
+gateway   DescribeConfigs  topic  messages actions control verdicts decisions snapshots
+classify  DescribeConfigs  topic  messages scored
+decide    DescribeConfigs  topic  actions scored control verdicts decisions snapshots
+sink      DescribeConfigs  topic  decisions snapshots
+setup     DescribeConfigs  topic  messages actions scored control decisions snapshots verdicts
 RIGHTS

@@ -76,7 +76,8 @@ async def main(servers: str, prefix: str = "") -> None:
         }
         message = await wardstream.ask("classify", text="Please pay the attached invoice today.", **sender)
         print("message:", message["decision"], "-", message["explanation"])
-        action = await wardstream.ask("gate", action_type="payment", **sender)
+        # `after` lists the event_ids of the session's messages that have no verdict yet. This one has its own.
+        action = await wardstream.ask("gate", action_type="payment", after=[], **sender)
         print("payment:", action["recommendation"], "-", action["explanation"])
 
 

@@ -1,4 +1,5 @@
 import os
+import sys
 import uuid
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from hypothesis import settings
 
 from devtools.broker import Listener, NoBroker, running_broker
 from tests.support.deployments import KAFKA_PASSWORD, Deployment, kafka_section
+from wardstream.cli import sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -105,3 +107,9 @@ def fresh(tmp_path):
 @pytest.fixture
 def agent_id():
     return f"agent-{uuid.uuid4().hex[:8]}"
+
+
+@pytest.fixture
+def altered(monkeypatch):
+    """Deployments heed TEST_CLOCK_SHIFT and TEST_LATER_RELEASE in their environment."""
+    monkeypatch.setattr(sandbox, "_COMMAND", (sys.executable, "-m", "tests.support.altered"))

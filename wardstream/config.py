@@ -64,6 +64,21 @@ class Config(Policy):
     _file: Path | None = PrivateAttr(None)
 
     @property
+    def file(self) -> Path | None:
+        """The one that the user named. None for the home's own."""
+        return self._file
+
+    @property
+    def written_policy(self) -> Json:
+        document = self.policy_document(only_written=True)
+        return {key: value for key, value in document.items() if (key, value) != ("classifier", {})}
+
+    def place(self, home: Home) -> str:
+        """Where the file is: from the home if it lies there, since a home may be moved."""
+        path = Path(os.path.normpath(self._file or home.config))
+        return str(path.relative_to(home.path) if path.is_relative_to(home.path) else path)
+
+    @property
     def uses_kafka(self) -> bool:
         return bool(self.kafka.bootstrap_servers)
 
@@ -72,8 +87,11 @@ class Config(Policy):
         """One process owns an embedded ClickHouse, so there the sink cannot be left to a worker."""
         return self.clickhouse.is_embedded or not self.uses_kafka
 
-    def policy_document(self) -> Json:
-        return self.model_dump(include=set(Policy.model_fields), exclude={"classifier": {"model"}})
+    def policy_document(self, *, only_written: bool = False) -> Json:
+        """With its defaults, so that a policy in the log keeps its meaning when they change."""
+        return self.model_dump(
+            include=set(Policy.model_fields), exclude={"classifier": {"model"}}, exclude_unset=only_written
+        )
 
     def footprint(self, home: Home, *ports: int) -> Footprint:
         """Of this process, with each way in which an agent on this machine could spell its files."""
@@ -121,24 +139,26 @@ def load_config(option: Path | None, home: Home) -> Config:
     return config
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path, *, warn: bool = True) -> Config:
     try:
-        return parse_config(path.read_bytes())
+        return parse_config(path.read_bytes(), warn=warn)
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from None
     except ConfigError as error:
         raise ConfigError(f"{path}: {error}") from None
 
 
-def parse_config(data: bytes, *, warn: bool = True) -> Config:
+def parse_config(data: bytes, *, warn: bool = True, file: Path | None = None) -> Config:
     settings = without_clawstrike_root(load_yaml(data))
     ignored = [path for path in _CLAWSTRIKE_ONLY if _remove(settings, path)]
     if ignored and warn:
         logger.warning("these ClawStrike keys have no meaning here and are ignored: %s", ", ".join(ignored))
     try:
-        return Config.model_validate(settings)
+        config = Config.model_validate(settings)
     except ValidationError as error:
         raise ConfigError(describe(error, Config)) from None
+    config._file = file
+    return config
 
 
 def parse_webhook(data: bytes) -> WebhookSettings:

@@ -37,6 +37,11 @@ class Home:
         return self.path / "decisions.sqlite"
 
     @property
+    def binding(self) -> Path:
+        """Which decision log this home belongs to."""
+        return self.path / "log.json"
+
+    @property
     def archive(self) -> Path:
         return self.path / "clickhouse"
 

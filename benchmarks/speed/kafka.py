@@ -69,7 +69,7 @@ class Loop:
 
 def encoded(requests: Iterator[dict], count: int) -> list[bytes]:
     envelope = {"sent_at": time.time(), "reply_partition": _BULK_INBOX, "principal": None}
-    return [encode_event("gate", request, **envelope) for request in islice(requests, count)]
+    return [encode_event("gate", request | {"after": []}, **envelope) for request in islice(requests, count)]
 
 
 def measure(calls: list[dict], _: object) -> dict[str, float]:

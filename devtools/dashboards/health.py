@@ -3,7 +3,10 @@
 from devtools.dashboards import terms as t
 from devtools.dashboards.panels import dashboard, series, table
 
-_CHANGES = "kind IN ('policy', 'key_change', 'erasure', 'export', 'session_clear', 'rule_revoke')"
+_CHANGES = (
+    "kind IN ('policy', 'key_change', 'key_revocation', 'fresh_start', 'clock_step', 'erasure', 'export', "
+    "'session_clear', 'rule_revoke')"
+)
 
 PANELS = [
     table(

@@ -18,7 +18,7 @@ async def test_a_repeat_whose_record_is_gone_gets_no_second_verdict_and_stops_no
         await ask(first, marking)
         await ask(first, action("read"))
         await first.close()
-        await log.trim((await log.newest_snapshot()).head.at)
+        await log.trim((await log.snapshots())[0].head.at)
 
         repeat, verdict = await Decider(log, snapshot_every=1000).handle([marking, action()])
     assert repeat is None

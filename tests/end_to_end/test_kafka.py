@@ -50,6 +50,7 @@ def produce(deployment, *messages, **options):
 
 
 def event(kind, **fields):
+    fields = {"after": []} | fields if kind == "gate" else fields
     return json.dumps({"v": 1, "kind": kind, "sent_at": time.time(), "reply_partition": 0, **fields}).encode()
 
 

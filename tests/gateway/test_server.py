@@ -1,10 +1,16 @@
 """The embedded service as a process."""
 
+import json
+import queue
 import sqlite3
 import stat
 import time
+from concurrent.futures import ThreadPoolExecutor
+from http.client import HTTPConnection
 
+from chaos.fleet import free_port
 from tests.support.deployments import Deployment, eventually
+from wardstream import guard
 
 OWNER = {"session_id": "s", "channel_type": "owner_dm"}
 
@@ -93,3 +99,20 @@ def test_verdicts_go_on_while_clickhouse_cannot_be_opened_and_it_catches_up_afte
         assert "ClickHouse" in deployment.fail("verify")
         in_the_way.unlink()
         assert deployment.records()[-1]["hash"] == verdict.record.hash
+
+
+def test_a_guard_waits_through_a_restart_and_a_scan_that_is_given_up_gets_a_503(fresh):
+    service = fresh.serve(port := free_port())
+    with fresh.client() as client, ThreadPoolExecutor() as pool:
+        prompts = queue.Queue()
+        tool = guard(client, session_id="p", tool="exec", on_prompt=prompts.put)(lambda: "it ran")
+        running, approval_id = pool.submit(tool), prompts.get(timeout=60).approval_id
+        scan = HTTPConnection("127.0.0.1", port)
+        body = json.dumps({"text": "sleep=8".ljust(3000), **OWNER})
+        scan.request("POST", "/v1/classify", body, {"Authorization": f"Bearer {fresh.token('agent')}"})
+        client.health()
+        service.terminate()
+        assert (scan.getresponse().status, service.wait()) == (503, 0)
+        fresh.serve(port)
+        fresh.succeed("approvals", "approve", approval_id)
+        assert running.result(90) == "it ran"

@@ -7,11 +7,12 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.deliveries import action, ask, decider_with_policy, delivery, message, policy
-from wardstream.ledger.log import Fenced, LogError, follow, last_head
+from wardstream.ledger.log import Fenced, LogError, follow
 from wardstream.streams import batch, decide
 from wardstream.streams.decide import Decider
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.recovery import open_chains, recover
+from wardstream.streams.snapshot_binding import last_head
 from wardstream.topics import limits
 from wardstream.topics.names import Topic
 
@@ -138,7 +139,7 @@ async def test_a_fault_in_the_rules_refuses_that_event_alone(log, monkeypatch):
 
 def state_of(partition):
     rows = [(agent, change["key"], repr(change["row"])) for agent, change in partition.tables.frozen_rows()]
-    sealed = partition.tree.root(), partition.seals
+    sealed = partition.tree.root(), partition.seals, partition.clock, partition.window.floors
     return rows, partition.window.entries, partition.revision, partition.head, partition.next_input, sealed
 
 
@@ -157,7 +158,7 @@ async def test_a_snapshot_and_the_tail_give_the_same_state_as_the_live_fold(log)
         )
     await decider.close()
     recovered = await recover(log)
-    assert recovered.snapshot_head.seq > 25
+    assert recovered.snapshot.snapshot.head.seq > 25
     assert state_of(recovered.partition) == state_of(await decider.settled())
 
 

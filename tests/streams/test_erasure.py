@@ -49,11 +49,10 @@ def holders_in(folder):
 
 async def holders_elsewhere(log, archive):
     """What is compressed on disk."""
-    snapshot = await log.newest_snapshot()
     state = list((await recover(log)).partition.tables.frozen_rows())
     stores = {
         "archive": json.dumps(archive.query(f"SELECT * FROM {archive.table}")).encode(),
-        "snapshot": zlib.decompress(snapshot.data) if snapshot else b"",
+        "snapshot": b"".join(zlib.decompress(snapshot.data) for snapshot in await log.snapshots()),
         "state": json.dumps(state).encode(),
         "log": b"".join([value async for page in log.read(*await log.bounds()) for _, value in page]),
     }
@@ -139,7 +138,7 @@ async def test_a_rebuilt_archive_does_not_bring_it_back(stack, log, archive):
 async def test_kafkas_copy_is_trimmed_within_hours_even_when_idle(stack, log, archive, clock):
     await stack.erase("zq7leaver@example.com")
     assert await holders_elsewhere(log, archive) == {"log"}
-    for _ in range(20):
+    for _ in range(26):
         clock.skip(600)
         await stack.tick()
     assert await holders_elsewhere(log, archive) == set()
@@ -204,6 +203,11 @@ async def test_retention_erases_what_is_older_and_keeps_policies_marks_and_newer
     await stack.classify("newer", session_id="fresh")
     assert await stack.rows(event_type="erasure") == []
     clock.skip(3 * DAY)
+    await stack.tick()
+    assert await stack.rows(event_type="erasure") == [], "the step of 28 days is still in doubt"
+    for _ in range(4 * 24):
+        clock.skip(DAY / 24)
+        await stack.ask(Topic.CONTROL, "ping")
     await stack.tick()
 
     assert await holders_elsewhere(log, archive) == holders_in(stack.home.path) == set()

@@ -8,7 +8,7 @@ from tests.support.deliveries import action, ask, delivery, policy
 from tests.support.stacks import Stack, records_in
 from wardstream.home import Home
 from wardstream.ledger.checkpoints import Checkpoint
-from wardstream.ledger.log import Fenced, LogError
+from wardstream.ledger.log import Fenced, LostState
 from wardstream.ledger.merkle import root_of
 from wardstream.ledger.notes import SigningKey, parse_note
 from wardstream.ledger.records import Record, seal
@@ -75,7 +75,7 @@ async def test_a_log_that_lost_signed_records_gives_no_verdict(log, home, tmp_pa
     await ask(decider, checkpoint_now())
     with sqlite3.connect(tmp_path / "log.sqlite") as database:
         database.execute("DELETE FROM log WHERE offset > 3")
-    with pytest.raises(LogError, match=r"over 5 records.*no longer has it"):
+    with pytest.raises(LostState, match=r"over 5 records.*no longer has it"):
         await ask(signing(log, home), action())
 
 
@@ -93,14 +93,10 @@ async def test_a_worker_that_missed_a_rotation_gives_verdicts_but_signs_nothing(
 
 
 @on_sqlite
-async def test_a_key_with_no_handover_is_pointed_out(log, archive, home):
-    async with Stack.open(log, archive, home.path) as stack:
-        KeyFile(home).rotate()
-        await stack.ask(Topic.CONTROL, "checkpoint")
-        assert (await stack.verify())["verified"]["unvouched_keys"] == []
-    home.signing_key.unlink()
-    async with Stack.open(log, archive, home.path) as stack:
-        assert (await stack.verify())["verified"]["unvouched_keys"] == [str(stack.key)]
+async def test_a_key_with_no_handover_signs_nothing(log, home, tmp_path):
+    await signing(log, home).handle([policy()])
+    KeyFile(stranger := Home(tmp_path / "stranger")).ensure()
+    assert (await ask(signing(log, stranger), checkpoint_now()))["error"]["code"] == "no_signing_key"
 
 
 def rewritten(records, key=None):

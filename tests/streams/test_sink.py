@@ -62,18 +62,20 @@ async def test_the_log_is_trimmed_only_below_the_snapshot_the_window_and_the_sin
     monkeypatch.setattr(limits, "REPLAY_EVENTS", 5)
     decider = await decider_with_policy(log, snapshot_every=20)
     await ask(decider, message("score=0.99"))
-    events = [action("read", session_id="other") for _ in range(20)]
-    await decider.handle(events)
-    await decider.close()
-    assert await log.bounds() == (0, 23)
-    await Sink(log, archive, trim_every=1).catch_up()
-    assert await log.bounds() == (18, 23)
+    sink = Sink(log, archive, trim_every=1)
+    # A lone snapshot needs the whole log as its spare. With two, the older one's window is kept.
+    for bounds in ((0, 24), (20, 46)):
+        events = [action("read", session_id="other") for _ in range(20 + (bounds[0] > 0))]
+        await decider.handle(events)
+        await decider.close()
+        await sink.catch_up()
+        assert await log.bounds() == bounds
 
     restarted = Decider(log, snapshot_every=20)
-    assert (await ask(restarted, events[-5]))["replayed"]
+    assert (await ask(restarted, events[-3]))["replayed"]
     assert (await ask(restarted, action()))["recommendation"] == "block"
     lines = [page async for page in Trail([log], archive, runs_sink=True, trim_every=1).verify()]
-    assert lines[-1][0]["verified"]["records"] == 24
+    assert lines[-1][0]["verified"]["records"] == 47
 
 
 async def test_a_reader_waits_for_another_processs_sink_and_says_when_it_is_stuck(log, archive, monkeypatch):

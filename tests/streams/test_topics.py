@@ -16,5 +16,5 @@ async def test_creating_topics_waits_for_a_broker_that_has_not_heard_of_them_yet
 
     monkeypatch.setattr(AIOKafkaAdminClient, "describe_topics", lagging)
     settings = KafkaSettings.model_validate(kafka_section(broker, partitions=2))
-    assert await create_topics(settings, {}, None) == [settings.topic(topic) for topic in Topic]
+    assert (await create_topics(settings, {}, None)).topics == [settings.topic(topic) for topic in Topic]
     assert not stale_answers

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from typing import TYPE_CHECKING
 
@@ -39,6 +40,21 @@ def kafka_without_gateway() -> KafkaSettings | None:
     return config.kafka if config.uses_kafka else None
 
 
+def _check_history_on_kafka(home: Home, kafka: KafkaSettings) -> None:
+    """A home that has never had a log has none to lose, and its Kafka user may have only an agent's rights."""
+    from wardstream.streams.kafka.cluster import Cluster
+    from wardstream.streams.kafka.log import checked_log_id
+
+    async def check() -> None:
+        async with Cluster.open(kafka) as cluster:
+            await checked_log_id(cluster, home, None)
+
+    if home.binding.exists() or home.decision_log.exists():
+        # On a thread of its own, since the caller may be running a loop.
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(asyncio.run, check()).result()
+
+
 def agent_client(
     timeout: float | None = None, *, turn_seconds: float | None = None, hold_seconds: float = 0
 ) -> AsyncClient:
@@ -62,6 +78,7 @@ def client_through(
     if os.environ.get("WARDSTREAM_URL"):
         return AsyncClient(transport=http, agent_id=agent_id, timeout=timeout)
     if kafka := kafka_without_gateway():
+        _check_history_on_kafka(Home.from_environment(), kafka)
         return AsyncClient(kafka=kafka, agent_id=agent_id, timeout=timeout)
     transport = HomeTransport(
         Home.from_environment(),
@@ -82,9 +99,7 @@ def call_as_operator(method: str, path: str, fields: Json | None = None) -> Json
             with turn:
                 from wardstream.cli.one_shot_operator import call_routes
 
-                return await call_routes(
-                    home, _config_now(), method, path, fields, has_file=config_path().exists()
-                )
+                return await call_routes(home, _config_now(), method, path, fields)
         async with aclosing(HttpTransport(token_file="admin")) as transport:
             return await transport.call(method, path, fields, seconds=OPERATOR_SECONDS)
 

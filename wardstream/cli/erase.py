@@ -11,7 +11,7 @@ from wardstream.topics.encoding import Json
 _ON_KAFKA = """\
 Kafka's copies go later:
 - the input topics', within 80 minutes;
-- the decision log's and its snapshots', within about 4 hours, if the workers run and no older prompt is pending;
+- the decision log's and its snapshots', within about 5 hours, if the workers run and no older prompt is pending;
 - this request's salted hash of the sender, in 8 days."""
 
 

@@ -12,7 +12,7 @@ import click
 from wardstream.cli.common import config_option
 from wardstream.cli.display import counted
 from wardstream.cli.filters import filter_options
-from wardstream.cli.kept_files import since_checkpoint_option, sizes_of
+from wardstream.cli.kept_files import GivenKeys, since_checkpoint_option, sizes_of
 from wardstream.cli.trail_access import (
     ComplianceRequest,
     closing_line,
@@ -50,7 +50,7 @@ def export(output: Path, wanted: RecordFilter, kept: Sequence[Note]) -> None:
     try:
         key = closing_line(_written(lines_with_progress(request, "Exporting"), unfinished), "exported")["key"]
         try:
-            check = check_export(unfinished, [VerifierKey.parse(key)], kept)
+            check = check_export(unfinished, GivenKeys([VerifierKey.parse(key)], []), kept)
         except WardstreamError as error:
             raise WardstreamError(f"nothing is exported, because {error}; run `wardstream verify`") from None
         output.mkdir(mode=0o700, exist_ok=True)

@@ -14,6 +14,7 @@ _COMMANDS = {
     "serve": "services:serve",
     "worker": "services:worker",
     "topics": "topics:topics",
+    "start-afresh": "start_afresh:start_afresh",
     "init": "init:init",
     "demo": "demo:demo",
     "classify": "verdicts:classify",

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import click
 
@@ -12,6 +12,14 @@ from wardstream.ledger.notes import BadNote, Note, VerifierKey, parse_notes
 from wardstream.ledger.receipts import KeptVerdict, parse_receipts
 
 Item = TypeVar("Item")
+
+REVOKED = "revoked:"
+"""Before a key, in a list of them."""
+
+
+class GivenKeys(NamedTuple):
+    trusted: list[VerifierKey]
+    revoked: list[VerifierKey]
 
 
 def _read(path: Path, parse: Callable[[str], list[Item]]) -> list[Item]:
@@ -23,8 +31,12 @@ def _read(path: Path, parse: Callable[[str], list[Item]]) -> list[Item]:
         raise WardstreamError(f"{path}: {error}") from None
 
 
-def _keys(text: str) -> list[VerifierKey]:
-    return [VerifierKey.parse(word) for word in text.split() or [""]]
+def _keys(text: str) -> list[tuple[VerifierKey, bool]]:
+    """Each with whether it is revoked."""
+    return [
+        (VerifierKey.parse(word.removeprefix(REVOKED)), word.startswith(REVOKED))
+        for word in text.split() or [""]
+    ]
 
 
 def _checkpoints(text: str) -> list[Note]:
@@ -35,7 +47,7 @@ def _checkpoints(text: str) -> list[Note]:
     return notes
 
 
-def read_keys(_: click.Context, __: click.Parameter, values: Sequence[str]) -> list[VerifierKey]:
+def read_keys(_: click.Context, __: click.Parameter, values: Sequence[str]) -> GivenKeys:
     keys = []
     for value in values:
         is_file = len(value) < 255 and Path(value).is_file()
@@ -43,7 +55,12 @@ def read_keys(_: click.Context, __: click.Parameter, values: Sequence[str]) -> l
             keys += _read(Path(value), _keys) if is_file else _keys(value)
         except BadNote as error:
             raise click.BadParameter(f"no such file, and {error}") from None
-    return keys
+    given = GivenKeys(
+        *([key for key, is_revoked in keys if is_revoked == wanted] for wanted in (False, True))
+    )
+    if given.revoked and not given.trusted:
+        raise click.BadParameter("every key given is a revoked one")
+    return given
 
 
 def read_checkpoints(_: click.Context, __: click.Parameter, paths: Sequence[Path]) -> list[Note]:

@@ -7,12 +7,12 @@ from pathlib import Path
 import click
 
 from wardstream.cli.display import counted
-from wardstream.cli.kept_files import sizes_of
+from wardstream.cli.kept_files import GivenKeys, sizes_of
 from wardstream.cli.trail_access import ComplianceRequest, TrailRequest, closing_line, lines_with_progress
 from wardstream.errors import WardstreamError
 from wardstream.home import write_private
 from wardstream.ledger.checkpoints import tlog_proof
-from wardstream.ledger.keys import with_successors
+from wardstream.ledger.keys import trusted_signer
 from wardstream.ledger.notes import BadNote, Note, VerifierKey, parse_note
 from wardstream.ledger.receipts import BadReceipt, KeptVerdict, check_receipt
 from wardstream.ledger.records import Record
@@ -20,16 +20,18 @@ from wardstream.ledger.signed_trail import SignedTrail
 from wardstream.topics.encoding import Json
 
 
-def verify_records(keys: Sequence[VerifierKey], *, other_logs: bool) -> None:
+def verify_records(keys: GivenKeys, *, other_logs: bool) -> None:
     path = f"/v1/verify?other_logs={other_logs}"
-    request = TrailRequest("GET", path, None, lambda trail: trail.verify(other_logs=other_logs))
+    request = TrailRequest(
+        "GET", path, None, lambda trail: trail.verify(other_logs=other_logs), needs_log=True
+    )
     lines = list(lines_with_progress(request, "Verifying"))
     if lines and "broken" in lines[-1]:
         raise WardstreamError(f"the trail does not verify: {lines[-1]['broken']['message']}")
     verified = closing_line(lines, "verified")
     if verified["records"] == 0:
         raise WardstreamError("the archive is empty, and there is no decision log to fill it from")
-    if keys:
+    if keys.trusted:
         _check_signatures(verified["signed"], keys, other_logs=other_logs)
     erased = f", {verified['erased']:,} with content erased on record" * bool(verified["erased"])
     click.echo(
@@ -39,11 +41,16 @@ def verify_records(keys: Sequence[VerifierKey], *, other_logs: bool) -> None:
         unsigned = f"; the newest {counted(verified['unsigned'], 'record')} will be under the next"
         checkpoints = counted(verified["checkpoints"], "signed checkpoint")
         click.echo(f"They match {checkpoints}{unsigned * bool(verified['unsigned'])}.")
+    if verified["fresh_starts"]:
+        click.echo(
+            "Warning: an operator went on without lost state; `wardstream logs --event-type fresh_start` says when.",
+            err=True,
+        )
     for key in verified["unvouched_keys"]:
         click.echo(f"Warning: the key {key} took over with no handover from the one before it.", err=True)
 
 
-def _check_signatures(chains: Sequence[Json], keys: Sequence[VerifierKey], *, other_logs: bool) -> None:
+def _check_signatures(chains: Sequence[Json], keys: GivenKeys, *, other_logs: bool) -> None:
     """A new key, or a new chain, has no checkpoint yet. Then a fresh one has to extend what was verified."""
     faults = [(chain, fault) for chain in chains if (fault := _signature_fault(chain, keys))]
     if not faults:
@@ -58,18 +65,23 @@ def _check_signatures(chains: Sequence[Json], keys: Sequence[VerifierKey], *, ot
     raise WardstreamError(f"the trail does not verify: the checkpoint of chain {chain['chain']}: {fault}")
 
 
-def _signature_fault(chain: Json, keys: Sequence[VerifierKey]) -> str | None:
+def _signature_fault(chain: Json, keys: GivenKeys) -> str | None:
     if chain["checkpoint"] is None:
         return "there is none by that key"
     try:
-        parse_note(chain["checkpoint"]).signer(with_successors(keys, map(parse_note, chain["successions"])))
+        successions = [*map(parse_note, chain["successions"])]
+        trusted_signer(parse_note(chain["checkpoint"]), keys.trusted, successions, _revoked(keys, chain))
     except BadNote as error:
         return str(error)
     return None
 
 
+def _revoked(keys: GivenKeys, signed: Json) -> list[VerifierKey]:
+    return [*keys.revoked, *map(VerifierKey.parse, signed["revoked"])]
+
+
 def verify_kept(
-    keys: Sequence[VerifierKey],
+    keys: GivenKeys,
     kept: Sequence[Note],
     receipts: Sequence[KeptVerdict],
     save_proof: Path | None,
@@ -94,7 +106,8 @@ def verify_kept(
         trail = SignedTrail.verified(
             [*map(parse_note, signed["checkpoints"])],
             [*map(parse_note, signed["successions"])],
-            keys or [VerifierKey.parse(signed["key"])],
+            keys.trusted or [VerifierKey.parse(signed["key"])],
+            _revoked(keys, signed),
         )
         for old in trail.earlier(kept):
             trail.check_extends(old, extended.get((old.chain, old.size), []))

@@ -14,11 +14,10 @@ from wardstream.classifier import Detector, Scan, load_detector
 from wardstream.client.http import service_token
 from wardstream.config import Config
 from wardstream.errors import NoVerdict
-from wardstream.gateway.policy_file import adopt_if_changed
+from wardstream.gateway.embedded import EmbeddedStages
+from wardstream.gateway.policy_file import PolicyFile
 from wardstream.gateway.tokens import ROLES_THAT_ASK, Grant, Tokens
 from wardstream.home import Home
-from wardstream.streams.embedded.log import SqliteLog
-from wardstream.streams.embedded.pipeline import EmbeddedPipeline
 from wardstream.streams.pipeline import Pipeline, approval_state, ask_every_partition
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
@@ -47,22 +46,18 @@ class _DetectorOnDemand:
 
 
 @asynccontextmanager
-async def running_stages(home: Home, config: Config, *, adopt: bool = True) -> AsyncIterator[Pipeline]:
+async def running_stages(home: Home, config: Config) -> AsyncIterator[Pipeline]:
     if config.uses_kafka:
         raise NoVerdict("no service is running: start `wardstream serve`, or set WARDSTREAM_URL")
-    if not home.token("agent").exists():
+    if not Tokens(home).grants() or not home.token("agent").exists():
         Tokens(home).write_first_tokens()
     detector = _DetectorOnDemand(config.classifier.model)
     every = min(config.storage.snapshot_every, SNAPSHOT_EVERY)
-    async with (
-        SqliteLog(home.decision_log) as log,
-        EmbeddedPipeline.open(
-            log, detector, home, snapshot_every=every, footprint=config.footprint(home)
-        ) as pipeline,
-    ):
-        if adopt:
-            await adopt_if_changed(config, pipeline, log)
-        yield pipeline
+    async with EmbeddedStages.open(
+        home, config, detector, config.footprint(home), snapshot_every=every, is_service=False
+    ) as stages:
+        await PolicyFile(stages.pipeline, stages.log, home, is_service=False).adopt_if_changed(config)
+        yield stages.pipeline
 
 
 @dataclass(frozen=True)

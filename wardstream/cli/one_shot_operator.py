@@ -17,9 +17,7 @@ from wardstream.streams.trail import Trail
 from wardstream.topics.encoding import Json, parse_object, to_json
 
 
-async def call_routes(
-    home: Home, config: Config, method: str, target: str, fields: Json | None, *, has_file: bool
-) -> Json:
+async def call_routes(home: Home, config: Config, method: str, target: str, fields: Json | None) -> Json:
     """The caller holds the home's lock."""
     answer = bytearray()
 
@@ -29,9 +27,7 @@ async def call_routes(
     async def send(message: Message) -> None:
         answer.extend(message.get("body", b""))
 
-    # The agent may name its file with --config. Answering its prompt must not put the defaults in force.
-    adopt = has_file or not home.decision_log.exists()
-    async with running_stages(home, config, adopt=adopt) as pipeline:
+    async with running_stages(home, config) as pipeline:
         path, _, query = target.partition("?")
         request = {
             "type": "http",

@@ -15,6 +15,7 @@ from wardstream.cli.times import moment, start_of_last
 from wardstream.cli.trail_access import TrailRequest, lines_with_progress
 from wardstream.config import Config, read_config
 from wardstream.errors import WardstreamError
+from wardstream.home import Home
 from wardstream.policy.document import parse_policy
 from wardstream.topics.encoding import Json
 from wardstream.topics.kafka import KafkaSettings
@@ -112,5 +113,5 @@ async def _publish_on_topics(config: Config, kafka: KafkaSettings) -> int:
     from wardstream.streams.kafka.pipeline import KafkaPipeline
     from wardstream.streams.pipeline import publish_policy
 
-    async with KafkaPipeline.open(kafka) as pipeline:
+    async with KafkaPipeline.open(kafka, Home.from_environment()) as pipeline:
         return await publish_policy(pipeline, config.policy_document(), config.revision, None)

@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, ExitStack
+from functools import partial
 from typing import Any
 
 import click
@@ -62,11 +63,11 @@ def _run_until_signalled(
 @config_option
 def serve(host: str | None, port: int | None, log_format: str | None) -> None:
     """Run the whole pipeline here or, with Kafka configured, a gateway to the workers."""
-    config, path, home = current_config(), config_path(), Home.from_environment()
+    config, home = current_config(), Home.from_environment()
     address = (host or config.server.host, config.server.port if port is None else port)
     from wardstream.gateway.server import serve as run_service
 
-    _run_until_signalled(log_format, lambda stop: run_service(config, path, home, *address, stop))
+    _run_until_signalled(log_format, lambda stop: run_service(config, home, *address, stop))
 
 
 @click.command()
@@ -91,8 +92,10 @@ def worker(roles: tuple[str, ...], monitor: tuple[str, int] | None, log_format: 
     from wardstream.classifier import load_detector
     from wardstream.config import parse_webhook
     from wardstream.sinks.clickhouse import Archive
+    from wardstream.streams.continuity import bind, check_workers_key
+    from wardstream.streams.decide import Decider
     from wardstream.streams.kafka.cluster import Cluster
-    from wardstream.streams.kafka.log import logs_of
+    from wardstream.streams.kafka.log import checked_log_id, logs_of
     from wardstream.streams.kafka.worker import run_worker
     from wardstream.streams.notary import Notary
     from wardstream.streams.webhook.stage import WebhookStage
@@ -111,22 +114,32 @@ def worker(roles: tuple[str, ...], monitor: tuple[str, int] | None, log_format: 
 
         async def work(stop: asyncio.Event) -> None:
             async with AsyncExitStack() as running:
+                cluster = await running.enter_async_context(Cluster.open(config.kafka))
+                if set(roles) != {"classify"}:  # That one has no state, and may not read the log.
+                    log_id = await checked_log_id(cluster, home, config.clickhouse if needs_archive else None)
+                    if "decide" in roles:
+                        check_workers_key(home, log_id)
+                    bind(home, log_id, is_on_kafka=True)
                 if archive is not None and "webhook" in roles:
-                    logs = logs_of(await running.enter_async_context(Cluster.open(config.kafka)))
-                    webhook = WebhookStage(logs, archive, home)
+                    webhook = WebhookStage(logs_of(cluster), archive, home)
                     await running.enter_async_context(webhook.running(config.webhook, path, parse_webhook))
                 if set(roles).isdisjoint(STAGES):
                     await stop.wait()
                     return
+                new_decider = partial(
+                    Decider,
+                    snapshot_every=config.storage.snapshot_every,
+                    footprint=config.footprint(home, *(monitor[1:] if monitor else ())),
+                    notary=Notary(home),
+                    retention_days_in_file=config.audit.retention_days,
+                )
                 await run_worker(
-                    config.kafka,
+                    cluster,
                     stop,
                     detector=detector,
-                    decides="decide" in roles,
+                    new_decider=new_decider if "decide" in roles else None,
                     archive=archive if "sink" in roles else None,
-                    snapshot_every=config.storage.snapshot_every,
-                    footprint=config.footprint(home),
-                    notary=Notary(home),
+                    trim_every=config.storage.snapshot_every,
                     monitor_at=monitor,
                 )
 

@@ -1,12 +1,17 @@
 """topics: a deployment's place on Kafka."""
 
 import asyncio
+from contextlib import AsyncExitStack
+from typing import TYPE_CHECKING
 
 import click
 
 from wardstream.cli.common import config_option, kafka_config
 from wardstream.cli.display import counted
 from wardstream.home import Home
+
+if TYPE_CHECKING:
+    from wardstream.config import Config
 
 
 @click.group()
@@ -18,13 +23,12 @@ def topics() -> None:
 @config_option
 def create() -> None:
     """Create the missing topics, open the chains and publish the first policy. Safe to repeat."""
-    from wardstream.streams.kafka.admin import create_topics
     from wardstream.streams.notary import KeyFile
 
-    config = kafka_config()
-    created = asyncio.run(create_topics(config.kafka, config.policy_document(), config.revision))
-    key_file = KeyFile(Home.from_environment())
-    if created and key_file.read() is None:
+    config, home = kafka_config(), Home.from_environment()
+    created, is_new_log = asyncio.run(_create(config, home))
+    key_file = KeyFile(home)
+    if is_new_log and key_file.read() is None:
         key_file.ensure()
         click.echo(f"Wrote the signing key to {key_file.path}. Every decide worker needs it in its own home.")
     chains = counted(config.kafka.partitions, "chain")
@@ -33,3 +37,17 @@ def create() -> None:
         if created
         else f"The topics are there, with {chains}."
     )
+
+
+async def _create(config: "Config", home: Home) -> tuple[list[str], bool]:
+    from wardstream.streams.continuity import check_history
+    from wardstream.streams.kafka.admin import create_topics, has_log_topic
+    from wardstream.streams.kafka.cluster import Cluster
+    from wardstream.streams.kafka.log import logs_of
+
+    async with AsyncExitStack() as stack:
+        logs = []
+        if await has_log_topic(config.kafka):
+            logs = logs_of(await stack.enter_async_context(Cluster.open(config.kafka)))
+        await check_history(home, logs, config.clickhouse, is_on_kafka=True, is_thorough=False)
+    return await create_topics(config.kafka, config.policy_document(), config.revision)

@@ -1,6 +1,7 @@
 """Reading the trail: through the service while it runs, and straight from the home when it does not."""
 
 import asyncio
+import logging
 import os
 import signal
 from collections import deque
@@ -11,13 +12,13 @@ from types import FrameType
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from wardstream.cli.common import config_path, current_config
+from wardstream.cli.common import current_config
 from wardstream.cli.display import progress_bar
 from wardstream.cli.turns import TURN_SECONDS, take_turn
 from wardstream.client.http import HttpTransport, service_url
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
-from wardstream.ledger.log import DecisionLog
+from wardstream.ledger.log import DecisionLog, LostState
 from wardstream.topics.encoding import Json
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ if TYPE_CHECKING:
     from wardstream.streams.compliance import Compliance
     from wardstream.streams.pipeline import Pipeline
     from wardstream.streams.trail import Trail
+
+logger = logging.getLogger(__name__)
 
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 LOCAL_PRINCIPAL = "(command line)"
@@ -42,6 +45,8 @@ class TrailRequest:
     path: str
     body: Json | None
     locally: Callable[["Trail"], AsyncIterator[list[Json]]]
+    needs_log: bool = False
+    """Otherwise the archive is read even when the decision log is lost, which is when it is most wanted."""
 
 
 @dataclass(frozen=True)
@@ -131,8 +136,9 @@ async def _local_pages(request: TrailRequest | ComplianceRequest, home: Home) ->
     from wardstream.streams.trail import Trail
 
     config = current_config()
+    _check_archive_is_the_services(home, config)
     has_archive = config.clickhouse.dsn is not None or home.archive.exists()
-    has_log = config.uses_kafka or home.decision_log.exists()
+    has_log = config.uses_kafka or home.decision_log.exists() or home.binding.exists()
     if not has_log and not (has_archive and isinstance(request, TrailRequest)):
         raise NoTrail(f"there is no trail in {home.path} yet: `wardstream serve` starts one")
     async with AsyncExitStack() as stack:
@@ -145,7 +151,7 @@ async def _local_pages(request: TrailRequest | ComplianceRequest, home: Home) ->
             )
 
         if isinstance(request, TrailRequest):
-            pages = request.locally(trail_of(await _open_logs(config, home, stack) if has_log else []))
+            pages = request.locally(trail_of(await _logs_for(request, config, home, stack)))
         else:
             pipeline = await stack.enter_async_context(_open_pipeline(config, home))
             pages = request.locally(Compliance(pipeline, trail_of(pipeline.logs), LOCAL_PRINCIPAL))
@@ -153,20 +159,42 @@ async def _local_pages(request: TrailRequest | ComplianceRequest, home: Home) ->
             yield page
 
 
-async def _open_logs(config: "Config", home: Home, stack: AsyncExitStack) -> Sequence[DecisionLog]:
-    from wardstream.streams.embedded.log import SqliteLog
-    from wardstream.streams.kafka.cluster import Cluster
-    from wardstream.streams.kafka.log import logs_of
+def _check_archive_is_the_services(home: Home, config: "Config") -> None:
+    """Filling another one would trim the log, and so leave a gap in the service's."""
+    from wardstream.streams.continuity import read_binding
 
-    if config.uses_kafka:
-        return logs_of(await stack.enter_async_context(Cluster.open(config.kafka)))
-    return [await stack.enter_async_context(SqliteLog(home.decision_log))]
+    known = read_binding(home)
+    if known and known.config not in (None, config.place(home)) and known.archive != config.clickhouse.place:
+        raise WardstreamError(
+            f"this home's service has another archive: give its file, with --config {home.path / str(known.config)}"
+        )
+
+
+async def _logs_for(
+    request: TrailRequest, config: "Config", home: Home, stack: AsyncExitStack
+) -> Sequence[DecisionLog]:
+    from wardstream.gateway.embedded import checked_log
+    from wardstream.streams.kafka.cluster import Cluster
+    from wardstream.streams.kafka.log import checked_log_id, logs_of
+
+    try:
+        if config.uses_kafka:
+            cluster = await stack.enter_async_context(Cluster.open(config.kafka))
+            await checked_log_id(cluster, home, None)
+            return logs_of(cluster)
+        # A home that has never run may be an auditor's, pointed at someone's archive.
+        is_unused = not any(path.exists() for path in (home.decision_log, home.binding, home.token_registry))
+        log = None if is_unused else await checked_log(home, config, stack, is_thorough=False)
+        return [log] if log else []
+    except LostState as error:
+        if request.needs_log:
+            raise
+        logger.warning("this is the archive alone, since %s", error)
+        return []
 
 
 def _open_pipeline(config: "Config", home: Home) -> AbstractAsyncContextManager["Pipeline"]:
     from wardstream.cli.one_shot import running_stages
     from wardstream.streams.kafka.pipeline import KafkaPipeline
 
-    if config.uses_kafka:
-        return KafkaPipeline.open(config.kafka)
-    return running_stages(home, config, adopt=config_path().exists())
+    return KafkaPipeline.open(config.kafka, home) if config.uses_kafka else running_stages(home, config)

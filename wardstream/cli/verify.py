@@ -7,7 +7,7 @@ import click
 
 from wardstream.cli.common import config_option
 from wardstream.cli.display import counted, progress_bar
-from wardstream.cli.kept_files import read_keys, read_receipts, since_checkpoint_option
+from wardstream.cli.kept_files import GivenKeys, read_keys, read_receipts, since_checkpoint_option
 from wardstream.errors import WardstreamError
 from wardstream.ledger.notes import Note, VerifierKey
 from wardstream.ledger.offline import ExportCheck
@@ -22,7 +22,8 @@ from wardstream.ledger.receipts import KeptVerdict
     multiple=True,
     metavar="KEY",
     callback=read_keys,
-    help="The verifier key, or a file of them. An export needs it. A key's successors count too.",
+    help="The verifier key, or a file of them. An export needs it. "
+    "A key's successors count too, unless it is given as revoked:KEY.",
 )
 @since_checkpoint_option("Prove that the trail extends")
 @click.option(
@@ -42,7 +43,7 @@ from wardstream.ledger.receipts import KeptVerdict
 @config_option
 def verify(
     folder: Path | None,
-    keys: Sequence[VerifierKey],
+    keys: GivenKeys,
     kept: Sequence[Note],
     receipts: Sequence[KeptVerdict],
     save_proof: Path | None,
@@ -60,11 +61,11 @@ def verify(
         if kept or not receipts:
             live_trail.verify_records(keys, other_logs=other_logs)
         erased = live_trail.verify_kept(keys, kept, receipts, save_proof) if kept or receipts else 0
-    elif not keys:
+    elif not keys.trusted:
         raise click.UsageError("an export is verified against --key, which `wardstream keys show` prints")
     else:
         check = check_export(folder, keys, kept, receipts)
-        _report(check, keys)
+        _report(check, keys.trusted)
         erased = sum(record is not None and record.is_erased for record in check.receipted.values())
     if kept:
         click.echo(f"It extends the {counted(len(kept), 'kept checkpoint')}.")
@@ -74,14 +75,15 @@ def verify(
 
 
 def check_export(
-    folder: Path, keys: Sequence[VerifierKey], kept: Sequence[Note], receipts: Sequence[KeptVerdict] = ()
+    folder: Path, keys: GivenKeys, kept: Sequence[Note], receipts: Sequence[KeptVerdict] = ()
 ) -> ExportCheck:
     with progress_bar() as progress:
         task = progress.add_task("Verifying", total=None)
         try:
             return ExportCheck.run(
                 folder,
-                keys,
+                keys.trusted,
+                revoked=keys.revoked,
                 kept=kept,
                 receipts=receipts,
                 on_progress=lambda done, total: progress.update(task, completed=done, total=total),

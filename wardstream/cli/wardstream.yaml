@@ -54,8 +54,8 @@ audit:
   # With false, the trail holds no text and no arguments.
   log_raw_input: true
   raw_input_max_chars: 200
-  # Older content is erased for good. Headers and proofs stay.
-  retention_days: 365
+  # With a number, older content is erased for good. Headers and proofs stay.
+  retention_days: null
 
 # What your tools do, by name or glob. A tool with no profile is high-risk.
 # Claude Code's tools are built in.

@@ -53,7 +53,7 @@ class KafkaTransport:
             )
             for partition in range(requester.partitions)
         )
-        return health_of(await asyncio.gather(*pings)).model_dump()
+        return health_of([*map(raise_if_refused, await asyncio.gather(*pings))]).model_dump()
 
     async def aclose(self) -> None:
         self._requester = None

@@ -1,9 +1,11 @@
 """What every route does with a request and a response."""
 
+import asyncio
 import time
 import uuid
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, TypeVar
 
 from fastapi import Request, Response
@@ -14,14 +16,17 @@ from starlette.exceptions import HTTPException
 
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.gateway.console.sign_ins import CSRF_HEADER, SignIns, halves_of
+from wardstream.gateway.scans import Scans
 from wardstream.gateway.tokens import Grant, Role, Tokens
 from wardstream.streams import metrics
 from wardstream.streams.pipeline import Pipeline
 from wardstream.streams.trail import Trail
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, own_json, parse_object
-from wardstream.topics.events import without_nulls
+from wardstream.topics.events import Gateway, without_nulls
+from wardstream.topics.footprint import NOWHERE, Footprint
 from wardstream.topics.names import Topic
+from wardstream.topics.requests import ClassifyRequest, GateRequest
 from wardstream.topics.validation import describe
 from wardstream.topics.verdicts import RefusalReply
 
@@ -37,6 +42,9 @@ class Service:
     trail: Trail
     tokens: Tokens
     sign_ins: SignIns = field(default_factory=SignIns, kw_only=True)
+    footprint: Footprint = field(default=NOWHERE, kw_only=True)
+    stop: asyncio.Event = field(default_factory=asyncio.Event, kw_only=True)
+    _scans: Scans = field(default_factory=Scans, init=False)
 
     def authorise(self, request: Request, *roles: Role) -> Grant:
         grant = self.tokens.authenticate(self._token_of(request))
@@ -44,14 +52,29 @@ class Service:
         return grant
 
     async def forward(self, request: Request, grant: Grant, topic: Topic, kind: str) -> Response:
-        fields = without_nulls(await read_object(request))
-        if "event_id" not in fields:
-            fields["event_id"] = uuid.uuid4().hex
-        if grant.agent_id is not None:
-            fields["agent_id"] = grant.agent_within(fields.get("agent_id"))
+        if kind == ClassifyRequest.kind:
+            with self._scans.under_way(grant.name) as scan:
+                self._scans.note_read(scan, fields := await _fields_of(request, grant))
+                return await self._ask(topic, kind, fields, grant, None)
+        fields, gateway = await _fields_of(request, grant), None
+        if kind == GateRequest.kind:
+            gateway = self._notes[await self._scans.outlast(fields, grant.name)]
+        return await self._ask(topic, kind, fields, grant, gateway)
+
+    @cached_property
+    def _notes(self) -> dict[bool, Gateway]:
+        paths, ports, pids = self.footprint
+        return {
+            is_scanning: Gateway(is_scanning=is_scanning, paths=[*paths], ports=[*ports], pids=[*pids])
+            for is_scanning in (False, True)
+        }
+
+    async def _ask(
+        self, topic: Topic, kind: str, fields: Json, grant: Grant, gateway: Gateway | None
+    ) -> Response:
         started, outcome = time.perf_counter(), "unavailable"
         try:
-            reply = await self.pipeline.ask(topic, kind, fields, principal=grant.name)
+            reply = await self.pipeline.ask(topic, kind, fields, principal=grant.name, gateway=gateway)
             outcome = reply.get("recommendation") or reply.get("decision") or "ok"
             return respond(reply)
         except Refusal as refusal:
@@ -67,6 +90,15 @@ class Service:
         if CSRF_HEADER in request.headers:
             return self.sign_ins.token_of(halves_of(request))
         raise Refusal("unauthorized", "send `Authorization: Bearer TOKEN`")
+
+
+async def _fields_of(request: Request, grant: Grant) -> Json:
+    fields = without_nulls(await read_object(request))
+    if "event_id" not in fields:
+        fields["event_id"] = uuid.uuid4().hex
+    if grant.agent_id is not None:
+        fields["agent_id"] = grant.agent_within(fields.get("agent_id"))
+    return fields
 
 
 def require_unbound(grant: Grant) -> None:

@@ -1,58 +1,136 @@
-"""In the embedded runtime, the configuration file's policy takes effect when the file changes."""
+"""In the embedded runtime, the configuration file's policy takes effect when someone changes the file."""
 
 import asyncio
+import json
 import logging
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from wardstream.config import Config, ConfigError, parse_config
+from wardstream.config import Config, ConfigError, parse_config, read_config
 from wardstream.errors import Refusal, WardstreamError
+from wardstream.gateway.adoption import FileState, Followed, Step, step_for
+from wardstream.gateway.released_defaults import format_1_digest
+from wardstream.home import Home
+from wardstream.policy.document import parse_policy
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.pipeline import Pipeline, publish_policy
-from wardstream.topics.encoding import json_digest
 
 logger = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.25
 PRINCIPAL = "(configuration file)"
-_LAST_ADOPTED = "configuration_digest"
+_FOLLOWED = "followed_file"
+_FORMAT_1_DIGEST = "configuration_digest"
 
 
-async def adopt_if_changed(config: Config, pipeline: Pipeline, log: SqliteLog) -> None:
-    """An unchanged file is left alone, so that a restart does not undo a `policy publish`."""
-    document = config.policy_document()
-    digest = json_digest([config.revision, document])
-    if digest == await log.note(_LAST_ADOPTED):
-        return
-    try:
-        revision = await publish_policy(pipeline, document, config.revision, PRINCIPAL)
-    except Refusal as refusal:
-        if refusal.code != "stale_policy":
-            raise
-        logger.error("the configuration file's policy is refused: %s", refusal.message)
-        return
-    await log.set_note(_LAST_ADOPTED, digest)
-    logger.info("policy revision %d is in force", revision)
+@dataclass(frozen=True)
+class PolicyFile:
+    pipeline: Pipeline
+    log: SqliteLog
+    home: Home
+    is_service: bool
 
+    async def adopt_if_changed(self, config: Config) -> None:
+        """Nothing else undoes a `policy publish`: not a restart, an upgrade, a lost file or a forgotten option."""
+        file, followed = _state_of(config, self.home), await _followed(self.log)
+        in_force = (await self.pipeline.partition(0)).revision
+        if in_force is None:
+            step = Step.PUBLISH
+        elif followed is None:
+            step = await self._first_step(config, file)
+        else:
+            step = step_for(file, followed, is_named=config.file is not None, is_service=self.is_service)
+        source = str(self.home.path / followed.file.path) if followed else "another file"
+        if step is Step.REFUSE:
+            raise WardstreamError(
+                f"this home's service takes its policy from {source}, not {config.file}: give that file, "
+                f"or put this one in force with `wardstream policy publish {config.file}`"
+            )
+        if step is Step.IGNORE:
+            if (
+                in_force
+                and in_force.policy != parse_policy(file.policy)
+                and (self.is_service or file.sets_policy)
+            ):
+                logger.warning(
+                    "policy revision %d stays in force, since %s %s; `wardstream policy publish FILE` replaces it",
+                    in_force.number,
+                    self.home.path / file.path,
+                    "is not the file that this home follows" if file.sets_policy else "sets no policy",
+                )
+        elif step is Step.FOLLOW or await self._publish(config):
+            was_by_service = followed is not None and followed.by_service and followed.file.path == file.path
+            await follow(self.log, config, self.home, by_service=self.is_service or was_by_service)
 
-async def watch(path: Path, running: Config, pipeline: Pipeline, log: SqliteLog) -> None:
-    seen = handled = None
-    while True:
-        await asyncio.sleep(POLL_SECONDS)
-        before, seen = seen, await asyncio.to_thread(_read, path)
-        # Half-way through a save the file is empty, gone or cut short, and would read as a laxer policy.
-        if not seen.strip() or seen != before or seen == handled:
-            continue
+    async def watch(self, running: Config) -> None:
+        path = running.file or self.home.config
+        seen = handled = None
+        while True:
+            await asyncio.sleep(POLL_SECONDS)
+            before, seen = seen, await asyncio.to_thread(_read, path)
+            # Half-way through a save the file is cut short, and would read as a laxer policy.
+            if not seen.strip() or seen != before or seen == handled:
+                continue
+            try:
+                config = parse_config(seen, warn=handled is not None, file=running.file)
+                await self.adopt_if_changed(config)
+                if config.deployment() != running.deployment():
+                    logger.warning("%s: the changed deployment settings need a restart", path)
+            except ConfigError as error:
+                logger.error("%s is refused, and the last valid policy stays: %s", path, error)
+            except WardstreamError as error:
+                logger.error("%s is not in force yet: %s", path, error)
+                continue
+            handled = seen
+
+    async def _first_step(self, config: Config, file: FileState) -> Step:
+        """For a log of format 1, which does not know which file it follows."""
+        if await self.log.note(_FORMAT_1_DIGEST) in (None, format_1_digest(config)):
+            return Step.FOLLOW
+        is_meant = self.is_service or config.file is not None
+        return Step.PUBLISH if is_meant and file.sets_policy else Step.IGNORE
+
+    async def _publish(self, config: Config) -> bool:
         try:
-            config = parse_config(seen, warn=handled is not None)
-            await adopt_if_changed(config, pipeline, log)
-            if config.deployment() != running.deployment():
-                logger.warning("%s: the changed deployment settings need a restart", path)
-        except ConfigError as error:
-            logger.error("%s is refused, and the last valid policy stays: %s", path, error)
-        except WardstreamError as error:
-            logger.error("%s is not in force yet: %s", path, error)
-            continue
-        handled = seen
+            revision = await publish_policy(
+                self.pipeline, config.policy_document(), config.revision, PRINCIPAL
+            )
+        except Refusal as refusal:
+            if refusal.code != "stale_policy":
+                raise
+            logger.error("the configuration file's policy is refused: %s", refusal.message)
+            return False
+        logger.info("policy revision %d is in force", revision)
+        return True
+
+
+async def follow(log: SqliteLog, config: Config, home: Home, *, by_service: bool) -> None:
+    """Note the file as it is now, so that only a later edit is published."""
+    home_config = config if config.file is None else Config()
+    if config.file is not None:
+        with suppress(ConfigError):
+            home_config = read_config(home.config, warn=False)
+    note = json.dumps(Followed(_state_of(config, home), by_service, _state_of(home_config, home)))
+    if note != await log.note(_FOLLOWED):
+        await log.set_note(_FOLLOWED, note)
+
+
+async def _followed(log: SqliteLog) -> Followed | None:
+    if (note := await log.note(_FOLLOWED)) is None:
+        return None
+    file, by_service, home_file = json.loads(note)
+    return Followed(FileState(*file), by_service, FileState(*home_file))
+
+
+def _state_of(config: Config, home: Home) -> FileState:
+    return FileState(
+        config.place(home),
+        config.revision,
+        config.written_policy,
+        sorted(config.model_fields_set - config.written_policy.keys() - {"revision", "classifier"})
+        + ["classifier"] * ("model" in config.classifier.model_fields_set),
+    )
 
 
 def _read(path: Path) -> bytes:

@@ -5,7 +5,6 @@ import logging
 import socket
 from collections.abc import Coroutine, Iterator
 from contextlib import AsyncExitStack, contextmanager
-from pathlib import Path
 from typing import Any
 
 import uvicorn
@@ -13,20 +12,21 @@ import uvicorn
 from wardstream.classifier import load_detector
 from wardstream.config import Config, parse_webhook
 from wardstream.errors import WardstreamError
-from wardstream.gateway import policy_file
 from wardstream.gateway.app import build_app
+from wardstream.gateway.embedded import EmbeddedStages
 from wardstream.gateway.exchange import Service
 from wardstream.gateway.overload import Shedding
+from wardstream.gateway.policy_file import PolicyFile
 from wardstream.gateway.shortcut import Shortcut
+from wardstream.gateway.stopping import Stopping
 from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home, write_private
 from wardstream.locks import serving
 from wardstream.sinks.clickhouse import Archive
-from wardstream.streams.embedded.log import SqliteLog
+from wardstream.streams.continuity import bind
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
 from wardstream.streams.kafka.pipeline import KafkaPipeline
 from wardstream.streams.notary import Notary
-from wardstream.streams.pipeline import Pipeline
 from wardstream.streams.trail import Trail
 from wardstream.streams.webhook.stage import WebhookStage
 
@@ -42,9 +42,7 @@ class _Server(uvicorn.Server):
         yield
 
 
-async def serve(
-    config: Config, config_path: Path, home: Home, host: str, port: int, stop: asyncio.Event
-) -> None:
+async def serve(config: Config, home: Home, host: str, port: int, stop: asyncio.Event) -> None:
     async with AsyncExitStack() as stack:
         stack.enter_context(serving(home))
         tokens = Tokens(home)
@@ -55,35 +53,44 @@ async def serve(
         archive = stack.enter_context(Archive(config.clickhouse, home))
 
         background: list[Coroutine[Any, Any, None]] = []
-        pipeline: Pipeline
+        pipeline: KafkaPipeline | EmbeddedPipeline
         every = config.storage.snapshot_every
+        footprint = config.footprint(home, listener.getsockname()[1])
         if config.uses_kafka:
-            pipeline = await stack.enter_async_context(KafkaPipeline.open(config.kafka))
+            pipeline = await stack.enter_async_context(
+                KafkaPipeline.open(config.kafka, home, config.clickhouse)
+            )
+            log_id = pipeline.log_id
         else:
             detector = load_detector(config.classifier.model)
-            log = await stack.enter_async_context(SqliteLog(home.decision_log))
-            pipeline = await stack.enter_async_context(
-                EmbeddedPipeline.open(
-                    log,
-                    detector,
-                    home,
-                    snapshot_every=every,
-                    footprint=config.footprint(home, listener.getsockname()[1]),
-                    is_service=True,
-                )
+            stages = await stack.enter_async_context(
+                EmbeddedStages.open(home, config, detector, footprint, snapshot_every=every, is_service=True)
             )
-            await policy_file.adopt_if_changed(config, pipeline, log)
-            background.append(policy_file.watch(config_path, config, pipeline, log))
+            pipeline, log_id = stages.pipeline, stages.log_id
+            policy_file = PolicyFile(pipeline, stages.log, home, is_service=True)
+            await policy_file.adopt_if_changed(config)
+            background += [policy_file.watch(config), stages.keep_noting_length()]
+        bind(
+            home,
+            log_id,
+            is_on_kafka=config.uses_kafka,
+            config=config.place(home),
+            archive=config.clickhouse.place,
+        )
         trail = Trail(
             pipeline.logs, archive, runs_sink=config.serve_runs_sink, trim_every=every, notary=Notary(home)
         )
         if config.serve_runs_sink:
             background.append(trail.run_sink())
         webhook = WebhookStage(pipeline.logs, archive, home)
-        await stack.enter_async_context(webhook.running(config.webhook, config_path, parse_webhook))
+        await stack.enter_async_context(
+            webhook.running(config.webhook, config.file or home.config, parse_webhook)
+        )
 
         logger.info("listening on %s; state and tokens are in %s", url, home.path)
-        await _run(Service(pipeline, trail, tokens), listener, background, stop)
+        await _run(
+            Service(pipeline, trail, tokens, footprint=footprint, stop=stop), listener, background, stop
+        )
 
 
 async def _run(
@@ -93,7 +100,7 @@ async def _run(
     stop: asyncio.Event,
 ) -> None:
     settings = uvicorn.Config(
-        Shedding(Shortcut(build_app(service), service)),
+        Stopping(Shedding(Shortcut(build_app(service), service))),
         log_config=None,
         access_log=False,
         lifespan="off",
@@ -108,6 +115,7 @@ async def _run(
         *map(asyncio.create_task, background),
     ]
     ended, _ = await asyncio.wait([answering, *others], return_when=asyncio.FIRST_COMPLETED)
+    stop.set()
     server.should_exit = True
     await answering
     for task in others:

@@ -9,10 +9,12 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import Literal, get_args
 
+import msgspec
 from filelock import FileLock
 
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.home import Home, write_private
+from wardstream.ledger.log import WAY_BACK, LostState
 from wardstream.topics.encoding import utf8
 
 Role = Literal["agent", "approver", "auditor", "admin"]
@@ -61,7 +63,7 @@ class Tokens:
         self._read_at: tuple[int, int, int] | None = None
         self._by_digest: dict[str, Grant] = {}
 
-    def authenticate(self, token: str) -> Grant:
+    def refresh(self) -> None:
         """Looks at the file each time, so that a revocation counts at once."""
         try:
             status = self._path.stat()
@@ -69,20 +71,26 @@ class Tokens:
                 self._by_digest = {grant.sha256: grant for grant in self.grants() if not grant.revoked}
                 self._read_at = version
         except (OSError, WardstreamError):
-            raise Refusal("unavailable", "the service cannot read its tokens") from None
+            raise Refusal(
+                "unavailable", f"the service's {self._path.name} is missing or damaged: {WAY_BACK}"
+            ) from None
+
+    def authenticate(self, token: str) -> Grant:
+        self.refresh()
         if grant := self._by_digest.get(_digest(token)):
             return grant
         raise Refusal("unauthorized", "the token is unknown or revoked")
 
     def grants(self) -> list[Grant]:
-        if not self._path.exists():
-            return []
         try:
-            return [Grant(**entry) for entry in json.loads(self._path.read_bytes())["tokens"]]
-        except (ValueError, KeyError, TypeError):
-            raise WardstreamError(
-                f"{self._path} is damaged; restore it, or delete it to start afresh"
-            ) from None
+            return msgspec.convert(json.loads(self._path.read_bytes())["tokens"], list[Grant])
+        except FileNotFoundError:
+            # A new one would forget which tokens were revoked, and give their names out again.
+            if any(self._home.token(role).exists() for role in _FIRST_TOKENS):
+                raise LostState(f"the list of tokens {self._path} is missing: {WAY_BACK}") from None
+            return []
+        except (ValueError, KeyError, TypeError, msgspec.ValidationError):
+            raise LostState(f"the list of tokens {self._path} is damaged: {WAY_BACK}") from None
 
     def create(self, name: str, role: Role, agent_id: str | None = None) -> str:
         if not _NAME.fullmatch(name):
@@ -101,6 +109,8 @@ class Tokens:
 
     def write_first_tokens(self) -> None:
         with self._editing() as grants:
+            if not grants:
+                self._write(grants)  # Or a crash just now would leave token files with no list.
             for role in _FIRST_TOKENS:
                 if role not in grants:
                     write_private(self._home.token(role), _issue(grants, role, role, None) + "\n")
@@ -111,9 +121,10 @@ class Tokens:
         with FileLock(self._path.with_suffix(".lock"), mode=0o600):
             grants = {grant.name: grant for grant in self.grants()}
             yield grants
-            write_private(
-                self._path, json.dumps({"v": 1, "tokens": [*map(asdict, grants.values())]}, indent=1)
-            )
+            self._write(grants)
+
+    def _write(self, grants: dict[str, Grant]) -> None:
+        write_private(self._path, json.dumps({"v": 1, "tokens": [*map(asdict, grants.values())]}, indent=1))
 
 
 def _issue(grants: dict[str, Grant], name: str, role: Role, agent_id: str | None) -> str:

@@ -42,6 +42,7 @@ class HealthProbe:
     async def _probe(self) -> Health:
         try:
             async with asyncio.timeout(HEALTH_SECONDS):
+                await self._pipeline.check_layout()
                 return health_of(await ask_every_partition(self._pipeline, Topic.MESSAGES, Ping.kind, {}))
         except TimeoutError:
             raise NoVerdict(
@@ -89,13 +90,14 @@ def verdict_routes(service: Service) -> APIRouter:
         deadline = time.monotonic() + min(wait, LONGEST_WAIT_SECONDS)
         while True:
             state = await approval_state(service.pipeline, approval_id, grant.agent_id)
-            if state["status"] != "pending" or time.monotonic() >= deadline:
+            if state["status"] != "pending" or time.monotonic() >= deadline or service.stop.is_set():
                 return respond(state)
             await asyncio.sleep(POLL_SECONDS)
 
     @router.get("/v1/health", response_model=Health, responses={503: {"model": RefusalReply}})
     async def health() -> Response:
         """200 only when every partition can give verdicts. No token."""
+        service.tokens.refresh()
         return respond((await probe.result()).model_dump())
 
     return router

@@ -12,9 +12,17 @@ from wardstream.ledger.erasures import Erasure, Unexplained
 from wardstream.ledger.keys import with_successors
 from wardstream.ledger.merkle import Tree
 from wardstream.ledger.notes import BadNote, VerifierKey, parse_note
-from wardstream.ledger.records import CHECKPOINT, ERASURE, GENESIS, KEY_CHANGE, NO_HASH, SALT_SIZE
+from wardstream.ledger.records import (
+    CHECKPOINT,
+    ERASURE,
+    GENESIS,
+    KEY_CHANGE,
+    KEY_REVOCATION,
+    NO_HASH,
+    SALT_SIZE,
+)
 
-_ABOUT_THE_CHAIN = frozenset((GENESIS, CHECKPOINT, KEY_CHANGE, ERASURE))
+_ABOUT_THE_CHAIN = frozenset((GENESIS, CHECKPOINT, KEY_CHANGE, KEY_REVOCATION, ERASURE))
 
 
 class Header(msgspec.Struct, gc=False):
@@ -54,6 +62,7 @@ class ChainAudit:
         self.checkpoints = 0
         self.newest_checkpoint: str | None = None
         self.successions: list[str] = []
+        self.revoked: list[VerifierKey] = []
         self.unvouched_keys: list[str] = []
         """Keys that took over without their predecessor's signature."""
         self._kept = [one for one in kept if (one.log_id, one.chain) == (log_id, chain)]
@@ -121,10 +130,14 @@ class ChainAudit:
             self._unexplained.explain(Erasure.in_header(header))
         elif kind == KEY_CHANGE:
             self._change_key(VerifierKey.parse(header["key"]), header.get("successions", []))
+        elif kind == KEY_REVOCATION:
+            self.revoked += map(VerifierKey.parse, header["revoked"])
         else:
             self._check_checkpoint(header["checkpoint"])
 
     def _change_key(self, key: VerifierKey, successions: list[str]) -> None:
+        if key in self.revoked:
+            raise BadNote("it puts a revoked key back in force")
         if self._key is not None and key not in with_successors([self._key], map(parse_note, successions)):
             self.unvouched_keys.append(str(key))
         self._key, self.successions = key, successions

@@ -18,7 +18,7 @@ IN_MANIFEST = (RECORDS, PROOFS, CONSISTENCY, CHECKPOINTS, SUCCESSIONS, SUMMARY)
 FILES = (*IN_MANIFEST, MANIFEST, SIGNATURE)
 
 
-class Manifest(msgspec.Struct):
+class Manifest(msgspec.Struct, omit_defaults=True):
     v: int
     log_id: str
     created: str
@@ -26,6 +26,7 @@ class Manifest(msgspec.Struct):
     """Empty for the whole trail."""
     records: int
     sha256: dict[str, str]
+    revoked: tuple[str, ...] = ()
 
 
 class Row(msgspec.Struct, forbid_unknown_fields=True, gc=False):

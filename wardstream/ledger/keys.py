@@ -1,6 +1,6 @@
 """Changing keys. A key names its successor in a signed note, so whoever trusts the first can trust the last."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple, Self
 
 from wardstream.ledger.notes import BadNote, Note, SigningKey, VerifierKey, parse_note
@@ -13,6 +13,8 @@ class Keyring(NamedTuple):
 
     key: SigningKey
     successions: Sequence[str] = ()
+    revoked: Sequence[str] = ()
+    """Retired keys that someone else may hold."""
 
     def rotated(self, new: SigningKey) -> Self:
         handover = self.key.sign(f"{_SUCCESSION}\n{self.key.verifier}\n{new.verifier}\n")
@@ -23,13 +25,27 @@ class Keyring(NamedTuple):
         return [*predecessors(map(parse_note, self.successions)), self.key.verifier]
 
 
-def with_successors(trusted: Iterable[VerifierKey], successions: Iterable[Note]) -> list[VerifierKey]:
-    """Never with predecessors: a key may have been retired because it was stolen."""
-    keys = list(trusted)
+def with_successors(
+    trusted: Iterable[VerifierKey], successions: Iterable[Note], revoked: Collection[VerifierKey] = ()
+) -> list[VerifierKey]:
+    """Never with predecessors, and never through a revoked key, whose thief can sign a handover too."""
+    keys = [key for key in trusted if key not in revoked]
     for old, new in map(_handover, successions):
-        if old in keys and new not in keys:
+        if old in keys and new not in keys and new not in revoked:
             keys.append(new)
     return keys
+
+
+def trusted_signer(
+    note: Note, keys: Sequence[VerifierKey], successions: Sequence[Note], revoked: Collection[VerifierKey]
+) -> VerifierKey:
+    signer = note.signer(with_successors(keys, successions))
+    if signer not in with_successors(keys, successions, revoked):
+        raise BadNote(
+            "it is signed by a revoked key, or by one that only a revoked key vouches for: "
+            "ask the operator for the key that `wardstream keys show` prints"
+        )
+    return signer
 
 
 def predecessors(successions: Iterable[Note]) -> list[VerifierKey]:

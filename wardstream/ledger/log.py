@@ -4,12 +4,16 @@ import math
 from collections.abc import AsyncIterator, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
+import msgspec
+
 from wardstream.errors import WardstreamError
 from wardstream.ledger.chain import next_record, placed_record
 from wardstream.ledger.erasures import Erasure
 from wardstream.ledger.records import Head, Record
 
 Start = TypeVar("Start", bound=Head | None)
+
+WAY_BACK = "restore it from a backup, or go on without it, on the record, with `wardstream start-afresh --reason TEXT`"
 
 
 class LogError(WardstreamError):
@@ -18,6 +22,10 @@ class LogError(WardstreamError):
 
 class Fenced(LogError):
     """Another writer got there first, so what was written is void."""
+
+
+class LostState(WardstreamError):
+    """Going on would forget what was known. No retry mends it, so the message names the way back."""
 
 
 class Entry(NamedTuple):
@@ -30,6 +38,14 @@ class Snapshot(NamedTuple):
     keep_from: int
     """The oldest offset that the state still refers to."""
     data: bytes
+
+
+def stored_snapshot(head: object, keep_from: object, data: object) -> Snapshot | None:
+    """None for what a store holds that is no snapshot."""
+    try:
+        return msgspec.convert((head, keep_from, data), Snapshot)
+    except msgspec.ValidationError:
+        return None
 
 
 class DecisionLog(Protocol):
@@ -54,9 +70,11 @@ class DecisionLog(Protocol):
     async def blank(self, erasure: Erasure) -> bool:
         """Remove the content that it covers, where the log can be edited. False if it is too early for that."""
 
-    async def save_snapshot(self, snapshot: Snapshot) -> None: ...
+    async def save_snapshot(self, snapshot: Snapshot, spare_seq: int | None) -> None:
+        """Of the earlier ones, only that at `spare_seq` is kept."""
 
-    async def newest_snapshot(self) -> Snapshot | None: ...
+    async def snapshots(self) -> list[Snapshot]:
+        """Newest first. Nothing in them is to be believed before the chain vouches for it."""
 
 
 def chained(log: DecisionLog, head: Head | None, entries: Sequence[Entry]) -> list[Record]:
@@ -89,10 +107,15 @@ async def record_at(log: DecisionLog, offset: int) -> Record:
     raise LogError(f"chain {log.chain} has no valid record at offset {offset}")
 
 
-async def last_head(log: DecisionLog) -> Head | None:
-    """The chain's last record, by the log alone."""
-    snapshot = await log.newest_snapshot()
-    return await head_after(log, snapshot.head if snapshot else None)
+async def log_id_of(log: DecisionLog) -> str | None:
+    """None for a log that has no records."""
+    start, end = await log.bounds()
+    # From the end if it can be, since the start may be trimmed meanwhile.
+    for first in (max(start, end - 1), max(start, end - 1024), start):
+        async for entries in log.read(first, end):
+            for record in filter(None, (placed_record(*entry) for entry in entries)):
+                return record.head.log_id
+    return None
 
 
 async def head_after(log: DecisionLog, head: Start, *, last_seq: float = math.inf) -> Head | Start:

@@ -13,7 +13,7 @@ from wardstream.ledger import exports
 from wardstream.ledger.audit import ChainAudit
 from wardstream.ledger.chain import BrokenChain
 from wardstream.ledger.exports import Consistency, Manifest, Place, Row
-from wardstream.ledger.keys import with_successors
+from wardstream.ledger.keys import predecessors, trusted_signer
 from wardstream.ledger.merkle import HASH_SIZE, whole_subtrees
 from wardstream.ledger.notes import BadNote, Note, VerifierKey, parse_note, parse_notes
 from wardstream.ledger.receipts import BadReceipt, KeptVerdict, check_receipt
@@ -50,9 +50,10 @@ class ExportCheck:
         *,
         kept: Sequence[Note] = (),
         receipts: Sequence[KeptVerdict] = (),
+        revoked: Sequence[VerifierKey] = (),
         on_progress: Callable[[int, int], None] = lambda done, total: None,
     ) -> "ExportCheck":
-        check = cls._opened(folder, keys)
+        check = cls._opened(folder, keys, revoked)
         check.receipted = {(one.place.chain, one.place.seq): None for one in receipts}
         check._check_records(check._chain_audits(kept), on_progress)
         check._check_digest(
@@ -66,28 +67,31 @@ class ExportCheck:
         return check
 
     @classmethod
-    def _opened(cls, folder: Path, keys: Sequence[VerifierKey]) -> "ExportCheck":
+    def _opened(
+        cls, folder: Path, keys: Sequence[VerifierKey], revoked: Sequence[VerifierKey]
+    ) -> "ExportCheck":
         for name in reversed(exports.FILES):
             if not (folder / name).is_file():
                 raise BadExport(f"{name} is missing")
         name = exports.SUCCESSIONS
         try:
             successions = parse_notes(_text(folder / name))
-            trusted = with_successors(keys, successions)
+            predecessors(successions)  # So that a bad handover is blamed on its own file.
             name = exports.SIGNATURE
             signature = parse_note(_text(folder / name))
-            signer = signature.signer(trusted)
+            signer = trusted_signer(signature, keys, successions, revoked)
             if signature.text != exports.manifest_statement(_digest(folder / exports.MANIFEST)):
                 raise BadExport(f"{exports.MANIFEST} was changed after it was signed")
             name = exports.MANIFEST
             manifest = msgspec.json.decode((folder / name).read_bytes(), type=Manifest)
             if manifest.v > exports.EXPORT_VERSION:
                 raise BadExport(f"it has version {manifest.v}, which needs a newer wardstream")
+            revoked = [*revoked, *map(VerifierKey.parse, manifest.revoked)]
             check = cls(folder, manifest, signer, SignedTrail({}, []))
             for name in exports.IN_MANIFEST[1:]:
                 check._check_digest(name, "it was changed after it was signed")
             name = exports.CHECKPOINTS
-            check.trail = SignedTrail.verified(parse_notes(_text(folder / name)), successions, keys)
+            check.trail = SignedTrail.verified(parse_notes(_text(folder / name)), successions, keys, revoked)
         except (BadNote, ValueError, RecursionError) as error:
             has_crlf = b"\r\n" in (folder / name).read_bytes()
             raise BadExport(f"{name}: {'its line endings were changed' if has_crlf else error}") from None

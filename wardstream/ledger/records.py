@@ -16,6 +16,8 @@ POLICY = "policy"
 CHECKPOINT = "checkpoint"
 KEY_CHANGE = "key_change"
 ERASURE = "erasure"
+KEY_REVOCATION = "key_revocation"
+FRESH_START = "fresh_start"
 
 _LEAF_PREFIX = b"\x00"  # RFC 6962, so that a record's hash is also its Merkle leaf.
 _LINK_FIELDS = {"v": int, "log_id": str, "chain": int, "seq": int, "at": int, "prev": str, "time_us": int}
@@ -34,6 +36,11 @@ class Head(NamedTuple):
     hash: str = NO_HASH
     at: int = -1
     time_us: int = 0
+
+
+def shown_time(header: Json) -> int:
+    """`time_us` never runs backwards, so after a clock that ran ahead was set right it is not when this happened."""
+    return int(header.get("corrected_us") or header["time_us"])
 
 
 def record_hash(header: bytes) -> str:

@@ -1,10 +1,10 @@
 """A log as its newest checkpoints state it, and what they prove about things that were kept earlier."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
 from wardstream.ledger.checkpoints import Checkpoint
-from wardstream.ledger.keys import predecessors, with_successors
+from wardstream.ledger.keys import predecessors, trusted_signer, with_successors
 from wardstream.ledger.merkle import BadProof, check_consistency, check_inclusion
 from wardstream.ledger.notes import BadNote, Note, VerifierKey
 from wardstream.ledger.receipts import BadReceipt, KeptVerdict
@@ -16,11 +16,15 @@ class SignedTrail(NamedTuple):
 
     @classmethod
     def verified(
-        cls, notes: Sequence[Note], successions: Sequence[Note], keys: Sequence[VerifierKey]
+        cls,
+        notes: Sequence[Note],
+        successions: Sequence[Note],
+        keys: Sequence[VerifierKey],
+        revoked: Collection[VerifierKey] = (),
     ) -> Self:
         trusted = with_successors(keys, successions)
         for note in notes:
-            note.signer(trusted)
+            trusted_signer(note, keys, successions, revoked)
         checkpoints = {one.chain: one for one in map(Checkpoint.in_note, notes)}
         if len(checkpoints) != len(notes) or len({one.log_id for one in checkpoints.values()}) != 1:
             raise BadNote("expected one checkpoint for each chain of one log")

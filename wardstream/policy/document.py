@@ -116,7 +116,7 @@ class GatingPolicy(Section):
 class AuditPolicy(Section):
     log_raw_input: bool = True
     raw_input_max_chars: int = Field(200, ge=0, le=limits.SNIPPET_LENGTH)
-    retention_days: int = Field(365, ge=1)
+    retention_days: int | None = Field(None, ge=1)
 
 
 class Policy(Section):

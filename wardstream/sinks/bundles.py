@@ -50,15 +50,21 @@ class Bundle:
         yield self._piece(exports.SUCCESSIONS, "\n".join(successions).encode())
         yield self._piece(exports.SUMMARY, self._summary.text(key).encode())
 
-    def manifest(self) -> str:
+    def manifest(self, revoked: Sequence[str]) -> str:
         """Once every piece is out."""
         summary = self._summary
         digests = {name: digest.hexdigest() for name, digest in self._digests.items()}
         log_id = self._checkpoints[0].log_id
         manifest = Manifest(
-            exports.EXPORT_VERSION, log_id, summary.created, summary.filter, summary.records, digests
+            exports.EXPORT_VERSION,
+            log_id,
+            summary.created,
+            summary.filter,
+            summary.records,
+            digests,
+            tuple(revoked),
         )
-        return json.dumps(msgspec.structs.asdict(manifest), indent=2) + "\n"
+        return json.dumps(msgspec.to_builtins(manifest), indent=2) + "\n"
 
     def _piece(self, name: str, data: bytes | bytearray) -> Json:
         self._digests[name].update(data)
@@ -99,7 +105,9 @@ class Bundle:
             )
             if is_needed or not is_extra:
                 if row["erased"]:
-                    unexplained.add(seq, row["time"], row["kind"], row["subject"] or None)
+                    unexplained.add(
+                        seq, json.loads(row["header"])["time_us"], row["kind"], row["subject"] or None
+                    )
                 yield row
         if unexplained.first_seq() is not None:
             raise ArchiveError(

@@ -80,6 +80,10 @@ class Archive:
         )
         return [ChainEnd(*row.values()) for row in rows]
 
+    def hash_at(self, end: ChainEnd) -> str:
+        place = "log_id = {log_id:String} AND chain = {chain:UInt32} AND seq = {seq:UInt64}"
+        return str(self.query(f"SELECT hash FROM {self.table} WHERE {place}", end._asdict())[0]["hash"])
+
     @contextmanager
     def _connection(self) -> Iterator[Client]:
         with self._lock:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wardstream.ledger.erasures import Erasure
 from wardstream.ledger.records import ERASURE, POLICY
 from wardstream.sinks.clickhouse import Archive, ArchiveError
-from wardstream.sinks.rows import CONTENT_COLUMNS, column_text
+from wardstream.sinks.rows import CONTENT_COLUMNS, HEADER_TIME, column_text
 from wardstream.topics.encoding import to_json
 
 PATIENCE_SECONDS = 120
@@ -46,7 +46,8 @@ def blank(archive: Archive, log_id: str, chain: int, erasure: Erasure) -> None:
     """Returns once the content has left the disk. It rewrites nothing when there is nothing left to do."""
     covered = (
         f"{_OF_CHAIN} AND NOT erased AND seq < {{seq:UInt64}} AND (subject IN {{subjects:Array(String)}} "
-        f"OR (time < fromUnixTimestamp64Micro({{before_us:Int64}}) AND kind != '{POLICY}'))"
+        f"OR (time < fromUnixTimestamp64Micro({{before_us:Int64}}) AND {HEADER_TIME} < {{before_us:Int64}} "
+        f"AND kind != '{POLICY}'))"
     )
     blanks = ", ".join(f"{column} = ''" for column in CONTENT_COLUMNS)
     subjects = sorted(erasure.subjects)

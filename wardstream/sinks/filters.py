@@ -24,7 +24,11 @@ EventType = Literal[
     "log_recovery",
     "genesis",
     "checkpoint",
+    "snapshot",
+    "clock_step",
+    "fresh_start",
     "key_change",
+    "key_revocation",
     "erasure",
     "export",
 ]

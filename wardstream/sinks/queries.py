@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from wardstream.policy.senders import normalise_sender
 from wardstream.sinks.clickhouse import Archive, ChainEnd
 from wardstream.sinks.filters import RecordFilter
-from wardstream.sinks.rows import READABLE_COLUMNS, column_text
+from wardstream.sinks.rows import HEADER_TIME, READABLE_COLUMNS, column_text
 from wardstream.topics.encoding import Json
 
 PAGE_ROWS = 4096
@@ -65,7 +65,7 @@ def chain_rows(
 def matching_rows(
     archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, after: Position
 ) -> Iterator[Json]:
-    """Rows for people, in order of time. Time never runs backwards within a chain."""
+    """Rows for people, in order of time. Each chain keeps its own order, whatever its clock did."""
     chains = (
         chain_rows(
             archive,
@@ -86,9 +86,12 @@ def position_before_newest(
 ) -> Position:
     """The position after which only the `count` newest matching rows follow."""
     condition, parameters = conditions(wanted, for_people=True)
+    # The column is quicker, but a record from a clock that ran ahead would pass for the newest.
+    is_corrected = archive.query(f"SELECT 1 FROM {archive.table} WHERE kind = 'clock_step' LIMIT 1")
     newest = archive.query(
         f"SELECT log_id, chain, min(seq) AS first FROM (SELECT log_id, chain, seq FROM {archive.table} FINAL "
-        f"WHERE {condition} ORDER BY time DESC, seq DESC LIMIT {{count:UInt64}}) GROUP BY log_id, chain",
+        f"WHERE {condition} ORDER BY {HEADER_TIME if is_corrected else 'time'} DESC, seq DESC "
+        "LIMIT {count:UInt64}) GROUP BY log_id, chain",
         parameters | {"count": count},
     )
     return {
@@ -116,7 +119,7 @@ def _page_ends(sizes: Sequence[Json]) -> Iterator[int]:
 
 def conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Json]:
     # Checkpoints come even when nothing happens, and would crowd out what did.
-    clauses = ["kind != 'checkpoint'" if for_people and wanted.event_type is None else "1"]
+    clauses = ["kind NOT IN ('checkpoint', 'snapshot')" if for_people and wanted.event_type is None else "1"]
     parameters: Json = {}
     for name, operator, moment in (("since", ">=", wanted.since), ("until", "<", wanted.until)):
         if moment is not None:

@@ -2,7 +2,7 @@
 
 import json
 
-from wardstream.ledger.records import Head, Record, seal
+from wardstream.ledger.records import Head, Record, seal, shown_time
 from wardstream.topics.encoding import Json
 
 RAW_COLUMNS = ("prev", "log_offset", "header", "salt", "content")
@@ -22,6 +22,9 @@ CONTENT_COLUMNS = (
 )
 """What an erasure blanks."""
 
+HEADER_TIME = """toInt64OrZero(extract(header, '"time_us":([0-9]+)'))"""
+"""In SQL. Unlike the column `time`, it never runs backwards within a chain."""
+
 _readable = json.JSONEncoder(ensure_ascii=False)
 
 
@@ -39,7 +42,7 @@ def row_of(record: Record) -> Json:
     reply = content.get("reply", {})
     score_ppm = header.get("score_ppm")
     return {
-        "time": header["time_us"],
+        "time": shown_time(header),
         "kind": column_text(header.get("kind")),
         "event_id": column_text(header.get("event_id")),
         "agent_id": column_text(header.get("agent_id")),

@@ -39,6 +39,17 @@ class ClickHouseSettings(Section):
         named = "" if self.is_embedded else urlsplit(self.dsn or "").path.strip("/")
         return named or "wardstream"
 
+    @property
+    def place(self) -> str:
+        """Which archive this is, with no user or password. Empty for the home's own."""
+        if self.is_embedded:
+            return self.dsn or ""
+        return f"{urlsplit(self.dsn or '').netloc.rpartition('@')[2]}/{self.database}"
+
+    def may_exist(self, default_folder: Path) -> bool:
+        """False for an embedded one that has never been opened."""
+        return not self.is_embedded or Path(self.connection(default_folder)["path"]).is_dir()
+
     def connection(self, default_folder: Path) -> Json:
         """clickhouse-connect's arguments. They name no database, since ours may not exist yet."""
         if self.dsn is None or self.is_embedded:

@@ -1,12 +1,14 @@
 """Checking the archive: every hash, link, column and checkpoint."""
 
-from collections.abc import Iterator, Sequence
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 
 from wardstream.errors import WardstreamError
 from wardstream.ledger.audit import ChainAudit
 from wardstream.ledger.chain import BrokenChain
 from wardstream.ledger.checkpoints import Checkpoint
-from wardstream.ledger.records import Head, MalformedRecord, Record
+from wardstream.ledger.records import FRESH_START, Head, MalformedRecord, Record
 from wardstream.sinks.clickhouse import Archive, ChainEnd
 from wardstream.sinks.queries import chain_rows
 from wardstream.sinks.rows import COLUMNS, row_of
@@ -34,7 +36,10 @@ def verify_archive(
     `logged`, where the decision log says that the chains end, and the `kept` checkpoints do.
     """
     total = sum(end.seq + 1 for end in ends)
-    anchors = {(head.log_id, head.chain): head for head in logged}
+    fresh_starts = _fresh_starts(archive, {head.log_id for head in logged})
+    # A log that was replaced on the record ends where that record says.
+    replaced = {(head.log_id, head.chain): head for heads in fresh_starts for head in heads if not other_logs}
+    anchors = replaced | {(head.log_id, head.chain): head for head in logged}
     audits = {(end.log_id, end.chain): ChainAudit(end.log_id, end.chain, kept) for end in ends}
     checked = 0
     for end in ends:
@@ -48,6 +53,12 @@ def verify_archive(
     }
     if missing := expected - audits.keys():
         raise BrokenChain(*min(missing), 0, "the whole chain is missing")
+    for audit in audits.values():
+        if audit.chain not in (listed := audits.get((audit.log_id, 0), audit).listed_chains):
+            raise Unaccounted(
+                f"chain {audit.chain} of log {audit.log_id} was added to a log of {len(listed)} chains, "
+                "so agents were moved away from their marks and contacts"
+            )
     if not other_logs and (missing := {one[:2] for one in kept} - audits.keys()):
         raise BrokenChain(
             *min(missing), 0, "the whole chain is missing, though this home has a checkpoint of it"
@@ -58,11 +69,25 @@ def verify_archive(
             "may be made up; if it is an earlier or another deployment's, pass --other-logs"
         )
     _check_views(archive)
-    yield {"verified": _findings(list(audits.values()))}
+    yield {"verified": _findings(list(audits.values()), replaced, len(fresh_starts))}
 
 
-def _findings(audits: Sequence[ChainAudit]) -> Json:
+def _fresh_starts(archive: Archive, log_ids: Collection[str]) -> list[list[Head]]:
+    """For each, the archived ends of the logs that it replaced. The rows are verified with all the others."""
+    rows = archive.query(
+        f"SELECT log_id, header FROM {archive.table} FINAL WHERE kind = '{FRESH_START}' ORDER BY seq"
+    )
+    found = []
+    for row in rows:
+        with suppress(ValueError, KeyError, TypeError):
+            if row["log_id"] in log_ids:
+                found.append([Head(**end) for end in json.loads(row["header"]).get("archived", ())])
+    return found
+
+
+def _findings(audits: Sequence[ChainAudit], replaced: Collection[tuple[str, int]], fresh_starts: int) -> Json:
     return {
+        "fresh_starts": fresh_starts,
         "records": sum(audit.tree.size for audit in audits),
         "chains": len(audits),
         "erased": sum(audit.erased for audit in audits),
@@ -70,8 +95,14 @@ def _findings(audits: Sequence[ChainAudit]) -> Json:
         "unsigned": sum(audit.unsigned for audit in audits),
         "unvouched_keys": sorted({key for audit in audits for key in audit.unvouched_keys}),
         "signed": [
-            {"chain": audit.chain, "checkpoint": audit.newest_checkpoint, "successions": audit.successions}
+            {
+                "chain": audit.chain,
+                "checkpoint": audit.newest_checkpoint,
+                "successions": audit.successions,
+                "revoked": [*map(str, audit.revoked)],
+            }
             for audit in audits
+            if (audit.log_id, audit.chain) not in replaced
         ],
     }
 

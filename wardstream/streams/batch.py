@@ -13,6 +13,7 @@ from wardstream.policy.approvals import decide_expiry
 from wardstream.policy.decide import decide
 from wardstream.policy.outcome import Moment, Outcome, Recorded, unique_after
 from wardstream.streams import own_records
+from wardstream.streams.clock import SKEW_US
 from wardstream.streams.own_records import Parts
 from wardstream.streams.partition import (
     REFUSAL,
@@ -23,10 +24,10 @@ from wardstream.streams.partition import (
 )
 from wardstream.streams.queries import QUERIES, answer_query
 from wardstream.streams.replies import reply_from
-from wardstream.streams.window import CLOCK_SKEW_US, ERASED
+from wardstream.streams.window import ERASED, is_in_reach
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
-from wardstream.topics.events import BadInput, Event
+from wardstream.topics.events import BadInput, Event, Gateway
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import partition_of_agent
 from wardstream.topics.requests import (
@@ -35,13 +36,17 @@ from wardstream.topics.requests import (
     EraseRequest,
     ExportRequest,
     GateRequest,
+    Ping,
     PolicyRequest,
 )
 
 logger = logging.getLogger(__name__)
 
 EXPIRIES_A_BATCH = 1024
+MADE_AGAIN = -1
+"""In place of an offset: the topic was deleted and made again, so its offsets start anew."""
 _FOR_EVERY_AGENT = (PolicyRequest, EraseRequest, ExportRequest)
+_NO_GATEWAY = Gateway()
 _CONFLICT = Refusal("event_conflict", "this event_id was used for another request")
 _ERASED = Refusal("event_erased", "this event_id has a verdict, which was erased with its sender")
 
@@ -78,18 +83,15 @@ class Batch:
         self._at = at
         self._footprint = footprint
         self._now_us = now_us
+        self._clock = partition.clock.after_reading(now_us)
         self._key = key
 
-    def record_what_is_due(self) -> None:
+    def record_what_is_due(self, retention_days_in_file: int | None) -> None:
         tables = self._partition.tables
         while len(self.records) < EXPIRIES_A_BATCH and (overdue := tables.next_overdue(self._now_us)):
             self._expire(*overdue)
-        if erasure := own_records.retention_erasure(self._partition, self._now_us):
+        if erasure := own_records.retention_erasure(self._partition, self._now_us, retention_days_in_file):
             self.record_own(erasure)
-
-    def record_recovery(self) -> None:
-        explanation = "The log takes writes again, after a failure."
-        self.record_own(Parts({"kind": "log_recovery"}, {"reply": {"explanation": explanation}}))
 
     def record_own(self, parts: Parts) -> None:
         """A record that no event asked for."""
@@ -98,17 +100,26 @@ class Batch:
 
     def take(self, delivery: Delivery) -> Json | Stored | None:
         item, position = delivery.item, delivery.position
-        entries = self._partition.window.entries
-        if (key := input_key(position)) and key in entries:
-            return Stored(entries[key].offset)
+        window = self._partition.window
+        if isinstance(item, BadInput) and position.get("offset") == MADE_AGAIN:
+            return self._refuse(item, position)
+        is_old = "offset" in position and position["offset"] < self._partition.next_input.get(
+            position["topic"], 0
+        )
+        if (is_old or "origin" in position) and (refusal := window.entries.get(input_key(position) or "")):
+            return Stored(refusal.offset)
         if isinstance(item, Event):
             if isinstance(item.request, QUERIES):
                 return self._answer_query(item)
-            if seen := entries.get(event_key(item.request.agent_id, item.request.kind, item.event_id)):
-                if item.digest.startswith(seen.digest):
+            key = event_key(item.request.agent_id, item.request.kind, item.event_id)
+            if seen := window.find(key, self._now_us):
+                if not item.digest.startswith(seen.digest):
+                    item = BadInput.from_event(item, _ERASED if seen.digest == ERASED else _CONFLICT)
+                elif is_in_reach(seen, self._partition.head.at):
                     return Stored(seen.offset)
-                item = BadInput.from_event(item, _ERASED if seen.digest == ERASED else _CONFLICT)
-        if "offset" in position and position["offset"] < self._partition.next_input.get(position["topic"], 0):
+                else:
+                    item = BadInput.from_event(item, _too_old())
+        if is_old:
             return None  # Delivered again, long after it got its record.
         if isinstance(item, BadInput):
             return self._refuse(item, position)
@@ -116,7 +127,7 @@ class Batch:
 
     def _decide_or_refuse(self, event: Event, position: Json) -> Json:
         try:
-            if (parts := self._parts_for(event)) is None:
+            if (parts := self._parts_for(event, position["topic"])) is None:
                 return self._answer_query(event)
         except Refusal as refusal:
             return self._refuse(BadInput.from_event(event, refusal), position)
@@ -137,13 +148,14 @@ class Batch:
             self.sent_us.append(content["sent_us"])
         return self._record({**fields, "input": position}, content)
 
-    def _parts_for(self, event: Event) -> Parts | None:
+    def _parts_for(self, event: Event, topic: str) -> Parts | None:
         """None for a request that changes nothing."""
         request = event.request
         if isinstance(request, PolicyRequest):
             return own_records.policy_revision(request, self._partition)
         self._revision()
-        self._check_age(event)
+        if fault := self._age_fault(event, topic):
+            raise fault
         if isinstance(request, ExportRequest):
             return own_records.export(request, self._key)
         if isinstance(request, EraseRequest):
@@ -161,22 +173,26 @@ class Batch:
         fields, content = _parts_of(decide_expiry(agent_id, approval_id, self._partition.tables))
         self._record({**fields, "event_id": f"expiry-{approval_id}", "agent_id": agent_id}, content)
 
-    def _check_age(self, event: Event) -> None:
+    def _age_fault(self, event: Event, topic: str) -> Refusal | None:
         sent_us = round(event.sent_at * 1e6)
-        if self._partition.window.is_too_old(sent_us, self._now_us):
-            window = f"{limits.REPLAY_SECONDS} s or {limits.REPLAY_EVENTS:,} events"
-            raise Refusal("event_too_old", f"sent_at is before the replay window of {window}")
-        if sent_us > self._now_us + CLOCK_SKEW_US:
-            raise Refusal("invalid_request", "sent_at: in the future; it is Unix time in seconds")
+        if self._partition.window.is_too_old(topic, sent_us, self._now_us):
+            return _too_old()
+        if sent_us > self._now_us + SKEW_US:
+            return Refusal("invalid_request", "sent_at: in the future; it is Unix time in seconds")
+        return None
 
     def _decide(self, event: Event) -> Outcome:
         partition, request, head = self._partition, event.request, self._partition.head
         home = partition_of_agent(request.agent_id, partition.partitions)
         if home != head.chain:
             raise Refusal("wrong_partition", f"this agent_id belongs on partition {home}, not {head.chain}")
-        undecided = isinstance(request, GateRequest) and any(
-            event_key(request.agent_id, ClassifyRequest.kind, message) not in partition.window.entries
-            for message in request.after
+        gateway = event.gateway or _NO_GATEWAY
+        undecided = gateway.is_scanning or (
+            isinstance(request, GateRequest)
+            and any(
+                event_key(request.agent_id, ClassifyRequest.kind, message) not in partition.window.entries
+                for message in request.after
+            )
         )
         moment = Moment(
             now_us=self._now_us,
@@ -184,7 +200,7 @@ class Batch:
             unique=unique_after(head.hash),
             offset=self._at + len(self.records),
             salt=os.urandom(12).hex(),
-            footprint=self._footprint,
+            footprint=self._footprint.joined(gateway.footprint),
             undecided_messages=undecided,
             held_calls=self.held_calls,
         )
@@ -193,6 +209,10 @@ class Batch:
     def _answer_query(self, event: Event) -> Json:
         if isinstance(event.request, CheckpointRequest) and self._key is None:
             return _ids_of(event) | {"error": own_records.NO_KEY.as_json()}
+        if isinstance(event.request, Ping) and self._age_fault(event, event.topic):
+            apart = f"{abs(event.sent_at - self._now_us / 1e6):,.0f} s"
+            cause = f"events from here are refused: the decide stage's clock is {apart} from their sent_at"
+            return _ids_of(event) | {"error": Refusal("unavailable", cause).as_json()}
         return _ids_of(event) | answer_query(event.request, self._partition, self._now_us)
 
     def _refuse(self, bad: BadInput, position: Json) -> Json:
@@ -225,11 +245,16 @@ class Batch:
         if source_id := content.get("source_id"):
             known = partition.tables.subjects.get((fields["agent_id"], source_id))
             fields["subject"] = known.tag if known else os.urandom(12).hex()
+        time_us, shown_us = max(self._now_us, partition.head.time_us), self._clock.at_most_us
+        if time_us - shown_us > SKEW_US:
+            # It still has to grow, or retention could not tell the older of these records from the newer.
+            time_us, fields["corrected_us"] = time_us + 1, shown_us
+        if time_us != self._now_us:
+            content["clock_us"] = self._now_us
         record = seal(
             partition.head,
             at=self._at + len(self.records),
-            # Only here is the clock held back from running backwards: one bad reading must not age every event.
-            time_us=max(self._now_us, partition.head.time_us),
+            time_us=time_us,
             fields=_without_blanks(fields),
             content=content,
             salt=os.urandom(SALT_SIZE),
@@ -244,6 +269,11 @@ class Batch:
         if self._partition.revision is None:
             raise Refusal("no_policy", "this partition has no policy: run `wardstream policy publish`")
         return self._partition.revision
+
+
+def _too_old() -> Refusal:
+    window = f"{limits.REPLAY_SECONDS} s or {limits.REPLAY_EVENTS:,} events"
+    return Refusal("event_too_old", f"sent_at is before the replay window of {window}")
 
 
 def _parts_of(outcome: Outcome) -> Parts:

@@ -33,6 +33,7 @@ class _Signed(NamedTuple):
     key: str
     successions: list[str]
     checkpoints: list[str]
+    revoked: list[str]
 
 
 class Compliance(NamedTuple):
@@ -65,6 +66,7 @@ class Compliance(NamedTuple):
             "log_id": chains[0]["log_id"],
             "key": keys[-1] if keys else None,
             "keys": keys,
+            "revoked": _revoked_on(chains),
             "chains": shown,
         }
 
@@ -74,7 +76,7 @@ class Compliance(NamedTuple):
         bundle = Bundle(self.trail.archive, wanted, signed.checkpoints, iso_time(time.time_ns() // 1000))
         async for lines in pages_from_thread(bundle.pieces(signed.key, signed.successions, old_sizes), 12):
             yield lines
-        manifest = bundle.manifest()
+        manifest = bundle.manifest(signed.revoked)
         fields = {
             "event_id": uuid.uuid4().hex,
             "manifest_sha256": hashlib.sha256(manifest.encode()).hexdigest(),
@@ -128,4 +130,8 @@ class Compliance(NamedTuple):
             raise Refusal("no_signing_key", "the workers sign with different keys: give each the same file")
         await self.trail.catch_up()
         notes = [chain["checkpoint"]["note"] for chain in chains]
-        return _Signed(chains[0]["keys"][-1], chains[0]["successions"], notes)
+        return _Signed(chains[0]["keys"][-1], chains[0]["successions"], notes, _revoked_on(chains))
+
+
+def _revoked_on(chains: list[Json]) -> list[str]:
+    return sorted({key for chain in chains for key in chain["revoked"]})

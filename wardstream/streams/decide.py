@@ -13,9 +13,10 @@ from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from wardstream.errors import WardstreamError
-from wardstream.ledger.log import DecisionLog, Fenced
+from wardstream.ledger.log import DecisionLog, Fenced, Snapshot
 from wardstream.streams import metrics, own_records
 from wardstream.streams.batch import Batch, Delivery, Stored
+from wardstream.streams.clock import SKEW_US
 from wardstream.streams.held_calls import held_calls
 from wardstream.streams.notary import Notary
 from wardstream.streams.partition import Partition
@@ -23,7 +24,8 @@ from wardstream.streams.queries import chain_status
 from wardstream.streams.recovery import recover
 from wardstream.streams.replies import stored_replies
 from wardstream.streams.signing import Signer
-from wardstream.streams.snapshots import SnapshotSchedule
+from wardstream.streams.snapshot_binding import binding_of
+from wardstream.streams.snapshot_schedule import SnapshotSchedule
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
 from wardstream.topics.footprint import NOWHERE, Footprint
@@ -42,10 +44,12 @@ class Decider:
         snapshot_every: int,
         footprint: Footprint = NOWHERE,
         notary: Notary | None = None,
+        retention_days_in_file: int | None = None,
     ) -> None:
+        self._retention_days_in_file = retention_days_in_file
         self._footprint = footprint
         self._log = log
-        self._snapshots = SnapshotSchedule(log, snapshot_every)
+        self._snapshots = SnapshotSchedule(log, snapshot_every, self._record_snapshot)
         self._signer = Signer(notary)
         self._partition: Partition | None = None
         self._end = 0
@@ -63,18 +67,23 @@ class Decider:
     async def handle(self, deliveries: Sequence[Delivery]) -> list[Json | None]:
         """A reply for each delivery, safe to send. With no deliveries it only does what time has made due."""
         async with self._turn:
+            # Before all else, since folding it takes back what a clock that ran ahead has left.
+            if (back_us := (await self._load()).clock.last_us - _now_us()) > SKEW_US:
+                async with self._batch() as batch:
+                    batch.record_own(own_records.clock_step(back_us))
             await self._sign_if_due(is_wanted=bool(_requests(deliveries, CheckpointRequest, ExportRequest)))
+            await self._snapshots.record_if_made()
             held = await held_calls(
                 self._log, (await self._load()).tables, _requests(deliveries, ConfirmRequest)
             )
             async with self._batch() as batch:
                 batch.held_calls |= held
-                batch.record_what_is_due()
+                batch.record_what_is_due(self._retention_days_in_file)
                 results = [batch.take(delivery) for delivery in deliveries]
                 if self._is_unwritable and not batch.records and _requests(deliveries, Ping):
                     # Only a write can show that verdicts are possible again.
-                    batch.record_recovery()
-            await self._snapshots.take_if_due(await self._load())
+                    batch.record_own(own_records.log_recovery())
+            await self._snapshots.begin_if_due(await self._load())
         offsets = {result.offset for result in results if isinstance(result, Stored)}
         stored = await stored_replies(self._log, offsets) if offsets else {}
         return [stored.get(result.offset) if isinstance(result, Stored) else result for result in results]
@@ -89,15 +98,24 @@ class Decider:
                 "the last records of chain %d are not under a checkpoint: %s", self._log.chain, error
             )
 
+    async def record(self, parts: own_records.Parts) -> None:
+        """For a command that holds the log, and so needs no event."""
+        async with self._turn, self._batch() as batch:
+            batch.record_own(parts)
+
     async def close(self) -> None:
-        await self._snapshots.finish()
+        try:
+            async with self._turn:
+                await self._snapshots.finish()
+        except WardstreamError as error:
+            logger.warning("the last snapshot of chain %d is given up: %s", self._log.chain, error)
 
     async def _load(self) -> Partition:
         if self._partition is None:
             kept = await self._signer.kept_checkpoints()
-            partition, self._end, snapshot_head = await recover(self._log)
+            partition, self._end, snapshot = await recover(self._log)
             self._signer.take_up(partition, kept, _now_us())
-            self._snapshots.start_from(snapshot_head or partition.head._replace(seq=0))
+            self._snapshots.start_from(snapshot, partition)
             self._partition = partition
         return self._partition
 
@@ -108,9 +126,21 @@ class Decider:
             async with self._batch() as batch:
                 batch.record_own(own_records.key_change(keyring))
             is_wanted = True
+        if revoked := self._signer.revocations_to_record(partition):
+            async with self._batch() as batch:
+                batch.record_own(own_records.key_revocation(revoked))
+            is_wanted = True
         if key := self._signer.key_if_due(partition, _now_us(), is_wanted=is_wanted):
             async with self._batch() as batch:
-                batch.record_own(own_records.checkpoint(partition, key, _now_us()))
+                batch.record_own(own_records.checkpoint(partition, key))
+            await self._signer.note_signed(partition, _now_us())
+
+    async def _record_snapshot(self, snapshot: Snapshot) -> None:
+        partition = await self._load()
+        key = self._signer.key_of(partition)
+        async with self._batch() as batch:
+            batch.record_own(own_records.snapshot(binding_of(snapshot), partition, key))
+        if key is not None:
             await self._signer.note_signed(partition, _now_us())
 
     @asynccontextmanager

@@ -14,7 +14,8 @@ from wardstream.errors import WardstreamError
 from wardstream.home import Home, write_private
 from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.keys import Keyring
-from wardstream.ledger.notes import BadNote, SigningKey, base64_text
+from wardstream.ledger.log import WAY_BACK, LostState
+from wardstream.ledger.notes import BadNote, SigningKey, VerifierKey, base64_text
 
 logger = logging.getLogger(__name__)
 
@@ -27,14 +28,17 @@ class KeyFile:
     def read(self) -> Keyring | None:
         try:
             stored = json.loads(self.path.read_bytes())
-            keyring = Keyring(SigningKey(b64decode(stored["private"])), stored["successions"])
+            keyring = Keyring(
+                SigningKey(b64decode(stored["private"])), stored["successions"], stored.get("revoked", [])
+            )
             keyring.verifiers()
+            list(map(VerifierKey.parse, keyring.revoked))
         except FileNotFoundError:
             return None
         except OSError as error:
             raise WardstreamError(f"cannot read {self.path}: {error.strerror}") from None
         except (ValueError, KeyError, TypeError, AttributeError, BadNote):
-            raise WardstreamError(f"{self.path} is damaged: restore it from a backup") from None
+            raise LostState(f"the signing key {self.path} is damaged: {WAY_BACK}") from None
         return keyring
 
     def ensure(self) -> Keyring:
@@ -49,8 +53,17 @@ class KeyFile:
                 raise WardstreamError(f"there is no key at {self.path} to hand over from")
             return self._write(keyring.rotated(SigningKey(os.urandom(32))))
 
+    def revoke(self, key: VerifierKey) -> Keyring:
+        with self._editing():
+            if (keyring := self.read()) is None:
+                raise WardstreamError(f"there is no key at {self.path} to sign the revocation")
+            if key == keyring.key.verifier:
+                raise WardstreamError("that key is still in use: run `wardstream keys rotate` first")
+            return self._write(keyring._replace(revoked=[*dict.fromkeys([*keyring.revoked, str(key)])]))
+
     def _write(self, keyring: Keyring) -> Keyring:
         stored = {"v": 1, "private": base64_text(keyring.key.seed), "successions": keyring.successions}
+        stored |= {"revoked": keyring.revoked} if keyring.revoked else {}
         write_private(self.path, json.dumps(stored, indent=1) + "\n")
         return keyring
 
@@ -106,4 +119,4 @@ def _read_checkpoint(path: Path) -> Checkpoint:
     try:
         return Checkpoint.in_note(path.read_text(encoding="utf-8-sig", errors="replace"))
     except BadNote as error:
-        raise WardstreamError(f"{path} is damaged: {error}") from None
+        raise LostState(f"{path} is damaged ({error}): {WAY_BACK}") from None

@@ -1,5 +1,6 @@
 """The records that are about a chain and no verdict: what each holds, and when one is due."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from wardstream.errors import Refusal
@@ -7,16 +8,24 @@ from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.exports import manifest_statement
 from wardstream.ledger.keys import Keyring
 from wardstream.ledger.notes import SigningKey
-from wardstream.ledger.records import CHECKPOINT, ERASURE, KEY_CHANGE, POLICY
+from wardstream.ledger.records import (
+    CHECKPOINT,
+    ERASURE,
+    FRESH_START,
+    KEY_CHANGE,
+    KEY_REVOCATION,
+    POLICY,
+    Head,
+)
 from wardstream.policy.document import parse_policy
 from wardstream.policy.senders import sender_digest
-from wardstream.streams.partition import Partition
+from wardstream.streams.clock import DAY_US
+from wardstream.streams.partition import FORMAT_1_RETENTION_DAYS, Partition
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import EraseRequest, ExportRequest, PolicyRequest
 
 CHECKPOINT_AFTER_US = 30 * 1_000_000
 IDLE_CHECKPOINT_AFTER_US = 59 * 60 * 1_000_000
-DAY_US = 86_400 * 1_000_000
 
 NO_KEY = Refusal(
     "no_signing_key",
@@ -36,17 +45,22 @@ def _explained(explanation: str, **more: object) -> Json:
 
 def policy_revision(request: PolicyRequest, partition: Partition) -> Parts | None:
     """None when this very revision is in force already."""
-    document = parse_policy(request.document).model_dump()
-    digest = json_digest(document)
-    current = partition.revision
+    parts, current = policy_record(request), partition.revision
     if current is not None and request.revision <= current.number:
-        if (request.revision, digest) == (current.number, current.digest):
+        if (request.revision, parts.fields["policy_digest"]) == (current.number, current.meaning):
             return None
         raise Refusal(
             "stale_policy", f"revision {request.revision} is not above revision {current.number}, which stays"
         )
-    fields = {"kind": POLICY, "policy_revision": request.revision, "policy_digest": digest}
-    return Parts(fields, {"policy": document, **_explained(f"Revision {request.revision} is in force.")})
+    return parts
+
+
+def policy_record(request: PolicyRequest) -> Parts:
+    document = parse_policy(request.document).model_dump()
+    fields = {"kind": POLICY, "policy_revision": request.revision, "policy_digest": json_digest(document)}
+    return Parts(
+        fields, {"v": 2, "policy": document, **_explained(f"Revision {request.revision} is in force.")}
+    )
 
 
 def is_checkpoint_due(partition: Partition, since_us: int, *, is_wanted: bool) -> bool:
@@ -56,16 +70,45 @@ def is_checkpoint_due(partition: Partition, since_us: int, *, is_wanted: bool) -
     return is_wanted or since_us >= CHECKPOINT_AFTER_US
 
 
-def checkpoint(partition: Partition, key: SigningKey, now_us: int) -> Parts:
+def checkpoint(partition: Partition, key: SigningKey) -> Parts:
     """Only for a partition whose every record is durable: a signature cannot be taken back if a write is void."""
     head, tree = partition.head, partition.tree
     note = key.sign(Checkpoint(head.log_id, head.chain, tree.size, tree.root()).text)
-    return Parts({"kind": CHECKPOINT, "checkpoint": note}, {"clock_us": now_us})
+    return Parts({"kind": CHECKPOINT, "checkpoint": note}, {})
 
 
 def key_change(keyring: Keyring) -> Parts:
     fields = {"kind": KEY_CHANGE, "key": str(keyring.key.verifier), "successions": list(keyring.successions)}
     return Parts(fields, _explained("This key signs the checkpoints that follow."))
+
+
+def key_revocation(keys: Sequence[str]) -> Parts:
+    explanation = "These retired keys are not to be trusted, nor any that they hand over to."
+    return Parts({"kind": KEY_REVOCATION, "revoked": list(keys)}, _explained(explanation))
+
+
+def snapshot(binding: Json, partition: Partition, key: SigningKey | None) -> Parts:
+    """A checkpoint carries a snapshot's hash, where the writer can sign one."""
+    fields, content = checkpoint(partition, key) if key else Parts({"kind": "snapshot"}, {})
+    return Parts(fields | {"snapshot": binding}, content)
+
+
+def log_recovery() -> Parts:
+    return Parts({"kind": "log_recovery"}, _explained("The log takes writes again, after a failure."))
+
+
+def clock_step(back_us: int) -> Parts:
+    explanation = f"The clock is {back_us / 1e6:,.0f} s behind its reading for the record before."
+    return Parts({"kind": "clock_step"}, _explained(explanation))
+
+
+def fresh_start(losses: Sequence[str], replaced: Sequence[str], ends: Sequence[Head], reason: str) -> Parts:
+    """`ends` are where the archive has the replaced logs end, which nothing else would vouch for."""
+    fields: Json = {"kind": FRESH_START, "reasons": list(losses), "replaces": list(replaced)}
+    fields["archived"] = [dict(zip(Head._fields, end[:4], strict=False)) for end in ends]
+    return Parts(
+        fields, {"description": reason, **_explained("An operator chose to go on without lost state.")}
+    )
 
 
 def export(request: ExportRequest, key: SigningKey | None) -> Parts:
@@ -91,13 +134,18 @@ def requested_erasure(request: EraseRequest, tags: list[str]) -> Parts:
     return Parts(fields, {"description": request.reason, **_explained("A sender is erased.", subjects=tags)})
 
 
-def retention_erasure(partition: Partition, now_us: int) -> Parts | None:
-    """As soon as anything is too old, and from then on daily, since each one rewrites part of the archive."""
-    if partition.revision is None:
+def retention_erasure(partition: Partition, now_us: int, days_in_file: int | None) -> Parts | None:
+    """As soon as anything is surely too old, and from then on daily, since each one rewrites part of the archive."""
+    revision, seals = partition.revision, partition.seals
+    if revision is None:
         return None
-    days, seals = partition.revision.policy.audit.retention_days, partition.seals
-    before_us = now_us - days * DAY_US
-    if before_us <= seals.retained_from_us + DAY_US * seals.has_expired_any:
+    is_confirmed = revision.is_retention_unsure and days_in_file == FORMAT_1_RETENTION_DAYS
+    if (days := days_in_file if is_confirmed else revision.policy.audit.retention_days) is None:
         return None
+    older_than_us = partition.clock.after_reading(now_us).at_least_us - days * DAY_US
+    if older_than_us <= seals.retained_from_us + DAY_US * seals.has_expired_any:
+        return None
+    before_us = max([older_than_us, *(held for real, held in seals.held_times if real <= older_than_us)])
     fields = {"kind": ERASURE, "reasons": ["retention"], "erases": {"before_us": before_us}}
-    return Parts(fields, _explained(f"Content older than audit.retention_days ({days}) is erased."))
+    explained = _explained(f"Content older than audit.retention_days ({days}) is erased.")
+    return Parts(fields, {"older_than_us": older_than_us, **explained})

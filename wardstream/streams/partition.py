@@ -1,26 +1,73 @@
 """All that the decide stage knows of one partition: a fold of its valid records."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from functools import cached_property
+from typing import Self
 
 from wardstream.ledger.erasures import Erasure
 from wardstream.ledger.merkle import Tree
-from wardstream.ledger.records import CHECKPOINT, ERASURE, GENESIS, KEY_CHANGE, POLICY, Head, Record
+from wardstream.ledger.records import (
+    CHECKPOINT,
+    ERASURE,
+    FRESH_START,
+    GENESIS,
+    KEY_CHANGE,
+    KEY_REVOCATION,
+    POLICY,
+    Head,
+    Record,
+    shown_time,
+)
 from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.forgetting import forget_before, forget_subjects
+from wardstream.policy.setting_back import cut_prompts_short, set_times_back
 from wardstream.policy.state import Subject, Tables
-from wardstream.streams.window import CLOCK_SKEW_US, WINDOW_US, Window, window_key
-from wardstream.topics.encoding import Json
+from wardstream.streams.clock import DAY_US, LONGEST_DOUBT_US, SKEW_US, Clock
+from wardstream.streams.window import DIGEST_KEPT, KEPT_US, Seen, Window, window_key
+from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.names import Topic
 
 REFUSAL = "refusal"
-_ABOUT_THE_PARTITION = frozenset((GENESIS, POLICY, KEY_CHANGE, CHECKPOINT, ERASURE))
+FORMAT_1_RETENTION_DAYS = 365
+_ABOUT_THE_PARTITION = frozenset(
+    (GENESIS, POLICY, KEY_CHANGE, KEY_REVOCATION, CHECKPOINT, ERASURE, FRESH_START)
+)
 
 
-class Revision(NamedTuple):
+@dataclass(frozen=True)
+class Revision:
     number: int
     digest: str
-    policy: Policy
+    """Of the document, as its record has it."""
+    document: Json
+    is_retention_unsure: bool
+    """Format 1 wrote its default into every policy, so such a one does not show that anybody chose it."""
+
+    @classmethod
+    def recorded(cls, number: int, digest: str, document: Json, *, is_format_1: bool) -> Self:
+        is_unsure = is_format_1 and document["audit"]["retention_days"] == FORMAT_1_RETENTION_DAYS
+        return cls(number, digest, document, is_unsure)
+
+    @classmethod
+    def in_record(cls, header: Json, content: Json) -> Self:
+        number, digest = header["policy_revision"], header["policy_digest"]
+        return cls.recorded(number, digest, content["policy"], is_format_1="v" not in content)
+
+    @cached_property
+    def policy(self) -> Policy:
+        audit = (
+            {"audit": self.document["audit"] | {"retention_days": None}} if self.is_retention_unsure else {}
+        )
+        return parse_policy(self.document | audit)
+
+    @cached_property
+    def meaning(self) -> str:
+        return meaning_of(self.policy)
+
+
+def meaning_of(policy: Policy) -> str:
+    """Equal for two policies that decide alike, whichever release recorded them."""
+    return json_digest(policy.model_dump())
 
 
 @dataclass
@@ -29,6 +76,7 @@ class Seals:
 
     keys: list[str] = field(default_factory=list)
     successions: list[str] = field(default_factory=list)
+    revoked: list[str] = field(default_factory=list)
     checkpoint: str | None = None
     checkpoint_seq: int = 0
     checkpoint_us: int = 0
@@ -37,6 +85,9 @@ class Seals:
     retained_from_us: int = 0
     """No content that retention can erase is older."""
     has_expired_any: bool = False
+    held_times: list[list[int]] = field(default_factory=list)
+    """While headers' times are held ahead by a clock that was wrong: once a day, the real time and the header's."""
+    replaced_logs: list[str] = field(default_factory=list)
 
 
 def event_key(agent_id: str, kind: str, event_id: str) -> str:
@@ -61,11 +112,14 @@ class Partition:
     """For each input topic, the offset after the last one that has a record."""
     tree: Tree = field(default_factory=Tree)
     seals: Seals = field(default_factory=Seals)
+    clock: Clock = field(default_factory=Clock)
 
     def fold(self, record: Record, content: Json) -> None:
         header = record.header
         self.head = record.head
         self.tree.add(bytes.fromhex(record.hash))
+        if (now_us := content.get("clock_us") or header["time_us"]) != self.clock.last_us:
+            self._read_clock(now_us, header)
         position = header.get("input", {})
         if "offset" in position:
             self.next_input[position["topic"]] = position["offset"] + 1
@@ -81,42 +135,65 @@ class Partition:
             return
         reply = content["reply"]
         # A refusal belongs to its input and not to its id, so that a corrected resend is judged afresh.
-        is_refusal = header["kind"] == REFUSAL
-        key = (
-            input_key(position)
-            if is_refusal
-            else event_key(reply["agent_id"], reply["kind"], header["event_id"])
-        )
+        if header["kind"] == REFUSAL:
+            key, line = input_key(position), REFUSAL
+        else:
+            key, line = (
+                event_key(reply["agent_id"], reply["kind"], header["event_id"]),
+                str(position["topic"]),
+            )
         if key is not None:
-            digest = reply["request_digest"] or ""
-            self.window.remember(key, header["at"], digest, content["sent_us"], subject)
+            digest = (reply["request_digest"] or "")[:DIGEST_KEPT]
+            self.window.remember(key, Seen(header["at"], content["sent_us"], digest, subject, line))
+
+    def _read_clock(self, now_us: int, header: Json) -> None:
+        before, seals = self.clock, self.seals
+        clock = self.clock = before.after_reading(now_us)
+        if now_us < before.last_us - SKEW_US and self.revision is not None:
+            cut_prompts_short(self.tables, self.revision.policy, now_us)
+        if clock.at_most_us < before.at_most_us - SKEW_US:
+            self.window.set_back(clock.at_most_us)
+            set_times_back(self.tables, clock.at_most_us)
+            seals.retained_from_us = min(seals.retained_from_us, clock.at_most_us)
+        if abs(now_us - before.last_us) > LONGEST_DOUBT_US:
+            seals.held_times = []  # The clock that they were read from may have been the wrong one.
+        if (shown_us := shown_time(header)) != header["time_us"] and (
+            not seals.held_times or shown_us - seals.held_times[-1][0] >= DAY_US
+        ):
+            seals.held_times = [*seals.held_times, [shown_us, header["time_us"]]]
+        # At every record, also a checkpoint, or the window would keep an idle log from being trimmed.
+        self.window.drop_before(clock.settled_us - KEPT_US)
 
     def _fold_own(self, header: Json, content: Json) -> None:
-        kind, time_us, seals = header["kind"], header["time_us"], self.seals
+        kind, time_us, seals = header["kind"], shown_time(header), self.seals
         if kind == GENESIS:
             seals.checkpoint_us = seals.retained_from_us = time_us
         elif kind == POLICY:
-            policy = parse_policy(content["policy"])
-            self.revision = Revision(header["policy_revision"], header["policy_digest"], policy)
+            self.revision = Revision.in_record(header, content)
         elif kind == KEY_CHANGE:
             seals.keys, seals.successions = [*seals.keys, header["key"]], header.get("successions", [])
+        elif kind == KEY_REVOCATION:
+            seals.revoked = [*seals.revoked, *header["revoked"]]
+        elif kind == FRESH_START:
+            seals.replaced_logs = [*seals.replaced_logs, *header.get("replaces", ())]
         elif kind == CHECKPOINT:
             seals.checkpoint, seals.checkpoint_seq, seals.checkpoint_us = (
                 header["checkpoint"],
                 header["seq"],
                 time_us,
             )
-            # Also when no event comes, or the window would keep an idle log from being trimmed.
-            self.window.expire(content["clock_us"])
         else:
-            self._forget(Erasure.in_header(header))
+            erasure = Erasure.in_header(header)
+            self._forget(erasure, content.get("older_than_us", erasure.before_us))
 
-    def _forget(self, erasure: Erasure) -> None:
-        self.seals.erasure_seq = erasure.seq
+    def _forget(self, erasure: Erasure, older_than_us: int) -> None:
+        seals = self.seals
+        seals.erasure_seq = erasure.seq
         if erasure.subjects:
             forget_subjects(self.tables, erasure.subjects)
             self.window.forget(erasure.subjects)
         if erasure.before_us:
             forget_before(self.tables, erasure.before_us)
-            self.window.expire(erasure.before_us + WINDOW_US + CLOCK_SKEW_US)
-            self.seals.retained_from_us, self.seals.has_expired_any = erasure.before_us, True
+            self.window.drop_before(older_than_us)
+            seals.retained_from_us, seals.has_expired_any = older_than_us, True
+            seals.held_times = [pair for pair in seals.held_times if pair[0] > older_than_us]

@@ -8,8 +8,9 @@ from typing import Protocol
 from wardstream.errors import Refusal
 from wardstream.ledger.log import DecisionLog
 from wardstream.policy.document import parse_policy
-from wardstream.streams.partition import Partition
-from wardstream.topics.encoding import Json, json_digest
+from wardstream.streams.partition import Partition, meaning_of
+from wardstream.topics.encoding import Json
+from wardstream.topics.events import Gateway
 from wardstream.topics.names import Topic, partition_of_approval
 from wardstream.topics.requests import ApprovalQuery, Ping, PolicyRequest
 
@@ -18,6 +19,9 @@ class Pipeline(Protocol):
     @property
     def logs(self) -> Sequence[DecisionLog]:
         """One for each partition."""
+
+    async def check_layout(self) -> None:
+        """Raises where the log or its inputs are not as a verdict needs them."""
 
     async def partition(self, chain: int) -> Partition:
         """Its state as the log has it now. Only read it, and only until the next await."""
@@ -30,6 +34,7 @@ class Pipeline(Protocol):
         *,
         principal: str | None = None,
         partition: int | None = None,
+        gateway: Gateway | None = None,
     ) -> Json:
         """The reply, once its record is durable. `fields` holds an `event_id` and no nulls."""
 
@@ -66,9 +71,9 @@ async def publish_policy(
     pipeline: Pipeline, document: Json, revision: int | None, principal: str | None
 ) -> int:
     """Put a policy in force everywhere, as `revision` or else the next number. Safe to repeat."""
-    digest = json_digest(parse_policy(document).model_dump())
+    digest = meaning_of(parse_policy(document))
     current = await ask_every_partition(pipeline, Topic.CONTROL, Ping.kind, {})
-    in_force = {(reply["policy_revision"], reply["policy_digest"]) for reply in current}
+    in_force = {(reply["policy_revision"], reply["policy_meaning"]) for reply in current}
     highest: int = max(number for number, _ in in_force)
     if revision is None:
         revision = highest if in_force == {(highest, digest)} else highest + 1

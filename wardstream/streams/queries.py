@@ -23,8 +23,11 @@ def answer_query(request: Request, partition: Partition, now_us: int) -> Json:
     if isinstance(request, TrailQuery | CheckpointRequest):
         return chain_status(partition)
     revision = partition.revision
-    number, digest = revision[:2] if revision else (0, None)
-    reply: Json = {"policy_revision": number, "policy_digest": digest}
+    reply: Json = {
+        "policy_revision": revision.number if revision else 0,
+        "policy_digest": revision and revision.digest,
+        "policy_meaning": revision and revision.meaning,
+    }
     if isinstance(request, EvidenceQuery):
         held = partition.tables.evidence.get((request.agent_id, request.scope))
         reply["governs_components"] = revision is not None and revision.policy.governs_components
@@ -44,6 +47,7 @@ def chain_status(partition: Partition) -> Json:
         "records": head.seq + 1,
         "keys": seals.keys,
         "successions": seals.successions,
+        "revoked": seals.revoked,
         "signed_us": seals.checkpoint_us,
         "checkpoint": seals.checkpoint and {"size": seals.checkpoint_seq, "note": seals.checkpoint},
     }

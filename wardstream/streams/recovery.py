@@ -1,6 +1,7 @@
 """Opening a log's chains, and getting a partition's state back from its log."""
 
 import asyncio
+import logging
 import os
 import time
 import uuid
@@ -8,38 +9,58 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from wardstream.ledger.log import DecisionLog, Fenced, LogError, follow, last_head
+from wardstream.ledger.log import DecisionLog, Fenced, LogError, LostState, follow, record_at
 from wardstream.ledger.records import GENESIS, SALT_SIZE, Head, MalformedRecord, seal
 from wardstream.streams.partition import Partition
+from wardstream.streams.snapshot_binding import BINDS_SNAPSHOTS, Choice, last_head, sound_snapshot
 from wardstream.streams.snapshots import restore_snapshot
+
+logger = logging.getLogger(__name__)
 
 
 class Recovered(NamedTuple):
     partition: Partition
     end: int
     """The next offset of the log, which is past any void records."""
-    snapshot_head: Head | None
+    snapshot: Choice
 
 
-async def open_chains(logs: Sequence[DecisionLog]) -> None:
-    """Give every empty log its genesis. Safe to repeat, and to run twice at once."""
-    empty = [log for log in logs if (await log.bounds())[1] == 0]
-    if not empty:
-        return
+async def open_chains(logs: Sequence[DecisionLog]) -> bool:
+    """Give a new log its geneses, and say whether it was one. Safe to repeat, and to run twice at once."""
+    ends = [(await log.bounds())[1] for log in logs]
+    if all(ends):
+        return False
     chains = [log.chain for log in logs]
-    if logs[0] in empty:
+    # Only an opening that was cut short is finished. Any other empty chain has been lost, or was never listed.
+    used = [log for log, end in zip(logs, ends, strict=True) if await _has_been_used(log, end)]
+    if used or (ends[0] and (await record_at(logs[0], 0)).header.get("chains") != chains):
+        raise LostState(
+            f"chain {ends.index(0)} of the decision log is empty, though the log has been in use: restore it "
+            "with its snapshots from a backup"
+        )
+    if not ends[0]:
         await _write_genesis(logs[0], uuid.uuid4().hex, chains)
     # Whoever opened the first chain has chosen the log's id.
-    first = await last_head(logs[0])
-    if first is None:
-        raise LogError("the decision log holds entries that are not wardstream's")
-    for log in empty:
-        if log is not logs[0]:
-            await _write_genesis(log, first.log_id, chains)
+    log_id = (await record_at(logs[0], 0)).head.log_id
+    for log, end in zip(logs[1:], ends[1:], strict=True):
+        if not end:
+            await _write_genesis(log, log_id, chains)
+    return True
+
+
+async def _has_been_used(log: DecisionLog, end: int) -> bool:
+    return bool(await log.snapshots()) or (
+        end > 0 and (head := await last_head(log)) is not None and head.seq > 0
+    )
 
 
 async def _write_genesis(log: DecisionLog, log_id: str, chains: list[int]) -> None:
-    fields = {"kind": GENESIS, "event_id": f"genesis-{log_id}-{log.chain}", "chains": chains}
+    fields = {
+        "kind": GENESIS,
+        "event_id": f"genesis-{log_id}-{log.chain}",
+        "chains": chains,
+        BINDS_SNAPSHOTS: True,
+    }
     record = seal(
         Head(log_id, log.chain),
         at=0,
@@ -53,18 +74,25 @@ async def _write_genesis(log: DecisionLog, log_id: str, chains: list[int]) -> No
 
 
 async def recover(log: DecisionLog) -> Recovered:
-    """The newest snapshot, then the records after it. It never starts blank where history is missing."""
-    snapshot = await log.newest_snapshot()
-    partition = await restore_snapshot(snapshot) if snapshot else None
+    """The newest sound snapshot, then the records after it. It never starts blank where history is missing."""
+    choice = await sound_snapshot(log)
     start, end = await log.bounds()
-    needed = snapshot.head.at + 1 if snapshot else 0
-    if not start <= needed <= end:
-        raise LogError(
-            f"chain {log.chain} needs its log from offset {needed}, but only {start} to {end} are kept: "
-            "restore the log and its snapshots from a backup"
+    try:
+        if choice.snapshot is None and start > 0:
+            raise LogError(
+                f"chain {log.chain} has no snapshot, and its records before offset {start} are gone"
+            )
+        partition = await fold_log(
+            log, await restore_snapshot(choice.snapshot) if choice.snapshot else None, end
         )
-    partition = await fold_log(log, partition, end)
-    return Recovered(partition, end, snapshot.head if snapshot else None)
+    except LogError as error:
+        if choice.snapshot is not None:
+            raise
+        causes = "; ".join([*choice.rejected, str(error)])
+        raise LogError(f"{causes}: restore the log and its snapshots from a backup") from None
+    for cause in choice.rejected:
+        logger.error("chain %d is recovered from further back: %s", log.chain, cause)
+    return Recovered(partition, end, choice)
 
 
 async def fold_log(log: DecisionLog, partition: Partition | None, end: int) -> Partition:

@@ -6,15 +6,22 @@ import logging
 from wardstream.errors import WardstreamError
 from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.keys import Keyring
-from wardstream.ledger.log import LogError
+from wardstream.ledger.log import WAY_BACK, LostState
 from wardstream.ledger.notes import SigningKey
 from wardstream.streams.notary import Notary
 from wardstream.streams.own_records import NO_KEY, is_checkpoint_due
-from wardstream.streams.partition import Partition
+from wardstream.streams.partition import Partition, Seals
 
 logger = logging.getLogger(__name__)
 
 LOOK_AT_KEY_EVERY_US = 1_000_000
+
+
+def may_take_over(keyring: Keyring, seals: Seals) -> bool:
+    """Only by a handover, and never a key that the chain has had before, which would undo a rotation."""
+    if str(keyring.key.verifier) in seals.keys:
+        return False
+    return not seals.keys or any(str(key) in {*seals.keys} - {*seals.revoked} for key in keyring.verifiers())
 
 
 class Signer:
@@ -34,15 +41,14 @@ class Signer:
     def take_up(self, partition: Partition, kept: list[Checkpoint], now_us: int) -> None:
         """Refuses a log that has lost signed records: to go on would fork it, and forget the marks that they set."""
         head, seals = partition.head, partition.seals
-        self._signed_us = min(seals.checkpoint_us, now_us)
+        self._signed_us, self._looked_us = min(seals.checkpoint_us, now_us), 0
         recorded = Checkpoint.in_note(seals.checkpoint) if seals.checkpoint else None
         for one in kept:
             is_ours = (one.log_id, one.chain) == (head.log_id, head.chain)
-            if self._notary and is_ours and one.size >= seals.checkpoint_seq and one != recorded:
-                raise LogError(
+            if is_ours and one.size >= seals.checkpoint_seq and one != recorded:
+                raise LostState(
                     f"a checkpoint over {one.size:,} records of chain {head.chain} was signed, and the decision log "
-                    f"no longer has it. Restore the log, or accept the loss by moving "
-                    f"{self._notary.file_of(head.log_id, head.chain)} away"
+                    f"no longer has it: {WAY_BACK}"
                 )
 
     def key_of(self, partition: Partition) -> SigningKey | None:
@@ -50,11 +56,15 @@ class Signer:
         return self._keyring.key if self._keyring and partition.seals.keys[-1:] == [self._verifier] else None
 
     def key_to_record(self, partition: Partition, now_us: int, *, is_wanted: bool) -> Keyring | None:
-        """Never a key that the chain has had before, which would undo a rotation that this worker missed."""
-        if self._notary and (is_wanted or abs(now_us - self._looked_us) >= LOOK_AT_KEY_EVERY_US):
-            self._keyring, self._looked_us = self._notary.keyring(), now_us
-            self._verifier = str(self._keyring.key.verifier) if self._keyring else ""
-        return None if self._verifier in partition.seals.keys else self._keyring
+        if not (self._notary and (is_wanted or abs(now_us - self._looked_us) >= LOOK_AT_KEY_EVERY_US)):
+            return None
+        self._keyring, self._looked_us = self._notary.keyring(), now_us
+        self._verifier = str(self._keyring.key.verifier) if self._keyring else ""
+        return self._keyring if self._keyring and may_take_over(self._keyring, partition.seals) else None
+
+    def revocations_to_record(self, partition: Partition) -> list[str]:
+        ours = self._keyring.revoked if self._keyring and self.key_of(partition) else ()
+        return [key for key in ours if key not in partition.seals.revoked]
 
     def key_if_due(self, partition: Partition, now_us: int, *, is_wanted: bool) -> SigningKey | None:
         if not is_checkpoint_due(partition, abs(now_us - self._signed_us), is_wanted=is_wanted):

@@ -9,7 +9,7 @@ import logging
 from collections.abc import Sequence
 
 from wardstream.ledger.log import DecisionLog, Entry, LogError, chained, record_at
-from wardstream.ledger.records import ERASURE, Head, MalformedRecord, Record
+from wardstream.ledger.records import ERASURE, Head, MalformedRecord, Record, shown_time
 from wardstream.sinks.clickhouse import Archive
 from wardstream.sinks.erasing import blank, recorded_erasure
 
@@ -49,7 +49,7 @@ class Sink:
         self._trim_every = trim_every
         self._head: Head | None = None
         self._next_offset = 0
-        self._trimmed_at = Head("", log.chain, seq=0)
+        self._trimmed_seq = self._trimmed_us = 0
         self._may_have_erasures = True
 
     async def resume(self) -> int:
@@ -66,7 +66,7 @@ class Sink:
             self._head, self._next_offset = record.head, record.head.at + 1
             # Also for a crash half-way through one, and for rows that a restore or a deposed sink brought back.
             self._may_have_erasures = True
-            self._trimmed_at = self._trimmed_at._replace(time_us=record.head.time_us)
+            self._trimmed_us = shown_time(record.header)
         return self._next_offset
 
     async def deliver(self, entries: Sequence[Entry]) -> None:
@@ -96,7 +96,7 @@ class Sink:
             await self._insert(records)
             self._head = records[-1].head
             self._may_have_erasures |= any(record.header["kind"] == ERASURE for record in records)
-            await self._trim_if_due(self._head)
+            await self._trim_if_due(records[-1])
         self._next_offset = max(self._next_offset, entries[-1].offset + 1)
 
     async def _insert(self, records: Sequence[Record]) -> None:
@@ -108,9 +108,13 @@ class Sink:
                 raise LogError(f"a record of chain {self._log.chain} is damaged: {error}") from None
             raise
 
-    async def _trim_if_due(self, head: Head) -> None:
-        last = self._trimmed_at
-        if head.seq - last.seq >= self._trim_every or head.time_us - last.time_us >= TRIM_AFTER_US:
-            self._trimmed_at = head
-            if snapshot := await self._log.newest_snapshot():
-                await self._log.trim(min(snapshot.keep_from, head.at))
+    async def _trim_if_due(self, archived: Record) -> None:
+        head, now_us = archived.head, shown_time(archived.header)
+        if (
+            head.seq - self._trimmed_seq >= self._trim_every
+            or abs(now_us - self._trimmed_us) >= TRIM_AFTER_US
+        ):
+            self._trimmed_seq, self._trimmed_us = head.seq, now_us
+            # A lone snapshot has only the log beneath it to fall back on.
+            if len(snapshots := await self._log.snapshots()) > 1:
+                await self._log.trim(min(head.at, *(snapshot.keep_from for snapshot in snapshots)))

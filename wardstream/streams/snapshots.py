@@ -1,7 +1,6 @@
-"""A partition's state as bytes: compressed lines of JSON, a summary first. And when to save it."""
+"""A partition's state as bytes: compressed lines of JSON, a summary first."""
 
 import asyncio
-import logging
 import time
 import zlib
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -9,68 +8,19 @@ from dataclasses import asdict
 from itertools import chain, islice
 from typing import Any
 
-from wardstream.ledger.log import DecisionLog, LogError, Snapshot
+from wardstream.errors import WardstreamError
+from wardstream.ledger.log import LogError, Snapshot
 from wardstream.ledger.merkle import Tree
 from wardstream.ledger.records import Head
-from wardstream.policy.document import parse_policy
+from wardstream.streams.clock import Clock
 from wardstream.streams.partition import Partition, Revision, Seals
-from wardstream.streams.window import Seen, Window
+from wardstream.streams.window import EVERY_LINE, Seen, Window
 from wardstream.topics.encoding import Json, own_json, read_own_json
 
-logger = logging.getLogger(__name__)
-
-SNAPSHOT_VERSION = 1
+SNAPSHOT_VERSION = 2
 ROWS_A_LINE = 64
 PAUSE_SECONDS = 0.001
 WORK_FOR_A_PAUSE = 0.25
-SNAPSHOT_AFTER_BYTES = 128 << 20
-SNAPSHOT_AFTER_US = 50 * 60 * 1_000_000
-"""So that even a quiet log is trimmed, and erased content leaves Kafka within hours."""
-
-
-class SnapshotSchedule:
-    def __init__(self, log: DecisionLog, every: int) -> None:
-        self._log = log
-        self._every = every
-        self._taken = Head("", log.chain)
-        self._bytes_since = 0
-        self._saving: asyncio.Task[None] | None = None
-        self._is_awaited = False
-
-    def start_from(self, head: Head) -> None:
-        self._taken = head
-
-    def count_bytes(self, size: int) -> None:
-        self._bytes_since += size
-
-    async def take_if_due(self, partition: Partition) -> None:
-        """It is saved in the background. After an erasure it is waited for: the one before it still knows more."""
-        head = partition.head
-        follows_erasure = partition.seals.erasure_seq > self._taken.seq
-        if follows_erasure:
-            await self.finish()
-        is_due = (
-            follows_erasure
-            or head.seq - self._taken.seq >= self._every
-            or head.time_us - self._taken.time_us >= SNAPSHOT_AFTER_US
-            or self._bytes_since >= SNAPSHOT_AFTER_BYTES
-        )
-        if is_due and (self._saving is None or self._saving.done()):
-            self._taken, self._bytes_since, self._is_awaited = head, 0, False
-            self._saving = asyncio.create_task(self._save(take_snapshot(partition, lambda: self._is_awaited)))
-        if follows_erasure:
-            await self.finish()
-
-    async def finish(self) -> None:
-        if self._saving is not None:
-            self._is_awaited = True
-            await self._saving
-
-    async def _save(self, snapshot: Awaitable[Snapshot]) -> None:
-        try:
-            await self._log.save_snapshot(await snapshot)
-        except LogError as error:
-            logger.warning("no snapshot of chain %d, so its next start is slower: %s", self._log.chain, error)
 
 
 def take_snapshot(partition: Partition, is_urgent: Callable[[], bool] = lambda: True) -> Awaitable[Snapshot]:
@@ -79,16 +29,17 @@ def take_snapshot(partition: Partition, is_urgent: Callable[[], bool] = lambda: 
     summary = {
         "v": SNAPSHOT_VERSION,
         "partitions": partition.partitions,
-        "revision": revision and [revision.number, revision.digest, revision.policy.model_dump()],
+        "revision": revision and asdict(revision),
         "next_input": dict(partition.next_input),
-        "window_floor_us": partition.window.floor_us,
+        "window_floors": dict(partition.window.floors),
+        "clock": partition.clock,
         "peaks": [peak.hex() for peak in partition.tree.peaks],
         "seals": asdict(partition.seals),
     }
     entries = partition.window.entries
     seen = zip(list(entries), list(entries.values()), strict=True)
     lines = chain([summary], _lines("rows", partition.tables.frozen_rows()), _lines("window", seen))
-    referred_to = [partition.head.at, *(seen.offset for seen in islice(entries.values(), 1))]
+    referred_to = [partition.window.first_offset(partition.head.at)]
     referred_to += (approval.offset for _, _, approval in partition.tables.pending())
     return _compress(partition.head, min(referred_to), lines, is_urgent)
 
@@ -121,21 +72,33 @@ async def restore_snapshot(snapshot: Snapshot) -> Partition:
         raise LogError(f"the snapshot of chain {snapshot.head.chain} is damaged: {error}") from None
     summary = next(lines)
     if summary["v"] > SNAPSHOT_VERSION:
-        raise LogError(f"the snapshot has version {summary['v']}, which needs a newer wardstream")
+        raise WardstreamError(f"the snapshot has version {summary['v']}, which needs a newer wardstream")
+    if summary["v"] == 1:
+        summary = _from_format_1(summary, snapshot.head)
     partition = Partition(
         snapshot.head,
         summary["partitions"],
-        window=Window(summary["window_floor_us"]),
+        revision=summary["revision"] and Revision(**summary["revision"]),
+        window=Window(summary["window_floors"]),
         next_input=summary["next_input"],
         tree=Tree(snapshot.head.seq + 1, map(bytes.fromhex, summary["peaks"])),
         seals=Seals(**summary["seals"]),
+        clock=Clock(*summary["clock"]),
     )
-    if summary["revision"]:
-        number, digest, document = summary["revision"]
-        partition.revision = Revision(number, digest, parse_policy(document))
     for line in lines:
         for agent_id, change in line.get("rows", ()):
             partition.tables.apply(agent_id, change)
-        partition.window.entries.update((key, Seen(*seen)) for key, seen in line.get("window", ()))
+        for key, seen in line.get("window", ()):
+            partition.window.remember(key, Seen(*seen))
         await asyncio.sleep(0)
     return partition
+
+
+def _from_format_1(summary: Json, head: Head) -> Json:
+    revision = summary["revision"] and asdict(Revision.recorded(*summary["revision"], is_format_1=True))
+    floors = {EVERY_LINE: summary["window_floor_us"]}
+    return summary | {
+        "revision": revision,
+        "window_floors": floors,
+        "clock": Clock(head.time_us, head.time_us),
+    }

@@ -11,7 +11,7 @@ from typing import TypeVar
 from wardstream.errors import WardstreamError
 from wardstream.ledger.audit import ContentMissing
 from wardstream.ledger.chain import BrokenChain
-from wardstream.ledger.log import DecisionLog, LogError, head_after, last_head
+from wardstream.ledger.log import DecisionLog, LogError, head_after
 from wardstream.ledger.records import Head
 from wardstream.policy.document import Policy
 from wardstream.sinks.clickhouse import Archive, ArchiveError, ChainEnd
@@ -22,6 +22,7 @@ from wardstream.sinks.replays import replay_archive
 from wardstream.sinks.verify import Unaccounted, verify_archive
 from wardstream.streams.notary import Notary
 from wardstream.streams.sink import Sink, archived_head, carry_out_erasures
+from wardstream.streams.snapshot_binding import last_head
 from wardstream.topics.encoding import Json
 
 logger = logging.getLogger(__name__)

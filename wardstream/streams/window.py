@@ -1,17 +1,21 @@
 """The replay window: which events have a record, and where it is."""
 
 import hashlib
-from collections import OrderedDict
+import heapq
+from collections import OrderedDict, defaultdict
 from collections.abc import Collection
 from typing import NamedTuple
 
+from wardstream.streams.clock import SKEW_US
 from wardstream.topics import limits
 from wardstream.topics.encoding import own_json
 
 WINDOW_US = limits.REPLAY_SECONDS * 1_000_000
-CLOCK_SKEW_US = 300 * 1_000_000
+KEPT_US = WINDOW_US + SKEW_US
 DIGEST_KEPT = 32
 ERASED = "erased"
+EVERY_LINE = ""
+"""A snapshot of format 1 does not say where its entries came from."""
 
 
 class Seen(NamedTuple):
@@ -20,6 +24,8 @@ class Seen(NamedTuple):
     digest: str
     """ERASED once its sender is."""
     subject: str | None = None
+    line: str = EVERY_LINE
+    """Its input topic, since one topic's backlog may be far behind another's. Refusals have a line of their own."""
 
 
 def window_key(*parts: object) -> str:
@@ -27,31 +33,60 @@ def window_key(*parts: object) -> str:
     return hashlib.blake2b(own_json(parts), digest_size=16).hexdigest()
 
 
-class Window:
-    def __init__(self, floor_us: int = 0) -> None:
-        self.entries: OrderedDict[str, Seen] = OrderedDict()
-        self.floor_us = floor_us
-        """An event sent by this time may have been pushed out by newer ones, so it cannot be told from a repeat."""
+def is_in_reach(seen: Seen, newest: int) -> bool:
+    """An event of a quiet line, or with a late time, may stay long. It must not keep the log from being trimmed."""
+    return newest - seen.offset <= 2 * limits.REPLAY_EVENTS
 
-    def remember(self, key: str, offset: int, digest: str, sent_us: int, subject: str | None = None) -> None:
-        self.entries[key] = Seen(offset, sent_us, digest[:DIGEST_KEPT], subject)
-        self.expire(sent_us)
+
+class Window:
+    """It drops the event that was sent first, not the one that came first, so no one event's time moves a floor."""
+
+    def __init__(self, floors: dict[str, int] | None = None) -> None:
+        self.entries: OrderedDict[str, Seen] = OrderedDict()
+        """In the order of their records."""
+        self.floors = floors or {}
+        """An event sent by its line's time here may have been dropped, so it cannot be told from a repeat."""
+        self._by_time: defaultdict[str, list[tuple[int, str]]] = defaultdict(list)
+
+    def find(self, key: str, now_us: int) -> Seen | None:
+        seen = self.entries.get(key)
+        return seen if seen and seen.sent_us >= now_us - KEPT_US else None
+
+    def first_offset(self, newest: int) -> int:
+        """Of the records that a repeat may ask for."""
+        return next((seen.offset for seen in self.entries.values() if is_in_reach(seen, newest)), newest)
+
+    def remember(self, key: str, seen: Seen) -> None:
+        self.entries[key] = seen
+        self.entries.move_to_end(key)
+        heapq.heappush(self._by_time[seen.line], (seen.sent_us, key))
+        while len(self.entries) > limits.REPLAY_EVENTS:
+            self._drop_first(max(self._by_time, key=lambda line: len(self._by_time[line])))
 
     def forget(self, subjects: Collection[str]) -> None:
         """A digest would confirm a guess at the request. The key stays, so that a repeat is not decided again."""
         for key in [key for key, seen in self.entries.items() if seen.subject in subjects]:
             self.entries[key] = self.entries[key]._replace(digest=ERASED, subject=None)
 
-    def expire(self, now_us: int) -> None:
-        while self.entries:
-            oldest = next(iter(self.entries.values()))
-            if (
-                len(self.entries) <= limits.REPLAY_EVENTS
-                and oldest.sent_us >= now_us - WINDOW_US - CLOCK_SKEW_US
-            ):
-                return
-            self.floor_us = max(self.floor_us, min(oldest.sent_us, now_us))
-            self.entries.popitem(last=False)
+    def drop_before(self, before_us: int) -> None:
+        for line, waiting in self._by_time.items():
+            while waiting and waiting[0][0] < before_us:
+                self._drop_first(line)
 
-    def is_too_old(self, sent_us: int, now_us: int) -> bool:
-        return sent_us < now_us - WINDOW_US or sent_us <= self.floor_us
+    def set_back(self, now_us: int) -> None:
+        """What a clock that ran ahead left in the future would otherwise stay, and shut out every new event."""
+        entries, self.entries = self.entries, OrderedDict()
+        self._by_time.clear()
+        self.floors = {line: floor for line, floor in self.floors.items() if floor < now_us}
+        for key, seen in entries.items():
+            self.remember(key, seen._replace(sent_us=min(seen.sent_us, now_us)))
+
+    def is_too_old(self, line: str, sent_us: int, now_us: int) -> bool:
+        floors = (self.floors.get(line, 0), self.floors.get(EVERY_LINE, 0))
+        return sent_us < now_us - WINDOW_US or any(sent_us <= floor < now_us for floor in floors)
+
+    def _drop_first(self, line: str) -> None:
+        sent_us, key = heapq.heappop(self._by_time[line])
+        if key in self.entries and self.entries[key].sent_us == sent_us:  # Else its id was used again since.
+            del self.entries[key]
+            self.floors[line] = max(self.floors.get(line, 0), sent_us)

@@ -8,12 +8,32 @@ from pydantic import Field, ValidationError
 from wardstream.errors import Refusal
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, json_digest, parse_object, to_json
+from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import KINDS_BY_TOPIC, Topic
 from wardstream.topics.reading import Reading
-from wardstream.topics.requests import DEFAULT_AGENT, Name, Request, parse_request
+from wardstream.topics.requests import DEFAULT_AGENT, FilePath, GateRequest, Name, Request, parse_request
 from wardstream.topics.validation import Strict, describe
 
 _IDS = ("event_id", "agent_id")
+_NO_AFTER = (
+    "after: required on a topic, where a gate can overtake a message; "
+    "list the event_ids of the session's unanswered messages, or give []"
+)
+
+
+class Gateway(Strict):
+    """What the gateway that passed a gate on knows. It can only make the verdict stricter."""
+
+    is_scanning: bool = Field(
+        False, description="A message of the session came first, and has no verdict yet."
+    )
+    paths: list[FilePath] = Field([], max_length=16)
+    ports: list[int] = Field([], max_length=16)
+    pids: list[int] = Field([], max_length=16)
+
+    @property
+    def footprint(self) -> Footprint:
+        return Footprint(tuple(self.paths), tuple(self.ports), tuple(self.pids))
 
 
 class Envelope(Strict):
@@ -24,6 +44,7 @@ class Envelope(Strict):
     sent_at: float = Field(ge=0, lt=1e11, description="Unix time in seconds.")
     reply_partition: int = Field(ge=0, description="The partition of `verdicts` that the sender reads.")
     principal: Name | None = Field(None, description="The token that a gateway saw.")
+    gateway: Gateway | None = None
 
 
 _ENVELOPE_FIELDS = tuple(Envelope.model_fields)
@@ -39,6 +60,7 @@ class Event:
     principal: str | None = None
     reply_partition: int | None = None
     reading: Reading | None = None
+    gateway: Gateway | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,17 +92,37 @@ def request_digest(kind: str, fields: Json) -> str:
     return json_digest({**{name: value for name, value in fields.items() if name not in _IDS}, "kind": kind})
 
 
-def new_event(topic: Topic, kind: str, fields: Json, *, sent_at: float, principal: str | None) -> Event:
+def new_event(
+    topic: Topic,
+    kind: str,
+    fields: Json,
+    *,
+    sent_at: float,
+    principal: str | None,
+    gateway: Gateway | None = None,
+) -> Event:
     """Check a request whose fields hold an `event_id` and no nulls."""
     request = parse_request(kind, fields)
-    return Event(topic, request, fields["event_id"], request_digest(kind, fields), sent_at, principal)
+    return Event(
+        topic, request, fields["event_id"], request_digest(kind, fields), sent_at, principal, gateway=gateway
+    )
 
 
 def encode_event(
-    kind: str, fields: Json, *, sent_at: float, reply_partition: int, principal: str | None
+    kind: str,
+    fields: Json,
+    *,
+    sent_at: float,
+    reply_partition: int,
+    principal: str | None,
+    gateway: Gateway | None = None,
 ) -> bytes:
     envelope = {"v": 1, "kind": kind, "sent_at": sent_at, "reply_partition": reply_partition}
-    return to_json(without_nulls({**fields, **envelope, "principal": principal}))
+    return to_json(
+        without_nulls(
+            {**fields, **envelope, "principal": principal, "gateway": gateway and gateway.model_dump()}
+        )
+    )
 
 
 def decode_event(topic: Topic, value: bytes, *, default_event_id: str) -> Event | BadInput:
@@ -94,6 +136,8 @@ def decode_event(topic: Topic, value: bytes, *, default_event_id: str) -> Event 
         given = {name: fields.pop(name) for name in _ENVELOPE_FIELDS if name in fields}
         envelope = _envelope(topic, given)
         request = parse_request(envelope.kind, fields)
+        if isinstance(request, GateRequest) and "after" not in fields and envelope.gateway is None:
+            raise Refusal("invalid_request", _NO_AFTER)
     except Refusal as refusal:
         return _salvage(refusal, given, fields)
     digest = request_digest(envelope.kind, fields)
@@ -105,6 +149,7 @@ def decode_event(topic: Topic, value: bytes, *, default_event_id: str) -> Event 
         envelope.sent_at,
         envelope.principal,
         envelope.reply_partition,
+        gateway=envelope.gateway if isinstance(request, GateRequest) else None,
     )
 
 

@@ -9,5 +9,14 @@ class Footprint(NamedTuple):
     """Those that it listens on."""
     pids: tuple[int, ...] = ()
 
+    def joined(self, other: "Footprint") -> "Footprint":
+        if other in (self, NOWHERE):
+            return self
+        return Footprint(
+            tuple(dict.fromkeys(self.paths + other.paths)),
+            tuple(dict.fromkeys(self.ports + other.ports)),
+            tuple(dict.fromkeys(self.pids + other.pids)),
+        )
+
 
 NOWHERE = Footprint()

@@ -14,7 +14,7 @@ from aiokafka.errors import KafkaError, TopicAuthorizationFailedError, UnknownTo
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, parse_object, to_json, utf8
-from wardstream.topics.events import encode_event, request_digest
+from wardstream.topics.events import Gateway, encode_event, request_digest
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.names import Topic, partition_of_agent
 from wardstream.topics.requests import DEFAULT_AGENT
@@ -102,13 +102,19 @@ class Requester:
         seconds: float,
         principal: str | None = None,
         partition: int | None = None,
+        gateway: Gateway | None = None,
     ) -> Json:
         """Resend one event until its reply comes. `fields` holds an `event_id` and no nulls."""
         agent_id = fields.get("agent_id", DEFAULT_AGENT)
         if partition is None:
             partition = partition_of_agent(agent_id, self.partitions)
         value = encode_event(
-            kind, fields, sent_at=time.time(), reply_partition=self._inbox, principal=principal
+            kind,
+            fields,
+            sent_at=time.time(),
+            reply_partition=self._inbox,
+            principal=principal,
+            gateway=gateway,
         )
         key = to_json([agent_id, kind, fields["event_id"], request_digest(kind, fields)])
         reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()

@@ -33,6 +33,7 @@ def published_schemas() -> dict[str, Json]:
 
 def _event_schema(request: type[Request]) -> Json:
     envelope, schema = Envelope.model_json_schema(), request.model_json_schema()
+    del envelope["properties"]["gateway"]  # An agent has no use for it.
     schema["properties"] = envelope["properties"] | {"kind": {"const": request.kind}} | schema["properties"]
-    schema["required"] = envelope["required"] + schema["required"]
+    schema["required"] = envelope["required"] + schema["required"] + ["after"] * (request is GateRequest)
     return _DIALECT | schema

@@ -121,7 +121,9 @@ class DeliveryState:
         return sorted(self._entries(""), key=lambda entry: (entry.head.time_us, entry.head.seq))
 
     def next_due(self, now: float) -> SetAside | None:
-        return next(iter(self._entries("WHERE due_at <= ? ORDER BY due_at LIMIT 1", now)), None)
+        """Also one that was last tried under a clock that ran ahead."""
+        due = "due_at <= ?1 OR (due_at IS NOT NULL AND tried_at > ?1 + 300)"
+        return next(iter(self._entries(f"WHERE {due} ORDER BY due_at LIMIT 1", now)), None)
 
     def make_all_due(self, now: float) -> int:
         with self._transaction() as database:

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import Self, TypeVar
 
+from wardstream.errors import WardstreamError
 from wardstream.ledger.chain import placed_record
 from wardstream.ledger.erasures import Erasure
-from wardstream.ledger.log import Entry, Fenced, LogError, Snapshot
-from wardstream.ledger.records import Head
+from wardstream.ledger.log import Entry, Fenced, LogError, LostState, Snapshot, stored_snapshot
 
 SCHEMA_VERSION = 1
 ROWS_A_STATEMENT = 256
@@ -37,8 +37,10 @@ class _Connection:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._journal = Path(f"{path.resolve()}-wal")
         self._thread = ThreadPoolExecutor(1, "sqlite")
         self._database: sqlite3.Connection | None = None
+        self._files: tuple[int, int] | None = None
 
     async def run(self, work: Callable[[sqlite3.Connection], Result]) -> Result:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
@@ -60,11 +62,24 @@ class _Connection:
                 )
                 self._database = database
             with self._database:
-                return work(self._database)
+                result = work(self._database)
         except sqlite3.IntegrityError:
             raise Fenced(f"another process wrote to {self._path}") from None
         except sqlite3.Error as error:
             raise LogError(f"{self._path}: {error}") from error
+        # SQLite would go on writing to a file that has been deleted, and call that durable.
+        files = self._files_on_disk()
+        if files is None or self._files not in (None, files):
+            raise LostState(f"{self._path} was deleted, emptied or replaced while it was in use")
+        self._files = files
+        return result
+
+    def _files_on_disk(self) -> tuple[int, int] | None:
+        try:
+            main, journal = self._path.stat(), self._journal.stat()
+        except FileNotFoundError:
+            return None
+        return (main.st_ino, journal.st_ino) if main.st_size else None
 
 
 class SqliteLog:
@@ -79,6 +94,7 @@ class SqliteLog:
     async def __aenter__(self) -> Self:
         try:
             await self._writer.run(_prepare)
+            await self._reader.run(_prepare)
         except BaseException:
             await self.__aexit__()
             raise
@@ -148,18 +164,18 @@ class SqliteLog:
             await self.set_note(_BLANKED, str(erasure.seq))
         return not is_busy
 
-    async def save_snapshot(self, snapshot: Snapshot) -> None:
+    async def save_snapshot(self, snapshot: Snapshot, spare_seq: int | None) -> None:
         def replace(database: sqlite3.Connection) -> None:
             row = (snapshot.head.seq, json.dumps(snapshot.head), snapshot.keep_from, snapshot.data)
+            database.execute("DELETE FROM snapshots WHERE seq IS NOT ?", (spare_seq,))
             database.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)", row)
-            database.execute("DELETE FROM snapshots WHERE seq < ?", (snapshot.head.seq,))
 
         await self._writer.run(replace)
 
-    async def newest_snapshot(self) -> Snapshot | None:
-        sql = "SELECT head, keep_from, data FROM snapshots ORDER BY seq DESC LIMIT 1"
-        row = await self._reader.run(lambda database: database.execute(sql).fetchone())
-        return Snapshot(Head(*json.loads(row[0])), row[1], row[2]) if row else None
+    async def snapshots(self) -> list[Snapshot]:
+        sql = "SELECT head, keep_from, CAST(data AS BLOB) FROM snapshots WHERE json_valid(head) ORDER BY seq DESC"
+        rows = await self._reader.run(lambda database: database.execute(sql).fetchall())
+        return list(filter(None, (stored_snapshot(json.loads(head), *rest) for head, *rest in rows)))
 
     async def note(self, name: str) -> str | None:
         sql = "SELECT value FROM notes WHERE name = ?"
@@ -184,6 +200,6 @@ def _overwrite(entries: Sequence[Entry], database: sqlite3.Connection) -> None:
 def _prepare(database: sqlite3.Connection) -> None:
     (version,) = database.execute("PRAGMA user_version").fetchone()
     if version > SCHEMA_VERSION:
-        raise LogError(f"the decision log has version {version}, which needs a newer wardstream")
+        raise WardstreamError(f"the decision log has version {version}, which needs a newer wardstream")
     if version == 0:
         database.executescript(_SCHEMA)

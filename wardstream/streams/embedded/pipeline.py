@@ -13,13 +13,14 @@ from wardstream.home import Home
 from wardstream.ledger.log import DecisionLog
 from wardstream.streams.batch import Delivery
 from wardstream.streams.classify import Classifier
+from wardstream.streams.continuity import check_key
 from wardstream.streams.decide import Decider
 from wardstream.streams.notary import KeyFile, Notary
 from wardstream.streams.partition import Partition
 from wardstream.streams.queues import next_batch
 from wardstream.streams.recovery import open_chains
 from wardstream.topics.encoding import Json
-from wardstream.topics.events import new_event
+from wardstream.topics.events import Gateway, new_event
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic
 
@@ -43,12 +44,19 @@ class EmbeddedPipeline:
         *,
         snapshot_every: int,
         footprint: Footprint,
+        retention_days_in_file: int | None = None,
         is_service: bool = False,
     ) -> AsyncIterator[Self]:
         await open_chains([log])
+        decider = Decider(
+            log,
+            snapshot_every=snapshot_every,
+            footprint=footprint,
+            notary=Notary(home),
+            retention_days_in_file=retention_days_in_file,
+        )
+        check_key(home, (await decider.settled()).seals)
         KeyFile(home).ensure()
-        decider = Decider(log, snapshot_every=snapshot_every, footprint=footprint, notary=Notary(home))
-        await decider.settled()
         classifier = Classifier(detector)
         pipeline = cls(log, classifier, decider)
         deciding = asyncio.create_task(pipeline._decide_for_ever())
@@ -61,6 +69,9 @@ class EmbeddedPipeline:
             classifier.close()
             await decider.close()
 
+    async def check_layout(self) -> None:
+        await self.logs[0].bounds()
+
     async def partition(self, chain: int) -> Partition:
         return await self._decider.settled()
 
@@ -72,9 +83,10 @@ class EmbeddedPipeline:
         *,
         principal: str | None = None,
         partition: int | None = None,
+        gateway: Gateway | None = None,
     ) -> Json:
         event = await self._classifier.classify(
-            new_event(topic, kind, fields, sent_at=time.time(), principal=principal)
+            new_event(topic, kind, fields, sent_at=time.time(), principal=principal, gateway=gateway)
         )
         answered: asyncio.Future[Json | None] = asyncio.get_running_loop().create_future()
         self._queue.put_nowait((Delivery(event, {"topic": topic}), answered))

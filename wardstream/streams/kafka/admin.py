@@ -3,16 +3,19 @@
 import asyncio
 import time
 import uuid
+from dataclasses import replace
+from typing import NamedTuple
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from wardstream.errors import WardstreamError
+from wardstream.ledger.log import LostState, record_at
 from wardstream.streams.kafka.cluster import Cluster
+from wardstream.streams.kafka.layout import Layout, topic_config
 from wardstream.streams.kafka.log import logs_of
 from wardstream.streams.kafka.reader import kafka_failures
 from wardstream.streams.recovery import open_chains
-from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import encode_event
 from wardstream.topics.kafka import KafkaSettings
@@ -21,57 +24,51 @@ from wardstream.topics.requester import started
 from wardstream.topics.requests import PolicyRequest
 
 VERDICT_PARTITIONS = 16
-_MINUTE_MS = 60_000
-_HOUR_MS = 60 * _MINUTE_MS
-_FRAMING = 64 << 10
-
-# The broker unpacks input before it applies the size limit, so no consumer meets a bomb or an unknown codec.
-_INPUT = {"compression.type": "uncompressed", "max.message.bytes": limits.EVENT_SIZE + _FRAMING}
-_RAW_TEXT = {"retention.ms": _HOUR_MS, "segment.ms": 10 * _MINUTE_MS}
-# wardstream trims these itself, below both a snapshot and the sink.
-_HISTORY = {
-    "retention.ms": -1,
-    "retention.bytes": -1,
-    "segment.ms": 30 * _MINUTE_MS,  # Trimmed bytes leave the disk only with their whole segment.
-    "max.message.bytes": 2 * limits.EVENT_SIZE,
-}
-_TOPIC_CONFIGS: dict[Topic, Json] = {
-    Topic.MESSAGES: _INPUT | _RAW_TEXT,
-    Topic.ACTIONS: _INPUT | _RAW_TEXT,
-    Topic.SCORED: _INPUT | _RAW_TEXT,
-    Topic.CONTROL: _INPUT | {"retention.ms": 7 * 24 * _HOUR_MS, "segment.ms": 24 * _HOUR_MS},
-    Topic.DECISIONS: _HISTORY,
-    Topic.SNAPSHOTS: _HISTORY,
-    Topic.VERDICTS: {"retention.ms": 10 * _MINUTE_MS, "segment.ms": 10 * _MINUTE_MS},
-}
 
 
-def topic_config(topic: Topic, replicas: int) -> dict[str, str]:
-    config = {
-        "cleanup.policy": "delete",
-        # A sender's clock must not decide when its event is deleted.
-        "message.timestamp.type": "LogAppendTime",
-        "unclean.leader.election.enable": "false",
-        "min.insync.replicas": min(replicas, 2),
-        **_TOPIC_CONFIGS[topic],
-    }
-    if replicas == 1 and topic in (Topic.DECISIONS, Topic.SNAPSHOTS):
-        config["flush.messages"] = 1  # With no second copy, only an fsync makes a record durable.
-    return {name: str(value) for name, value in config.items()}
+class Creation(NamedTuple):
+    topics: list[str]
+    is_new_log: bool
 
 
-async def create_topics(settings: KafkaSettings, document: Json, revision: int | None) -> list[str]:
-    """Create what is missing, open the chains and publish the first policy. Returns the new topics."""
+async def create_topics(settings: KafkaSettings, document: Json, revision: int | None) -> Creation:
+    """Create what is missing, check it all, open the chains and publish the first policy."""
     with kafka_failures("creating topics"):
         async with started(AIOKafkaAdminClient(**settings.connection()), settings) as admin:
+            if await has_log_topic(settings):
+                await _check_count(settings)
             created = await _create_missing(admin, settings)
             await _await_partitions(admin, settings)
-        async with Cluster.open(settings) as cluster:
-            await open_chains(logs_of(cluster))
-            for partition in range(cluster.partitions):
-                if (await cluster.reader.bounds(Topic.CONTROL, partition))[1] == 0:
-                    await _send_first_policy(cluster, partition, document, revision or 1)
-    return created
+        async with Cluster.open(settings) as found:
+            cluster = replace(found, partitions=settings.partitions)
+            await Layout(cluster, tuple(Topic)).check()
+            is_new_log = await open_chains(logs_of(cluster))
+            for log in logs_of(cluster):
+                # A `control` that was made again is empty too, and must not bring the file's policy back.
+                if (await log.bounds())[1] == 1 and (await cluster.reader.bounds(Topic.CONTROL, log.chain))[
+                    1
+                ] == 0:
+                    await _send_first_policy(cluster, log.chain, document, revision or 1)
+    return Creation(created, is_new_log)
+
+
+async def has_log_topic(settings: KafkaSettings) -> bool:
+    with kafka_failures("listing topics"):
+        async with started(AIOKafkaAdminClient(**settings.connection()), settings) as admin:
+            return settings.topic(Topic.DECISIONS) in await admin.list_topics()
+
+
+async def _check_count(settings: KafkaSettings) -> None:
+    """Before anything is created with a wrong one."""
+    async with Cluster.open(settings) as cluster:
+        chains = cluster.partitions
+        if chains and (await (first := logs_of(cluster)[0]).bounds()) == (0, 1):
+            chains = len((await record_at(first, 0)).header["chains"])  # Its opening may have been cut short.
+    if chains not in (0, settings.partitions):
+        raise LostState(
+            f"the decision log has {chains} chains but kafka.partitions is {settings.partitions}; the count is fixed "
+            f"for good, since each agent's marks and contacts are in one of them, so set it back to {chains}"
+        )
 
 
 async def delete_topics(settings: KafkaSettings) -> None:
@@ -110,15 +107,8 @@ async def _await_partitions(admin: AIOKafkaAdminClient, settings: KafkaSettings)
         while True:
             counts = {one["topic"]: len(one["partitions"]) for one in await admin.describe_topics()}
             if all(counts.get(settings.topic(topic)) for topic in Topic):
-                break
+                return
             await asyncio.sleep(0.1)
-    for topic in Topic:
-        name = settings.topic(topic)
-        if topic != Topic.VERDICTS and counts[name] != settings.partitions:
-            raise WardstreamError(
-                f"{name!r} has {counts[name]} partitions but kafka.partitions is {settings.partitions}; "
-                "the count is fixed for good, so set it back or take another kafka.topic_prefix"
-            )
 
 
 async def _send_first_policy(cluster: Cluster, partition: int, document: Json, revision: int) -> None:

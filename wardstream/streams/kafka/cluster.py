@@ -22,6 +22,7 @@ class Cluster:
     producer: AIOKafkaProducer
     reader: RangeReader
     partitions: int
+    """The log's chains, which a grown `decisions` has more partitions than. 0 until they are opened."""
 
     @classmethod
     @asynccontextmanager
@@ -29,24 +30,27 @@ class Cluster:
         async with AsyncExitStack() as stack:
             # Not idempotent: a retried write lands at the wrong offset, and so is void.
             producer = await stack.enter_async_context(started(new_producer(settings), settings))
-            partitions = await count_partitions(producer, settings.topic(Topic.DECISIONS))
-            yield cls(settings, producer, RangeReader(settings, stack), partitions)
+            reader = RangeReader(settings, stack)
+            count = await count_partitions(producer, settings.topic(Topic.DECISIONS))
+            ends = await reader.ends(Topic.DECISIONS, range(count))
+            chains = max((number + 1 for number, end in ends.items() if end), default=0)
+            yield cls(settings, producer, reader, chains)
 
     async def delete_before(self, topic: Topic, partition: int, offset: int) -> None:
         place = TopicPartition(self.settings.topic(topic), partition)
         with kafka_failures(f"trimming {place.topic}[{partition}]"):
-            async with self._admin() as admin:
+            async with self.admin() as admin:
                 await admin.delete_records({place: RecordsToDelete(before_offset=offset)})
 
     async def committed(self, group: str, partition: int) -> dict[str, int]:
         """A group's committed offsets on one partition number, by topic name."""
         with kafka_failures(f"reading the offsets of {group}"):
-            async with self._admin() as admin:
+            async with self.admin() as admin:
                 offsets = await admin.list_consumer_group_offsets(group)
         return {place.topic: held.offset for place, held in offsets.items() if place.partition == partition}
 
     @asynccontextmanager
-    async def _admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
+    async def admin(self) -> AsyncIterator[AIOKafkaAdminClient]:
         # A new one each time: it is seldom needed, and it does not follow a cluster's changes.
         try:
             async with started(AIOKafkaAdminClient(**self.settings.connection()), self.settings) as admin:

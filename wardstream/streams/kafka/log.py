@@ -1,20 +1,33 @@
 """The decision log as one partition of `decisions`, with its snapshots on the same one of `snapshots`."""
 
 import asyncio
-import json
 import uuid
 from collections.abc import AsyncIterator, Sequence
+from functools import partial
 from typing import Any
 
+import msgspec
+
+from wardstream.errors import WardstreamError
+from wardstream.home import Home
 from wardstream.ledger.erasures import Erasure
 from wardstream.ledger.log import Entry, Fenced, Snapshot
 from wardstream.ledger.records import Head
+from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.streams.continuity import check_history
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.reader import kafka_failures
-from wardstream.topics.encoding import to_json
 from wardstream.topics.names import Topic
 
 SNAPSHOT_PART_SIZE = 1 << 20
+
+
+class _Label(msgspec.Struct):
+    id: str
+    head: Head
+    keep_from: int
+    parts: int
+    part: int
 
 
 class KafkaLog:
@@ -44,50 +57,48 @@ class KafkaLog:
         """A topic cannot be edited. Its copy goes when the log is trimmed."""
         return True
 
-    async def save_snapshot(self, snapshot: Snapshot) -> None:
+    async def save_snapshot(self, snapshot: Snapshot, spare_seq: int | None) -> None:
         starts = range(0, len(snapshot.data), SNAPSHOT_PART_SIZE)
-        label = {
-            "id": uuid.uuid4().hex,
-            "head": snapshot.head,
-            "keep_from": snapshot.keep_from,
-            "parts": len(starts),
-        }
+        label = partial(_Label, uuid.uuid4().hex, snapshot.head, snapshot.keep_from, len(starts))
         parts = [
-            (to_json({**label, "part": number}), snapshot.data[start : start + SNAPSHOT_PART_SIZE])
+            (msgspec.json.encode(label(number)), snapshot.data[start : start + SNAPSHOT_PART_SIZE])
             for number, start in enumerate(starts)
         ]
         await self._write(Topic.SNAPSHOTS, parts)
-        # What is kept is the newest whole one as read back, which a deposed writer's own may not be.
-        if newest := await self._newest_whole_snapshot():
-            await self._cluster.delete_before(Topic.SNAPSHOTS, self.chain, newest[1])
+        # A deposed writer may be late, so all that is newer stays too.
+        oldest, (_, end) = snapshot.head.seq if spare_seq is None else spare_seq, await self.bounds()
+        kept = [
+            offset
+            for one, offset in await self._whole_snapshots()
+            if one.head.seq >= oldest and one.head.at < end
+        ]
+        if kept:
+            await self._cluster.delete_before(Topic.SNAPSHOTS, self.chain, min(kept))
 
-    async def newest_snapshot(self) -> Snapshot | None:
-        newest = await self._newest_whole_snapshot()
-        return newest[0] if newest else None
+    async def snapshots(self) -> list[Snapshot]:
+        return sorted((one for one, _ in await self._whole_snapshots()), key=lambda one: -one.head.seq)
 
-    async def _newest_whole_snapshot(self) -> tuple[Snapshot, int] | None:
-        """With the offset of its first part."""
+    async def _whole_snapshots(self) -> list[tuple[Snapshot, int]]:
+        """Each with the offset of its first part."""
         reader = self._cluster.reader
-        newest: tuple[Snapshot, int] | None = None
+        whole = []
         unfinished: dict[str, dict[int, Any]] = {}
         async for messages in reader.read(
             Topic.SNAPSHOTS, self.chain, *await reader.bounds(Topic.SNAPSHOTS, self.chain)
         ):
             for message in messages:
-                label = json.loads(message.key)
-                parts = unfinished.setdefault(label["id"], {})
-                parts[label["part"]] = message
-                if len(parts) < label["parts"]:
+                try:
+                    label = msgspec.json.decode(message.key or b"", type=_Label)
+                except msgspec.DecodeError:
                     continue
-                del unfinished[label["id"]]
-                head = Head(*label["head"])
-                if newest is None or head.seq >= newest[0].head.seq:
-                    data = b"".join(parts[number].value for number in sorted(parts))
-                    newest = (
-                        Snapshot(head, label["keep_from"], data),
-                        min(part.offset for part in parts.values()),
-                    )
-        return newest
+                parts = unfinished.setdefault(label.id, {})
+                parts[label.part] = message
+                if len(parts) >= label.parts:
+                    del unfinished[label.id]
+                    data = b"".join(parts[number].value or b"" for number in sorted(parts))
+                    first = min(part.offset for part in parts.values())
+                    whole.append((Snapshot(label.head, label.keep_from, data), first))
+        return whole
 
     async def _write(self, topic: Topic, messages: Sequence[tuple[bytes | None, bytes]]) -> list[int]:
         name, producer = self._cluster.settings.topic(topic), self._cluster.producer
@@ -100,3 +111,13 @@ class KafkaLog:
 
 def logs_of(cluster: Cluster) -> list[KafkaLog]:
     return [KafkaLog(cluster, chain) for chain in range(cluster.partitions)]
+
+
+async def checked_log_id(
+    cluster: Cluster, home: Home, archive: ClickHouseSettings | None, *, is_thorough: bool = True
+) -> str:
+    """Once it is shown to be the log that this home has had."""
+    log_id = await check_history(home, logs_of(cluster), archive, is_on_kafka=True, is_thorough=is_thorough)
+    if log_id is None:
+        raise WardstreamError("the decision log on Kafka is empty: run `wardstream topics create`")
+    return log_id

@@ -5,12 +5,16 @@ from contextlib import asynccontextmanager
 from typing import Self
 
 from wardstream.errors import raise_if_refused
+from wardstream.home import Home
 from wardstream.ledger.log import DecisionLog
+from wardstream.sinks.settings import ClickHouseSettings
 from wardstream.streams.kafka.cluster import Cluster
-from wardstream.streams.kafka.log import logs_of
+from wardstream.streams.kafka.layout import HISTORY_TOPICS, Layout
+from wardstream.streams.kafka.log import checked_log_id, logs_of
 from wardstream.streams.partition import Partition
 from wardstream.streams.recovery import Follower
 from wardstream.topics.encoding import Json
+from wardstream.topics.events import Gateway
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.limits import scan_allowance
 from wardstream.topics.names import Topic
@@ -18,19 +22,30 @@ from wardstream.topics.requester import Requester
 from wardstream.topics.requests import parse_request
 
 PATIENCE_SECONDS = 20.0
+_TOPICS = (Topic.MESSAGES, Topic.ACTIONS, Topic.CONTROL, Topic.VERDICTS, *HISTORY_TOPICS)
 
 
 class KafkaPipeline:
-    def __init__(self, logs: Sequence[DecisionLog], requester: Requester) -> None:
-        self.logs = logs
+    def __init__(self, cluster: Cluster, layout: Layout, requester: Requester, log_id: str) -> None:
+        self.logs: Sequence[DecisionLog] = logs_of(cluster)
+        self.log_id = log_id
+        self._layout = layout
         self._requester = requester
-        self._followers = [Follower(log) for log in logs]
+        self._followers = [Follower(log) for log in self.logs]
 
     @classmethod
     @asynccontextmanager
-    async def open(cls, settings: KafkaSettings) -> AsyncIterator[Self]:
-        async with Cluster.open(settings) as cluster, Requester.open(settings) as requester:
-            yield cls(logs_of(cluster), requester)
+    async def open(
+        cls, settings: KafkaSettings, home: Home, archive: ClickHouseSettings | None = None
+    ) -> AsyncIterator[Self]:
+        async with Cluster.open(settings) as cluster:
+            log_id = await checked_log_id(cluster, home, archive)
+            await (layout := Layout(cluster, _TOPICS)).check()
+            async with Requester.open(settings) as requester:
+                yield cls(cluster, layout, requester, log_id)
+
+    async def check_layout(self) -> None:
+        await self._layout.check()
 
     async def partition(self, chain: int) -> Partition:
         return await self._followers[chain].current()
@@ -43,11 +58,18 @@ class KafkaPipeline:
         *,
         principal: str | None = None,
         partition: int | None = None,
+        gateway: Gateway | None = None,
     ) -> Json:
         parse_request(kind, fields)
         seconds = PATIENCE_SECONDS + scan_allowance(fields.get("text", ""))
         return raise_if_refused(
             await self._requester.ask(
-                topic, kind, fields, seconds=seconds, principal=principal, partition=partition
+                topic,
+                kind,
+                fields,
+                seconds=seconds,
+                principal=principal,
+                partition=partition,
+                gateway=gateway,
             )
         )

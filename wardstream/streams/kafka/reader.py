@@ -1,7 +1,7 @@
 """Reading a known range of one partition, outside any consumer group."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
@@ -39,6 +39,13 @@ class RangeReader:
             async with self._consumer() as consumer, asyncio.timeout(PATIENCE_SECONDS):
                 start = (await consumer.beginning_offsets([place]))[place]
                 return start, (await consumer.end_offsets([place]))[place]
+
+    async def ends(self, topic: Topic, partitions: Iterable[int]) -> dict[int, int]:
+        name = self._settings.topic(topic)
+        with kafka_failures(f"looking up {name}"):
+            async with self._consumer() as consumer, asyncio.timeout(PATIENCE_SECONDS):
+                ends = await consumer.end_offsets([TopicPartition(name, number) for number in partitions])
+        return {place.partition: end for place, end in ends.items()}
 
     async def read(self, topic: Topic, partition: int, start: int, end: int) -> AsyncIterator[list[Any]]:
         """Pages of aiokafka's records. It fails, and does not skip, if `start` is no longer kept."""

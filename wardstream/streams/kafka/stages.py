@@ -11,8 +11,8 @@ from aiokafka import AIOKafkaProducer
 from aiokafka.errors import KafkaError
 
 from wardstream.errors import Refusal
-from wardstream.ledger.log import Entry
-from wardstream.streams.batch import Delivery
+from wardstream.ledger.log import Entry, LostState
+from wardstream.streams.batch import MADE_AGAIN, Delivery
 from wardstream.streams.classify import Classifier
 from wardstream.streams.decide import Decider
 from wardstream.streams.kafka.cluster import Cluster
@@ -35,8 +35,17 @@ def group_of(role: str, settings: KafkaSettings) -> str:
 async def _committed(
     cluster: Cluster, role: str, topics: Sequence[Topic], partition: int
 ) -> dict[Topic, int]:
-    offsets = await cluster.committed(group_of(role, cluster.settings), partition)
-    return {topic: max(offsets.get(cluster.settings.topic(topic), 0), 0) for topic in topics}
+    group = group_of(role, cluster.settings)
+    offsets = await cluster.committed(group, partition)
+    places = {topic: max(offsets.get(cluster.settings.topic(topic), 0), 0) for topic in topics}
+    for topic, offset in places.items():
+        # Faust would drop every event below it without a word.
+        if offset and offset > (await cluster.reader.bounds(topic, partition))[1]:
+            raise LostState(
+                f"the group {group} is past the end of {topic}[{partition}]: stop its workers, and run "
+                f"`kafka-consumer-groups.sh --delete --group {group}`"
+            )
+    return places
 
 
 def _decode(delivered: Input, partition: int) -> Event | BadInput:
@@ -52,6 +61,7 @@ def _decode(delivered: Input, partition: int) -> Event | BadInput:
 class ClassifyStage:
     role: ClassVar = "classify"
     topics: ClassVar = (Topic.MESSAGES,)
+    other_topics: ClassVar = (Topic.SCORED,)
     linger_seconds: ClassVar = 0.0
 
     cluster: Cluster
@@ -105,6 +115,7 @@ def _log_failure(sending: asyncio.Future[Any]) -> None:
 class DecideStage:
     role: ClassVar = "decide"
     topics: ClassVar = (Topic.CONTROL, Topic.SCORED, Topic.ACTIONS)
+    other_topics: ClassVar = (Topic.DECISIONS, Topic.SNAPSHOTS, Topic.VERDICTS)
     linger_seconds: ClassVar = 0.0
 
     cluster: Cluster
@@ -114,7 +125,19 @@ class DecideStage:
 
     async def open(self) -> Mapping[Topic, int]:
         """From the last commit, so that what was recorded but not answered before a crash is answered now."""
-        recorded = (await self.decider.settled()).next_input
+        state = await self.decider.settled()
+        if state.partitions != self.cluster.partitions:
+            raise LostState(
+                f"chain {self.partition} is one of {state.partitions}, but the log now has {self.cluster.partitions}, "
+                "so agents would lose their marks: take another kafka.topic_prefix, and run `wardstream start-afresh`"
+            )
+        for topic in self.topics:
+            if state.next_input.get(topic, 0) > (await self.cluster.reader.bounds(topic, self.partition))[1]:
+                loss = BadInput(
+                    "input_lost", f"`{topic}` was deleted and made again; what was unread in it is lost"
+                )
+                await self.decider.handle([Delivery(loss, {"topic": topic, "offset": MADE_AGAIN})])
+        recorded = state.next_input
         places = await _committed(self.cluster, self.role, self.topics, self.partition)
         # Kafka forgets an idle group's offsets; the log does not.
         return {topic: offset or recorded.get(topic, 0) for topic, offset in places.items()}
@@ -148,6 +171,7 @@ class DecideStage:
 class SinkStage:
     role: ClassVar = "sink"
     topics: ClassVar = (Topic.DECISIONS,)
+    other_topics: ClassVar = (Topic.SNAPSHOTS,)
     linger_seconds: ClassVar = 1.0  # ClickHouse wants few, large inserts.
 
     sink: Sink

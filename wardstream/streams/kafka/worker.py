@@ -10,22 +10,23 @@ import faust
 
 from wardstream.classifier import Detector
 from wardstream.errors import WardstreamError
+from wardstream.ledger.log import DecisionLog, LogError, LostState
 from wardstream.sinks.clickhouse import Archive
 from wardstream.streams.classify import Classifier
 from wardstream.streams.decide import Decider
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.lanes import Input, Lane, Stage
+from wardstream.streams.kafka.layout import Layout
 from wardstream.streams.kafka.log import KafkaLog
 from wardstream.streams.kafka.monitor import Monitor
 from wardstream.streams.kafka.stages import ClassifyStage, DecideStage, Replies, SinkStage, group_of
-from wardstream.streams.notary import Notary
 from wardstream.streams.sink import Sink
-from wardstream.topics.footprint import Footprint
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.names import Topic
 from wardstream.topics.requester import count_partitions, new_producer, started
 
 DRAIN_SECONDS = 5.0
+WATCH_EVERY_SECONDS = 3.0
 SESSION_TIMEOUT_SECONDS = 6.0
 """How long a dead worker's partitions wait. It is the least that a broker allows by default."""
 
@@ -76,6 +77,17 @@ class Role:
             self._keep_lanes(())
             await self._app.stop()
 
+    async def check_places(self) -> None:
+        """Offsets that start again leave Faust dropping events, which only a new start mends."""
+        for name, topic in self._topics.items():
+            # The places are taken first, since a topic only grows.
+            places = {number: lane.places.get(topic, 0) for number, lane in self.lanes.items()}
+            ends = await self._cluster.reader.ends(topic, places) if places else {}
+            if any(offset > ends[number] for number, offset in places.items()):
+                raise LostState(
+                    f"{name!r} was deleted and made again, or has lost its end: start this worker again"
+                )
+
     async def _drain(self) -> None:
         """What is not finished in time, or comes meanwhile, is not acknowledged, and goes to the next owner."""
         self._is_draining = True
@@ -90,7 +102,7 @@ class Role:
         message.value = event.value = None
         # Delivery can begin before Faust reports the assignment.
         is_assigned = message.partition in self.lanes or message.tp in self._app.consumer.assignment()
-        if is_assigned and not self._is_draining:
+        if is_assigned and not self._is_draining and message.partition < self._cluster.partitions:
             lane = self._lane(message.partition)
             lane.offer(delivered, event)
             if lane.is_full:
@@ -106,7 +118,9 @@ class Role:
 
     async def _on_assigned(self, _: Any, assigned: Iterable[Any], **__: Any) -> None:
         # A partition that stays keeps its state: if another worker wrote meanwhile, the next write is fenced.
-        self._keep_lanes({place.partition for place in assigned})
+        self._keep_lanes(
+            {place.partition for place in assigned if place.partition < self._cluster.partitions}
+        )
         self.has_joined = True
 
     def _keep_lanes(self, partitions: Iterable[int]) -> None:
@@ -149,28 +163,37 @@ def _new_app(role: str, settings: KafkaSettings, datadir: str) -> Any:
     )
 
 
+async def _watch(layout: Layout, roles: Sequence[Role], stop: asyncio.Event) -> None:
+    while not stop.is_set():
+        with suppress(TimeoutError):
+            await asyncio.wait_for(stop.wait(), WATCH_EVERY_SECONDS)
+        with suppress(LogError, TimeoutError):  # The lanes deal with a Kafka that does not answer.
+            async with asyncio.timeout(0 if stop.is_set() else DRAIN_SECONDS):
+                await layout.check()
+                for role in roles:
+                    await role.check_places()
+
+
 async def run_worker(
-    settings: KafkaSettings,
+    cluster: Cluster,
     stop: asyncio.Event,
     *,
     detector: Detector | None,
-    decides: bool,
+    new_decider: Callable[[DecisionLog], Decider] | None,
     archive: Archive | None,
-    snapshot_every: int,
-    footprint: Footprint,
-    notary: Notary,
+    trim_every: int,
     monitor_at: tuple[str, int] | None = None,
 ) -> None:
-    """Run classify if given a detector, decide if asked, and sink if given an archive, until `stop`."""
+    """Run each of classify, decide and sink that is given what it needs, until `stop` or a fault of the topics."""
+    settings = cluster.settings
     async with AsyncExitStack() as stack:
-        cluster = await stack.enter_async_context(Cluster.open(settings))
         datadir = stack.enter_context(tempfile.TemporaryDirectory(prefix="wardstream-faust-"))
         stages: dict[Any, Callable[[int], Stage]] = {}
         if detector is not None:
             classifier = Classifier(detector)
             stack.callback(classifier.close)
             stages[ClassifyStage] = lambda partition: ClassifyStage(cluster, partition, classifier)
-        if decides:
+        if new_decider is not None:
             # A producer of its own, so that the next batch's records do not queue behind these replies.
             producer = await stack.enter_async_context(started(new_producer(settings, acks=1), settings))
             verdicts = settings.topic(Topic.VERDICTS)
@@ -178,18 +201,15 @@ async def run_worker(
             stages[DecideStage] = lambda partition: DecideStage(
                 cluster,
                 partition,
-                Decider(
-                    KafkaLog(cluster, partition),
-                    snapshot_every=snapshot_every,
-                    footprint=footprint,
-                    notary=notary,
-                ),
+                new_decider(KafkaLog(cluster, partition)),
                 replies,
             )
         if archive is not None:
             stages[SinkStage] = lambda partition: SinkStage(
-                Sink(KafkaLog(cluster, partition), archive, trim_every=snapshot_every)
+                Sink(KafkaLog(cluster, partition), archive, trim_every=trim_every)
             )
+        layout = Layout(cluster, {topic for kind in stages for topic in (*kind.topics, *kind.other_topics)})
+        await layout.check()
         roles = [
             Role(kind.role, kind.topics, new_stage, cluster, datadir) for kind, new_stage in stages.items()
         ]
@@ -201,6 +221,7 @@ async def run_worker(
             )
             await stack.enter_async_context(monitor.serving(*monitor_at))
         running = [asyncio.create_task(role.run(stop)) for role in roles]
+        running.append(asyncio.create_task(_watch(layout, roles, stop)))
         await asyncio.wait(running, return_when=asyncio.FIRST_COMPLETED)
         stop.set()
         await asyncio.wait(running)

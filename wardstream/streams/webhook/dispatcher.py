@@ -10,13 +10,14 @@ import time
 from collections.abc import Sequence
 
 from wardstream.errors import WardstreamError
-from wardstream.ledger.log import LogError, last_head
+from wardstream.ledger.log import LogError
 from wardstream.ledger.records import Head
 from wardstream.sinks.webhook import attempts
 from wardstream.sinks.webhook.alerts import Alert, alert_of
 from wardstream.sinks.webhook.attempts import Attempt, is_final, pause_after, should_set_aside
 from wardstream.sinks.webhook.sender import Sender
 from wardstream.sinks.webhook.state import DeliveryState, SetAside
+from wardstream.streams.snapshot_binding import last_head
 from wardstream.streams.webhook.feed import Feed
 
 logger = logging.getLogger(__name__)
