@@ -14,6 +14,7 @@ SEEN = "a verdict that was seen is in the trail, unchanged"
 ONCE = "each event has one record"
 NO_FORK = "no chain forks"
 ARCHIVED = "the archive is the log"
+_UNRECORDED = ("checkpoint", "ping")
 
 
 def audit(history: History) -> dict[str, list[str]]:
@@ -29,7 +30,7 @@ def _replies(history: History) -> Iterator[Violation]:
     for reply in history.replies:
         name = f"the reply to {reply['event_id']}"
         if "record" not in reply:
-            if reply["kind"] != "checkpoint":
+            if reply["kind"] not in _UNRECORDED:
                 yield SEEN, f"{name} names no record"
             continue
         place = reply["record"]
@@ -60,7 +61,7 @@ def _events(history: History) -> Iterator[Violation]:
                 yield ONCE, f"nobody asked for the verdict on {record.header['event_id']}"
     yield from ((ONCE, f"{event} has {count} verdicts") for event, count in verdicts.items() if count > 1)
     for key, question in history.questions.items():
-        if key not in recorded and question.kind != "checkpoint":
+        if key not in recorded and question.kind not in _UNRECORDED:
             yield ONCE, f"{question.kind} {key[0]} has no record"
 
 

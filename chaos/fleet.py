@@ -9,7 +9,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from chaos.traps import FOLDER_VARIABLE
+from chaos.traps import CLOCK_VARIABLE, FOLDER_VARIABLE
 
 ROOT = Path(__file__).parents[1]
 SNAPSHOT_EVERY = 1000
@@ -57,13 +57,18 @@ class Fleet:
             "clickhouse": {"dsn": f"http://default@127.0.0.1:{self.clickhouse_port}/wardstream"},
             "storage": {"snapshot_every": SNAPSHOT_EVERY},
             "action_gating": {"approval_ttl_seconds": 86_400},
+            "audit": {"retention_days": 30},
+            "tools": {
+                "fetch_report": {"action_type": "read"},
+                "mail": {"action_type": "send_email", "destinations": ["to"]},
+            },
         }
         (self.home / "wardstream.yaml").write_text(json.dumps(config))
 
     def of(self, role: str) -> list[Member]:
         return [member for member in self.members if member.role == role]
 
-    def start(self, role: str) -> Member:
+    def start(self, role: str, clock_shift: float = 0) -> Member:
         if role == "clickhouse":
             port = self.clickhouse_port
             command = ["chaos.clickhouse", str(self._archive), str(port)]
@@ -75,7 +80,7 @@ class Fleet:
         with output.open("wb") as file:
             process = subprocess.Popen(
                 [sys.executable, "-m", *command],
-                env=self._environment,
+                env=self._environment | {CLOCK_VARIABLE: str(clock_shift)},
                 cwd=ROOT,
                 stdin=subprocess.DEVNULL,
                 stdout=file,

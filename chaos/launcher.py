@@ -6,12 +6,13 @@ python -m chaos.launcher [--no-fencing] worker ...
 import os
 import re
 import sys
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 
-from chaos.traps import reach, take
+from chaos.traps import CLOCK_VARIABLE, reach, take
 from wardstream.cli import main
 from wardstream.ledger.log import Fenced
 from wardstream.sinks.clickhouse import Archive
@@ -81,7 +82,13 @@ def _trap_kafka(*, is_fenced: bool) -> None:
     KafkaLog.append, Cluster.delete_before = append, delete_before
 
 
+def _shift_clock(seconds: float) -> None:
+    real = time.time_ns
+    time.time_ns = lambda: real() + int(seconds * 1e9)
+
+
 if __name__ == "__main__":
+    _shift_clock(float(os.environ[CLOCK_VARIABLE]))
     _trap_kafka(is_fenced="--no-fencing" not in sys.argv)
     _trap_blocking(Notary, "keep", "decide.checkpoint_file")
     _trap_blocking(Archive, "insert", "sink.insert")

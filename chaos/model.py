@@ -16,6 +16,7 @@ class Model:
     def __init__(self) -> None:
         self._marked_by: dict[str, str] = {}
         """The channel, by session."""
+        self._owners_words: dict[str, list[str]] = {}
         self._decided: set[str] = set()
         self._pending: set[str] = set()
 
@@ -48,6 +49,9 @@ class Model:
             return "block"
         if marked_by or not self._decided.issuperset(fields.get("after", ())):
             return "prompt_user"
+        receiver = fields.get("arguments", {}).get("to")
+        if receiver and receiver not in self._owners_words[fields["session_id"]]:
+            return "prompt_user"
         return _TO_THE_OWNER[fields["action_type"]]
 
     def _apply(self, question: Question, reply: dict) -> None:
@@ -55,6 +59,8 @@ class Model:
         self._decided.add(fields["event_id"])
         if question.kind == "classify" and fields["text"].startswith("hostile"):
             self._marked_by[fields["session_id"]] = fields["channel_type"]
+        elif question.kind == "classify" and fields["channel_type"] == "owner_dm":
+            self._owners_words[fields["session_id"]] = fields["text"].split()
         elif question.kind == "session_clear":
             self._marked_by.pop(fields["session_id"], None)
         elif question.kind == "confirm":

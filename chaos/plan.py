@@ -4,7 +4,7 @@ import random
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from chaos.faults import archive, brokers, history_loss, workers
+from chaos.faults import archive, brokers, clocks, history_loss, lost_state, workers
 from chaos.rig import Rig
 
 
@@ -28,13 +28,23 @@ FAULTS: dict[str, Callable[[Rig], Awaitable[str]]] = {
     "clickhouse_disk_full": archive.full_disk,
     "oversized": _oversized,
     "retention": history_loss.retention,
+    "deep_backlog": clocks.deep_backlog,
+    "clock_ahead": partial(clocks.wrong_clock, 400),
+    "clock_behind": partial(clocks.wrong_clock, -400),
+    "forged_snapshot": lost_state.forged_snapshot,
+    "lost_key": lost_state.lost_key,
+    "input_made_again": lost_state.input_made_again,
+    "topic_made_by_hand": lost_state.topic_made_by_hand,
+    "topics_grown": lost_state.topics_grown,
     "lost_history": history_loss.lost_history,
+    "lost_log": lost_state.lost_log,
 }
-FINAL = "lost_history"
+FINAL = ("input_made_again", "topic_made_by_hand", "topics_grown", "lost_history", "lost_log")
+"""They strike after the audit, in this order, since they take away the offsets and records that it goes by."""
 _REPEATED = ["failover"] * 4
 
 
 def full_plan(seed: int) -> list[str]:
-    names = [name for name in FAULTS if name != FINAL] + _REPEATED
+    names = [name for name in FAULTS if name not in FINAL] + _REPEATED
     random.Random(seed).shuffle(names)
-    return [*names, FINAL]
+    return [*names, *FINAL]

@@ -43,10 +43,18 @@ class Rig:
 
     async def stop_tasks(self) -> None:
         """One that has failed fails the run."""
-        ended = [task for task in self._tasks if not task.cancel()]
-        await asyncio.wait(self._tasks)
+        tasks, self._tasks = self._tasks, []
+        ended = [task for task in tasks if not task.cancel()]
+        await asyncio.gather(*tasks, return_exceptions=True)
         for task in ended:
             task.result()
+
+    def kill(self, *roles: str) -> None:
+        for member in [member for role in roles for member in self.fleet.of(role)]:
+            self.fleet.kill(member)
+
+    async def answered(self, asking: Coroutine) -> dict:
+        return await until("an answer", lambda: asking)
 
     def any_session(self) -> dict:
         return self.load.session_on(self.rng.choice(self.partitions))

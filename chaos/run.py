@@ -113,8 +113,8 @@ async def _suffer(rig: Rig, settings: Settings, report: Report) -> None:
         return
     try:
         report.verify = await rig.fleet.command("verify")
-        if FINAL in settings.faults:
-            await _strike(rig, FINAL, report)
+        for name in (name for name in FINAL if name in settings.faults):
+            await _strike(rig, name, report)
     except (NeverHappened, CommandFailed) as error:
         report.stopped_by = str(error)
 
@@ -123,7 +123,7 @@ async def _load_and_strike(rig: Rig, settings: Settings, report: Report) -> None
     deadline = time.monotonic() + 60 * settings.minutes
     await rig.heal()
     loading = rig.start(rig.load.run())
-    faults = [name for name in settings.faults if name != FINAL]
+    faults = [name for name in settings.faults if name not in FINAL]
     for number, name in enumerate([*faults, None], 1):
         if time.monotonic() > deadline:
             report.stopped_by = f"the limit of {settings.minutes} minutes"

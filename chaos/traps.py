@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 FOLDER_VARIABLE = "CHAOS_TRAPS"
+CLOCK_VARIABLE = "CHAOS_CLOCK_SHIFT"
 
 
 def reach(point: str) -> None:

@@ -30,23 +30,22 @@ async def retention(rig: Rig) -> str:
     )
     await rig.kafka.delete_before("decisions", CHAIN, cut)
     await rig.client.send(repeated)
-    for role in ("decide", "sink"):
-        for member in rig.fleet.of(role):
-            rig.fleet.kill(member)
+    rig.kill("decide", "sink")
     return (
         f"chain {CHAIN} starts at offset {(await rig.kafka.bounds('decisions', CHAIN))[0]}, for new workers"
     )
 
 
 async def lost_history(rig: Rig) -> str:
-    """The snapshots go too, so nothing can follow this fault. The other chains must not suffer."""
-    for member in rig.fleet.of("decide"):
-        rig.fleet.kill(member)
+    """The snapshots go too, so that chain never answers again. The other chains must not suffer."""
+    rig.kill("decide")
     _, end = await rig.kafka.bounds("decisions", CHAIN)
     await rig.kafka.delete_before("decisions", CHAIN, end - 1)
     await rig.kafka.delete_before("snapshots", CHAIN, (await rig.kafka.bounds("snapshots", CHAIN))[1])
     worker = rig.fleet.start("decide")
-    refused = rig.client.question("actions", "gate", action_type="read", **rig.load.session_on(CHAIN))
+    refused = rig.client.question(
+        "actions", "gate", action_type="read", after=[], **rig.load.session_on(CHAIN)
+    )
     await asyncio.gather(*(rig.client.send(refused) for _ in range(FLOOD)))
     await until("the worker to say so", lambda: worker.times_said("restore the log"))
 
