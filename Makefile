@@ -8,7 +8,7 @@ TORCH_ENV ?= .cache/torch-env
 CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_CODE := .cache/hosts/claude-code-$(CLAUDE_CODE_VERSION)
 
-.PHONY: demo demo-kafka test test-hosts test-torch lint schemas replay chaos bench eval
+.PHONY: demo demo-kafka test test-quick test-hosts test-torch lint schemas replay chaos bench eval
 
 demo: $(INSTALLED)
 	$(BIN)/wardstream demo
@@ -17,7 +17,12 @@ demo-kafka: $(INSTALLED)
 	$(BIN)/python -m devtools.broker $(BIN)/wardstream demo --kafka '{}'
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q $(if $(DATA),--data="$(DATA)")
+	$(BIN)/pytest -q -n 2 --dist loadfile $(if $(DATA),--data="$(DATA)")
+
+# The rules, the configuration and the formats: no broker, browser or model.
+test-quick: $(INSTALLED)
+	$(BIN)/pytest -q -n 2 tests/policy tests/topics tests/test_config.py tests/gateway/test_policy_file.py \
+	  tests/ledger/test_chain.py tests/ledger/test_merkle.py tests/ledger/test_notes.py
 
 test-hosts: $(INSTALLED) $(CLAUDE_CODE)/.installed
 	CLAUDE_CODE_PREFIX="$(CLAUDE_CODE)" $(BIN)/pytest -q tests/real_hosts

@@ -23,6 +23,7 @@ from pathlib import Path
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import KafkaError
+from filelock import FileLock
 
 IMAGE = "apache/kafka:4.1.1"
 POM = Path(__file__).with_name("pom.xml")
@@ -192,8 +193,10 @@ def _cluster_id() -> str:
 
 def _jars() -> Path:
     folder = CACHE / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:12]}"
-    if not folder.exists():
-        CACHE.mkdir(exist_ok=True)
+    CACHE.mkdir(exist_ok=True)
+    with FileLock(CACHE / "kafka.lock"):  # The tests run in several processes.
+        if folder.exists():
+            return folder
         fetching = Path(tempfile.mkdtemp(dir=CACHE))
         _run(
             [
