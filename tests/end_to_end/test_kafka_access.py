@@ -155,7 +155,7 @@ async def test_an_agent_that_claims_to_be_an_approver_is_still_a_relay(site, age
             fields |= {"event_id": uuid.uuid4().hex, "agent_id": agent_id, "session_id": "s"}
             return await requester.ask(topic, kind, fields, seconds=30, principal="admin")
 
-        held = await ask(Topic.ACTIONS, "gate", tool="run", action_type="exec")
+        held = await ask(Topic.ACTIONS, "gate", tool="run", action_type="exec", after=[])
         answer = {"approval_id": held["approval_id"], "decision": "approve"}
         assert (await ask(Topic.ACTIONS, "confirm", **answer))["error"]["code"] == "relay_refused"
         with pytest.raises(Refusal, match="does not let this user write"):

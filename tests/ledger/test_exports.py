@@ -93,10 +93,12 @@ def rehashed(row):
     return row | {"header": header, "hash": hashlib.sha256(b"\0" + header.encode()).hexdigest()}
 
 
-@pytest.mark.parametrize(("kind", "records"), [("whole", 21), ("filtered", 6), ("empty", 0)])
+@pytest.mark.parametrize(("kind", "records"), [("whole", 19), ("filtered", 6), ("empty", 0)])
 def test_an_export_verifies_with_the_key_or_its_predecessor(made, export, records):
+    # How many checkpoints there are depends on when the snapshots were ready.
+    checkpoints = (export / exports.RECORDS).read_text().count(r"\"kind\":\"checkpoint\"")
     for key in (made.first_key, made.signer.verifier):
-        assert ExportCheck.run(export, [key]).manifest.records == records
+        assert ExportCheck.run(export, [key]).manifest.records == records + checkpoints
     assert "not by the key given" in failure(export, SigningKey(bytes(32)).verifier)
 
 
@@ -204,7 +206,7 @@ def test_a_receipt_must_be_the_recorded_verdict(made):
         ),
         (made.erased | {"score": None}, "differs from that record in 'score'"),
         (verdict | {"record": verdict["record"] | {"seq": 3}}, "another hash"),
-        (verdict | {"record": verdict["record"] | {"seq": 99}}, "only 21 records"),
+        (verdict | {"record": verdict["record"] | {"seq": 99}}, "that chain has only"),
         (verdict | {"record": verdict["record"] | {"log_id": "x"}}, "which is not here"),
     ]:
         assert cause in failure(whole, key, **receipts(doctored))

@@ -23,7 +23,7 @@ from tests.support.deployments import ROOT
 
 # Numbers of Kafka's protocol.
 RESOURCES = {"topic": 2, "group": 3}
-OPERATIONS = {"Read": 3, "Write": 4, "Create": 5, "Delete": 6, "Describe": 8}
+OPERATIONS = {"Read": 3, "Write": 4, "Create": 5, "Delete": 6, "Describe": 8, "DescribeConfigs": 10}
 LITERAL = ALLOW = 3
 SCRAM_SHA_512, ITERATIONS = 2, 4096
 

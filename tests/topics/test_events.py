@@ -15,7 +15,7 @@ from wardstream.topics.requests import parse_request
 from wardstream.topics.schemas import published_schemas
 from wardstream.topics.scored import decode_scored
 
-GATE = {"session_id": "s", "tool": "t"}
+GATE = {"session_id": "s", "tool": "t", "after": []}
 MESSAGE = {"session_id": "s", "channel_type": "owner_dm"}
 
 
