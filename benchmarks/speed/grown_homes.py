@@ -14,6 +14,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.speed.workload import CACHE, CALLS_A_SESSION, gate_requests, policy
 from wardstream.cli.sandbox import Sandbox
 from wardstream.config import StorageSettings
+from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home
 from wardstream.sinks.clickhouse import Archive
 from wardstream.sinks.settings import ClickHouseSettings
@@ -50,6 +51,7 @@ def grown(calls: list[dict], records: int) -> Iterator[Sandbox]:
 def _grow(folder: Path, calls: list[dict], records: int) -> None:
     home, every = Home(folder), StorageSettings().snapshot_every
     KeyFile(home).ensure()
+    Tokens(home).write_first_tokens()
     requests = islice(gate_requests(calls, records // CALLS_A_SESSION), records)
 
     def delivery(topic: Topic, kind: str, fields: dict) -> Delivery:

@@ -1,6 +1,7 @@
 """What was stored in format version 1 opens whole, and its proofs verify. Its key and tokens guard nothing else."""
 
 import json
+import os
 import sqlite3
 import tarfile
 
@@ -81,6 +82,7 @@ def test_a_published_policy_outlasts_the_upgrade(published, is_later_release):
 
 def test_a_file_that_was_edited_across_the_upgrade_is_published(published):
     published.home.config.write_text(published.home.config.read_text().replace("0.75", "0.6"))
+    os.utime(published.home.config, (2**32, 2**32))
     published.serve()
     assert published.http("GET", "/v1/health").json()["policy_revision"] == 3
 
@@ -102,3 +104,10 @@ def test_the_retention_that_format_1_filled_in_erases_only_if_the_file_sets_it(p
 def test_a_home_that_loses_its_log_across_the_upgrade_is_refused(restored):
     restored.home.decision_log.unlink()
     assert "start-afresh" in restored.fail("health")
+
+
+def test_a_file_that_the_old_service_did_not_use_is_not_published(published):
+    published.home.config.write_text("trust: {}")
+    os.utime(published.home.config, (0, 0))
+    published.serve()
+    assert published.http("GET", "/v1/health").json()["policy_revision"] == 2

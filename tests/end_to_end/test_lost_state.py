@@ -131,6 +131,8 @@ def test_a_running_service_fails_its_check_without_its_tokens_and_stops_without_
         assert "tokens.json" in used.http("GET", "/v1/health").json()["error"]["message"]
     used.home.token_registry.write_text(tokens)
     assert used.http("GET", "/v1/health").status_code == 200
+    used.home.signing_key.unlink()
+    assert "signing.json is missing" in used.http("GET", "/v1/health").text
 
     used.home.decision_log.unlink()
     eventually(lambda: service.poll() == 1)
@@ -146,3 +148,31 @@ def test_a_command_without_the_services_file_does_not_fill_another_archive(fresh
     fresh.stop()
     del fresh.environment["WARDSTREAM_CONFIG"]
     assert f"--config {named}" in fresh.fail("logs")
+    fresh.home.decision_log.unlink()
+    assert f"--config {named}" in fresh.fail(*AFRESH)
+
+
+def test_another_homes_log_is_not_adopted(used, tmp_path):
+    with Deployment(tmp_path / "other") as other:
+        other.succeed("health")
+        shutil.copy(other.home.decision_log, used.home.decision_log)
+    assert "is another one" in refusal(used, "gate", "--json", WIRE)
+    used.succeed(*AFRESH)
+    assert recommendation(used, WIRE) == "block"
+
+
+def test_a_files_edit_that_only_the_lost_log_knew_is_published_again(fresh):
+    fresh.succeed("health")
+    fresh.succeed("verify")
+    fresh.configure(fresh.config | {"rules": [{"id": "r", "outcome": "block"}]})
+    fresh.home.decision_log.unlink()
+    fresh.succeed(*AFRESH)
+    assert recommendation(fresh, WIRE) == "block"
+
+
+def test_a_log_that_is_only_busy_is_not_given_up(used):
+    database = sqlite3.connect(used.home.decision_log, isolation_level=None)
+    database.executescript("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE")
+    assert used.fail(*AFRESH).endswith("database is locked")
+    database.close()
+    assert recommendation(used, PAYMENT) != "allow"

@@ -8,8 +8,8 @@ import pytest
 from tests.support.core import ScriptedDetector, document_of
 from wardstream.config import load_config
 from wardstream.errors import WardstreamError
+from wardstream.gateway.adoption import Reader
 from wardstream.gateway.embedded import EmbeddedStages
-from wardstream.gateway.policy_file import PolicyFile
 from wardstream.home import Home
 from wardstream.streams.pipeline import publish_policy
 from wardstream.topics.footprint import NOWHERE
@@ -30,12 +30,14 @@ def home(tmp_path):
 
 
 @asynccontextmanager
-async def started(home, named=None, *, is_service=True):
+async def started(home, named=None, *, is_service=True, reader=None):
     config = load_config(named, home)
     async with EmbeddedStages.open(
         home, config, ScriptedDetector(), NOWHERE, snapshot_every=100, is_service=False
     ) as stages:
-        await PolicyFile(stages.pipeline, stages.log, home, is_service).adopt_if_changed(config)
+        await stages.policy_file(reader or (Reader.SERVICE if is_service else Reader.AGENT)).adopt_if_changed(
+            config
+        )
         yield stages.pipeline
 
 
@@ -103,7 +105,7 @@ async def test_only_a_service_moves_to_another_file(home, tmp_path):
     (named := tmp_path / "service.yaml").write_text(rules("service"))
     (other := tmp_path / "other.yaml").write_text(rules("other"))
     await rules_after_start(home, named)
-    with pytest.raises(WardstreamError, match=r"takes its policy from .*service\.yaml"):
+    with pytest.raises(WardstreamError, match=r"follows .*service\.yaml"):
         await rules_after_start(home, other, is_service=False)
     home.config.write_text(rules("home"))
     assert await rules_after_start(home, is_service=False) == ["service"]
@@ -126,3 +128,20 @@ def test_a_release_with_a_new_key_keeps_a_published_policy_and_knows_it_again(fr
     verdict = json.loads(fresh.run("gate", "--json", WIRE).stdout)
     assert (verdict["recommendation"], verdict["policy_revision"]) == ("block", 5)
     assert fresh.succeed("policy", "publish", str(file)) == "Policy revision 5 is in force.\n"
+
+
+async def test_a_command_that_names_another_file_does_not_undo_a_publication(home, tmp_path):
+    (other := tmp_path / "other.yaml").write_text(rules("other"))
+    await publish(home)
+    assert await rules_after_start(home, other, reader=Reader.OPERATOR) == ["published"]
+    with pytest.raises(WardstreamError, match="policy publish"):
+        await rules_after_start(home, other, is_service=False)
+    other.write_text("rules: [{id: published, outcome: block}]")
+    assert await rules_after_start(home, other, is_service=False) == ["published"]
+
+
+def test_init_does_not_replace_the_policy_of_a_lost_file(fresh):
+    fresh.home.config.write_text(rules("written"))
+    fresh.run("gate", "--json", WIRE)
+    fresh.home.config.unlink()
+    assert "has a policy in force" in fresh.fail("init")

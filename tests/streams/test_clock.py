@@ -161,3 +161,13 @@ def test_a_home_that_is_used_at_any_pace_comes_to_believe_its_clock(hours):
     for number in range(10):
         clock = clock.after_reading(START_US + number * hours * HOUR_US)
     assert clock.at_least_us >= clock.last_us - hours * HOUR_US
+
+
+@on_sqlite
+async def test_a_clock_that_was_behind_for_hours_erases_nothing_early(log, archive, tmp_path, clock):
+    async with Stack.open(log, archive, tmp_path, audit={"retention_days": 3}) as stack:
+        await stack.classify("kept")
+        for step in (-2 * DAY, HOUR, HOUR, 2 * DAY, *[HOUR] * 60):
+            clock.skip(step)
+            await stack.ask(Topic.CONTROL, "ping")
+        assert await snippets(stack) == ["kept"]

@@ -1,5 +1,6 @@
 """init: a configuration file to start from."""
 
+import asyncio
 import json
 import sys
 from importlib.resources import files
@@ -13,10 +14,11 @@ from wardstream.cli.common import config_option, config_path
 from wardstream.config import parse_config
 from wardstream.errors import WardstreamError
 from wardstream.home import Home, write_private
+from wardstream.policy.document import Policy, parse_policy
 
 
 @click.command()
-@click.option("--force", is_flag=True, help="Overwrite the file if there is one.")
+@click.option("--force", is_flag=True, help="Overwrite the file, or replace the policy in force.")
 @click.option(
     "--owner", "owners", metavar="ID", multiple=True, help="A source_id of the agent's owner. Repeatable."
 )
@@ -41,7 +43,15 @@ def init(force: bool, owners: tuple[str, ...], source: Path | None, mcp: bool) -
         imported = import_file(source, owners)
         settings = yaml.safe_dump(imported.settings, sort_keys=False, allow_unicode=True)
         text, differences = f"# Imported from ClawStrike.\n{settings}", imported.differences
-    parse_config(text.encode())
+    policy = parse_policy(parse_config(text.encode()).policy_document())
+    if (
+        not force
+        and path == home.config
+        and asyncio.run(_policy_in_force(home)) not in (None, Policy(), policy)
+    ):
+        raise WardstreamError(
+            "this home has a policy in force, which a new file could replace: restore its file, or give --force"
+        )
     if path == home.config:
         home.create()
     write_private(path, text)
@@ -50,6 +60,18 @@ def init(force: bool, owners: tuple[str, ...], source: Path | None, mcp: bool) -
         click.echo("\n".join([f"\n{heading}:", *(f"  - {line}" for line in lines)]))
     if mcp:
         click.echo(f"\nAdd this to your MCP host's settings:\n{_mcp_entry(path, home)}")
+
+
+async def _policy_in_force(home: Home) -> Policy | None:
+    from wardstream.streams.continuity import has_embedded_log
+    from wardstream.streams.embedded.log import SqliteLog
+    from wardstream.streams.recovery import recover
+
+    if not has_embedded_log(home):
+        return None
+    async with SqliteLog(home.decision_log) as log:
+        revision = (await recover(log)).partition.revision
+    return revision.policy if revision else None
 
 
 def _defaults(owners: tuple[str, ...]) -> str:

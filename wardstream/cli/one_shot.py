@@ -14,8 +14,8 @@ from wardstream.classifier import Detector, Scan, load_detector
 from wardstream.client.http import service_token
 from wardstream.config import Config
 from wardstream.errors import NoVerdict
+from wardstream.gateway.adoption import Reader
 from wardstream.gateway.embedded import EmbeddedStages
-from wardstream.gateway.policy_file import PolicyFile
 from wardstream.gateway.tokens import ROLES_THAT_ASK, Grant, Tokens
 from wardstream.home import Home
 from wardstream.streams.pipeline import Pipeline, approval_state, ask_every_partition
@@ -46,7 +46,9 @@ class _DetectorOnDemand:
 
 
 @asynccontextmanager
-async def running_stages(home: Home, config: Config) -> AsyncIterator[Pipeline]:
+async def running_stages(
+    home: Home, config: Config, reader: Reader = Reader.OPERATOR
+) -> AsyncIterator[Pipeline]:
     if config.uses_kafka:
         raise NoVerdict("no service is running: start `wardstream serve`, or set WARDSTREAM_URL")
     if not Tokens(home).grants() or not home.token("agent").exists():
@@ -56,7 +58,7 @@ async def running_stages(home: Home, config: Config) -> AsyncIterator[Pipeline]:
     async with EmbeddedStages.open(
         home, config, detector, config.footprint(home), snapshot_every=every, is_service=False
     ) as stages:
-        await PolicyFile(stages.pipeline, stages.log, home, is_service=False).adopt_if_changed(config)
+        await stages.policy_file(reader).adopt_if_changed(config)
         yield stages.pipeline
 
 
@@ -71,7 +73,7 @@ class OneShot:
     @classmethod
     @asynccontextmanager
     async def open(cls, home: Home, config: Config) -> AsyncIterator[Self]:
-        async with running_stages(home, config) as pipeline:
+        async with running_stages(home, config, Reader.AGENT) as pipeline:
             # The token names the principal and may fix the agent_id, as it does with a service.
             grant = Tokens(home).authenticate(service_token(None, "agent"))
             yield cls(pipeline, grant, config.classifier.model)

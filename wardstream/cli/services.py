@@ -92,7 +92,7 @@ def worker(roles: tuple[str, ...], monitor: tuple[str, int] | None, log_format: 
     from wardstream.classifier import load_detector
     from wardstream.config import parse_webhook
     from wardstream.sinks.clickhouse import Archive
-    from wardstream.streams.continuity import bind, check_workers_key
+    from wardstream.streams.continuity import bind_to_kafka, check_workers_key
     from wardstream.streams.decide import Decider
     from wardstream.streams.kafka.cluster import Cluster
     from wardstream.streams.kafka.log import checked_log_id, logs_of
@@ -119,7 +119,7 @@ def worker(roles: tuple[str, ...], monitor: tuple[str, int] | None, log_format: 
                     log_id = await checked_log_id(cluster, home, config.clickhouse if needs_archive else None)
                     if "decide" in roles:
                         check_workers_key(home, log_id)
-                    bind(home, log_id, is_on_kafka=True)
+                    bind_to_kafka(home, log_id, config.place(home), config.clickhouse.place)
                 if archive is not None and "webhook" in roles:
                     webhook = WebhookStage(logs_of(cluster), archive, home)
                     await running.enter_async_context(webhook.running(config.webhook, path, parse_webhook))

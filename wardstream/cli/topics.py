@@ -40,7 +40,7 @@ def create() -> None:
 
 
 async def _create(config: "Config", home: Home) -> tuple[list[str], bool]:
-    from wardstream.streams.continuity import check_history
+    from wardstream.streams.continuity import bind_to_kafka, check_history
     from wardstream.streams.kafka.admin import create_topics, has_log_topic
     from wardstream.streams.kafka.cluster import Cluster
     from wardstream.streams.kafka.log import logs_of
@@ -50,4 +50,6 @@ async def _create(config: "Config", home: Home) -> tuple[list[str], bool]:
         if await has_log_topic(config.kafka):
             logs = logs_of(await stack.enter_async_context(Cluster.open(config.kafka)))
         await check_history(home, logs, config.clickhouse, is_on_kafka=True, is_thorough=False)
-    return await create_topics(config.kafka, config.policy_document(), config.revision)
+    creation = await create_topics(config.kafka, config.policy_document(), config.revision)
+    bind_to_kafka(home, creation.log_id, config.place(home), config.clickhouse.place)
+    return creation.topics, creation.is_new_log

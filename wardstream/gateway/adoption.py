@@ -4,7 +4,7 @@ from enum import Enum, auto
 from typing import NamedTuple
 
 from wardstream.errors import Refusal
-from wardstream.policy.document import parse_policy
+from wardstream.policy.document import Policy, parse_policy
 from wardstream.topics.encoding import Json
 
 
@@ -20,11 +20,17 @@ class FileState(NamedTuple):
     def sets_policy(self) -> bool:
         return bool(self.policy) or self.revision is not None
 
+    def is_policy(self, policy: Policy | None) -> bool:
+        return policy is not None and self._parsed() == policy
+
     def means_the_same(self, other: "FileState") -> bool:
+        return self.revision == other.revision and self.is_policy(other._parsed())
+
+    def _parsed(self) -> Policy | None:
         try:
-            return self.revision == other.revision and parse_policy(self.policy) == parse_policy(other.policy)
+            return parse_policy(self.policy)
         except Refusal:  # An earlier release accepted it.
-            return False
+            return None
 
 
 class Followed(NamedTuple):
@@ -44,8 +50,18 @@ class Step(Enum):
     REFUSE = auto()
 
 
-def step_for(file: FileState, followed: Followed, *, is_named: bool, is_service: bool) -> Step:
-    """For a log that has a policy."""
+class Reader(Enum):
+    SERVICE = auto()
+    AGENT = auto()
+    """A one-shot command that asks for a verdict."""
+    OPERATOR = auto()
+    """Any other. It never moves the home to another file."""
+
+
+def step_for(
+    file: FileState, followed: Followed, in_force: Policy, reader: Reader, *, is_named: bool
+) -> Step:
+    is_service = reader is Reader.SERVICE
     last = followed.file
     is_same_file = file.path == last.path
     if file.means_the_same(last):
@@ -56,7 +72,12 @@ def step_for(file: FileState, followed: Followed, *, is_named: bool, is_service:
         return Step.PUBLISH if is_edit else Step.IGNORE
     if is_same_file:
         return Step.PUBLISH
-    if not is_named:
-        is_edited = not file.means_the_same(followed.home_file)
-        return Step.PUBLISH if is_edited and (is_service or not last.sets_policy) else Step.IGNORE
-    return Step.PUBLISH if is_service or not (followed.by_service and last.sets_policy) else Step.REFUSE
+    if reader is Reader.OPERATOR or (not is_named and file.means_the_same(followed.home_file)):
+        return Step.IGNORE
+    if is_service:
+        return Step.PUBLISH
+    # A command may not replace what someone published, nor what a service was given.
+    is_chosen = not last.is_policy(in_force) or (last.sets_policy and (followed.by_service or not is_named))
+    if not is_chosen:
+        return Step.PUBLISH
+    return Step.REFUSE if is_named and not file.is_policy(in_force) else Step.IGNORE

@@ -9,8 +9,10 @@ from typing import Self
 from wardstream.classifier import Detector
 from wardstream.config import Config
 from wardstream.errors import WardstreamError
+from wardstream.gateway.adoption import Reader
+from wardstream.gateway.policy_file import PolicyFile
 from wardstream.home import Home
-from wardstream.ledger.log import WAY_BACK, LogError, LostState
+from wardstream.ledger.log import WAY_BACK, Damaged, LogError, LostState
 from wardstream.streams.continuity import bind, check_history, has_embedded_log
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
@@ -23,7 +25,7 @@ NOTE_EVERY_SECONDS = 1.0
 def damage_as_loss() -> Iterator[None]:
     try:
         yield
-    except LogError as error:
+    except Damaged as error:
         raise LostState(f"the decision log cannot be used ({error}): {WAY_BACK}") from None
 
 
@@ -45,6 +47,7 @@ class EmbeddedStages:
     log: SqliteLog
     pipeline: EmbeddedPipeline
     log_id: str
+    last_run_us: int
 
     @classmethod
     @asynccontextmanager
@@ -74,10 +77,14 @@ class EmbeddedStages:
                         is_service=is_service,
                     )
                 )
-            stages = cls(home, log, pipeline, (await pipeline.partition(0)).head.log_id)
+            head = (await pipeline.partition(0)).head
+            stages = cls(home, log, pipeline, head.log_id, head.time_us)
             await stages._note_length()
             last_records.push_async_callback(stages._note_last_length)
             yield stages
+
+    def policy_file(self, reader: Reader) -> PolicyFile:
+        return PolicyFile(self.pipeline, self.log, self.home, reader, self.last_run_us)
 
     async def keep_noting_length(self) -> None:
         """So that a log which loses its last records is noticed. It raises if the file goes while it is in use."""

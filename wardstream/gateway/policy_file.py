@@ -9,10 +9,9 @@ from pathlib import Path
 
 from wardstream.config import Config, ConfigError, parse_config, read_config
 from wardstream.errors import Refusal, WardstreamError
-from wardstream.gateway.adoption import FileState, Followed, Step, step_for
+from wardstream.gateway.adoption import FileState, Followed, Reader, Step, step_for
 from wardstream.gateway.released_defaults import format_1_digest
 from wardstream.home import Home
-from wardstream.policy.document import parse_policy
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.pipeline import Pipeline, publish_policy
 
@@ -29,30 +28,32 @@ class PolicyFile:
     pipeline: Pipeline
     log: SqliteLog
     home: Home
-    is_service: bool
+    reader: Reader
+    last_run_us: int
+    """When the log was last written before this start."""
 
-    async def adopt_if_changed(self, config: Config) -> None:
+    @property
+    def is_service(self) -> bool:
+        return self.reader is Reader.SERVICE
+
+    async def adopt_if_changed(self, config: Config, *, was_just_saved: bool = False) -> None:
         """Nothing else undoes a `policy publish`: not a restart, an upgrade, a lost file or a forgotten option."""
         file, followed = _state_of(config, self.home), await _followed(self.log)
         in_force = (await self.pipeline.partition(0)).revision
         if in_force is None:
             step = Step.PUBLISH
         elif followed is None:
-            step = await self._first_step(config, file)
+            step = await self._first_step(config, file, was_just_saved)
         else:
-            step = step_for(file, followed, is_named=config.file is not None, is_service=self.is_service)
+            step = step_for(file, followed, in_force.policy, self.reader, is_named=config.file is not None)
         source = str(self.home.path / followed.file.path) if followed else "another file"
         if step is Step.REFUSE:
             raise WardstreamError(
-                f"this home's service takes its policy from {source}, not {config.file}: give that file, "
-                f"or put this one in force with `wardstream policy publish {config.file}`"
+                f"the policy in force is not that of {config.file}, and this home follows {source}: give that "
+                f"file, or put this one in force with `wardstream policy publish {config.file}`"
             )
         if step is Step.IGNORE:
-            if (
-                in_force
-                and in_force.policy != parse_policy(file.policy)
-                and (self.is_service or file.sets_policy)
-            ):
+            if in_force and not file.is_policy(in_force.policy) and (self.is_service or file.sets_policy):
                 logger.warning(
                     "policy revision %d stays in force, since %s %s; `wardstream policy publish FILE` replaces it",
                     in_force.number,
@@ -74,7 +75,7 @@ class PolicyFile:
                 continue
             try:
                 config = parse_config(seen, warn=handled is not None, file=running.file)
-                await self.adopt_if_changed(config)
+                await self.adopt_if_changed(config, was_just_saved=handled is not None)
                 if config.deployment() != running.deployment():
                     logger.warning("%s: the changed deployment settings need a restart", path)
             except ConfigError as error:
@@ -84,12 +85,16 @@ class PolicyFile:
                 continue
             handled = seen
 
-    async def _first_step(self, config: Config, file: FileState) -> Step:
+    async def _first_step(self, config: Config, file: FileState, was_just_saved: bool) -> Step:
         """For a log of format 1, which does not know which file it follows."""
         if await self.log.note(_FORMAT_1_DIGEST) in (None, format_1_digest(config)):
             return Step.FOLLOW
-        is_meant = self.is_service or config.file is not None
-        return Step.PUBLISH if is_meant and file.sets_policy else Step.IGNORE
+        if not file.sets_policy:
+            return Step.IGNORE
+        # That release would have published an edit from before its last record, so such a file is another one.
+        saved_us = (config.file or self.home.config).stat().st_mtime_ns // 1000
+        is_edited = was_just_saved or saved_us > self.last_run_us
+        return Step.PUBLISH if is_edited and self.reader is not Reader.OPERATOR else Step.IGNORE
 
     async def _publish(self, config: Config) -> bool:
         try:

@@ -12,11 +12,11 @@ import uvicorn
 from wardstream.classifier import load_detector
 from wardstream.config import Config, parse_webhook
 from wardstream.errors import WardstreamError
+from wardstream.gateway.adoption import Reader
 from wardstream.gateway.app import build_app
 from wardstream.gateway.embedded import EmbeddedStages
 from wardstream.gateway.exchange import Service
 from wardstream.gateway.overload import Shedding
-from wardstream.gateway.policy_file import PolicyFile
 from wardstream.gateway.shortcut import Shortcut
 from wardstream.gateway.stopping import Stopping
 from wardstream.gateway.tokens import Tokens
@@ -67,7 +67,7 @@ async def serve(config: Config, home: Home, host: str, port: int, stop: asyncio.
                 EmbeddedStages.open(home, config, detector, footprint, snapshot_every=every, is_service=True)
             )
             pipeline, log_id = stages.pipeline, stages.log_id
-            policy_file = PolicyFile(pipeline, stages.log, home, is_service=True)
+            policy_file = stages.policy_file(Reader.SERVICE)
             await policy_file.adopt_if_changed(config)
             background += [policy_file.watch(config), stages.keep_noting_length()]
         bind(

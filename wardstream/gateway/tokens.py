@@ -86,7 +86,9 @@ class Tokens:
             return msgspec.convert(json.loads(self._path.read_bytes())["tokens"], list[Grant])
         except FileNotFoundError:
             # A new one would forget which tokens were revoked, and give their names out again.
-            if any(self._home.token(role).exists() for role in _FIRST_TOKENS):
+            if any(
+                path.exists() for path in (self._home.decision_log, *map(self._home.token, _FIRST_TOKENS))
+            ):
                 raise LostState(f"the list of tokens {self._path} is missing: {WAY_BACK}") from None
             return []
         except (ValueError, KeyError, TypeError, msgspec.ValidationError):
@@ -106,6 +108,11 @@ class Tokens:
             if name not in grants:
                 raise WardstreamError(f"no token is named {name!r}; `wardstream token list` shows them")
             grants[name] = replace(grants[name], revoked=True)
+
+    def start_again(self) -> None:
+        """For a home whose list is lost."""
+        self._write({})
+        self.write_first_tokens()
 
     def write_first_tokens(self) -> None:
         with self._editing() as grants:

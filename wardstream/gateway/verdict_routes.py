@@ -42,7 +42,7 @@ class HealthProbe:
     async def _probe(self) -> Health:
         try:
             async with asyncio.timeout(HEALTH_SECONDS):
-                await self._pipeline.check_layout()
+                await self._pipeline.check_state()
                 return health_of(await ask_every_partition(self._pipeline, Topic.MESSAGES, Ping.kind, {}))
         except TimeoutError:
             raise NoVerdict(

@@ -24,6 +24,10 @@ class Fenced(LogError):
     """Another writer got there first, so what was written is void."""
 
 
+class Damaged(LogError):
+    """What is stored is not what was written, as against a store that is busy, full or away."""
+
+
 class LostState(WardstreamError):
     """Going on would forget what was known. No retry mends it, so the message names the way back."""
 
@@ -88,7 +92,7 @@ def chained(log: DecisionLog, head: Head | None, entries: Sequence[Entry]) -> li
             records.append(record)
             head = record.head
         elif not log.holds_void_records:
-            raise LogError(f"the decision log is damaged at offset {offset}: it does not continue the chain")
+            raise Damaged(f"the decision log is damaged at offset {offset}: it does not continue the chain")
     return records
 
 
@@ -104,7 +108,7 @@ async def record_at(log: DecisionLog, offset: int) -> Record:
     async for entries in log.read(offset, offset + 1):
         if entries[0].offset == offset and (record := placed_record(*entries[0])):
             return record
-    raise LogError(f"chain {log.chain} has no valid record at offset {offset}")
+    raise Damaged(f"chain {log.chain} has no valid record at offset {offset}")
 
 
 async def log_id_of(log: DecisionLog) -> str | None:

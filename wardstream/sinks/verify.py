@@ -75,13 +75,14 @@ def verify_archive(
 def _fresh_starts(archive: Archive, log_ids: Collection[str]) -> list[list[Head]]:
     """For each, the archived ends of the logs that it replaced. The rows are verified with all the others."""
     rows = archive.query(
-        f"SELECT log_id, header FROM {archive.table} FINAL WHERE kind = '{FRESH_START}' ORDER BY seq"
+        f"SELECT log_id, header FROM {archive.table} FINAL WHERE kind = '{FRESH_START}' ORDER BY time DESC"
     )
-    found = []
+    found, ours = [], set(log_ids)
     for row in rows:
         with suppress(ValueError, KeyError, TypeError):
-            if row["log_id"] in log_ids:
+            if row["log_id"] in ours:
                 found.append([Head(**end) for end in json.loads(row["header"]).get("archived", ())])
+                ours.update(head.log_id for head in found[-1])
     return found
 
 

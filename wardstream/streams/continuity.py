@@ -31,21 +31,19 @@ class Binding(msgspec.Struct, frozen=True):
     end: int = 0
     """An embedded log has been this long."""
     config: str | None = None
-    """The file of the last `serve`, and the archive that it named."""
+    """The file of the last `serve`, or else of the first worker, and the archive that it named."""
     archive: str | None = None
 
 
 def read_binding(home: Home) -> Binding | None:
     try:
         return msgspec.json.decode(home.binding.read_bytes(), type=Binding)
-    except FileNotFoundError:
-        return None
-    except msgspec.DecodeError:
-        raise LostState(f"{home.binding} is damaged: {WAY_BACK}") from None
+    except (FileNotFoundError, msgspec.DecodeError):
+        return None  # The home's checkpoints and its archive tell of the log too.
 
 
 def bind(home: Home, log_id: str, *, is_on_kafka: bool, **more: object) -> None:
-    """A failure stops nothing: the home's checkpoints and its archive tell of the log too."""
+    """A failure to write stops nothing."""
     old = read_binding(home)
     kept = old if old is not None and old.log_id == log_id else Binding(log_id, is_on_kafka)
     if (new := msgspec.structs.replace(kept, **more)) != old:
@@ -54,6 +52,11 @@ def bind(home: Home, log_id: str, *, is_on_kafka: bool, **more: object) -> None:
             write_private(home.binding, msgspec.json.encode(new).decode() + "\n")
         except (OSError, WardstreamError) as error:
             logger.warning("%s is not up to date: %s", home.binding, error)
+
+
+def bind_to_kafka(home: Home, log_id: str, config: str, archive: str) -> None:
+    has_config = (old := read_binding(home)) is not None and old.log_id == log_id and old.config is not None
+    bind(home, log_id, is_on_kafka=True, **({} if has_config else {"config": config, "archive": archive}))
 
 
 def has_embedded_log(home: Home) -> bool:
@@ -158,6 +161,8 @@ def _why_refused(
             "this home's marks, contacts and policy are on Kafka, which this configuration does not name: "
             f"give the service's file with --config, {afresh}"
         )
+    if not (binding or any(home.checkpoints.glob("*.txt"))):
+        afresh += ", which is also how a new deployment joins another's archive"
     place = "on these Kafka topics" if is_on_kafka else str(home.decision_log)
     state = "is missing or empty" if log_id is None else f"is another one ({log_id})"
     settings = ", check kafka.bootstrap_servers and kafka.topic_prefix" * is_on_kafka

@@ -22,7 +22,7 @@ from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.forgetting import forget_before, forget_subjects
 from wardstream.policy.setting_back import cut_prompts_short, set_times_back
 from wardstream.policy.state import Subject, Tables
-from wardstream.streams.clock import DAY_US, LONGEST_DOUBT_US, SKEW_US, Clock
+from wardstream.streams.clock import DAY_US, LONGEST_CONFIRMING_GAP_US, SKEW_US, STEP_US, Clock
 from wardstream.streams.window import DIGEST_KEPT, KEPT_US, Seen, Window, window_key
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.names import Topic
@@ -155,8 +155,9 @@ class Partition:
             self.window.set_back(clock.at_most_us)
             set_times_back(self.tables, clock.at_most_us)
             seals.retained_from_us = min(seals.retained_from_us, clock.at_most_us)
-        if abs(now_us - before.last_us) > LONGEST_DOUBT_US:
-            seals.held_times = []  # The clock that they were read from may have been the wrong one.
+        step_us = now_us - before.last_us
+        if step_us > (LONGEST_CONFIRMING_GAP_US if "corrected_us" in header else STEP_US):
+            seals.held_times = []  # It may be the clock that they were read from that was wrong.
         if (shown_us := shown_time(header)) != header["time_us"] and (
             not seals.held_times or shown_us - seals.held_times[-1][0] >= DAY_US
         ):

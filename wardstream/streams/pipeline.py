@@ -20,8 +20,8 @@ class Pipeline(Protocol):
     def logs(self) -> Sequence[DecisionLog]:
         """One for each partition."""
 
-    async def check_layout(self) -> None:
-        """Raises where the log or its inputs are not as a verdict needs them."""
+    async def check_state(self) -> None:
+        """Raises where the log, its key or its inputs are not as they were left."""
 
     async def partition(self, chain: int) -> Partition:
         """Its state as the log has it now. Only read it, and only until the next await."""

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from wardstream.ledger.log import DecisionLog, Fenced, LogError, LostState, follow, record_at
+from wardstream.ledger.log import Damaged, DecisionLog, Fenced, LostState, follow, record_at
 from wardstream.ledger.records import GENESIS, SALT_SIZE, Head, MalformedRecord, seal
 from wardstream.streams.partition import Partition
 from wardstream.streams.snapshot_binding import BINDS_SNAPSHOTS, Choice, last_head, sound_snapshot
@@ -79,17 +79,17 @@ async def recover(log: DecisionLog) -> Recovered:
     start, end = await log.bounds()
     try:
         if choice.snapshot is None and start > 0:
-            raise LogError(
+            raise Damaged(
                 f"chain {log.chain} has no snapshot, and its records before offset {start} are gone"
             )
         partition = await fold_log(
             log, await restore_snapshot(choice.snapshot) if choice.snapshot else None, end
         )
-    except LogError as error:
+    except Damaged as error:
         if choice.snapshot is not None:
             raise
         causes = "; ".join([*choice.rejected, str(error)])
-        raise LogError(f"{causes}: restore the log and its snapshots from a backup") from None
+        raise Damaged(f"{causes}: restore the log and its snapshots from a backup") from None
     for cause in choice.rejected:
         logger.error("chain %d is recovered from further back: %s", log.chain, cause)
     return Recovered(partition, end, choice)
@@ -105,11 +105,11 @@ async def fold_log(log: DecisionLog, partition: Partition | None, end: int) -> P
                     raise MalformedRecord("its content is gone, and no snapshot stands in for it")
                 partition.fold(record, record.content())
             except MalformedRecord as error:
-                raise LogError(
+                raise Damaged(
                     f"record {record.header['seq']} of chain {log.chain} is damaged: {error}"
                 ) from None
     if partition is None:
-        raise LogError(f"chain {log.chain} has no genesis record: run `wardstream topics create`")
+        raise Damaged(f"chain {log.chain} has no genesis record: run `wardstream topics create`")
     return partition
 
 

@@ -6,7 +6,7 @@ import zlib
 from typing import NamedTuple
 
 from wardstream.ledger.chain import placed_record
-from wardstream.ledger.log import DecisionLog, LogError, Snapshot, follow, head_after
+from wardstream.ledger.log import Damaged, DecisionLog, Snapshot, follow, head_after
 from wardstream.ledger.records import Head
 from wardstream.topics.encoding import Json, to_json
 
@@ -38,7 +38,7 @@ async def sound_snapshot(log: DecisionLog) -> Choice:
             if is_bound or await _is_from_before_bindings(log, snapshot):
                 return Choice(snapshot, rejected, is_bound and not rejected and len(stored) > 1)
             cause = "no record has its hash"
-        except LogError as error:
+        except Damaged as error:
             cause = str(error)
         rejected.append(f"the snapshot at record {snapshot.head.seq} does not count, as {cause}")
     return Choice(None, rejected, not rejected)
@@ -53,7 +53,7 @@ async def last_head(log: DecisionLog) -> Head | None:
 async def _is_bound(log: DecisionLog, snapshot: Snapshot) -> bool:
     start, end = await log.bounds()
     if not start <= snapshot.head.at + 1 <= end:
-        raise LogError(f"it needs the log from offset {snapshot.head.at + 1}, and {start} to {end} are kept")
+        raise Damaged(f"it needs the log from offset {snapshot.head.at + 1}, and {start} to {end} are kept")
     binding = binding_of(snapshot)
     async for records in follow(log, snapshot.head, end):
         if any(record.header.get("snapshot") == binding for record in records):

@@ -9,7 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from wardstream.errors import WardstreamError
-from wardstream.ledger.log import LogError, Snapshot
+from wardstream.ledger.log import Damaged, Snapshot
 from wardstream.ledger.merkle import Tree
 from wardstream.ledger.records import Head
 from wardstream.streams.clock import Clock
@@ -69,7 +69,7 @@ async def restore_snapshot(snapshot: Snapshot) -> Partition:
     try:
         lines = map(read_own_json, zlib.decompress(snapshot.data).splitlines())
     except zlib.error as error:
-        raise LogError(f"the snapshot of chain {snapshot.head.chain} is damaged: {error}") from None
+        raise Damaged(f"the snapshot of chain {snapshot.head.chain} is damaged: {error}") from None
     summary = next(lines)
     if summary["v"] > SNAPSHOT_VERSION:
         raise WardstreamError(f"the snapshot has version {summary['v']}, which needs a newer wardstream")

@@ -12,12 +12,13 @@ from typing import Self, TypeVar
 from wardstream.errors import WardstreamError
 from wardstream.ledger.chain import placed_record
 from wardstream.ledger.erasures import Erasure
-from wardstream.ledger.log import Entry, Fenced, LogError, LostState, Snapshot, stored_snapshot
+from wardstream.ledger.log import Damaged, Entry, Fenced, LogError, LostState, Snapshot, stored_snapshot
 
 SCHEMA_VERSION = 1
 ROWS_A_STATEMENT = 256
 PAGE_ENTRIES = 4096
 PAGE_BYTES = 8 << 20
+_DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BLANKED = "blanked_for_seq"
 
 _SCHEMA = f"""
@@ -66,7 +67,8 @@ class _Connection:
         except sqlite3.IntegrityError:
             raise Fenced(f"another process wrote to {self._path}") from None
         except sqlite3.Error as error:
-            raise LogError(f"{self._path}: {error}") from error
+            is_damage = getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE_CODES
+            raise (Damaged if is_damage else LogError)(f"{self._path}: {error}") from error
         # SQLite would go on writing to a file that has been deleted, and call that durable.
         files = self._files_on_disk()
         if files is None or self._files not in (None, files):

@@ -28,7 +28,8 @@ logger = logging.getLogger(__name__)
 
 
 class EmbeddedPipeline:
-    def __init__(self, log: DecisionLog, classifier: Classifier, decider: Decider) -> None:
+    def __init__(self, log: DecisionLog, classifier: Classifier, decider: Decider, home: Home) -> None:
+        self._home = home
         self.logs: Sequence[DecisionLog] = [log]
         self._classifier = classifier
         self._decider = decider
@@ -58,7 +59,7 @@ class EmbeddedPipeline:
         check_key(home, (await decider.settled()).seals)
         KeyFile(home).ensure()
         classifier = Classifier(detector)
-        pipeline = cls(log, classifier, decider)
+        pipeline = cls(log, classifier, decider, home)
         deciding = asyncio.create_task(pipeline._decide_for_ever())
         try:
             yield pipeline
@@ -69,8 +70,9 @@ class EmbeddedPipeline:
             classifier.close()
             await decider.close()
 
-    async def check_layout(self) -> None:
+    async def check_state(self) -> None:
         await self.logs[0].bounds()
+        check_key(self._home, (await self._decider.settled()).seals)
 
     async def partition(self, chain: int) -> Partition:
         return await self._decider.settled()

@@ -10,7 +10,7 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import TopicAlreadyExistsError, for_code
 
 from wardstream.errors import WardstreamError
-from wardstream.ledger.log import LostState, record_at
+from wardstream.ledger.log import LostState, log_id_of, record_at
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.layout import Layout, topic_config
 from wardstream.streams.kafka.log import logs_of
@@ -29,6 +29,7 @@ VERDICT_PARTITIONS = 16
 class Creation(NamedTuple):
     topics: list[str]
     is_new_log: bool
+    log_id: str
 
 
 async def create_topics(settings: KafkaSettings, document: Json, revision: int | None) -> Creation:
@@ -49,7 +50,7 @@ async def create_topics(settings: KafkaSettings, document: Json, revision: int |
                     1
                 ] == 0:
                     await _send_first_policy(cluster, log.chain, document, revision or 1)
-    return Creation(created, is_new_log)
+            return Creation(created, is_new_log, await log_id_of(logs_of(cluster)[0]) or "")
 
 
 async def has_log_topic(settings: KafkaSettings) -> bool:

@@ -44,7 +44,7 @@ class KafkaPipeline:
             async with Requester.open(settings) as requester:
                 yield cls(cluster, layout, requester, log_id)
 
-    async def check_layout(self) -> None:
+    async def check_state(self) -> None:
         await self._layout.check()
 
     async def partition(self, chain: int) -> Partition:
