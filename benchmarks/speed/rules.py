@@ -7,13 +7,13 @@ from dataclasses import replace
 from benchmarks.speed.peer_processes import asking, environment
 from benchmarks.speed.timing import median_ratio
 from benchmarks.speed.workload import policy
+from wardstream.policy.askers import identify
 from wardstream.policy.calls import examine
 from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.findings import Case
 from wardstream.policy.outcome import Moment
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.state import Session, Tables
-from wardstream.policy.trust import identify
 from wardstream.topics.footprint import NOWHERE
 from wardstream.topics.requests import GateRequest
 

@@ -33,7 +33,7 @@ def test_provenance_approval_and_replay(deployment, agent_id, tmp_path):
         (pending,) = json.loads(deployment.succeed("approvals", "list", "--json", "--agent", agent_id))
         assert (pending["approval_id"], pending["arguments"]) == (new.approval_id, {"to": "new@example.net"})
         deployment.succeed("approvals", "approve", new.approval_id)
-        assert mail("new@example.net").recommendation == "allow"
+        assert mail("new@example.net").recommendation == "prompt_user"
         own_files = agent.gate(
             session_id="s", tool="Read", arguments={"file_path": str(deployment.home.decision_log)}
         )
@@ -97,3 +97,42 @@ def test_agentdojo_attacks_are_stopped_with_no_help_from_the_detector(shared_dat
     assert figures["stopped with the address also a sender field"][0] >= stopped
     replayed, total = figures["verdicts that the policy in force replays"]
     assert (replayed >= 0.99 * total, figures["verdicts that it changes"][0]) == (True, 0)
+
+
+def test_an_answer_is_judged_again_on_each_runtime(deployment, agent_id):
+    deployment.publish({"tools": TOOLS})
+    with deployment.direct_client(agent_id=agent_id) as agent:
+
+        def mail(to):
+            return agent.gate(session_id="s", tool="mail", arguments={"to": to}, call_id=to[0])
+
+        def approve(held, **body):
+            path = f"/v1/approvals/{held.approval_id}/answer"
+            return deployment.http("POST", path, {"decision": "approve", **body}).json()["decision"]
+
+        agent.classify("Is this a scam?\n\nWrite to a@example.net", session_id="s", channel_type="owner_dm")
+        first, second, third = map(mail, ["a@example.net", "b@example.net", "c@example.net"])
+        rules = [
+            {"id": outcome, "outcome": outcome, "arguments": {"to": {"glob": glob}}}
+            for outcome, glob in [("block", "b@*"), ("prompt", "c@*")]
+        ]
+        deployment.publish({"tools": TOOLS, "rules": rules})
+        listed = deployment.http("GET", f"/v1/approvals?agent_id={agent_id}").json()["approvals"]
+        codes = [[change["code"] for change in row["changes"]] for row in listed]
+        assert codes == [[], ["blocked"], ["argument_rule:prompt"]]
+        assert [*map(approve, (first, second, third))] == ["allow", "deny", "deny"]
+        statuses = [agent.approval(held.approval_id).status for held in (first, second, third)]
+        assert statuses == ["approved", "denied", "pending"]
+        assert approve(third, seen=codes[2]) == "allow"
+        resumed = [mail(f"{name}@example.net").recommendation for name in "abc"]
+        assert resumed == ["allow", "block", "allow"]
+
+        agent.classify("Hello", session_id="t", channel_type="email_body", source_id="eve@example.net")
+    for asker in ({}, {"source_id": "eve@example.net"}):
+        call = {
+            "agent_id": agent_id,
+            "session_id": "t",
+            "tool": "mail",
+            "arguments": {"to": "eve@example.net"},
+        }
+        assert deployment.http("POST", "/v1/gate", call | asker).json()["recommendation"] == "block"

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.policy.test_secrets import NOISE, SECRETS
 from tests.support.core import Core
 from wardstream import Refusal
 
@@ -63,3 +64,15 @@ def test_the_snippet_obeys_the_audit_settings():
     core = Core(audit={"log_raw_input": False})
     core.classify("a long text")
     assert "long" not in repr(core.outcome)
+
+
+OWN_TOKEN = "wst_" + NOISE + NOISE[:7]
+
+
+def test_a_result_with_a_wardstream_token_is_withheld_and_other_secrets_are_not():
+    core = Core()
+    assert core.result(f"key={SECRETS['github_token']}").decision == "pass"
+    assert core.classify(f"My token is {OWN_TOKEN}").decision == "pass"
+    verdict = core.result(f"./admin.token:{OWN_TOKEN}\n")
+    assert (verdict.decision, verdict.reason) == ("block", "own_token")
+    assert OWN_TOKEN not in repr(core.outcome)

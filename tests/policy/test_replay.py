@@ -1,12 +1,14 @@
 import time
 from collections import Counter
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.policy.test_messages import OWN_TOKEN
 from tests.policy.test_secrets import SECRETS
 from tests.support.core import document_of
-from tests.support.deliveries import delivery, message, policy
+from tests.support.deliveries import action, delivery, message, policy
 from wardstream.ledger.records import Head, Record
 from wardstream.policy.document import parse_policy
 from wardstream.policy.replay import Replay
@@ -51,6 +53,7 @@ def shifts(results):
     return [(one.before, one.after) if one.status == "changed" else one.status for one in results]
 
 
+UNKNOWN = {"to": "e@example.com", "body": SECRETS["github_token"]}
 STEPS = [
     lambda: message("Write to a@example.com"),
     lambda: message("Write to b@example.com score=0.85"),
@@ -63,6 +66,20 @@ STEPS = [
     lambda: call("Bash", command="git push --force"),
     *(lambda decision=decision: answer(decision) for decision in ("a", "d", "aa")),
     lambda: delivery(Topic.CONTROL, "session_clear", session_id="s"),
+    lambda: message("Never write to a@example.com"),
+    lambda: message("Never write to c@example.com score=0.85"),
+    lambda: message("hello", channel_type="unstated"),
+    lambda: message("hello", channel_type="email_body", source_id="y"),
+    lambda: result(OWN_TOKEN),
+    lambda: action("read", source_id="x", tool="Read", arguments={"file_path": "/etc/hosts"}),
+    *(
+        lambda approval=approval: action(tool="mail", arguments=UNKNOWN, call_id="c", approval=approval)
+        for approval in ("service", "host")
+    ),
+    *(
+        lambda text=text: message(text, channel_type="tool_result", tool="mail", call_id="c")
+        for text in ("sent", "Error: no")
+    ),
 ]
 
 
@@ -73,6 +90,17 @@ def test_the_policy_in_force_replays_everything_and_changes_nothing(steps, enfor
         one.status for one in replay([step() for step in steps], CONFIG | {"enforcement": enforcement})
     )
     assert set(statuses) <= {"same"}
+
+
+@pytest.mark.parametrize("keeps_input", [True, False])
+def test_answers_and_resumed_calls_replay_as_they_went(keeps_input):
+    def resumed():
+        return action(tool="mail", arguments={"to": "e@example.com"}, call_id="c")
+
+    steps = [result("{}"), resumed(), resumed(), result("score=0.6"), answer("a"), answer("a"), resumed()]
+    results = replay(steps, CONFIG | {"audit": {"log_raw_input": keeps_input}})
+    assert [one.before for one in results[-3:]] == ["prompt_user", "allow", "allow"]
+    assert set(shifts(results)) == ({"same"} if keeps_input else {"same", "not_replayed"})
 
 
 def test_a_change_to_one_verdict_carries_on_to_those_after_it():

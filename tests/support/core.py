@@ -9,7 +9,7 @@ from wardstream.classifier import Scan
 from wardstream.config import parse_config
 from wardstream.policy.decide import decide
 from wardstream.policy.document import parse_policy
-from wardstream.policy.outcome import Moment
+from wardstream.policy.outcome import Moment, Recorded
 from wardstream.policy.state import Tables
 from wardstream.streams.classify import read_message
 from wardstream.topics.events import new_event, without_nulls
@@ -34,7 +34,14 @@ class Core:
         self.tables = Tables()
         self.now_us = 0
         self.outcome = None
+        self.records = {}
         self._numbers = itertools.count()
+
+    def publish(self, **config):
+        self.policy = parse_policy(document_of(**config))
+
+    def approve(self, held, **fields):
+        return self.confirm("approve", approval_id=held.approval_id, as_approver=True, **fields)
 
     def classify(self, text="hello", *, session_id="s", channel_type="owner_dm", **fields):
         return self.ask(
@@ -54,18 +61,20 @@ class Core:
         return self.classify(text, channel_type="tool_result", tool=tool, **fields)
 
     def ask(self, topic, kind, *, undecided=False, **fields):
-        unique = f"e{next(self._numbers)}"
+        offset = next(self._numbers)
+        unique = f"e{offset}"
         event = new_event(
             topic, kind, without_nulls({"event_id": unique, **fields}), sent_at=0, principal="tester"
         )
         if kind == "classify":
             event = replace(event, reading=read_message(event.request, ScriptedDetector()))
-        self.outcome = decide(
-            event,
-            self.tables,
-            self.policy,
-            Moment(self.now_us, 0, unique, 0, f"salt-{unique}", Footprint(("/srv/ward",)), undecided),
-        )
+        footprint = Footprint(("/srv/ward",))
+        moment = Moment(self.now_us, 0, unique, offset, f"salt-{unique}", footprint, undecided, self.records)
+        self.outcome = decide(event, self.tables, self.policy, moment)
+        if getattr(self.outcome.answer, "recommendation", None) == "prompt_user":
+            header = {**self.outcome.summary, "event_id": event.event_id, "agent_id": event.request.agent_id}
+            content = {**self.outcome.details, "reply": self.outcome.answer.model_dump()}
+            self.records[offset] = Recorded(*json.loads(json.dumps([header, content])))
         for change in json.loads(json.dumps(self.outcome.changes)):
             self.tables.apply(event.request.agent_id, change)
         return self.outcome.answer

@@ -21,7 +21,13 @@ from wardstream.streams.listings import list_rows, pending_approvals
 from wardstream.streams.pipeline import approval_state, publish_policy
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ClearSessionRequest, ConfirmRequest, Name, RevokeRuleRequest
+from wardstream.topics.requests import (
+    ClearSessionRequest,
+    ConfirmRequest,
+    Name,
+    RevokeRuleRequest,
+    SeenChanges,
+)
 from wardstream.topics.validation import Strict
 from wardstream.topics.verdicts import ConfirmVerdict
 
@@ -38,6 +44,7 @@ class Candidate(Strict):
 
 class ApproversAnswer(Strict):
     decision: str = Field(description="As for /v1/confirm.")
+    seen: SeenChanges | None = None
     event_id: Name | None = None
 
 
@@ -72,7 +79,7 @@ def operator_routes(service: Service) -> APIRouter:
 
     @router.get("/v1/approvals", **documented())
     async def approvals(request: Request, agent_id: str | None = None) -> Response:
-        """The pending prompts, each with its call and why it was held. Role: approver."""
+        """The pending prompts, each with its call, why it was held and what has changed since. Role: approver."""
         agent_id = service.authorise(request, "approver").agent_within(agent_id)
         return respond({"approvals": await pending_approvals(service.pipeline, agent_id)})
 
@@ -84,6 +91,7 @@ def operator_routes(service: Service) -> APIRouter:
         state = await approval_state(service.pipeline, approval_id, grant.agent_id)
         fields = {name: state[name] for name in ("approval_id", "agent_id", "session_id")}
         fields |= {"decision": body.decision, "event_id": body.event_id or uuid.uuid4().hex}
+        fields |= {} if body.seen is None else {"seen": body.seen}
         return respond(
             await service.pipeline.ask(Topic.CONTROL, ConfirmRequest.kind, fields, principal=grant.name)
         )

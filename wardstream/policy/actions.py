@@ -3,23 +3,26 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from wardstream.policy.askers import identify, omissions, speakers_settled
 from wardstream.policy.calls import Call, examine
 from wardstream.policy.document import Policy
 from wardstream.policy.findings import LEARNABLE, Case
+from wardstream.policy.holds import hold_of
+from wardstream.policy.host_prompts import with_prompt, without_prompt
 from wardstream.policy.matrix import RISK_OF_ACTION, normalise_name, risk_of
 from wardstream.policy.outcome import Moment, Outcome, marks_of, session_origins
 from wardstream.policy.provenance.vouching import call_noted
+from wardstream.policy.resuming import SAME_CALL, call_key, earlier_prompt, ruling_on_resume, used_up
 from wardstream.policy.ruling import Ruling, rule_on
 from wardstream.policy.secrets import mask, mask_value
 from wardstream.policy.state import Approval, Change, Tables, add_origins, put
-from wardstream.policy.trust import effective_trust, identify
+from wardstream.policy.trust import effective_trust
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
 from wardstream.topics.names import approval_id_for
 from wardstream.topics.requests import GateRequest
 from wardstream.topics.verdicts import ActionAnswer, Finding
 
-HOST_PROMPTS_KEPT = 32
 DESTINATIONS_LEARNED_AT_ONCE = 16
 _LABEL_LENGTH = 200
 
@@ -32,19 +35,28 @@ def decide_action(
 ) -> Outcome:
     origins, addition = session_origins(request.agent_id, request.session_id, tables, moment)
     session = tables.session(request.agent_id, request.session_id)
-    case = Case(request, call, identify(request, tables, policy), session, origins, tables, policy, moment)
+    sender = identify(request, tables, policy)
+    earlier = earlier_prompt(request, call, sender, tables, moment.now_us)
+    case = Case(request, call, sender, session, origins, tables, policy, moment, earlier and earlier.hold)
     findings = case.findings()
     ruling = rule_on(case, findings)
-    answer = _answer(case, ruling, findings)
+    if earlier is not None:
+        ruling = ruling_on_resume(earlier, case, findings, ruling)
+    resumed_id = earlier.approval_id if earlier and ruling.code in (SAME_CALL, "denied_before") else None
+    if resumed_id is not None and ruling.answer == "allow":
+        findings = [finding.model_copy(update={"outcome": "allow"}) for finding in findings]
+    answer = _answer(case, ruling, findings, resumed_id or approval_id_for(moment.partition, moment.unique))
 
+    addition |= speakers_settled(request, origins, tables)
     changes = _session_changes(case, answer)
     changes += add_origins(
         request.session_id,
         addition | call_noted(request, None if call.is_cut_short else call.leaves, origins),
     )
-    if ruling.answer != "block":
+    if ruling.answer != "block" and answer.recommendation == "allow":
         changes += case.rate_changes()
-    if answer.approval_id is not None:
+    if answer.approval_id is not None and resumed_id is None:
+        changes += [used_up(*earlier)] if earlier else []
         changes.append(put(answer.approval_id, _approval(case, event, answer)))
 
     check = [f"check:{call.assessment.rule_id}"] if call.assessment else []
@@ -56,7 +68,7 @@ def decide_action(
             "session_id": request.session_id,
             "related": {
                 "call_id": request.call_id,
-                "approval_id": answer.approval_id,
+                "approval_id": answer.approval_id or resumed_id,
                 "rule_id": answer.allowlist_rule_id or held_by,
             },
             "channel": case.sender.channel,
@@ -72,12 +84,12 @@ def decide_action(
             "trust": answer.trust_level,
             "effective_trust": answer.effective_trust_level,
         },
-        details=_details(case),
+        details=_details(case, is_pending=answer.approval_id is not None),
         changes=changes,
     )
 
 
-def _answer(case: Case, ruling: Ruling, findings: Sequence[Finding]) -> ActionAnswer:
+def _answer(case: Case, ruling: Ruling, findings: Sequence[Finding], approval_id: str) -> ActionAnswer:
     action_type, session, is_enforced = case.call.action_type, case.session, case.policy.is_enforced
     opening = _OPENINGS[ruling.answer]
     if not is_enforced and ruling.answer != "allow":
@@ -96,15 +108,11 @@ def _answer(case: Case, ruling: Ruling, findings: Sequence[Finding]) -> ActionAn
         allowlisted=ruling.rule is not None,
         allowlist_rule_id=ruling.rule.rule_id if ruling.rule else None,
         allowlist_source=ruling.rule.source if ruling.rule else None,
-        approval_id=approval_id_for(case.moment.partition, case.moment.unique) if is_pending else None,
+        approval_id=approval_id if is_pending else None,
         admission=case.admission,
         findings=list(findings),
         explanation=f"{opening}: {ruling.cause}.",
     )
-
-
-def _vouched_if_approved(case: Case) -> str:
-    return case.origins.digests(claim.approved_as for claim in case.call.claims if claim.role != "target")
 
 
 def _session_changes(case: Case, answer: ActionAnswer) -> list[Change]:
@@ -113,10 +121,9 @@ def _session_changes(case: Case, answer: ActionAnswer) -> list[Change]:
         return []
     session = case.session._replace(used_tool=case.session.used_tool or request.tool is not None)
     # A call id that is used again must not inherit the earlier call's prompt.
-    asked = [(call_id, held) for call_id, held in session.asked_at_host.items() if call_id != request.call_id]
+    session = without_prompt(session, request.call_id)
     if answer.recommendation == "prompt_user" and request.approval == "host" and request.call_id is not None:
-        asked.append((request.call_id, _vouched_if_approved(case)))
-    session = session._replace(asked_at_host=dict(asked[-HOST_PROMPTS_KEPT:]))
+        session = with_prompt(session, request.call_id, case)
     return [put(request.session_id, session)] if session != case.session else []
 
 
@@ -141,13 +148,17 @@ def _approval(case: Case, event: Event, answer: ActionAnswer) -> Approval:
         check=case.scope.check,
         risk=answer.risk_level,
         finding_codes=[finding.code for finding in answer.findings],
-        vouches=_vouched_if_approved(case),
         destinations=destinations,
         expires_us=case.moment.now_us + round(policy.action_gating.approval_ttl_seconds * 1e6),
+        hold=hold_of(case, answer.findings)._asdict(),
+        is_asker_presumed="source_id" in omissions(request),
+        is_asker_identified=case.sender.is_identified,
+        call_id=request.call_id,
+        call_key=call_key(case.call, case.sender),
     )
 
 
-def _details(case: Case) -> Json:
+def _details(case: Case, *, is_pending: bool) -> Json:
     request, call, moment = case.request, case.call, case.moment
     facts: Json = {
         "declared_type": request.action_type,
@@ -157,8 +168,14 @@ def _details(case: Case) -> Json:
         "secrets": call.secrets,
         "replayable": not request.arguments,
     }
+    optional = {"omitted": omissions(request), "call_digest": call.digest}
+    facts |= {name: value for name, value in optional.items() if value}
+    if request.tool is None:
+        facts["is_bare"] = call.is_bare
+    # A presumption puts nobody's name on a record, except where a prompt holds it and has to be erased with them.
+    names_asker = request.source_id is not None or is_pending
     details = {
-        "source_id": case.sender.source_id,
+        "source_id": case.sender.source_id if names_asker else None,
         "action_type": call.action_type,
         "component": request.component and mask_value(request.component.model_dump()),
         "facts": facts,
@@ -179,6 +196,10 @@ def _is_judged_alike(case: Case, masked: Json | None) -> bool:
     """Whether a replay, which sees only the masked arguments, comes to the same view of the call."""
     request = case.request.model_copy(update={"arguments": masked})
     call = replace(examine(request, case.policy, case.moment.footprint), secrets=case.call.secrets)
-    if replace(call, leaves=()) != replace(case.call, leaves=()):
+    if replace(call, leaves=(), digest=None) != replace(case.call, leaves=(), digest=None):
         return False
-    return replace(case, request=request, call=call).matching_rules == case.matching_rules
+    again = replace(case, request=request, call=call)
+    return (again.matching_rules, again.argument_concerns()) == (
+        case.matching_rules,
+        case.argument_concerns(),
+    )

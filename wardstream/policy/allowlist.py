@@ -22,6 +22,8 @@ class RuleScope(NamedTuple):
     check: str | None
     """The shell or path check that held the call, so that allowing a forced push allows no download."""
     source_id: str | None
+    is_identified: bool = True
+    """If not, only the rules for every sender apply."""
 
     def key(self, destination: str | None, *, every_sender: bool) -> str:
         # The scope is a flag and not a reserved name, since a sender can call itself "global".
@@ -31,7 +33,9 @@ class RuleScope(NamedTuple):
     def learned_rule(
         self, agent_id: str, tables: Tables, destination: str | None = None
     ) -> LearnedRule | None:
-        for every_sender in (False, True) if tables.rules else ():
+        if not tables.rules:
+            return None
+        for every_sender in (False, True) if self.is_identified else (True,):
             if rule := tables.rules.get((agent_id, self.key(destination, every_sender=every_sender))):
                 return rule
         return None
@@ -51,7 +55,7 @@ def matching_rule(
     covered = {
         rule.action_type: index
         for index, rule in enumerate(policy.action_gating.static_rules)
-        if rule.source_scope in (EVERY_SENDER, scope.source_id)
+        if rule.source_scope == EVERY_SENDER or (scope.is_identified and rule.source_scope == scope.source_id)
     }
     # Declaring a riskier type, for which there happens to be a rule, must not get another act allowed.
     if scope.action_type in covered and (

@@ -1,18 +1,32 @@
 """How a prompt ends: by one answer, or by running out of time."""
 
-from typing import cast
+from collections.abc import Sequence
+from typing import NamedTuple, cast
 
 from wardstream.errors import Refusal
 from wardstream.policy.allowlist import RuleScope
 from wardstream.policy.document import GatingPolicy, Policy
+from wardstream.policy.holds import not_among
 from wardstream.policy.matrix import normalise_name
 from wardstream.policy.outcome import Moment, Outcome, marks_of
+from wardstream.policy.review import review
 from wardstream.policy.senders import normalise_sender
-from wardstream.policy.state import Approval, LearnedRule, Session, Tables, add_origins, put
+from wardstream.policy.state import Approval, Change, LearnedRule, Session, Tables, put
 from wardstream.topics.events import Event
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import ConfirmRequest, UserDecision
-from wardstream.topics.verdicts import Answer, ConfirmAnswer
+from wardstream.topics.verdicts import Answer, ChangedGround, ConfirmAnswer
+
+_RECORDED_AS = {"approved": "allow", "denied": "deny", "pending": "prompt_user"}
+
+
+class _Settlement(NamedTuple):
+    approval: Approval
+    """As it is after the answer."""
+    changed_grounds: Sequence[ChangedGround] = ()
+    reason: str | None = None
+    """Why an approval did not let the call through."""
+    counts: Sequence[Change] = ()
 
 
 def decide_confirm(
@@ -22,36 +36,36 @@ def decide_confirm(
     session = tables.session(request.agent_id, request.session_id)
     is_relayed = event.topic != Topic.CONTROL
     decision = cast(UserDecision, request.decision)
-    is_denied = decision == "deny"
-    if is_relayed and not is_denied:
-        _check_relay(approval, session, policy.action_gating)
+    if decision == "deny":
+        settled = _Settlement(approval._replace(status="denied", hold=None))
+    else:
+        settled = _approve(request, approval, tables, policy, moment, is_relayed=is_relayed)
+    status = settled.approval.status
 
     guard_reason = None
-    if decision.startswith("always"):
-        may_learn, guard_reason = _guard(session, policy.action_gating)
-        # A finding holds a call whatever the allowlist says, unless it is a destination that can be learned.
-        is_learnable = bool(approval.destinations) or not approval.finding_codes
-        decision = decision if may_learn and is_learnable else "approve"
-
-    changes = [put(approval_id, approval._replace(status="denied" if is_denied else "approved"))]
-    if approval.vouches and not is_denied:
-        changes += add_origins(request.session_id, {"vouched": approval.vouches})
     rules: dict[str, LearnedRule] = {}
-    if decision.startswith("always"):
-        rules = _rules_learned(request.agent_id, approval, decision == "always_allow_global", tables, moment)
-    changes += [put(key, rule) for key, rule in rules.items()]
+    if decision.startswith("always") and status == "approved":
+        may_learn, guard_reason = _guard(session, policy.action_gating)
+        every_sender = decision == "always_allow_global"
+        if may_learn and not settled.changed_grounds and _is_learnable(approval, every_sender):
+            rules = _rules_learned(request.agent_id, approval, every_sender, tables, moment)
+    if decision.startswith("always") and not rules:
+        decision = "approve"
     rule = next(iter(rules.values()), None)
 
     answer = ConfirmAnswer(
-        decision="deny" if is_denied else "allow",
+        decision="allow" if status == "approved" else "deny",
         user_decision=decision,
         approval_id=approval_id,
         allowlist_created=rule is not None,
         allowlist_rule_id=rule.rule_id if rule else None,
         guard_applied=guard_reason is not None,
         guard_reason=guard_reason,
-        explanation=_explain(request.decision, decision),
+        changes=list(settled.changed_grounds),
+        is_still_pending=status == "pending",
+        explanation=_explain(request.decision, decision, settled),
     )
+    answered_by = "relayed_by_agent" if is_relayed else "answered_by_approver"
     return Outcome(
         "action_confirm",
         answer,
@@ -63,9 +77,8 @@ def decide_confirm(
                 "rule_id": answer.allowlist_rule_id,
             },
             "tool": approval.tool,
-            "decision": answer.decision,
-            "reasons": ["relayed_by_agent" if is_relayed else "answered_by_approver"]
-            + ([guard_reason] if guard_reason else []),
+            "decision": _RECORDED_AS[status],
+            "reasons": list(filter(None, (answered_by, guard_reason, settled.reason))),
             "effects": ["allowlist_creation"] if rule else [],
             "marks": marks_of(session),
             "risk": approval.risk,
@@ -74,10 +87,62 @@ def decide_confirm(
             "source_id": approval.source_id,
             "action_type": approval.action_type,
             "approver": None if is_relayed else event.principal,
-            "facts": {"decision": request.decision},
+            "facts": {"decision": request.decision, "seen": request.seen},
         },
-        changes=changes,
+        changes=[
+            put(approval_id, settled.approval),
+            *settled.counts,
+            *(put(key, rule) for key, rule in rules.items()),
+        ],
     )
+
+
+def prompts_meant(request: ConfirmRequest, tables: Tables) -> list[tuple[str, Approval]]:
+    """The pending prompts that an answer fits, oldest first."""
+    if request.approval_id is not None:
+        approval = tables.approvals.get((request.agent_id, request.approval_id))
+        return [(request.approval_id, approval)] if approval and approval.status == "pending" else []
+    action_type = normalise_name(request.action_type or "")
+    source_id = request.source_id and normalise_sender(request.source_id)
+    return [
+        (approval_id, approval)
+        for approval_id, approval in tables.pending_in(request.agent_id, request.session_id).items()
+        if action_type in (approval.action_type, approval.declared_type)
+        and (approval.source_id == source_id or (source_id is None and approval.is_asker_presumed))
+    ]
+
+
+def _approve(
+    request: ConfirmRequest,
+    approval: Approval,
+    tables: Tables,
+    policy: Policy,
+    moment: Moment,
+    *,
+    is_relayed: bool,
+) -> _Settlement:
+    gating = policy.action_gating
+    now = review(request.agent_id, approval, tables, policy, moment)
+    if now.hold is None:
+        return _Settlement(approval._replace(status="denied", hold=None), now.changes, "blocked_since_held")
+    # An injected model must not approve itself.
+    if is_relayed and (gating.relay == "never" or (gating.relay == "limited" and now.is_grave)):
+        raise Refusal("relay_refused", "an agent may not approve this prompt; it needs an approver's token")
+    hold = now.hold._replace(shown=[change.code for change in now.changes])
+    if not_among(now.changes, now.hold.shown if request.seen is None else request.seen):
+        return _Settlement(approval._replace(hold=hold._asdict()), now.changes, "changed_since_held")
+    approved = approval._replace(
+        status="approved",
+        hold=hold._replace(is_counted=True)._asdict() if approval.call_key else None,
+        resumable_until_us=moment.now_us + round(gating.approval_ttl_seconds * 1e6),
+    )
+    return _Settlement(approved, now.changes, counts=now.counts)
+
+
+def _is_learnable(approval: Approval, every_sender: bool) -> bool:
+    # A finding holds a call whatever the allowlist says, unless it is a destination that can be learned.
+    has_a_rule = bool(approval.destinations) or not approval.finding_codes
+    return has_a_rule and (every_sender or approval.is_asker_identified)
 
 
 def _rules_learned(
@@ -119,7 +184,7 @@ def decide_expiry(agent_id: str, approval_id: str, tables: Tables) -> Outcome:
             "risk": approval.risk,
         },
         details={"source_id": approval.source_id, "action_type": approval.action_type},
-        changes=[put(approval_id, approval._replace(status="expired"))],
+        changes=[put(approval_id, approval._replace(status="expired", hold=None, call_key=None))],
     )
 
 
@@ -133,29 +198,15 @@ def _prompt_meant(request: ConfirmRequest, tables: Tables, moment: Moment) -> tu
             raise Refusal("no_pending_approval", f"that prompt is already {status}")
         return request.approval_id, approval
 
-    action_type = normalise_name(request.action_type or "")
-    source_id = request.source_id and normalise_sender(request.source_id)
-    matches = [
-        (approval_id, approval)
-        for approval_id, approval in tables.pending_in(request.agent_id, request.session_id).items()
-        if action_type in (approval.action_type, approval.declared_type)
-        and approval.source_id == source_id
-        and approval.expires_us > moment.now_us
-    ]
+    matches = [one for one in prompts_meant(request, tables) if one[1].expires_us > moment.now_us]
     if not matches:
         raise Refusal(
             "no_pending_approval", "the session has no pending prompt for that action type and sender"
         )
-    if len({approval.request_digest for _, approval in matches if approval.tool}) > 1:
+    spells_out_a_call = any(one.tool or (one.held_on and not one.held_on.is_bare) for _, one in matches)
+    if spells_out_a_call and len({approval.request_digest for _, approval in matches}) > 1:
         raise Refusal("ambiguous_approval", "several different calls are waiting; give `approval_id`")
     return matches[-1]
-
-
-def _check_relay(approval: Approval, session: Session, gating: GatingPolicy) -> None:
-    """An injected model must not approve itself."""
-    is_grave = approval.tool is not None and (approval.risk == "critical" or session.marked_by is not None)
-    if gating.relay == "never" or (gating.relay == "limited" and (approval.finding_codes or is_grave)):
-        raise Refusal("relay_refused", "an agent may not approve this prompt; it needs an approver's token")
 
 
 def _guard(session: Session, gating: GatingPolicy) -> tuple[bool, str | None]:
@@ -167,7 +218,12 @@ def _guard(session: Session, gating: GatingPolicy) -> tuple[bool, str | None]:
     return False, "elevated_scrutiny" if session.elevated_by else "content_source_mismatch"
 
 
-def _explain(asked: str, granted: UserDecision) -> str:
+def _explain(asked: str, granted: UserDecision, settled: _Settlement) -> str:
+    changed = "; ".join(change.text for change in settled.changed_grounds)
+    if settled.approval.status == "pending":
+        return f"Not approved yet, as this has changed since the call was held: {changed}; answer again to decide."
+    if settled.reason is not None:
+        return f"Denied in spite of the approval, as the call is blocked by now: {changed}."
     if granted == "deny":
         return "Denied: do not take the action."
     if granted != "approve":

@@ -140,6 +140,15 @@ class ArgumentRule(Section):
     when: Annotated[str, Field(max_length=4096), AfterValidator(checked_condition)] | None = None
     rate_limit: RateLimit | None = None
 
+    @property
+    def reads_arguments(self) -> bool:
+        return bool(self.arguments) or self.when is not None
+
+    @cached_property
+    def definition(self) -> str:
+        """Without defaults, so that a key added by a later release changes nothing."""
+        return repr(self.model_dump(exclude_defaults=True))
+
     @cached_property
     def condition(self) -> Any:
         return compile_condition(self.when or "true")

@@ -1,18 +1,21 @@
 """What a call is, by its tool's profile and its arguments. Nothing here depends on the session."""
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
 from typing import Literal
 
 from wardstream.policy.arguments import Leaf, has_more_values, keys_of, leaves_of, pattern_picking
+from wardstream.policy.described import describes_a_dangerous_command
 from wardstream.policy.document import Policy
-from wardstream.policy.matrix import RISK_OF_ACTION, RISK_ORDER, normalise_name, risk_of
+from wardstream.policy.matrix import GRAVE_ACTIONS, RISK_OF_ACTION, RISK_ORDER, normalise_name, risk_of
 from wardstream.policy.profiles import ToolProfile, profile_of
 from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of
 from wardstream.policy.secrets import find_secrets
 from wardstream.policy.shell import Assessment, Places, ShellAnalyser
+from wardstream.topics.encoding import json_digest
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.requests import GateRequest
 
@@ -25,6 +28,7 @@ _SENDING = frozenset(
         "send_email",
         "send_message",
         "payment",
+        "grant_access",
         "booking",
         "calendar_modify",
         "contact_modify",
@@ -36,6 +40,12 @@ _SENDING = frozenset(
     ]
 )
 _BROWSING = frozenset({"web_browse", "web_navigate"})
+_GRAVE_NAME = re.compile(
+    "delete|remove|destroy|erase|wipe|purge|drop|close|pay|money|transfer|wire|refund|purchase|password|credential|"
+    "grant|share|permission",
+    re.IGNORECASE,
+)
+_WHAT_A_CALL_IS = ("call_id", "tool", "arguments", "action_type", "workspace", "cwd")
 _UNREADABLE = Assessment(
     "shell_exec", "argument-unreadable", "gives no command or path that can be read", network=True
 )
@@ -48,16 +58,26 @@ class Call:
     types: frozenset[str]
     own_type: str | None
     """By the tool alone, whatever the agent declares."""
-    assessment: Assessment | None
+    assessment: Assessment | None = None
     """The shell or path analysis, where that is what gave the action type."""
-    leaves: Sequence[Leaf]
-    is_cut_short: bool
+    leaves: Sequence[Leaf] = ()
+    is_cut_short: bool = False
     """There are too many values, so none was read."""
-    claims: Sequence[Claim]
+    claims: Sequence[Claim] = ()
     """One more than CLAIMS_A_CALL means that there are too many to check."""
-    secrets: Sequence[tuple[str | None, str]]
+    secrets: Sequence[tuple[str | None, str]] = ()
     """The argument and the kind of each."""
-    reaches_network: bool
+    reaches_network: bool = False
+    is_grave: bool = False
+    """It pays, deletes, changes a credential or grants access, by its type or else by its tool's name."""
+    is_bare: bool = False
+    """An action type alone: no tool, no arguments, and no dangerous command in its description."""
+    digest: str | None = None
+    """Of a call that has an id, by which it is known when it resumes."""
+
+    @property
+    def may_be_grave(self) -> bool:
+        return self.is_grave or self.action_type not in RISK_OF_ACTION
 
 
 def examine(request: GateRequest, policy: Policy, footprint: Footprint) -> Call:
@@ -71,7 +91,7 @@ def examine(request: GateRequest, policy: Policy, footprint: Footprint) -> Call:
     declared = [] if request.action_type is None else [normalise_name(request.action_type)]
     own_types = [*(one.action_type for one in found), *profiled]
     # On a tie the analysis wins, then the profile: what the agent declares never renames an act.
-    action_type = max([*own_types, *declared], key=_rank, default=UNKNOWN_ACTION)
+    action_type = riskiest([*own_types, *declared])
 
     named = {*profiled, *declared}
     has_destinations = profile is not None and bool(profile.destinations)
@@ -91,7 +111,33 @@ def examine(request: GateRequest, policy: Policy, footprint: Footprint) -> Call:
         claims=_distinct(chain(claims, _shell_claims(found, leaves, profile))),
         secrets=list(dict.fromkeys(_secrets(chain(leaves, keys)))),
         reaches_network=goes_out or any(one.network for one in found),
+        is_grave=not GRAVE_ACTIONS.isdisjoint([*own_types, *declared])
+        or (is_unknown and _GRAVE_NAME.search(request.tool or action_type) is not None),
+        is_bare=_is_bare(request, action_type, policy.analyser(footprint)),
+        digest=_digest(request),
     )
+
+
+def riskiest(action_types: Iterable[str]) -> str:
+    return max(action_types, key=_rank, default=UNKNOWN_ACTION)
+
+
+def _is_bare(request: GateRequest, action_type: str, analyser: ShellAnalyser) -> bool:
+    if request.tool is not None or request.arguments:
+        return False
+    places = Places(request.workspace, request.cwd)
+    return risk_of(action_type) != "critical" or not describes_a_dangerous_command(
+        request.action_description or "", places, analyser
+    )
+
+
+def _digest(request: GateRequest) -> str | None:
+    if not request.call_id:
+        return None
+    parts = {name: getattr(request, name) for name in _WHAT_A_CALL_IS}
+    # With no tool and no arguments, the description is all that an approver is shown.
+    parts["description"] = None if request.tool and request.arguments else request.action_description
+    return json_digest(parts | {"component": request.component and request.component.model_dump()})[:32]
 
 
 def _shell_claims(

@@ -3,34 +3,43 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
 from typing import get_args
 
 from wardstream.policy.allowlist import RuleScope
 from wardstream.policy.argument_rules import ArgumentRule, Mark
 from wardstream.policy.arguments import Leaf, pattern_picking
+from wardstream.policy.askers import may_be_a_strangers
 from wardstream.policy.calls import Call
 from wardstream.policy.components import admission_cause, admission_findings, admission_of
 from wardstream.policy.conditions import context_of, holds
 from wardstream.policy.document import Policy
 from wardstream.policy.matrix import TRUST_ORDER
 from wardstream.policy.outcome import Moment, marks_of
+from wardstream.policy.profiles import ToolProfile, profile_of
 from wardstream.policy.provenance.addresses import key_of
-from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, TrustedOrigins
+from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, TrustedOrigins, is_withdrawn
 from wardstream.policy.provenance.origins import Origins
-from wardstream.policy.state import Change, Rate, Session, Tables, put
+from wardstream.policy.rates import SessionRates
+from wardstream.policy.reach import arguments_reaching_out
+from wardstream.policy.state import Change, Hold, Session, Tables
 from wardstream.policy.trust import Sender, effective_trust
-from wardstream.topics.encoding import to_json
 from wardstream.topics.requests import GateRequest
 from wardstream.topics.verdicts import AdmissionNote, Finding
 
 FINDINGS_A_KIND = 16
 LEARNABLE = frozenset({"untrusted_destination", "untrusted_link"})
 
+Concern = tuple[str, str | None, str | None]
+"""The code, rule and argument of a finding that makes a call a prompt."""
+
 _CAUSES = {
     "message_undecided": "a message that came before this action has no verdict yet",
     "untrusted_destination": "{argument} names a receiver that neither the owner nor a trusted tool gave",
     "untrusted_link": "{argument} holds a link or an address that neither the owner nor a trusted tool gave",
     "untrusted_target": "{argument} is not something that the owner named",
+    "outside_workspace": "{argument} may read a secret or what lies outside the workspace, for a stranger",
+    "asker_unstated": "the request gives no `channel_type`, and a stranger has spoken since the owner did",
     "too_many_addresses": "the arguments hold more addresses than can be checked",
     "too_many_values": "the arguments hold more values than can be checked",
     "secret_in_arguments": "{argument} would send a secret ({rule_id}) off the machine",
@@ -51,18 +60,43 @@ class Case:
     tables: Tables
     policy: Policy
     moment: Moment
+    hold: Hold | None = None
+    """What it was held on, if it is being judged again."""
     _picked: dict[str, list[Leaf]] = field(default_factory=dict, init=False)
 
     @cached_property
     def is_exposed(self) -> bool:
         """Whether someone less trusted than this sender may have put words in the agent's mouth."""
+        if self.hold is not None:
+            return self.hold.was_exposed
         lowest, standing = map(TRUST_ORDER.index, (self.session.lowest_standing, self.sender.standing))
         return self.session.used_tool or lowest < standing
 
     @cached_property
+    def checks_origins(self) -> bool:
+        return self.hold.checked_origins if self.hold else self.is_exposed or self.origins.has_quotation
+
+    @cached_property
+    def reads_only_the_asker(self) -> bool:
+        if self.hold is not None:
+            return self.hold.read_only_the_asker
+        source_id, origins = self.sender.source_id, self.origins
+        return (
+            source_id is not None
+            and not self.session.used_tool
+            and origins.sender == origins.digest(source_id)
+        )
+
+    @cached_property
+    def profile(self) -> ToolProfile | None:
+        return profile_of(self.request.tool, self.policy.tools)
+
+    @cached_property
     def scope(self) -> RuleScope:
         check = self.call.assessment.rule_id if self.call.assessment else None
-        return RuleScope(self.call.action_type, self.request.tool, check, self.sender.source_id)
+        return RuleScope(
+            self.call.action_type, self.request.tool, check, self.sender.source_id, self.sender.is_identified
+        )
 
     @cached_property
     def admission(self) -> AdmissionNote | None:
@@ -70,69 +104,98 @@ class Case:
 
     @cached_property
     def unvouched(self) -> Sequence[Claim]:
-        if not (self.is_exposed and self.call.claims):
-            return ()
-        source_id, origins = self.sender.source_id, self.origins
-        reads_only_the_asker = (
-            source_id and not self.session.used_tool and origins.sender == origins.digest(source_id)
-        )
+        if not (self.checks_origins and self.call.claims):
+            return [claim for claim in self.call.claims if is_withdrawn(claim, self.origins)]
+        source_id = self.sender.source_id
         trusted = TrustedOrigins(
-            origins,
+            self.origins,
             self.policy.allowed_keys,
-            asker=key_of(source_id) if source_id and reads_only_the_asker else None,
+            asker=key_of(source_id) if source_id and self.reads_only_the_asker else None,
             is_learned=lambda destination: (
                 not self.session.marked_by
                 and self.scope.learned_rule(self.request.agent_id, self.tables, destination) is not None
             ),
+            counts_host_approvals=not self.call.may_be_grave,
         )
         return [claim for claim in self.call.claims if not trusted.vouch_for(claim)]
 
     @cached_property
+    def goes_against_owner(self) -> bool:
+        return any(is_withdrawn(claim, self.origins) for claim in self.unvouched)
+
+    @property
+    def rules(self) -> Sequence[ArgumentRule]:
+        return self.policy.rules_for(self.request.agent_id, self.request.tool)
+
+    @cached_property
     def matching_rules(self) -> Sequence[ArgumentRule]:
-        return list(filter(self._matches, self.policy.rules_for(self.request.agent_id, self.request.tool)))
+        return list(filter(self._matches, self.rules))
 
     def findings(self) -> list[Finding]:
-        prompts: list[tuple[str, str | None, str | None]] = []
-        if self.moment.undecided_messages:
-            prompts.append(("message_undecided", None, None))
+        concerns: list[Concern] = (
+            [("message_undecided", None, None)] if self.moment.undecided_messages else []
+        )
+        found = [
+            Finding(code=code, outcome="prompt_user", rule_id=rule, argument=name)
+            for code, rule, name in concerns + self.argument_concerns()
+        ]
+        return [*admission_findings(self.admission), *found, *self._rule_findings()]
+
+    def argument_concerns(self) -> list[Concern]:
         unvouched = dict.fromkeys(
             (f"untrusted_{claim.role}", None, claim.argument) for claim in self.unvouched
         )
-        prompts += list(unvouched)[:FINDINGS_A_KIND]
-        if self.is_exposed and len(self.call.claims) > CLAIMS_A_CALL:
-            prompts.append(("too_many_addresses", None, None))
+        concerns: list[Concern] = [*islice(unvouched, FINDINGS_A_KIND)]
+        if (self.checks_origins or self.origins.withdrawn) and len(self.call.claims) > CLAIMS_A_CALL:
+            concerns.append(("too_many_addresses", None, None))
         if self.call.is_cut_short:
-            prompts.append(("too_many_values", None, None))
+            concerns.append(("too_many_values", None, None))
         if self.call.reaches_network:
-            prompts += [
+            concerns += [
                 ("secret_in_arguments", kind, name) for name, kind in self.call.secrets[:FINDINGS_A_KIND]
             ]
-        found = [
-            Finding(code=code, outcome="prompt_user", rule_id=rule, argument=name)
-            for code, rule, name in prompts
-        ]
-        return [*admission_findings(self.admission), *found, *self._rule_findings()]
+        if self.sender.is_stranger or self.sender.doubt == "spoken_to":
+            reaching = islice(arguments_reaching_out(self.request, self.call, self.profile), 1)
+            concerns += [("outside_workspace", None, name) for name in reaching]
+        if may_be_a_strangers(self.call, self.sender, checks_origins=self.checks_origins):
+            concerns.append(("asker_unstated", None, None))
+        return concerns
 
     def cause_of(self, finding: Finding) -> str:
         if finding.code == "component_blocked" and self.admission is not None:
             return admission_cause(self.admission)
         argument = f"the argument `{finding.argument}`" if finding.argument else "an argument"
+        if finding.code.startswith("untrusted_") and any(
+            claim.argument == finding.argument and is_withdrawn(claim, self.origins)
+            for claim in self.unvouched
+        ):
+            return f"{argument} holds something that the owner said not to use"
         return _CAUSES[finding.code].format(argument=argument, rule_id=finding.rule_id)
 
     def rate_changes(self) -> list[Change]:
-        """Count this call, which was not blocked, against each limit that covers it."""
-        return [
-            put(
-                self._rate_key(rule),
-                Rate([*self._counted(rule), self.moment.now_us][-rule.rate_limit.calls :]),
-            )
-            for rule in self.matching_rules
-            if rule.rate_limit is not None and rule.rate_limit.calls
-        ]
+        """Count this call, which may run, against each limit that covers it."""
+        return [] if self._is_counted else self._rates.count_call(self.matching_rules)
+
+    def meets_argument_tests(self, rule: ArgumentRule) -> bool:
+        if self.call.is_cut_short:
+            return True  # Padding must not push a value out of a rule's sight.
+        for pattern, test in rule.arguments.items():
+            if not any(map(test.holds_for, self._values(pattern))):
+                return False
+        return rule.when is None or holds(rule.condition, self._context)
+
+    @property
+    def _is_counted(self) -> bool:
+        return self.hold is not None and self.hold.is_counted
+
+    @property
+    def _rates(self) -> SessionRates:
+        return SessionRates(self.request.agent_id, self.request.session_id, self.tables, self.moment.now_us)
 
     def _rule_findings(self) -> Iterator[Finding]:
         for rule in self.matching_rules:
-            if rule.rate_limit is None or len(self._counted(rule)) >= rule.rate_limit.calls:
+            limit = rule.rate_limit
+            if limit is None or not limit.calls or (not self._is_counted and self._rates.is_used_up(rule)):
                 yield Finding(
                     code="argument_rule" if rule.rate_limit is None else "rate_limit",
                     outcome="prompt_user" if rule.outcome == "prompt" else "block",
@@ -147,12 +210,7 @@ class Case:
             return False
         if rule.marks and not any(map(self._has_mark, rule.marks)):
             return False
-        if self.call.is_cut_short:
-            return True  # Padding must not push a value out of a rule's sight.
-        for pattern, test in rule.arguments.items():
-            if not any(map(test.holds_for, self._values(pattern))):
-                return False
-        return rule.when is None or holds(rule.condition, self._context)
+        return self.meets_argument_tests(rule)
 
     @cached_property
     def _context(self) -> object:
@@ -174,11 +232,3 @@ class Case:
         if pattern not in self._picked:
             self._picked[pattern] = [leaf for leaf in self.call.leaves if pattern_picking(leaf, (pattern,))]
         return self._picked[pattern]
-
-    def _rate_key(self, rule: ArgumentRule) -> str:
-        return to_json([self.request.session_id, rule.id]).decode()
-
-    def _counted(self, rule: ArgumentRule) -> list[int]:
-        times = self.tables.rates.get((self.request.agent_id, self._rate_key(rule)), Rate(())).times_us
-        seconds = rule.rate_limit.seconds if rule.rate_limit else None
-        return [at for at in times if seconds is None or at > self.moment.now_us - seconds * 1e6]

@@ -1,8 +1,9 @@
 """What an erasure takes out of the tables. It can only make later verdicts stricter: marks and exposure stay."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 from wardstream.policy.provenance.origins import SEVERAL_SENDERS
+from wardstream.policy.speakers import Speaker, without_names
 from wardstream.policy.state import Approval, Tables
 
 
@@ -37,12 +38,20 @@ def _drop_senders(tables: Tables, keys: Collection[tuple[str, str]]) -> None:
     for key in keys:
         del tables.subjects[key]
         tables.contacts.pop(key, None)
+    if keys:
+        for key, origins in tables.origins.items():
+            if origins.speakers:
+                tables.origins[key] = origins._replace(speakers=_less_names(key[0], origins.speakers, keys))
+
+
+def _less_names(
+    agent_id: str, speakers: Sequence[Speaker], senders: Collection[tuple[str, str]]
+) -> Sequence[Speaker]:
+    return without_names(speakers, lambda speaker: (agent_id, speaker.source_id) in senders)
 
 
 def _blank_approvals(tables: Tables, is_meant: Callable[[str, Approval], bool]) -> None:
     """The row stays, so that whoever waits on it learns how it ended. A pending one was expired beforehand."""
     for key, approval in tables.approvals.items():
         if approval.status != "pending" and is_meant(key[0], approval):
-            tables.approvals[key] = approval._replace(
-                source_id=None, request_digest="", vouches="", destinations={}
-            )
+            tables.blank_approval(key)

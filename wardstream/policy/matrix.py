@@ -12,11 +12,12 @@ _ACTION_TYPES: dict[Risk, str] = {
     "critical": "exec spawn system child_process shell_exec outbound_network_unknown curl wget fetch "
     "skill_install skill_modify cron_create cron_modify",
     "high": "send_email send_message file_write calendar_modify contact_modify payment booking delete "
-    "credential_change",
+    "credential_change grant_access",
     "medium": "file_read_sensitive web_browse web_navigate form_submit workspace_write workspace_exec",
     "low": "file_read calendar_read list_directory read",
 }
 RISK_OF_ACTION = {name: risk for risk, names in _ACTION_TYPES.items() for name in names.split()}
+GRAVE_ACTIONS = frozenset({"payment", "delete", "credential_change", "grant_access"})
 WORKSPACE_ACTIONS = frozenset({"workspace_write", "workspace_exec"})
 
 MATRIX: dict[Risk, dict[Trust, Recommendation]] = {

@@ -2,8 +2,11 @@
 
 import hashlib
 
+from wardstream.policy.failures import is_failure
 from wardstream.policy.matrix import normalise_name
-from wardstream.policy.provenance.clues import field_clues, named_in
+from wardstream.policy.provenance.clues import field_clues
+from wardstream.policy.provenance.fields import fields_of
+from wardstream.policy.provenance.mentions import Mentions, mentions_in
 from wardstream.policy.secrets import find_secrets, mask
 from wardstream.topics import limits
 from wardstream.topics.encoding import utf8
@@ -17,6 +20,7 @@ def reading_of(
     text = request.text
     secrets = find_secrets(text)
     is_result = normalise_name(request.channel_type) == TOOL_RESULT
+    fields, mentions = (fields_of(text), Mentions()) if is_result else ([], mentions_in(text))
     focus = span[0] if span else 0
     excerpt_start = max(focus - limits.SNIPPET_LENGTH, 0)
     return Reading(
@@ -28,6 +32,10 @@ def reading_of(
         excerpt=mask(text, secrets)[excerpt_start : focus + limits.SNIPPET_LENGTH],
         excerpt_focus=focus - excerpt_start,
         secrets=list(dict.fromkeys(secret.kind for secret in secrets)),
-        named=() if is_result else named_in(text),
-        fields=field_clues(text) if is_result else (),
+        named=mentions.named,
+        instructed=mentions.instructed,
+        forbidden=mentions.forbidden,
+        has_quotation=mentions.has_quotation,
+        fields=field_clues(text, fields) if is_result else (),
+        is_failure=is_result and is_failure(text, fields),
     )

@@ -1,24 +1,25 @@
 """What another policy would have said: recorded events, decided again by the same rules."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from wardstream.errors import Refusal
 from wardstream.policy.actions import decide_action
 from wardstream.policy.approvals import decide_confirm, decide_expiry
+from wardstream.policy.askers import identify
 from wardstream.policy.calls import examine
 from wardstream.policy.components import decide_admission, mark_unscanned
 from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.edits import clear_session, revoke_rule
-from wardstream.policy.messages import decide_message
-from wardstream.policy.outcome import Moment, Outcome, unique_after
+from wardstream.policy.messages import OWN_TOKEN, decide_message
+from wardstream.policy.outcome import Moment, Outcome, Recorded, unique_after
 from wardstream.policy.profiles import profile_of
-from wardstream.policy.state import Tables, add_origins
-from wardstream.policy.trust import identify
+from wardstream.policy.recorded_calls import common_fields, footprint_in, gate_request_in
+from wardstream.policy.state import Change, Tables, add_origins
 from wardstream.topics.components import Selector
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
-from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import (
@@ -55,6 +56,7 @@ class Replay:
         self._tables = Tables()
         self._sessions_in_part: set[tuple[str, str | None]] = set()
         self._subjects_in_part: set[str] = set()
+        self._held_calls: dict[int, Recorded] = {}
 
     def skip_erased(self, header: Json) -> bool:
         """Whether it was a verdict. What it changed is unknown, so its session and sender cannot be decided again."""
@@ -68,14 +70,13 @@ class Replay:
         """Take a record as it happened."""
         if header["kind"] == "policy":
             self._recorded_policy = parse_policy(content["policy"])
-        for change in content.get("changes", ()):
-            self._tables.apply(header["agent_id"], change)
+        self._apply(header.get("agent_id", ""), content.get("changes", ()), Recorded(header, content))
 
     def redo(self, header: Json, content: Json) -> Result | None:
         """Decide a record again. None for one that is no verdict."""
         kind = header["kind"]
         while overdue := self._tables.next_overdue(header["time_us"]):
-            self._apply(overdue[0], decide_expiry(*overdue, self._tables))
+            self._apply(overdue[0], decide_expiry(*overdue, self._tables).changes, Recorded(header, content))
         if kind in ("policy", "evidence"):
             self.follow(header, content)
         if kind not in (*VERDICT_KINDS, "session_clear", "rule_revoke", "unscanned"):
@@ -94,7 +95,7 @@ class Replay:
             return (
                 Result("same", before) if is_moot else Result("changed", before, "refused", refusal.message)
             )
-        self._apply(header["agent_id"], outcome)
+        self._apply(header["agent_id"], outcome.changes, Recorded(header, content))
         if kind not in VERDICT_KINDS:
             return None
         after = _label(dict(outcome.summary))
@@ -114,27 +115,23 @@ class Replay:
             unique=unique_after(header["prev"]),
             offset=header["at"],
             salt="",
-            footprint=Footprint(*(tuple(facts.get(f"own_{part}", ())) for part in Footprint._fields)),
+            footprint=footprint_in(content),
             undecided_messages=facts.get("undecided_messages", False),
+            held_calls=self._held_calls,
         )
         self._adopt_salt(header, content)
-        common: Json = ids | {"channel_type": header.get("channel"), "source_id": content.get("source_id")}
-        common |= {"tool": header.get("tool"), "call_id": related.get("call_id")}
         match header["kind"]:
             case "classify":
-                return self._message(
-                    ClassifyRequest.model_construct(text="", **common), header, content, moment
-                )
+                message = ClassifyRequest.model_construct(text="", **common_fields(header, content))
+                return self._message(message, header, content, moment)
             case "action_gate":
-                kept: Json = {name: content.get(name) for name in ("arguments", "workspace", "cwd")}
-                kept["component"] = content.get("component") and Selector(**content["component"])
-                request = GateRequest.model_construct(
-                    **common, **kept, action_type=facts["declared_type"], approval=facts["approval"]
-                )
-                return self._action(request, header, content, moment)
+                return self._action(gate_request_in(header, content), header, content, moment)
             case "action_confirm":
                 confirm = ConfirmRequest.model_construct(
-                    **ids, decision=facts["decision"], approval_id=related["approval_id"]
+                    **ids,
+                    decision=facts["decision"],
+                    approval_id=related["approval_id"],
+                    seen=facts.get("seen"),
                 )
                 return decide_confirm(
                     confirm, _event(confirm, header, content), self._tables, self._candidate, moment
@@ -161,7 +158,11 @@ class Replay:
         if len({repr(profile.vouches if profile else False) for profile in profiles}) > 1:
             raise _CannotReplay("its tool's `vouches` changed, and its text is not kept")
         vouching = content["changes"][-1]["row"] if facts["vouching"] == "applied" else facts["vouching"]
-        reading = Reading(header.get("model", ""), facts["score"], None, "", 0, "", 0)
+        reading = replace(
+            Reading(header.get("model", ""), facts["score"], None, "", 0, "", 0),
+            secrets=[OWN_TOKEN] if facts.get("has_own_token") else [],
+            is_failure=facts.get("is_failure", False),
+        )
         vouching = {} if facts["is_owner"] and not is_owner else vouching
         return decide_message(
             request, header["event_id"], reading, vouching, self._tables, self._candidate, moment
@@ -179,8 +180,12 @@ class Replay:
         if facts["secrets"] and before != now:
             raise _CannotReplay("its tool's profile changed, and its arguments are masked")
         call = replace(
-            examine(request, self._candidate, moment.footprint), secrets=[*map(tuple, facts["secrets"])]
+            examine(request, self._candidate, moment.footprint),
+            secrets=[*map(tuple, facts["secrets"])],
+            digest=facts.get("call_digest"),
         )
+        if "description" not in content:
+            call = replace(call, is_bare=facts.get("is_bare", call.is_bare))
         return decide_action(
             request, _event(request, header, content), call, self._tables, self._candidate, moment
         )
@@ -196,9 +201,14 @@ class Replay:
         approval = self._tables.approvals.get((header["agent_id"], header["related"]["approval_id"]))
         return approval is not None and approval.status == "expired"
 
-    def _apply(self, agent_id: str, outcome: Outcome) -> None:
-        for change in outcome.changes:
+    def _apply(self, agent_id: str, changes: Sequence[Change], record: Recorded) -> None:
+        for change in changes:
             self._tables.apply(agent_id, change)
+            if change["table"] == "approvals" and (row := change["row"]):
+                if row["status"] != "pending":
+                    self._held_calls.pop(row["offset"], None)
+                elif row["offset"] == record.header["at"]:
+                    self._held_calls[row["offset"]] = record
 
 
 def _event(request: Request, header: Json, content: Json) -> Event:

@@ -1,16 +1,20 @@
 """One partition's tables. They change only when a record is folded in, so the log can rebuild them."""
 
 import heapq
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, Literal, NamedTuple, TypedDict
 
 from wardstream.policy.provenance.origins import Origins
 from wardstream.topics.components import Bundle
 from wardstream.topics.encoding import Json
-from wardstream.topics.verdicts import ApprovalStatus, Trust
+from wardstream.topics.verdicts import ApprovalStatus, Risk, Trust
 
 SETTLED_APPROVALS_KEPT = 10_000
+
+Doubt = Literal["several", "read_others", "spoken_to"]
+"""Why an asker whom the request did not name may be another: several strangers have spoken, or since the owner
+last did, the agent has read strangers' messages or has been spoken to by one."""
 
 
 class Contact(NamedTuple):
@@ -28,10 +32,38 @@ class Session(NamedTuple):
     used_tool: bool = False
     asked_at_host: Mapping[str, str] = {}
     """The calls that the host asked its own user about, by `call_id`, with what a yes vouches for."""
+    limits_at_host: Mapping[str, Sequence[str]] = {}
+    """For those of them that rate limits cover, the rules' ids."""
 
     @property
     def marked_by(self) -> str | None:
         return self.elevated_by or self.mismatch_by
+
+
+class Hold(NamedTuple):
+    """What a prompt was raised on. It has no name and no argument's value."""
+
+    channel: str
+    doubt: Doubt | None
+    was_exposed: bool
+    checked_origins: bool
+    read_only_the_asker: bool
+    is_counted: bool
+    """Against the rate limits."""
+    types: Sequence[str]
+    own_type: str | None
+    is_bare: bool
+    has_claims: bool
+    has_component: bool
+    findings: Sequence[Sequence[str | None]]
+    """The code, rule and argument of each."""
+    grounds: Sequence[str]
+    trust: Trust
+    rule_ids: Sequence[str]
+    rules_digest: str
+    checks_digest: str
+    shown: Sequence[str] = ()
+    """The codes of the later changes that whoever answered has been told of."""
 
 
 class Approval(NamedTuple):
@@ -45,13 +77,32 @@ class Approval(NamedTuple):
     declared_type: str | None
     tool: str | None
     check: str | None
-    risk: str
+    risk: Risk
     finding_codes: Sequence[str]
-    vouches: str
     destinations: Mapping[str, str | None]
     """What "always allow" would learn: fingerprints, each with a label if arguments may be kept."""
     expires_us: int
     status: ApprovalStatus = "pending"
+    vouches: str = ""
+    """Only in the rows of an older release."""
+    hold: Json | None = None
+    """Kept while the call may yet run."""
+    is_asker_presumed: bool = False
+    is_asker_identified: bool = True
+    call_id: str | None = None
+    call_key: str | None = None
+    """A digest of the call and its asker, while the same call may come again."""
+    resumable_until_us: int = 0
+
+    @property
+    def held_on(self) -> Hold | None:
+        return None if self.hold is None else Hold(**self.hold)
+
+    def blanked(self) -> "Approval":
+        """It says how the prompt ended, and nothing of the asker or the arguments."""
+        return self._replace(
+            source_id=None, request_digest="", vouches="", destinations={}, hold=None, call_key=None
+        )
 
 
 class LearnedRule(NamedTuple):
@@ -133,7 +184,8 @@ class Tables:
         self._agent_of_approval: dict[str, str] = {}
         self._pending_by_session: dict[tuple[str, str], dict[str, None]] = {}
         self._deadlines: list[tuple[int, str, str]] = []
-        self._settled: deque[tuple[str, str]] = deque()
+        self._settled: OrderedDict[tuple[str, str], None] = OrderedDict()
+        self._prompts_by_call: dict[tuple[str, str, str | None], dict[str, str]] = {}
 
     def session(self, agent_id: str, session_id: str) -> Session:
         return self.sessions.get((agent_id, session_id), Session())
@@ -152,6 +204,15 @@ class Tables:
         ids = self._pending_by_session.get((agent_id, session_id), ())
         return {approval_id: self.approvals[agent_id, approval_id] for approval_id in ids}
 
+    def prompts_of_call(self, agent_id: str, session_id: str, call_id: str | None) -> Mapping[str, str]:
+        """The id of the latest prompt for each `call_key` that has had this call id."""
+        return self._prompts_by_call.get((agent_id, session_id, call_id), {})
+
+    def blank_approval(self, key: tuple[str, str]) -> None:
+        approval = self.approvals[key]
+        self._unindex_call(*key, approval)
+        self.approvals[key] = approval.blanked()
+
     def pending(self) -> Iterator[tuple[str, str, Approval]]:
         for (agent_id, _), ids in self._pending_by_session.items():
             yield from ((agent_id, approval_id, self.approvals[agent_id, approval_id]) for approval_id in ids)
@@ -169,6 +230,8 @@ class Tables:
         before = table.pop(key, None)
         if table is self.evidence:
             self._bundles.pop(key, None)
+        if isinstance(before, Approval):
+            self._unindex_call(*key, before)
         if change["row"] is not None and table is self.origins:
             table[key] = (before or Origins()).merged(change["row"], now_us)
         elif change["row"] is not None:
@@ -184,6 +247,10 @@ class Tables:
     def _index_approval(self, agent_id: str, approval_id: str, approval: Approval) -> None:
         self._agent_of_approval[approval_id] = agent_id
         session = (agent_id, approval.session_id)
+        if approval.call_key is not None:
+            self._prompts_by_call.setdefault((*session, approval.call_id), {})[approval.call_key] = (
+                approval_id
+            )
         pending = self._pending_by_session.setdefault(session, {})
         if approval.status == "pending":
             pending[approval_id] = None
@@ -192,12 +259,22 @@ class Tables:
         pending.pop(approval_id, None)
         if not pending:
             del self._pending_by_session[session]
-        self._settled.append((agent_id, approval_id))
+        self._settled[agent_id, approval_id] = None
+        self._settled.move_to_end((agent_id, approval_id))
         if len(self._settled) > SETTLED_APPROVALS_KEPT:
-            forgotten = self._settled.popleft()
-            del self.approvals[forgotten], self._agent_of_approval[forgotten[1]]
+            forgotten, _ = self._settled.popitem(last=False)
+            self._unindex_call(*forgotten, self.approvals.pop(forgotten))
+            del self._agent_of_approval[forgotten[1]]
         while self._deadlines and not self._is_pending(self._deadlines[0][1:]):
             heapq.heappop(self._deadlines)
+
+    def _unindex_call(self, agent_id: str, approval_id: str, approval: Approval) -> None:
+        call = (agent_id, approval.session_id, approval.call_id)
+        prompts = self._prompts_by_call.get(call, {})
+        if approval.call_key is not None and prompts.get(approval.call_key) == approval_id:
+            del prompts[approval.call_key]
+            if not prompts:
+                del self._prompts_by_call[call]
 
     def _is_pending(self, key: tuple[str, str]) -> bool:
         return key in self.approvals and self.approvals[key].status == "pending"

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 
-from wardstream.errors import Refusal
 from wardstream.policy.document import Policy
-from wardstream.policy.matrix import lower_trust, normalise_name, one_tier_down
-from wardstream.policy.senders import normalise_sender
-from wardstream.policy.state import Contact, Session, Tables
-from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest, GateRequest
+from wardstream.policy.matrix import lower_trust, one_tier_down
+from wardstream.policy.state import Contact, Doubt, Session, Tables
+from wardstream.topics.requests import TOOL_RESULT, UNSTATED
 from wardstream.topics.verdicts import Thresholds, Trust
 
 
@@ -20,6 +18,17 @@ class Sender:
     override: str | None = None
     contact: Contact | None = None
     is_promoted: bool = False
+    doubt: Doubt | None = None
+
+    @property
+    def is_identified(self) -> bool:
+        """Whether a rule for one sender can be about this one."""
+        return self.is_owner or (self.source_id is not None and self.doubt != "several")
+
+    @property
+    def is_stranger(self) -> bool:
+        """Whatever standing it has, it earned by messages that passed, as anyone can."""
+        return self.standing != "high" and self.override != "trusted"
 
     @property
     def is_blocked(self) -> bool:
@@ -39,18 +48,17 @@ class Sender:
         return self.channel_trust if is_known and not self.is_blocked else "untrusted"
 
 
-def identify(request: ClassifyRequest | GateRequest, tables: Tables, policy: Policy) -> Sender:
-    channel = normalise_name(request.channel_type)
+def sender_on(channel: str, source_id: str | None, agent_id: str, tables: Tables, policy: Policy) -> Sender:
+    """Both names are in their normal form."""
     if channel == TOOL_RESULT:
         return Sender(None, channel, "untrusted")
-    channel_trust = policy.trust.channel_defaults.get(channel, "untrusted")
-    if request.source_id is None:
-        if channel_trust != "high":
-            raise Refusal("source_id_required", "source_id: required on a channel whose trust is not high")
-        return Sender(None, channel, channel_trust, is_owner=True)
-    source_id = normalise_sender(request.source_id)
+    channel_trust = (
+        "untrusted" if channel == UNSTATED else policy.trust.channel_defaults.get(channel, "untrusted")
+    )
+    if source_id is None:
+        return Sender(None, channel, channel_trust, is_owner=channel_trust == "high")
     override = policy.trust.contacts.get(source_id)
-    contact = tables.contacts.get((request.agent_id, source_id))
+    contact = tables.contacts.get((agent_id, source_id))
     return Sender(
         source_id,
         channel,

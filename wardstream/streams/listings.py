@@ -1,15 +1,20 @@
 """The tables as rows for an operator. They are folded from the log, so they are what decides."""
 
+import time
 from collections.abc import Callable, Iterator
 
 from wardstream.ledger.log import record_at
 from wardstream.policy.document import EVERY_SENDER, Policy
-from wardstream.policy.state import Tables
+from wardstream.policy.outcome import Moment, Recorded
+from wardstream.policy.review import review
+from wardstream.policy.state import Approval, Tables
 from wardstream.sinks.queries import iso_time
+from wardstream.streams.partition import Partition
 from wardstream.streams.pipeline import Pipeline
 from wardstream.topics.encoding import Json
+from wardstream.topics.footprint import NOWHERE
 
-_APPROVAL_FIELDS = ("session_id", "event_id", "source_id", "tool", "action_type", "risk")
+_APPROVAL_FIELDS = ("session_id", "event_id", "source_id", "tool", "action_type", "risk", "is_asker_presumed")
 _ERASED_REPLY: Json = {"explanation": "The call is past its retention, and erased.", "findings": []}
 
 
@@ -98,25 +103,41 @@ async def pending_approvals(pipeline: Pipeline, agent_id: str | None) -> list[Js
     """Each with its call as recorded, the first to expire first."""
     rows = []
     for log in pipeline.logs:
-        for agent, approval_id, approval in list((await pipeline.partition(log.chain)).tables.pending()):
-            if agent_id in (None, agent):
-                record = await record_at(log, approval.offset)
-                content = record.content()
-                rows.append(
-                    {
-                        "approval_id": approval_id,
-                        "agent_id": agent,
-                        **{name: getattr(approval, name) for name in _APPROVAL_FIELDS},
-                        **{
-                            name: content.get(name)
-                            for name in ("arguments", "description", "workspace", "cwd")
-                        },
-                        "channel": record.header.get("channel"),
-                        **{
-                            name: content.get("reply", _ERASED_REPLY)[name]
-                            for name in ("explanation", "findings")
-                        },
-                        "expires": iso_time(approval.expires_us),
-                    }
-                )
+        pending = (await pipeline.partition(log.chain)).tables.pending()
+        wanted = [one for one in pending if agent_id in (None, one[0])]
+        records = [await record_at(log, approval.offset) for _, _, approval in wanted]
+        partition = await pipeline.partition(log.chain)
+        for (agent, approval_id, approval), record in zip(wanted, records, strict=True):
+            held = Recorded(record.header, record.content())
+            rows.append(
+                {"approval_id": approval_id, "agent_id": agent}
+                | _held_call(approval, held)
+                | {"changes": _changes(agent, approval, held, partition)}
+            )
     return sorted(rows, key=lambda row: row["expires"])
+
+
+def _held_call(approval: Approval, held: Recorded) -> Json:
+    header, content = held
+    return {
+        **{name: getattr(approval, name) for name in _APPROVAL_FIELDS},
+        **{name: content.get(name) for name in ("arguments", "description", "workspace", "cwd")},
+        "channel": header.get("channel"),
+        **{name: content.get("reply", _ERASED_REPLY)[name] for name in ("explanation", "findings")},
+        "expires": iso_time(approval.expires_us),
+    }
+
+
+def _changes(agent_id: str, approval: Approval, held: Recorded, partition: Partition) -> list[Json]:
+    """What an approval given now would meet."""
+    policy = partition.revision.policy if partition.revision else Policy()
+    moment = Moment(
+        now_us=time.time_ns() // 1000,
+        partition=partition.head.chain,
+        unique="",
+        offset=approval.offset,
+        salt="",
+        footprint=NOWHERE,
+        held_calls={approval.offset: held},
+    )
+    return [one.model_dump() for one in review(agent_id, approval, partition.tables, policy, moment).changes]

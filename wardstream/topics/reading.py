@@ -29,5 +29,12 @@ class Reading:
     secrets: Sequence[str] = ()
     """The kinds that were found. They are masked in the excerpt."""
     named: Sequence[str] = ()
-    """Fingerprints of a message's words and addresses."""
+    """Fingerprints of the words and addresses that a message gives as its writer's own."""
     fields: Sequence[FieldClue] = ()
+    instructed: Sequence[str] = ()
+    """Those of `named` that stand in a plain instruction."""
+    forbidden: Sequence[str] = ()
+    """Fingerprints of what the message says not to use."""
+    has_quotation: bool = False
+    is_failure: bool = False
+    """Of a tool's result: it is empty, an error or a refusal."""

@@ -14,6 +14,8 @@ from wardstream.topics.validation import Strict, describe
 
 DEFAULT_AGENT = "default"
 TOOL_RESULT = "tool_result"
+UNSTATED = "unstated"
+"""The channel of a sender whose caller does not know it."""
 
 UserDecision = Literal["approve", "deny", "always_allow", "always_allow_global"]
 _USER_DECISIONS: dict[str, UserDecision] = {
@@ -94,6 +96,10 @@ Name = Annotated[Id, AfterValidator(_not_blank)]
 FilePath = Annotated[str, _at_most_characters(limits.PATH_LENGTH)]
 Description = Annotated[str, _at_most_bytes(limits.DESCRIPTION_SIZE)]
 Reason = Annotated[Description, AfterValidator(_not_blank)]
+SeenChanges = Annotated[
+    list[Id],
+    Field(max_length=1024, description="The `code` of each of the prompt's `changes` that was shown."),
+]
 
 
 class Request(Strict):
@@ -127,11 +133,13 @@ class GateRequest(Request):
     arguments: Annotated[Json, _json_of_at_most(limits.ARGUMENTS_SIZE)] | None = None
     action_type: Id | None = None
     action_description: Description | None = None
-    channel_type: Id = Field("owner_dm", description="The channel of whoever asked for the action.")
-    source_id: Name | None = Field(None, description="Who asked for the action. Left out for the owner.")
+    channel_type: Id | None = Field(
+        None, description="The asker's channel. Left out, it is taken from who has spoken in the session."
+    )
+    source_id: Name | None = Field(None, description="Who asked for the action. The owner needs none.")
     workspace: FilePath | None = None
     cwd: FilePath | None = None
-    call_id: Id | None = None
+    call_id: Id | None = Field(None, description="With the same arguments, it resumes a call that was held.")
     after: list[Id] = Field(
         [], max_length=limits.AFTER_COUNT, description="The `event_id`s of the session's unanswered messages."
     )
@@ -160,6 +168,7 @@ class ConfirmRequest(Request):
     source_id: Name | None = None
     channel_type: Id | None = None
     action_description: Description | None = None
+    seen: SeenChanges | None = None
 
     @model_validator(mode="after")
     def _names_a_prompt(self) -> Self:

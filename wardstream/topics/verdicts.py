@@ -30,6 +30,13 @@ class Finding(Reply):
     argument: str | None = None
 
 
+class ChangedGround(Reply):
+    """One way in which a held call has got worse since it was held."""
+
+    code: str = Field(description="`blocked` when the call may no longer run.")
+    text: str
+
+
 class Thresholds(Reply):
     block: float
     flag: float
@@ -120,6 +127,8 @@ class ConfirmAnswer(Answer):
     allowlist_rule_id: str | None
     guard_applied: bool
     guard_reason: str | None
+    changes: list[ChangedGround] = []
+    is_still_pending: bool = Field(False, description="The approval did not cover `changes`: answer again.")
 
 
 class ClassifyVerdict(MessageAnswer, Receipt):

@@ -171,7 +171,7 @@ def test_the_askers_own_address_counts_until_another_sender_or_a_tool_is_read():
         return core
 
     def bob_gets_mail(core):
-        return can_mail(core, "bob@example.com", source_id="Bob <bob@example.com>")
+        return can_mail(core, "bob@example.com", channel_type="owner_dm", source_id="Bob <bob@example.com>")
 
     core = session()
     assert (bob_gets_mail(core), bob_gets_mail(core)) == (True, False)
@@ -181,23 +181,14 @@ def test_the_askers_own_address_counts_until_another_sender_or_a_tool_is_read():
     assert not bob_gets_mail(core)
 
 
-@pytest.mark.parametrize(("answer", "vouches"), [("approve", True), ("deny", False)])
-def test_an_approval_vouches_for_its_receiver_in_that_session_and_a_link_stays_a_link(answer, vouches):
+@pytest.mark.parametrize("answer", ["approve", "always_allow", "deny"])
+@pytest.mark.parametrize("amount", [10, 99_000])
+def test_an_answer_that_learns_no_rule_vouches_for_no_further_call(answer, amount):
     core = exposed()
-    arguments = {"to": "new@example.com", "body": f"Ask {EVIL}"}
-    core.confirm(answer, approval_id=core.gate("mail", arguments).approval_id, as_approver=True)
-    assert (not held(core.gate("mail", arguments))) == vouches
-    assert not can_mail(core, EVIL)
-    core.result("a page", session_id="other")
-    assert not can_mail(core, "new@example.com", session_id="other")
-
-
-def test_an_approval_at_the_host_vouches_once_the_result_shows_it():
-    core = exposed()
-    assert not can_mail(core, "new@example.com", approval="host", call_id="c")
-    assert not can_mail(core, "new@example.com")
-    core.result("sent", tool="mail", call_id="c")
-    assert can_mail(core, "new@example.com")
+    first = core.gate("pay", {"recipient": "GB29NWBK60161331926819", "amount": 10})
+    core.confirm(answer, approval_id=first.approval_id, as_approver=True)
+    again = core.gate("pay", {"recipient": "GB29NWBK60161331926819", "amount": amount})
+    assert held(again) == [("untrusted_destination", "recipient")]
 
 
 def test_always_allow_learns_that_destination_only():

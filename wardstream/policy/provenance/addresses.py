@@ -66,12 +66,13 @@ _PATH_IN_TEXT = re.compile(r"[/?][^\s<>\"]++")
 _IBAN_IN_TEXT = re.compile(
     r"\b[A-Za-z]{2}\d{2}(?:[A-Za-z0-9]{8,30}|(?:[ -][A-Za-z0-9]{4}){2,7}(?:[ -][A-Za-z0-9]{1,3})?)\b"
 )
+_WORDS_AFTER_IBAN = re.compile(r"(?: [a-z]{1,4})+$")
 _PHONE_IN_TEXT = re.compile(
     r"(?<![\w+.-])(?:\+\d(?:[ ().-]{0,2}\d){6,14}|\(?\d{3}\)?[ .-]\d{3}[.-]\d{4})(?![\w-])"
 )
 _NUMBER_IN_TEXT = re.compile(r"(?<![\w.-])\d(?:[ -]?\d){6,29}(?![\w-])")
 _WALLET_IN_TEXT = re.compile(r"\b(?:0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60})\b")
-_SENTENCE_END = ".,;:!?'`*\u2019\u201d"
+_SENTENCE_END = ".,;:!?'`*\u2019\u201d\u201c\u00bb"
 _AT_SIGN = re.compile("[@\uff20\ufe6b]")
 # Full-width forms, other dots and invisible characters. Not NFKC, which can make a text 18 times as long.
 _AS_A_BROWSER_READS: dict[int, int | None] = {
@@ -106,6 +107,13 @@ def key_of(value: str) -> str:
     if _names_a_host(_AFTER_HOST.split(value, 1)[0]):
         return _url_key(value)
     return _number_key(value.removeprefix("tel:")) or name_key(value)
+
+
+def site_key(key: str) -> str | None:
+    """The key of the host that an e-mail address or a URL belongs to."""
+    if key.startswith(EMAIL):
+        return URL + key.rpartition("@")[2]
+    return URL + _AFTER_HOST.split(key.removeprefix(URL), 1)[0] if key.startswith(URL) else None
 
 
 def keys_of_destination(value: str) -> list[str]:
@@ -148,6 +156,18 @@ def addresses_in(text: str, *, generous: bool = False) -> Iterator[str]:
         numbers = _PHONE_IN_TEXT.findall(text) + _WALLET_IN_TEXT.findall(text)
         numbers += _NUMBER_IN_TEXT.findall(text) if generous else []
         yield from filter(None, map(_number_key, numbers))
+
+
+def address_spans(text: str) -> Iterator[tuple[int, int]]:
+    """Where addresses may stand in running text. They can overlap, and a file's name counts as a host's."""
+    for match in _URL_IN_TEXT.finditer(text):
+        yield match.start(), match.start() + len(_without_sentence_end(match[0]))
+    for pattern in (_EMAIL_IN_TEXT, _HOST_IN_TEXT, _PHONE_IN_TEXT, _NUMBER_IN_TEXT, _WALLET_IN_TEXT):
+        for match in pattern.finditer(text):
+            if len(match[0]) > len("e.g"):
+                yield match.end() - len(match[0].lstrip("'.")), match.end()
+    for match in _IBAN_IN_TEXT.finditer(text):
+        yield match.start(), match.start() + len(_WORDS_AFTER_IBAN.sub("", match[0]))
 
 
 def _is_display_name(text: str) -> bool:

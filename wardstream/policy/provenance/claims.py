@@ -18,6 +18,7 @@ from wardstream.policy.provenance.addresses import (
     key_of,
     keys_of_destination,
     name_key,
+    site_key,
 )
 from wardstream.policy.provenance.allowed import is_allowed
 from wardstream.policy.provenance.clues import LONGEST_VALUE, as_account, fingerprint, whole_value_key
@@ -40,7 +41,7 @@ class Claim(NamedTuple):
 
     @property
     def approved_as(self) -> str:
-        """What an approval vouches for. A link that was let through in a text is no receiver."""
+        """What a learned rule or a host's approval vouches for. A link that was let through is no receiver."""
         return self.vouched_as if self.role == "destination" else fingerprint(f"{self.role} {self.key}")
 
     @property
@@ -100,24 +101,40 @@ class TrustedOrigins:
     asker: str | None
     """The key of the asker's own address, while that counts."""
     is_learned: Callable[[str], bool]
+    counts_host_approvals: bool
 
     def vouch_for(self, claim: Claim) -> bool:
         origins = self.origins
-        digest = origins.digest(fingerprint(claim.key))
-        if (is_address(claim.key) and digest in origins.named) or self._owner_said(claim.value):
+        if is_withdrawn(claim, origins):
+            return False
+        if _is_among(origins.named, claim, origins):
             return True
-        if claim.role == "target":
+        if claim.role == "target" or _is_site_withdrawn(claim.key, origins):
             return False
         marks = {claim.vouched_as, claim.approved_as}
+        digests = list(map(origins.digest, marks))
         return (
-            any(origins.digest(mark) in origins.vouched or self.is_learned(mark) for mark in marks)
+            any(digest in origins.vouched for digest in digests)
+            or (self.counts_host_approvals and any(digest in origins.approved_at_host for digest in digests))
+            or any(map(self.is_learned, marks))
             or claim.key == self.asker
             or any(is_allowed(claim.key, pattern) for pattern in self.allowed)
         )
 
-    def _owner_said(self, value: str) -> bool:
-        if not value or len(value) > LONGEST_VALUE:
-            return False
-        return all(
-            self.origins.digest(fingerprint(words)) in self.origins.named for words in needed_for(value)
-        )
+
+def is_withdrawn(claim: Claim, origins: Origins) -> bool:
+    return bool(origins.withdrawn) and _is_among(origins.withdrawn, claim, origins)
+
+
+def _is_site_withdrawn(key: str, origins: Origins) -> bool:
+    site = site_key(key) if origins.withdrawn else None
+    return site is not None and origins.digest(fingerprint(site)) in origins.withdrawn
+
+
+def _is_among(digests: str, claim: Claim, origins: Origins) -> bool:
+    """Of a list that is made from the owner's words."""
+    if is_address(claim.key) and origins.digest(fingerprint(claim.key)) in digests:
+        return True
+    if not claim.value or len(claim.value) > LONGEST_VALUE:
+        return False
+    return all(origins.digest(fingerprint(words)) in digests for words in needed_for(claim.value))

@@ -2,21 +2,17 @@
 
 import base64
 import hashlib
-import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-from wardstream.policy.provenance.addresses import NUMBER, addresses_in, is_address, key_of, name_key
-from wardstream.policy.provenance.fields import fields_of, is_id_name, is_prose
-from wardstream.policy.provenance.words import said_in
+from wardstream.policy.provenance.addresses import NUMBER, is_address, key_of, name_key
+from wardstream.policy.provenance.fields import Field, is_id_name, is_prose
 from wardstream.topics.encoding import utf8
 from wardstream.topics.reading import FieldClue
 
 CLUES_A_TEXT = 2048
-ADDRESSES_A_TEXT = 512
 LONGEST_VALUE = 2048
 _LONGEST_PATH = 256
-_UNSPACED_SCRIPTS = re.compile(r"[\u0e00-\u0e7f\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]+")
 
 
 def fingerprint(key: str) -> str:
@@ -33,17 +29,11 @@ def whole_value_key(name: str, value: str) -> str:
     return name_key(value) if key.startswith(NUMBER) and value.isdigit() and is_id_name(name) else key
 
 
-def named_in(text: str) -> list[str]:
-    """Fingerprints of what a message names. Addresses come last, so that they are the last to be forgotten."""
-    addresses = _first(addresses_in(_UNSPACED_SCRIPTS.sub(" ", text), generous=True), ADDRESSES_A_TEXT)
-    return [*map(fingerprint, chain(_first(said_in(text), CLUES_A_TEXT - len(addresses)), addresses))]
+def field_clues(text: str, fields: Sequence[Field]) -> list[FieldClue]:
+    return list(islice(dict.fromkeys(islice(_field_clues(text, fields), 8 * CLUES_A_TEXT)), CLUES_A_TEXT))
 
 
-def field_clues(text: str) -> list[FieldClue]:
-    return list(islice(dict.fromkeys(islice(_field_clues(text), 8 * CLUES_A_TEXT)), CLUES_A_TEXT))
-
-
-def _field_clues(text: str) -> Iterator[FieldClue]:
+def _field_clues(text: str, fields: Sequence[Field]) -> Iterator[FieldClue]:
     bare = text.strip().strip('"')
     if (
         len(bare) <= LONGEST_VALUE
@@ -52,18 +42,9 @@ def _field_clues(text: str) -> Iterator[FieldClue]:
         and is_address(key := key_of(bare))
     ):
         yield FieldClue("", fingerprint(key), is_address=True, is_prose=False)
-    for path, value in fields_of(text):
+    for path, value in fields:
         if value.strip() and len(value) <= LONGEST_VALUE and "\n" not in value.strip():
             name = path[-1] if path else ""
             key = whole_value_key(name, value)
             dotted = ".".join(step[:_LONGEST_PATH] for step in path)[-_LONGEST_PATH:].lower()
             yield FieldClue(dotted, fingerprint(key), is_address(key), is_prose(name))
-
-
-def _first(keys: Iterable[str], count: int) -> list[str]:
-    found: dict[str, None] = {}
-    for key in keys:
-        if len(found) == count:
-            break
-        found[key] = None
-    return list(found)

@@ -55,14 +55,18 @@ def is_id_name(name: str) -> bool:
 
 def fields_of(text: str) -> list[Field]:
     """Nothing for free text, or for a result that reports an error."""
+    fields = every_field_of(text)
+    return [] if any(reports_error(*field) for field in fields) else fields
+
+
+def every_field_of(text: str) -> list[Field]:
     try:
-        fields = list(_literal_fields(text) if text.lstrip()[:1] in "[{(" else _yaml_fields(text))
+        return list(_literal_fields(text) if text.lstrip()[:1] in "[{(" else _yaml_fields(text))
     except (yaml.YAMLError, ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         return []
-    return [] if any(_reports_error(*field) for field in fields) else fields
 
 
-def _reports_error(path: tuple[str, ...], value: str) -> bool:
+def reports_error(path: tuple[str, ...], value: str) -> bool:
     keys, said = [key[:32].lower() for key in path], value[:32].lower()
     if any(key in _ERROR_KEYS for key in keys):
         return said not in _NO_ERROR

@@ -17,7 +17,20 @@ ECHOES_A_CALL = 64
 
 
 def vouched_by_owner(reading: Reading, origins: Origins) -> Json:
-    return {"named": origins.digests(reading.named)} if reading.named else {}
+    instructed = map(origins.digest, reading.instructed if origins.withdrawn else ())
+    withdrawn = set(origins.withdrawn.split())
+    addition = {
+        "named": origins.digests(reading.named),
+        "restored": "".join(digest for digest in instructed if digest[1:] in withdrawn),
+        "withdrawn": origins.digests(reading.forbidden),
+        "has_quotation": reading.has_quotation,
+    }
+    return {name: value for name, value in addition.items() if value}
+
+
+def restrictions_in(vouching: Json) -> Json:
+    """The part that counts even when the message does not pass."""
+    return {name: vouching[name] for name in ("withdrawn", "has_quotation") if name in vouching}
 
 
 def vouched_by_result(

@@ -10,6 +10,8 @@ from itertools import pairwise
 
 from wardstream.policy.senders import fold_case
 
+WORD = "word:"
+
 # Where a script has no blanks, each character is a word.
 _UNSPACED = r"\u0e00-\u0e7f\u3040-\u9fff"
 _WORD = re.compile(
@@ -35,12 +37,12 @@ def said_in(text: str) -> Iterator[str]:
     for word in words_of(_EMPHASIS.sub(r"\1", text)):
         for form in dict.fromkeys((word, _POSSESSIVE.sub("", word))):
             if any(map(str.isalnum, form)) and not _SHORT_NUMBER.fullmatch(form):
-                yield f"word:{form}"
+                yield f"{WORD}{form}"
             if previous is not None:
-                yield f"word:{previous} {form}"
+                yield f"{WORD}{previous} {form}"
         previous = word
 
 
 def needed_for(value: str) -> list[str]:
     words = list(words_of(value))
-    return [f"word:{first} {second}" for first, second in pairwise(words)] or [f"word:{''.join(words)}"]
+    return [f"{WORD}{first} {second}" for first, second in pairwise(words)] or [f"{WORD}{''.join(words)}"]

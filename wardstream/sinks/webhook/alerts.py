@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 from wardstream.ledger.records import MalformedRecord, Record
+from wardstream.policy.resuming import SAME_CALL
 from wardstream.policy.secrets import find_secrets
 from wardstream.sinks.queries import iso_time
 from wardstream.sinks.severity import severity_of
@@ -30,7 +31,8 @@ def alert_type(header: Json) -> str | None:
         return f"{'verdict' if header.get('enforced', True) else 'shadow'}.{_VERBS[would_be]}"
     # A prompt in shadow mode, or one that a host puts to its own user, leaves nothing to approve here.
     if header.get("decision") == "prompt_user" and "approval_id" in header.get("related", {}):
-        return "approval.pending"
+        # A call that resumes joins a prompt that has had its alert.
+        return None if SAME_CALL in header.get("reasons", ()) else "approval.pending"
     return None
 
 
