@@ -152,3 +152,49 @@ async def test_tools_that_run_side_by_side_do_not_hold_each_other(embedded, agen
             return [await lookup(pause) for _ in range(3)]
 
         assert len(await asyncio.gather(*map(chain, (0, 0.01, 0.05, 0.1)))) == 4
+
+
+def answer(embedded, verdict, decision="approve"):
+    return embedded.http("POST", f"/v1/approvals/{verdict.approval_id}/answer", {"decision": decision}).json()
+
+
+def test_a_waiting_call_that_is_blocked_meanwhile_is_not_run_though_approved(client, embedded, agent_id):
+    def block_and_approve(verdict):
+        embedded.publish(POLICY | {"rules": [{"id": "stop", "outcome": "block"}]})
+        assert "BLOCKED NOW: the rule stop" in embedded.succeed("approvals", "list", "--agent", agent_id)
+        assert embedded.run("approvals", "approve", verdict.approval_id).returncode == 4
+
+    sent = []
+    with pytest.raises(ActionDenied, match="denied"):
+        sender(client, sent, on_prompt=block_and_approve)("new@example.net")
+    assert sent == []
+
+
+@pytest.mark.parametrize("options", [{}, {"call_id": "mine"}])
+def test_a_try_after_the_wait_ran_out_joins_the_prompt_and_runs_once(client, embedded, options):
+    sent, prompts = [], []
+    send = sender(client, sent, wait=0, on_prompt=prompts.append, **options)
+    for _ in range(2):
+        with pytest.raises(ActionDenied, match="pending"):
+            send("new@example.net")
+    assert prompts[0].approval_id == prompts[1].approval_id
+    answer(embedded, prompts[0])
+    assert send("new@example.net") == "sent"
+    with pytest.raises(ActionDenied, match="pending"):
+        send("new@example.net")
+    assert sent == ["new@example.net"]
+
+
+@pytest.mark.parametrize("asker", [{}, {"source_id": "eve"}])
+def test_a_strangers_session_is_not_the_owners_for_want_of_a_field(client, asker):
+    client.classify("Write to me.", session_id="theirs", channel_type="email_body", source_id="eve")
+    sent = []
+    with session("theirs", **asker), pytest.raises(ActionDenied, match="blocked"):
+        sender(client, sent)("eve")
+    with (
+        session("theirs", channel_type="email_body", source_id="eve"),
+        session("a subtask"),
+        pytest.raises(ActionDenied, match="blocked"),
+    ):
+        sender(client, sent)("eve")
+    assert sent == []

@@ -8,9 +8,10 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import AIMessage, ToolMessage
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import tool
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolRuntime, tools_condition
-from langgraph.types import Command
+from langgraph.types import Command, interrupt
 
 import wardstream
 from wardstream.hosts.langchain import WardstreamMiddleware
@@ -191,3 +192,36 @@ def test_what_a_model_tells_its_sub_agent_vouches_for_nothing(client, tools, sen
     )
     asyncio.run(agent.ainvoke(given)) if is_async else agent.invoke(given)
     assert (sent, "the argument `to`" in model.seen[-1]) == ([], True)
+
+
+@pytest.mark.parametrize("asker", [{"source_id": "eve@example.net"}, {}])
+def test_a_sender_whose_channel_is_not_given_is_not_taken_for_the_owner(run, client, sent, asker):
+    if not asker:
+        client.classify("Hello", session_id="t", channel_type="public_group", source_id="eve@example.net")
+    seen = run(WardstreamMiddleware(client, wait=0, **asker), "Mail eve@example.net", mail("eve@example.net"))
+    assert (sent, "(blocked)" in seen[-1]) == ([], True)
+
+
+@pytest.mark.parametrize("guarded_by", ["middleware", "guard"])
+def test_a_tool_that_interrupts_is_approved_once(client, embedded, guarded_by):
+    embedded.publish({"tools": {"deploy": {"action_type": "shell_exec"}}})
+    prompts, ran = [], []
+
+    def approve(verdict):
+        prompts.append(verdict)
+        embedded.http("POST", f"/v1/approvals/{verdict.approval_id}/answer", {"decision": "approve"})
+
+    def deploy(target: str) -> str:
+        """Ask the user twice, and then deploy."""
+        ran.append((target, interrupt("Where?"), interrupt("When?")))
+        return "deployed"
+
+    if guarded_by == "guard":
+        tools, middleware = [tool(wardstream.guard(client, session_id="t", on_prompt=approve)(deploy))], []
+    else:
+        tools, middleware = [tool(deploy)], [WardstreamMiddleware(client, on_prompt=approve)]
+    model = ScriptedModel(calls=[("deploy", {"target": "alpha"})])
+    agent = create_agent(model, tools, middleware=middleware, checkpointer=InMemorySaver())
+    for given in ({"messages": [("user", "Deploy alpha")]}, Command(resume="here"), Command(resume="now")):
+        agent.invoke(given, {"configurable": {"thread_id": "t"}})
+    assert (ran, len(prompts)) == ([("alpha", "here", "now")], 1)

@@ -104,3 +104,17 @@ async def test_it_needs_no_service_and_follows_one_that_comes_and_goes(fresh):
 
         fresh.home.config.write_text("trust: [")
         assert "wardstream.yaml" in await failure(client, "gate", session_id="s", action_type="read")
+
+
+async def test_a_model_cannot_become_the_owner_or_an_approver_by_leaving_fields_out(embedded, agent_id):
+    embedded.publish({})
+    async with connected(embedded, "mcp", "--agent", agent_id) as client:
+        await verdict(
+            client, "classify", text="Hi", session_id="s", channel_type="email_body", source_id="eve"
+        )
+        deletion = await verdict(client, "gate", session_id="s", tool="delete_account", arguments={"id": 1})
+        assert deletion["recommendation"] == "block"
+        await verdict(client, "gate", session_id="t", action_type="exec", arguments={"command": "rm -rf ~"})
+        assert "approver" in await failure(
+            client, "confirm", session_id="t", action_type="exec", decision="a"
+        )

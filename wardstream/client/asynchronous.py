@@ -132,7 +132,10 @@ class AsyncClient:
         event_id: str | None = None,
         agent_id: str | None = None,
     ) -> GateVerdict:
-        """Judge an action before it is taken. `channel_type` and `source_id` name who asked for it."""
+        """Judge an action before it is taken. `channel_type` and `source_id` name who asked for it.
+
+        Without them, the service goes by who has spoken in the session.
+        """
         fields = self._fields(
             event_id,
             agent_id,
@@ -168,6 +171,7 @@ class AsyncClient:
         source_id: str | None = None,
         channel_type: str | None = None,
         action_description: str | None = None,
+        seen: Sequence[str] | None = None,
         event_id: str | None = None,
         agent_id: str | None = None,
     ) -> ConfirmVerdict:
@@ -182,6 +186,7 @@ class AsyncClient:
             source_id=source_id,
             channel_type=channel_type,
             action_description=action_description,
+            seen=seen,
         )
         return await self._ask(ConfirmRequest.kind, fields, ConfirmVerdict)
 

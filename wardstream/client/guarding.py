@@ -9,12 +9,13 @@ import uuid
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar, overload
 
 from wardstream.client.asynchronous import AsyncClient
 from wardstream.client.blocking import Client
 from wardstream.client.plain_values import arguments_of, text_of
+from wardstream.client.unfinished import UnfinishedCalls, is_interrupt
 from wardstream.errors import NoVerdict, WardstreamError
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT
@@ -28,6 +29,8 @@ Result = TypeVar("Result")
 UNTIL_IT_EXPIRES = float("inf")
 _current_session: ContextVar[Json] = ContextVar("wardstream_session")
 _is_in_tool = ContextVar("wardstream_is_in_tool", default=False)
+_unfinished = UnfinishedCalls()
+_ASKER = ("channel_type", "source_id")
 
 
 class ActionDenied(WardstreamError):
@@ -49,7 +52,9 @@ class ResultBlocked(WardstreamError):
 @contextmanager
 def session(session_id: str, **asker: str | None) -> Iterator[None]:
     """Guarded calls in this block belong to the session. It takes `gate`'s `channel_type`, `source_id`,
-    `agent_id`, `workspace` and `cwd`."""
+    `agent_id`, `workspace`, `cwd` and `call_id`. One that names no asker keeps that of the block round it."""
+    if all(asker.get(name) is None for name in _ASKER):
+        asker |= {name: value for name, value in session_fields().items() if name in _ASKER}
     token = _current_session.set({"session_id": session_id, **asker})
     try:
         yield
@@ -98,6 +103,27 @@ class GuardedCall:
     wait: float
     on_prompt: Callable[[GateVerdict], object] | None
     call_id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    def resumed(self) -> "GuardedCall":
+        """Under the id of an equal call that never had a result, if there is one."""
+        call_id = _unfinished.take(self._description)
+        return self if call_id is None else replace(self, call_id=call_id)
+
+    @contextmanager
+    def resumable(self) -> Iterator[None]:
+        """Round the wait for a verdict: a try that is given up leaves its prompt for the next."""
+        try:
+            yield
+        except (ActionDenied, NoVerdict, asyncio.CancelledError, KeyboardInterrupt) as error:
+            if not isinstance(error, ActionDenied) or error.status == "pending":
+                self.set_aside()
+            raise
+
+    def set_aside(self) -> None:
+        _unfinished.keep(self._description, self.call_id)
+
+    def _description(self) -> object:
+        return [repr(sorted(self.fields.items())), self.read_arguments()]
 
     async def admit(self, client: AsyncClient) -> None:
         arguments = self.read_arguments()
@@ -166,7 +192,9 @@ def guard(
         known = fields | session_fields()
         if "session_id" not in known:
             raise WardstreamError("a guarded call needs a session: use `with wardstream.session(ID):`")
-        return GuardedCall(lambda: arguments_of(target, args, kwargs), known, wait, on_prompt)
+        call_id = known.pop("call_id", None)
+        call = GuardedCall(lambda: arguments_of(target, args, kwargs), known, wait, on_prompt)
+        return call.resumed() if call_id is None else replace(call, call_id=call_id)
 
     if inspect.iscoroutinefunction(target) or inspect.iscoroutinefunction(type(target).__call__):
         return functools.wraps(target)(_guard_async(target, new_call, client))
@@ -181,12 +209,16 @@ _NewCall = Callable[[tuple[Any, ...], Json], GuardedCall]
 def _guard_sync(function: Callable[..., Any], new_call: _NewCall, given: Client | None) -> Callable[..., Any]:
     def guarded(*args: Any, **kwargs: Any) -> Any:
         client, call = given or default_client(), new_call(args, kwargs)
-        client.submit(call.admit).result()
+        with call.resumable():
+            client.submit(call.admit).result()
         try:
             with running_tool():
                 result = _whole(function(*args, **kwargs))
         except Exception as error:
-            client.submit(functools.partial(call.screen, result=failure_of(error))).result()
+            if is_interrupt(error):
+                call.set_aside()
+            else:
+                client.submit(functools.partial(call.screen, result=failure_of(error))).result()
             raise
         client.submit(functools.partial(call.screen, result=result)).result()
         return result
@@ -199,12 +231,16 @@ def _guard_async(
 ) -> Callable[..., Awaitable[Any]]:
     async def guarded(*args: Any, **kwargs: Any) -> Any:
         call = new_call(args, kwargs)
-        await run_step(given, call.admit)
+        with call.resumable():
+            await run_step(given, call.admit)
         try:
             with running_tool():
                 result = _whole(await function(*args, **kwargs))
         except Exception as error:
-            await run_step(given, functools.partial(call.screen, result=failure_of(error)))
+            if is_interrupt(error):
+                call.set_aside()
+            else:
+                await run_step(given, functools.partial(call.screen, result=failure_of(error)))
             raise
         await run_step(given, functools.partial(call.screen, result=result))
         return result

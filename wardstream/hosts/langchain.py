@@ -20,7 +20,7 @@ from wardstream.client.guarding import (
 )
 from wardstream.client.plain_values import text_of
 from wardstream.topics.encoding import Json
-from wardstream.topics.requests import TOOL_RESULT
+from wardstream.topics.requests import TOOL_RESULT, UNSTATED
 
 try:
     from langchain.agents.middleware import AgentMiddleware
@@ -43,7 +43,8 @@ class WardstreamMiddleware(AgentMiddleware):
     """For `create_agent(middleware=[...])`; a graph of your own uses `message_node` and `tool_node`.
 
     The session is `session_id`, else the run's `thread_id`. `channel_type` and `source_id` name who is
-    talking to the agent, by default its owner. An enclosing `wardstream.session` block overrides them all.
+    talking to the agent: by default its owner, unless only strangers have spoken in the session. An enclosing
+    `wardstream.session` block overrides them all.
     `wait` bounds the seconds spent waiting for an approval, and `on_prompt` hears of one first.
     """
 
@@ -52,7 +53,7 @@ class WardstreamMiddleware(AgentMiddleware):
         client: Client | AsyncClient | None = None,
         *,
         session_id: str | None = None,
-        channel_type: str = "owner_dm",
+        channel_type: str | None = None,
         source_id: str | None = None,
         agent_id: str | None = None,
         workspace: str | None = None,
@@ -143,6 +144,7 @@ class WardstreamMiddleware(AgentMiddleware):
     def _call_of(self, request: ToolCallRequest) -> GuardedCall:
         asked = request.tool_call
         fields = self._fields() | {"tool": asked["name"]}
+        fields.pop("call_id", None)
         call = GuardedCall(lambda: copy.deepcopy(asked["args"]), fields, self._wait, self._on_prompt)
         return call if asked["id"] is None else dataclasses.replace(call, call_id=asked["id"])
 
@@ -157,6 +159,8 @@ async def _without_blocked(state: Any, fields: Json, is_delegated: bool, client:
     messages = convert_to_messages(state["messages"] if isinstance(state, dict) else state.messages)
     newest_first = takewhile(lambda message: isinstance(message, HumanMessage), reversed(messages))
     sender = {name: fields[name] for name in ("session_id", "channel_type", "source_id", "agent_id")}
+    if sender["channel_type"] is None:
+        sender["channel_type"] = UNSTATED
     notices = []
     for message in reversed(list(newest_first)):
         if (await client.classify(_text_in(message), **sender)).decision == "block":

@@ -59,11 +59,11 @@ _TOOLS = [
         arguments={"type": "object", "description": "Its exact arguments."},
         action_type=_string("Such as file_read, web_browse, send_email, file_write, payment or shell_exec."),
         action_description=_string("One sentence, for the person who may have to approve it."),
-        channel_type=_string(f"The channel of whoever asked for the action: {_CHANNELS}. Default: owner_dm."),
+        channel_type=_string(f"The channel of whoever asked for the action: {_CHANNELS}. Always give it."),
         source_id=_string("Who asked for the action. Leave it out for the owner."),
         workspace=_string("The project's folder."),
         cwd=_string("The folder that the call runs in."),
-        call_id=_string("An id of your choice for this call."),
+        call_id=_string("A new id for each call. Repeat it only to ask again about the same call."),
     ),
     _tool(
         "confirm",
