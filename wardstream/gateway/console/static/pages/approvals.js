@@ -49,6 +49,8 @@ export function approvalsPage({ may, signal }) {
       cards.set(prompt.approval_id, card);
       list.append(card.element);
     }
+    // A card that grows moves those below it.
+    if (approvals.filter((prompt) => cards.get(prompt.approval_id).showChanges(prompt.changes)).length) settleAll();
     summarise();
     const pending = new Set(approvals.map((prompt) => prompt.approval_id));
     for (const [id, card] of cards) if (!card.ending && !pending.has(id)) await card.learnEnding();

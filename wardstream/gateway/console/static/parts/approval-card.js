@@ -11,13 +11,22 @@ import { notify } from "./notices.js";
 
 // Long enough that a click aimed at whatever was here before does nothing.
 const SETTLE_MS = 800;
-const ENDINGS = { approved: "Approved", denied: "Denied", expired: "Expired, so denied", gone: "No longer waiting" };
+const ENDINGS = {
+  approved: "Approved",
+  denied: "Denied",
+  blocked: "Blocked by now, so denied",
+  expired: "Expired, so denied",
+  gone: "No longer waiting",
+};
+const NAMELESS = { tool_result: "a tool's output", unstated: "an unknown sender" };
 
 export class ApprovalCard {
   ending = null;
   #isSending = false;
   #settling = null;
   #eventIds = { approve: newEventId(), deny: newEventId() };
+  #changes = [];
+  #changeList = el("div.changes", { role: "alert", hidden: true });
   #status = el("span.status", { tabindex: -1 });
   #deny = button("Deny", () => this.#answer("deny"), "danger");
   #approve = button("Approve", () => this.#answer("approve"), "primary");
@@ -30,9 +39,30 @@ export class ApprovalCard {
       "article.card.approval",
       { "aria-label": `Held call ${prompt.approval_id}` },
       described(prompt, may),
+      this.#changeList,
       el("footer", this.#status, this.#deny, this.#approve),
     );
+    this.showChanges(prompt.changes);
     this.settle();
+  }
+
+  /** What has got worse since the call was held. Says whether that differs from what was shown. */
+  showChanges(changes) {
+    if (this.ending || JSON.stringify(changes) === JSON.stringify(this.#changes)) return false;
+    this.#changes = changes;
+    // The answer now says something else, so it is another event.
+    this.#eventIds.approve = newEventId();
+    this.#changeList.hidden = changes.length === 0;
+    fill(
+      this.#changeList,
+      el("h3", this.#isBlocked() ? "Blocked since it was held" : "Changed since it was held"),
+      el("ul", changes.map(({ text }) => el("li", explanation(text)))),
+    );
+    return true;
+  }
+
+  #isBlocked() {
+    return this.#changes.some(({ code }) => code === "blocked");
   }
 
   /** Call when the card has appeared or moved. */
@@ -48,7 +78,7 @@ export class ApprovalCard {
   update() {
     const isFolded = hasFolds(this.element);
     this.#deny.disabled = this.ending !== null || this.#isSending || this.#settling !== null;
-    this.#approve.disabled = this.#deny.disabled || isFolded;
+    this.#approve.disabled = this.#deny.disabled || isFolded || this.#isBlocked();
     const expiry = `Expires in ${span(Date.parse(this.prompt.expires) - now())}`;
     const waiting = isFolded ? `Show all of the call to approve it. ${expiry}` : expiry;
     fill(this.#status, ENDINGS[this.ending] ?? (this.#isSending ? "Sending…" : waiting));
@@ -70,14 +100,24 @@ export class ApprovalCard {
     this.onEnd();
   }
 
+  /** The approval met something that this card had not shown yet. */
+  #overtaken(verdict) {
+    this.showChanges(verdict.changes);
+    if (verdict.is_still_pending) this.settle();
+    else this.#end("blocked");
+  }
+
   async #answer(decision) {
     this.#isSending = true;
     // A disabled button would drop the keyboard's place, and the next card's button must not get it.
     this.#status.focus({ preventScroll: true });
     this.update();
     try {
-      const verdict = await call("POST", `${this.path}/answer`, { decision, event_id: this.#eventIds[decision] });
-      this.#end(verdict.decision === "allow" ? "approved" : "denied");
+      const seen = decision === "approve" ? this.#changes.map(({ code }) => code) : null;
+      const verdict = await call("POST", `${this.path}/answer`, { decision, seen, event_id: this.#eventIds[decision] });
+      if (decision === "deny") this.#end("denied");
+      else if (verdict.decision === "allow") this.#end("approved");
+      else this.#overtaken(verdict);
     } catch (failure) {
       if (failure.code !== "unauthorized") notify(`Your answer was not confirmed. ${failure.message}`);
     }
@@ -89,7 +129,7 @@ export class ApprovalCard {
 // In italics, so that a sender cannot pass for the owner by taking that name.
 function asker({ source_id: sender, channel }) {
   if (sender || !channel) return sender ?? el("i", "no named sender");
-  return el("i", channel === "tool_result" ? "a tool's output" : "the owner");
+  return el("i", NAMELESS[channel] ?? "the owner");
 }
 
 function described(prompt, may) {
@@ -122,7 +162,7 @@ function described(prompt, may) {
         findingList(prompt.findings),
         facts(
           {
-            "Asked by": asker(prompt),
+            [prompt.is_asker_presumed ? "Presumably asked by" : "Asked by"]: asker(prompt),
             Channel: prompt.channel,
             Agent: prompt.agent_id,
             Session: may.audit ? timelineLink(prompt) : el("a", { href: inSessions }, identifier(prompt.session_id)),
