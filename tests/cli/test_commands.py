@@ -10,8 +10,10 @@ from wardstream.sinks.clickhouse import Archive
 from wardstream.sinks.settings import ClickHouseSettings
 
 
-def ask(deployment, command, **body):
-    return json.loads(deployment.succeed(command, "--json", "-", stdin=json.dumps(body)))
+def ask(deployment, command, status=0, **body):
+    result = deployment.run(command, "--json", "-", stdin=json.dumps(body))
+    assert result.returncode == status, result.stderr
+    return json.loads(result.stdout)
 
 
 def listing(deployment, table, agent_id):
@@ -22,7 +24,7 @@ def test_an_operator_lists_and_edits_the_tables(deployment, agent_id, tmp_path):
     (tmp_path / "policy.yaml").write_text("action_gating: {allowlist_learning: true}")
     assert "in force" in deployment.succeed("policy", "publish", str(tmp_path / "policy.yaml"))
     who = {"agent_id": agent_id, "session_id": agent_id, "channel_type": "owner_dm", "source_id": "a"}
-    held = json.loads(deployment.succeed("gate", "--json", json.dumps(who | {"action_type": "exec"})))
+    held = ask(deployment, "gate", 3, action_type="exec", **who)
     rule = ask(deployment, "confirm", decision="AA", approval_id=held["approval_id"], **who)[
         "allowlist_rule_id"
     ]
@@ -36,7 +38,21 @@ def test_an_operator_lists_and_edits_the_tables(deployment, agent_id, tmp_path):
     deployment.succeed("sessions", "clear", agent_id)
     assert ask(deployment, "gate", action_type="exec", **who)["allowlist_rule_id"] == rule
     deployment.succeed("allowlist", "revoke", rule)
-    assert ask(deployment, "gate", action_type="exec", **who)["recommendation"] == "prompt_user"
+    assert ask(deployment, "gate", 3, action_type="exec", **who)["recommendation"] == "prompt_user"
+
+
+def test_a_command_exits_0_only_when_the_action_may_be_taken(embedded, agent_id):
+    embedded.publish({})
+    ids = {"agent_id": agent_id, "session_id": "s"}
+    assert ask(embedded, "gate", 4, action_type="exec", source_id="eve", **ids)["recommendation"] == "block"
+    approval_id = ask(embedded, "gate", 3, tool="deploy", action_type="exec", **ids)["approval_id"]
+    assert embedded.run("confirm", "--status", approval_id).returncode == 3
+    assert ask(embedded, "classify", text="score=1", channel_type="tool_result", **ids)["decision"] == "block"
+    assert "CHANGED SINCE: event" in embedded.succeed("approvals", "list", "--agent", agent_id)
+    unseen = embedded.run("approvals", "approve", approval_id)
+    assert (unseen.returncode, "marked the session" in unseen.stdout) == (3, True)
+    assert ask(embedded, "confirm", 4, decision="deny", approval_id=approval_id, **ids)["decision"] == "deny"
+    assert embedded.run("confirm", "--status", approval_id).returncode == 4
 
 
 def test_a_token_works_until_it_is_revoked(embedded):
@@ -81,7 +97,7 @@ def test_an_error_is_one_clear_line(fresh, arguments, status, cause):
 
 
 def test_check_sends_a_file_as_windows_saves_it_and_sums_it_up(embedded, agent_id, tmp_path):
-    embedded.publish({})
+    embedded.publish({"action_gating": {"relay": "always"}})
     ids = {"agent_id": agent_id, "session_id": "s"}
     events = [
         {"kind": "classify", "text": "a\u2028b score=0.9", "channel_type": "tool_result", **ids},

@@ -54,7 +54,8 @@ def test_marks_last_and_only_an_approver_answers_a_grave_prompt(fresh):
         '{"session_id": "s", "channel_type": "tool_result"}',
         stdin="score=1",
     )
-    held = ask(fresh, "gate", session_id="s", tool="send_email", arguments={})
+    call = {"session_id": "s", "tool": "send_email", "arguments": {}}
+    held = json.loads(fresh.run("gate", "--json", json.dumps(call)).stdout)
     assert (held["recommendation"], held["elevated_scrutiny"]) == ("prompt_user", True)
 
     answer = {"session_id": "s", "approval_id": held["approval_id"], "decision": "approve"}

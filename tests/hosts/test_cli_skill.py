@@ -25,7 +25,9 @@ def test_the_commands_give_the_verdicts_that_the_skill_describes(embedded, agent
     approval_id, outcomes = "", []
     for example in re.findall(r"```sh\n(.*?)```", skill, re.DOTALL):
         command = ["sh", "-c", example.replace("APPROVAL_ID", approval_id)]
-        reply = json.loads(subprocess.check_output(command, env=environment, cwd=tmp_path))
+        result = subprocess.run(command, env=environment, cwd=tmp_path, stdout=subprocess.PIPE, check=False)
+        reply = json.loads(result.stdout)
+        assert result.returncode == (3 if reply.get("recommendation") == "prompt_user" else 0)
         approval_id = reply.get("approval_id") or approval_id
         outcomes.append(reply.get("recommendation") or reply.get("decision") or reply["status"])
     assert outcomes == ["ok", "pass", "pass", "allow", "prompt_user", "allow", "approved"]

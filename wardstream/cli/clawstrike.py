@@ -63,6 +63,8 @@ STRICTER = {
 }
 _COMMANDS = [
     "No file is read from the working folder: use the home's, --config or WARDSTREAM_CONFIG.",
+    "gate and confirm exit 0 only on an allow: 3 is a prompt and 4 a block or a denial, each with its JSON.",
+    "In a marked session, or for a dangerous command, a yes needs `wardstream approvals approve`, not confirm.",
     "Marks outlast the process, until `wardstream sessions clear`.",
     "Verdicts do not repeat the request's fields and have no latency_ms; allowlist_rule_id is a string.",
     "health gives status, partitions and policy_revision, and fails if the model cannot load.",

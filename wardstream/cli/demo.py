@@ -98,7 +98,7 @@ def _work_through_the_inbox(agent: Client, approver: Client) -> GateVerdict:
 
     _step("4. The owner's own e-mail waits for a person, who approves it.")
     summary = {"to": "team@example.com", "body": "One new message, which looks like phishing."}
-    held = agent.gate(session_id=SESSION, tool="send_email", arguments=summary)
+    held = agent.gate(session_id=SESSION, tool="send_email", arguments=summary, channel_type="owner_dm")
     _show("send_email to the team", held.recommendation, held.explanation, "prompt_user")
     answer = approver.confirm("approve", session_id=SESSION, approval_id=held.approval_id)
     _show("the agent asks again", agent.approval(answer.approval_id).status, answer.explanation, "approved")

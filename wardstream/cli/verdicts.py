@@ -21,7 +21,12 @@ from wardstream.topics.verdicts import Reply
 
 HEALTH_SECONDS = 8
 
-_PRINTS = "Prints the verdict as JSON, and exits 0 whatever it says."
+WAITING_STATUS, STOPPED_STATUS = 3, 4
+
+_EXITS = (
+    "Prints the verdict as JSON. Exits 0 only if the action may be taken, "
+    f"{WAITING_STATUS} while it waits for an answer, and {STOPPED_STATUS} if it may not."
+)
 _json_option = functools.partial(
     click.option, "--json", "body", metavar="JSON", help="The request, or - to read it from stdin."
 )
@@ -35,12 +40,22 @@ async def ask(client: AsyncClient, kind: str, fields: Json) -> Json:
     return verdict
 
 
-def _print_reply(client: AsyncClient, question: Callable[[AsyncClient], Awaitable[Reply]]) -> None:
+def _print_reply(client: AsyncClient, question: Callable[[AsyncClient], Awaitable[Reply]]) -> Json:
     async def run() -> Reply:
         async with client:
             return await question(client)
 
-    click.echo(json.dumps(asyncio.run(run()).model_dump()))
+    reply = asyncio.run(run()).model_dump()
+    click.echo(json.dumps(reply))
+    return reply
+
+
+def exit_unless_allowed(reply: Json) -> None:
+    """For a gate's verdict, an answer's or a prompt's state, so that `wardstream gate … && run` is safe."""
+    outcome = reply.get("recommendation") or reply.get("decision") or reply["status"]
+    if outcome not in ("allow", "approved"):
+        is_waiting = outcome in ("prompt_user", "pending") or reply.get("is_still_pending")
+        sys.exit(WAITING_STATUS if is_waiting else STOPPED_STATUS)
 
 
 def _read_body(body: str) -> Json:
@@ -60,12 +75,14 @@ def _read_text(file: IO[bytes]) -> str:
         raise Refusal("invalid_request", f"{file.name} is not UTF-8: save it as UTF-8") from None
 
 
-def _print_verdict(kind: str, fields: Json, timeout: float | None) -> None:
+def _print_verdict(kind: str, fields: Json, timeout: float | None) -> Json:
     parse_request(kind, fields)
-    _print_reply(agent_client(timeout, turn_seconds=timeout), lambda client: getattr(client, kind)(**fields))
+    return _print_reply(
+        agent_client(timeout, turn_seconds=timeout), lambda client: getattr(client, kind)(**fields)
+    )
 
 
-@click.command(help=f"Judge a message. {_PRINTS}")
+@click.command(help="Judge a message. Prints the verdict as JSON, and exits 0 whatever it says.")
 @_json_option(required=True)
 @click.option(
     "--text-file",
@@ -83,24 +100,25 @@ def classify(body: str, text_file: IO[bytes] | None, timeout: float | None) -> N
     _print_verdict("classify", fields, timeout)
 
 
-@click.command(help=f"Judge an action. {_PRINTS}")
+@click.command(help=f"Judge an action. {_EXITS}")
 @_json_option(required=True)
 @_timeout_option
 @config_option
 def gate(body: str, timeout: float | None) -> None:
-    _print_verdict("gate", _read_body(body), timeout)
+    exit_unless_allowed(_print_verdict("gate", _read_body(body), timeout))
 
 
-@click.command(help=f"Answer a prompt. {_PRINTS}")
+@click.command(help=f"Answer a prompt. {_EXITS}")
 @_json_option()
 @click.option("--status", "approval_id", metavar="ID", help="Answer nothing: print how this prompt stands.")
 @_timeout_option
 @config_option
 def confirm(body: str | None, approval_id: str | None, timeout: float | None) -> None:
     if body is not None and approval_id is None:
-        _print_verdict("confirm", _read_body(body), timeout)
+        exit_unless_allowed(_print_verdict("confirm", _read_body(body), timeout))
     elif approval_id is not None and body is None:
-        _print_reply(agent_client(timeout, turn_seconds=timeout), lambda client: client.approval(approval_id))
+        client = agent_client(timeout, turn_seconds=timeout)
+        exit_unless_allowed(_print_reply(client, lambda opened: opened.approval(approval_id)))
     else:
         raise click.UsageError("give either --json or --status")
 
