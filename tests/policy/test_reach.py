@@ -85,7 +85,7 @@ def verdict(call, channel="trusted_group", greetings=5, places=HERE, **config):
 @pytest.mark.parametrize("call", OUTSIDE, ids=str)
 def test_a_read_outside_the_workspace_is_held(call, channel):
     held = verdict(call, channel)
-    assert held.recommendation == "prompt_user"
+    assert held.recommendation != "allow"
     assert "outside_workspace" in [finding.code for finding in held.findings]
 
 

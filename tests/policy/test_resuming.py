@@ -99,6 +99,13 @@ def test_the_result_that_ends_an_approval_records_neither_the_asker_nor_the_rece
     assert not any(word in repr(core.outcome) for word in ("zebra", "new@example.net"))
 
 
+def test_an_approval_from_a_clock_that_ran_ahead_resumes_nothing(core):
+    core.now_us = 10**13
+    core.approve(core.gate(**CALL))
+    core.now_us = 0
+    assert core.gate(**CALL).recommendation == "prompt_user"
+
+
 def test_erasure_ends_an_approval(core):
     core.approve(core.gate(**CALL))
     forget_before(core.tables, 10**12)

@@ -36,7 +36,7 @@ def decide_action(
     origins, addition = session_origins(request.agent_id, request.session_id, tables, moment)
     session = tables.session(request.agent_id, request.session_id)
     sender = identify(request, tables, policy)
-    earlier = earlier_prompt(request, call, sender, tables, moment.now_us)
+    earlier = earlier_prompt(request, call, sender, tables, policy, moment.now_us)
     case = Case(request, call, sender, session, origins, tables, policy, moment, earlier and earlier.hold)
     findings = case.findings()
     ruling = rule_on(case, findings)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wardstream.policy.calls import Call
+from wardstream.policy.document import Policy
 from wardstream.policy.findings import Case
 from wardstream.policy.holds import changes_since, not_among
 from wardstream.policy.ruling import Ruling
@@ -35,7 +36,7 @@ def call_key(call: Call, sender: Sender) -> str | None:
 
 
 def earlier_prompt(
-    request: GateRequest, call: Call, sender: Sender, tables: Tables, now_us: int
+    request: GateRequest, call: Call, sender: Sender, tables: Tables, policy: Policy, now_us: int
 ) -> Earlier | None:
     ids = tables.prompts_of_call(request.agent_id, request.session_id, request.call_id)
     if not ids or (approval_id := ids.get(call_key(call, sender) or "")) is None:
@@ -44,7 +45,10 @@ def earlier_prompt(
     still_counts = {
         # A host that asks by itself has no use for a prompt that waits here.
         "pending": now_us < approval.expires_us and request.approval == "service",
-        "approved": now_us < approval.resumable_until_us,
+        # One that was given under a clock that ran ahead has more time left than any should.
+        "approved": 0
+        < approval.resumable_until_us - now_us
+        <= round(policy.action_gating.approval_ttl_seconds * 1e6),
         "denied": True,
     }
     return Earlier(approval_id, approval) if still_counts.get(approval.status) else None
