@@ -4,8 +4,10 @@ from devtools.dashboards import terms as t
 from devtools.dashboards.panels import AGENT, dashboard, series, stats, table
 
 _WAITING = f"""
-    {t.IN_VIEW} AND {t.ACTION} AND decision = 'prompt_user' AND approval_id != '' AND approval_id NOT IN (
-    SELECT approval_id FROM {t.RECORDS} WHERE time >= $__fromTime AND kind IN ('action_confirm', 'approval_expiry'))
+    {t.IN_VIEW} AND {t.ACTION} AND decision = 'prompt_user' AND NOT has(reasons, 'same_call')
+    AND approval_id != '' AND approval_id NOT IN (
+    SELECT approval_id FROM {t.RECORDS} WHERE time >= $__fromTime AND kind IN ('action_confirm', 'approval_expiry')
+    AND decision != 'prompt_user')
 """
 
 PANELS = [

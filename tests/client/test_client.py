@@ -107,3 +107,16 @@ def test_the_sdk_imports_no_model_faust_or_clickhouse():
     ).stdout.split()
     assert "wardstream.client" in loaded
     assert not {"faust", "onnxruntime", "clickhouse_connect", "chdb", "numpy", "fastapi"} & set(loaded)
+
+
+async def test_a_wait_for_an_approval_outlasts_an_outage_that_is_longer_than_the_timeout():
+    state = {"approval_id": "a", "agent_id": "x", "session_id": "s", "expires_at": 2**40}
+    replies = [state | {"status": "pending"}, None, state | {"status": "approved"}]
+
+    class Restarting:
+        async def approval(self, *_):
+            if (reply := replies.pop(0)) is None:
+                raise NoVerdict("nothing is listening")
+            return reply
+
+    assert (await AsyncClient(transport=Restarting()).approval("a", wait=600)).status == "approved"

@@ -38,7 +38,10 @@ def made(tmp_path_factory):
             await stack.export(folder / "early")
             first_key = stack.key
             verdicts = [
-                await stack.gate(session_id=f"s{n % 3}", action_description="\ud800 \0") for n in range(11)
+                await stack.gate(
+                    session_id=f"s{n % 3}", channel_type="owner_dm", action_description="\ud800 \0"
+                )
+                for n in range(11)
             ]
             await stack.gate(session_id="lone \ud800")
             signer = KeyFile(stack.home).rotate().key

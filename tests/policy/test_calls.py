@@ -181,3 +181,9 @@ def test_any_arguments_and_any_result_get_a_verdict(tool, arguments, folder):
     for text in (json.dumps(arguments), str(arguments), folder):
         assert core.result(text, tool=tool).decision == "pass"
     assert core.gate(tool, arguments, workspace=folder).explanation
+
+
+def test_any_fetching_tool_is_kept_from_the_services_port():
+    core = Core(tools={"get_page": {"action_type": "web_browse", "destinations": "url"}})
+    risks = [core.gate("get_page", {"url": f"http://localhost:{port}/"}).risk_level for port in (8019, 3000)]
+    assert risks == ["critical", "medium"]

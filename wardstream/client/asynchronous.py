@@ -1,5 +1,6 @@
 """The client for asyncio."""
 
+import asyncio
 import time
 import uuid
 from collections import OrderedDict
@@ -193,11 +194,18 @@ class AsyncClient:
     async def approval(self, approval_id: str, *, wait: float = 0) -> ApprovalState:
         """How a prompt stands, after waiting up to `wait` seconds for it to be answered or to expire."""
         deadline = time.monotonic() + wait
+        state: ApprovalState | None = None
         while True:
             left = min(max(deadline - time.monotonic(), 0), LONGEST_WAIT_SECONDS)
-            state = _checked(
-                ApprovalState, await self._transport.approval(approval_id, left, self._seconds())
-            )
+            try:
+                reply = await self._transport.approval(approval_id, left, self._seconds())
+            except NoVerdict:
+                # A prompt outlasts a restart, however slow, until it expires.
+                if state is None or time.monotonic() >= deadline or time.time() >= state.expires_at:
+                    raise
+                await asyncio.sleep(1)
+                continue
+            state = _checked(ApprovalState, reply)
             if state.approval_id != approval_id:
                 raise NoVerdict("the answer is about another approval")
             if state.status != "pending" or time.monotonic() >= deadline:

@@ -15,9 +15,12 @@ from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of
 from wardstream.policy.secrets import find_secrets
 from wardstream.policy.shell import Assessment, Places, ShellAnalyser
+from wardstream.policy.shell.checks import CALLS_SERVICE
 from wardstream.topics.encoding import json_digest
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.requests import GateRequest
+
+_URL = re.compile(r"\s*(?:https?|wss?):", re.IGNORECASE)
 
 UNKNOWN_ACTION = "unknown"
 PATHS_A_CALL = 256
@@ -194,6 +197,12 @@ def _assessments(
         yield from _commands(
             [leaf for leaf in leaves if pattern_picking(leaf, [profile.shell])], places, analyser
         )
+    # Any tool that fetches a URL can reach the service's own port.
+    urls = (
+        leaf.text for leaf in leaves if pattern_picking(leaf, profile.destinations) and _URL.match(leaf.text)
+    )
+    fetches = (analyser.path(url, "read", places) for url in islice(urls, PATHS_A_CALL))
+    yield from (one for one in fetches if one == CALLS_SERVICE)
     accesses: dict[Literal["read", "write", "delete"], list[str]] = {
         "read": profile.reads,
         "write": profile.writes,

@@ -45,7 +45,8 @@ def _recommendation(note: AdmissionNote | None) -> Recommendation:
 def admission_findings(note: AdmissionNote | None) -> list[Finding]:
     if note is None or (outcome := _recommendation(note)) == "allow":
         return []
-    return [Finding(code="component_blocked", outcome=outcome, rule_id=rule) for rule in note.rules]
+    code = "component_blocked" if note.blocked else "component_undecided"
+    return [Finding(code=code, outcome=outcome, rule_id=rule) for rule in note.rules]
 
 
 def admission_cause(note: AdmissionNote) -> str:

@@ -162,7 +162,7 @@ class Case:
         return concerns
 
     def cause_of(self, finding: Finding) -> str:
-        if finding.code == "component_blocked" and self.admission is not None:
+        if finding.code.startswith("component_") and self.admission is not None:
             return admission_cause(self.admission)
         argument = f"the argument `{finding.argument}`" if finding.argument else "an argument"
         if finding.code.startswith("untrusted_") and any(

@@ -25,7 +25,7 @@ from wardstream.topics.requests import UNSTATED, GateRequest
 from wardstream.topics.verdicts import ChangedGround, Finding
 
 BLOCKED = "blocked"
-_JUDGED_AFRESH = ("argument_rule", "rate_limit", "component_blocked")
+_JUDGED_AFRESH = ("argument_rule", "rate_limit", "component_blocked", "component_undecided")
 _CANNOT_TELL = ChangedGround(
     code=BLOCKED,
     text="what it was judged by has changed, and its record holds too little to judge it again",

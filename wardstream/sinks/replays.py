@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from wardstream.errors import WardstreamError
-from wardstream.ledger.records import MalformedRecord, Record
+from wardstream.ledger.records import MalformedRecord, Record, shown_time
 from wardstream.policy.document import Policy
 from wardstream.policy.replay import Replay
 from wardstream.sinks.clickhouse import Archive
@@ -36,9 +36,9 @@ def replay_archive(archive: Archive, candidate: Policy, since: datetime | None) 
                     f"a record is damaged ({error}): `wardstream verify` names it"
                 ) from None
             if record.is_erased:
-                if replay.skip_erased(header) and header["time_us"] >= since_us:
+                if replay.skip_erased(header) and shown_time(header) >= since_us:
                     not_replayed["its content is erased"] += 1
-            elif header["time_us"] < since_us:
+            elif shown_time(header) < since_us:
                 replay.follow(header, content)
             elif result := replay.redo(header, content):
                 statuses[result.status] += 1
@@ -57,7 +57,7 @@ def replay_archive(archive: Archive, candidate: Policy, since: datetime | None) 
 
 def _subject(header: Json, content: Json) -> Json:
     return {
-        "time": iso_time(header["time_us"]),
+        "time": iso_time(shown_time(header)),
         **{name: header[name] for name in ("kind", "event_id", "agent_id", "session_id")},
         "subject": header.get("tool")
         or content.get("action_type")

@@ -4,7 +4,7 @@ import hashlib
 import re
 from typing import NamedTuple
 
-from wardstream.ledger.records import MalformedRecord, Record
+from wardstream.ledger.records import MalformedRecord, Record, shown_time
 from wardstream.policy.resuming import SAME_CALL
 from wardstream.policy.secrets import find_secrets
 from wardstream.sinks.queries import iso_time
@@ -41,7 +41,7 @@ def alert_of(record: Record) -> Alert | None:
     kind = alert_type(record.header)
     if kind is None:
         return None
-    return _alert(f"msg_{record.hash[:32]}", kind, record.header["time_us"], _data(record))
+    return _alert(f"msg_{record.hash[:32]}", kind, shown_time(record.header), _data(record))
 
 
 def trial_alert(unique: str, time_us: int) -> Alert:
