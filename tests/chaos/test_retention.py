@@ -22,4 +22,4 @@ async def test_a_repeat_whose_record_is_gone_gets_no_second_verdict_and_stops_no
 
         repeat, verdict = await Decider(log, snapshot_every=1000).handle([marking, action()])
     assert repeat is None
-    assert (verdict["recommendation"], verdict["record"]["seq"]) == ("block", 4)
+    assert (verdict["recommendation"], verdict["record"]["seq"]) == ("block", 5)

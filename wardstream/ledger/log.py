@@ -111,14 +111,15 @@ async def record_at(log: DecisionLog, offset: int) -> Record:
     raise Damaged(f"chain {log.chain} has no valid record at offset {offset}")
 
 
-async def log_id_of(log: DecisionLog) -> str | None:
-    """None for a log that has no records."""
-    start, end = await log.bounds()
-    # From the end if it can be, since the start may be trimmed meanwhile.
-    for first in (max(start, end - 1), max(start, end - 1024), start):
-        async for entries in log.read(first, end):
-            for record in filter(None, (placed_record(*entry) for entry in entries)):
-                return record.head.log_id
+async def log_id_of(*chains: DecisionLog) -> str | None:
+    """None where none of them has a record."""
+    for log in chains:
+        start, end = await log.bounds()
+        # From the end if it can be, since the start may be trimmed meanwhile.
+        for first in (max(start, end - 1), max(start, end - 1024), start):
+            async for entries in log.read(first, end):
+                for record in filter(None, (placed_record(*entry) for entry in entries)):
+                    return record.head.log_id
     return None
 
 

@@ -82,7 +82,7 @@ async def check_history(
     is_thorough: bool,
 ) -> str | None:
     """The log's id; None where `logs` are empty or absent, and this home has never had any."""
-    log_id, binding = await log_id_of(logs[0]) if logs else None, read_binding(home)
+    log_id, binding = await log_id_of(*logs), read_binding(home)
     archived: Sequence[ChainEnd] = ()
     if archive is not None and (is_thorough or (log_id is None and binding is None)):
         archived = await _archived_if_reachable(

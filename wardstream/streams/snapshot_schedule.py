@@ -49,7 +49,7 @@ class SnapshotSchedule:
         is_due = (
             self._is_spare_wanted
             # Less the record of the last one's hash.
-            or partition.head.seq - self._taken_seq - 1 >= self._every
+            or partition.head.seq - self._taken_seq - (self._taken_seq > 0) >= self._every
             or abs(partition.clock.last_us - self._taken_us) >= SNAPSHOT_AFTER_US
             or self._bytes_since >= SNAPSHOT_AFTER_BYTES
         )

@@ -50,7 +50,7 @@ async def create_topics(settings: KafkaSettings, document: Json, revision: int |
                     1
                 ] == 0:
                     await _send_first_policy(cluster, log.chain, document, revision or 1)
-            return Creation(created, is_new_log, await log_id_of(logs_of(cluster)[0]) or "")
+            return Creation(created, is_new_log, await log_id_of(*logs_of(cluster)) or "")
 
 
 async def has_log_topic(settings: KafkaSettings) -> bool:

@@ -109,10 +109,15 @@ class Layout:
         chains = self._cluster.partitions
         for name, topic in self._names.items():
             if wrong_count(topic, count := len(described[name]), chains):
+                way_back = "add the missing ones"
+                if topic not in HISTORY_TOPICS:
+                    way_back = (
+                        f"with kafka.partitions at {chains}, delete each of messages, actions, scored and control "
+                        "that has another count"
+                    )
                 yield (
                     f"{name!r} has {count} partitions, but the decision log has {chains} chains, a count that is "
-                    f"fixed for good: with kafka.partitions at {chains}, delete each of messages, actions, scored and "
-                    "control that has another count, and run `wardstream topics create`"
+                    f"fixed for good: {way_back}, and run `wardstream topics create`"
                 )
                 return
 
