@@ -74,7 +74,7 @@ class HomeTransport:
         self._turn_seconds, self._hold_seconds = turn_seconds, hold_seconds
         self._one_at_a_time = asyncio.Lock()
         self._turn = AsyncExitStack()
-        self._turn_ends = 0.0
+        self._turn_ends = self._served_until = 0.0
         self._stages: OneShot | None = None
 
     async def ask(self, kind: str, fields: Json, seconds: float) -> Json:
@@ -94,6 +94,9 @@ class HomeTransport:
         await self._service.aclose()
 
     async def _call(self, work: Callable[[Transport], Awaitable[Json]], *, needs_model: bool) -> Json:
+        # Seeing that a service holds the home takes a fifth of a second, which a long file cannot pay for each line.
+        if time.monotonic() < self._served_until:
+            return await work(self._service)
         async with self._one_at_a_time:
             try:
                 if stages := self._stages or await self._begin_turn(needs_model):
@@ -101,6 +104,7 @@ class HomeTransport:
             finally:
                 if self._stages is None or time.monotonic() >= self._turn_ends:
                     await self._end_turn()
+        self._served_until = time.monotonic() + self._hold_seconds
         return await work(self._service)
 
     async def _begin_turn(self, needs_model: bool) -> "OneShot | None":
