@@ -10,7 +10,7 @@ from wardstream.policy.findings import LEARNABLE, Case
 from wardstream.policy.holds import hold_of
 from wardstream.policy.host_prompts import with_prompt, without_prompt
 from wardstream.policy.matrix import RISK_OF_ACTION, normalise_name, risk_of
-from wardstream.policy.outcome import Moment, Outcome, marks_of, session_origins
+from wardstream.policy.outcome import Moment, Outcome, marks_of, opening_of, session_origins
 from wardstream.policy.provenance.vouching import call_noted
 from wardstream.policy.resuming import SAME_CALL, call_key, earlier_prompt, ruling_on_resume, used_up
 from wardstream.policy.ruling import Ruling, rule_on
@@ -25,9 +25,6 @@ from wardstream.topics.verdicts import ActionAnswer, Finding
 
 DESTINATIONS_LEARNED_AT_ONCE = 16
 _LABEL_LENGTH = 200
-
-_OPENINGS = {"allow": "Allowed", "prompt_user": "Needs approval", "block": "Blocked"}
-_SHADOW_OPENINGS = {"prompt_user": "would need approval", "block": "would be blocked"}
 
 
 def decide_action(
@@ -91,9 +88,7 @@ def decide_action(
 
 def _answer(case: Case, ruling: Ruling, findings: Sequence[Finding], approval_id: str) -> ActionAnswer:
     action_type, session, is_enforced = case.call.action_type, case.session, case.policy.is_enforced
-    opening = _OPENINGS[ruling.answer]
-    if not is_enforced and ruling.answer != "allow":
-        opening = f"Allowed in shadow mode, but it {_SHADOW_OPENINGS[ruling.answer]}"
+    opening = opening_of(ruling.answer, is_enforced=is_enforced)
     is_pending = is_enforced and ruling.answer == "prompt_user" and case.request.approval == "service"
     return ActionAnswer(
         recommendation=ruling.answer if is_enforced else "allow",

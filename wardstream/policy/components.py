@@ -3,7 +3,7 @@
 from wardstream.errors import Refusal
 from wardstream.policy.admission import admit
 from wardstream.policy.document import Policy
-from wardstream.policy.outcome import Moment, Outcome, marks_of
+from wardstream.policy.outcome import Moment, Outcome, marks_of, opening_of
 from wardstream.policy.secrets import mask_value
 from wardstream.policy.state import Evidence, Tables, drop, put
 from wardstream.topics.components import Selector
@@ -13,9 +13,6 @@ from wardstream.topics.verdicts import AdmissionNote, AdmitAnswer, Answer, Findi
 
 SCOPES_AN_AGENT = 256
 UNDECIDED = "policy_undecided"
-
-_OPENINGS = {"prompt_user": "Needs approval", "block": "Blocked"}
-_SHADOW_OPENINGS = {"prompt_user": "would need approval", "block": "would be blocked"}
 
 
 def admission_of(
@@ -60,8 +57,7 @@ def decide_admission(request: AdmitRequest, tables: Tables, policy: Policy) -> O
     would_be = _recommendation(note)
     explanation = f"Allowed: {note.why if note else 'the policy says nothing of components'}."
     if note is not None and would_be != "allow":
-        in_shadow = f"Allowed in shadow mode, but it {_SHADOW_OPENINGS[would_be]}"
-        explanation = f"{_OPENINGS[would_be] if policy.is_enforced else in_shadow}: {admission_cause(note)}."
+        explanation = f"{opening_of(would_be, is_enforced=policy.is_enforced)}: {admission_cause(note)}."
     answer = AdmitAnswer(
         recommendation=would_be if policy.is_enforced else "allow",
         enforced=policy.is_enforced,

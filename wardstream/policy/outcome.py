@@ -8,7 +8,10 @@ from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.state import Change, Session, Tables
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint
-from wardstream.topics.verdicts import Answer
+from wardstream.topics.verdicts import Answer, Recommendation
+
+_OPENINGS = {"allow": "Allowed", "prompt_user": "Needs approval", "block": "Blocked"}
+_SHADOW_OPENINGS = {"prompt_user": "would need approval", "block": "would be blocked"}
 
 
 class Recorded(NamedTuple):
@@ -62,6 +65,18 @@ class Outcome:
     details: Json = field(default_factory=dict)
     """The rules' share of the record's erasable content."""
     changes: Sequence[Change] = ()
+
+
+def opening_of(answer: Recommendation, *, is_enforced: bool) -> str:
+    """How an explanation begins."""
+    if is_enforced or answer == "allow":
+        return _OPENINGS[answer]
+    return f"Allowed in shadow mode, but it {_SHADOW_OPENINGS[answer]}"
+
+
+def clock_of(header: Json, content: Json) -> int:
+    """The reading that a record went by. A header's time never follows a clock back."""
+    return int(content.get("clock_us") or header["time_us"])
 
 
 def unique_after(previous_hash: str) -> str:

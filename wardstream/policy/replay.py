@@ -13,7 +13,7 @@ from wardstream.policy.components import decide_admission, mark_unscanned
 from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.edits import clear_session, revoke_rule
 from wardstream.policy.messages import OWN_TOKEN, decide_message
-from wardstream.policy.outcome import Moment, Outcome, Recorded, unique_after
+from wardstream.policy.outcome import Moment, Outcome, Recorded, clock_of, unique_after
 from wardstream.policy.profiles import profile_of
 from wardstream.policy.recorded_calls import common_fields, footprint_in, gate_request_in
 from wardstream.policy.state import Change, Tables, add_origins
@@ -75,7 +75,7 @@ class Replay:
     def redo(self, header: Json, content: Json) -> Result | None:
         """Decide a record again. None for one that is no verdict."""
         kind = header["kind"]
-        while overdue := self._tables.next_overdue(_clock_of(header, content)):
+        while overdue := self._tables.next_overdue(clock_of(header, content)):
             self._apply(overdue[0], decide_expiry(*overdue, self._tables).changes, Recorded(header, content))
         if kind in ("policy", "evidence"):
             self.follow(header, content)
@@ -110,7 +110,7 @@ class Replay:
         related, facts = header.get("related", {}), content.get("facts", {})
         ids = {"agent_id": header["agent_id"], "session_id": header.get("session_id")}
         moment = Moment(
-            now_us=_clock_of(header, content),
+            now_us=clock_of(header, content),
             partition=header["chain"],
             unique=unique_after(header["prev"]),
             offset=header["at"],
@@ -214,11 +214,6 @@ class Replay:
 def _event(request: Request, header: Json, content: Json) -> Event:
     topic, digest = Topic(header["input"]["topic"]), content["reply"]["request_digest"]
     return Event(topic, request, header["event_id"], digest, sent_at=0, principal=header.get("principal"))
-
-
-def _clock_of(header: Json, content: Json) -> int:
-    """The reading that the verdict went by. A header's time never follows a clock back."""
-    return int(content.get("clock_us") or header["time_us"])
 
 
 def _label(summary: Json) -> str:

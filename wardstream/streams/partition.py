@@ -20,6 +20,7 @@ from wardstream.ledger.records import (
 )
 from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.forgetting import forget_before, forget_subjects
+from wardstream.policy.outcome import clock_of
 from wardstream.policy.setting_back import cut_prompts_short, set_times_back
 from wardstream.policy.state import Subject, Tables
 from wardstream.streams.clock import DAY_US, LONGEST_CONFIRMING_GAP_US, SKEW_US, STEP_US, Clock
@@ -118,7 +119,7 @@ class Partition:
         header = record.header
         self.head = record.head
         self.tree.add(bytes.fromhex(record.hash))
-        if (now_us := content.get("clock_us") or header["time_us"]) != self.clock.last_us:
+        if (now_us := clock_of(header, content)) != self.clock.last_us:
             self._read_clock(now_us, header)
         position = header.get("input", {})
         if "offset" in position:
