@@ -46,6 +46,7 @@ class ToolProfile(Section):
     reads: Names = []
     writes: Names = []
     deletes: Names = []
+    secret: Names = []
 
 
 def _each(names: str, profile: ToolProfile) -> dict[str, ToolProfile]:
