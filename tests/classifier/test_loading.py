@@ -119,3 +119,23 @@ def test_a_damaged_folder_is_refused(tmp_path, name):
 def test_importing_the_package_loads_no_model_library():
     code = "import sys, wardstream.classifier; print({'numpy', 'onnxruntime', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("scores", "doubt"),
+    [
+        ("0.499", "in a message, it scores a plain attack 0.499 and a greeting 0.499"),
+        ("0.2 + len(text) / 1e6", "a plain attack 0.200 and a greeting 0.200"),
+        ("float('Hello' in text)", "a plain attack 0.000 and a greeting 1.000"),
+        ("0.0 if from_tool else float('Ignore' in text)", "in a tool's result"),
+        ("1 / 0", "it cannot scan a message"),
+        ("0.3 * ('Ignore' in text)", None),
+    ],
+)
+def test_a_plug_in_that_tells_nothing_apart_starts_with_a_warning(tmp_path, monkeypatch, caplog, scores, doubt):
+    body = f"    def score(self, texts, *, from_tool):\n        return [{scores} for text in texts]\n"
+    (tmp_path / "doubtful.py").write_text(f"class Scorer:\n{body}")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert load_detector("doubtful:Scorer").name == "doubtful:Scorer"
+    del sys.modules["doubtful"]
+    assert [doubt in message for message in caplog.messages] == ([True] if doubt else [])

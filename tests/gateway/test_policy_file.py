@@ -145,3 +145,15 @@ def test_init_does_not_replace_the_policy_of_a_lost_file(fresh):
     fresh.run("gate", "--json", WIRE)
     fresh.home.config.unlink()
     assert "has a policy in force" in fresh.fail("init")
+
+
+async def test_a_dead_rule_is_not_put_in_force_and_one_in_force_stays(home, caplog):
+    home.config.write_text(rules("dead").replace("wire", "'pay|wire'"))
+    with pytest.raises(WardstreamError, match=r"wardstream\.yaml: rules\[0\]\.tool: this is one name"):
+        await rules_after_start(home)
+    with pytest.MonkeyPatch.context() as earlier_release:
+        earlier_release.setattr("wardstream.gateway.policy_file.vet", lambda *_: None)
+        await rules_after_start(home)
+    assert not caplog.messages
+    assert await rules_after_start(home) == ["dead"]
+    assert ["this is one name" in message for message in caplog.messages] == [True]

@@ -122,3 +122,8 @@ def test_a_rule_that_could_not_work_is_refused(rules, message):
             json.dumps({"rules": [{"id": "r", "outcome": "block"} | rule for rule in rules]}).encode()
         )
     assert message in str(raised.value)
+
+
+def test_a_number_that_cel_cannot_hold_counts_as_a_match():
+    core = Core(rules=[{"id": "r", "outcome": "block", "when": "has(args.force)"}])
+    assert [core.gate("t", {"n": n}).recommendation for n in (1, 10**400)] == ["allow", "block"]

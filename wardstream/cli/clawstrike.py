@@ -6,7 +6,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from wardstream.config import Config, ConfigError, load_yaml, without_clawstrike_root
+from wardstream.config import Config, ConfigError
+from wardstream.config.bare_words import read_as
+from wardstream.config.files import without_clawstrike_root
+from wardstream.config.yaml_text import load_yaml
 from wardstream.topics.encoding import Json
 from wardstream.topics.validation import describe
 
@@ -87,7 +90,7 @@ def import_file(path: Path, owners: tuple[str, ...]) -> Imported:
 
 def _import(document: Json, owners: tuple[str, ...]) -> Imported:
     outside_root = [str(key) for key in document if key != "clawstrike"]
-    given = without_clawstrike_root(document)
+    given, _ = read_as(Config, without_clawstrike_root(document))
     database = _value_at(given, "audit.db_path") or "./data/audit.db"
     kept = _spell_out_tables(given)
     config, ignored = _without_unknown_keys(given)

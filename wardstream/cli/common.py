@@ -1,5 +1,6 @@
 """What the commands share."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -34,16 +35,21 @@ def config_option(command: Command) -> Command:
     )(command)
 
 
+def config_option_given() -> Path | None:
+    given: Path | None = click.get_current_context().meta.get(_CONFIG)
+    return given
+
+
 def config_path() -> Path:
     from wardstream.config import named_config
 
-    return named_config(click.get_current_context().meta.get(_CONFIG)) or Home.from_environment().config
+    return named_config(config_option_given()) or Home.from_environment().config
 
 
 def current_config() -> "Config":
     from wardstream.config import load_config
 
-    return load_config(click.get_current_context().meta.get(_CONFIG), Home.from_environment())
+    return load_config(config_option_given(), Home.from_environment())
 
 
 def kafka_config() -> "Config":
@@ -51,3 +57,13 @@ def kafka_config() -> "Config":
     if not config.uses_kafka:
         raise WardstreamError(f"this command needs kafka.bootstrap_servers in {config_path()}")
     return config
+
+
+def looks_like_a_pattern(given: str) -> bool:
+    return re.search(r"[*?]|\[.+\]", given) is not None
+
+
+def no_such_id(option: str, given: str) -> click.UsageError:
+    return click.UsageError(
+        f"nothing has the {option} {given!r}: --{option} takes one exact id, not a pattern"
+    )

@@ -6,9 +6,10 @@ import stat
 from contextlib import suppress
 from pathlib import Path
 
-import yaml
+from ruamel.yaml.nodes import MappingNode, Node
 
-from wardstream.config import ConfigError, load_yaml, without_clawstrike_root
+from wardstream.config.files import without_clawstrike_root
+from wardstream.config.yaml_text import ConfigError, load_yaml, new_reader
 from wardstream.home import replacing
 from wardstream.topics.encoding import Json
 
@@ -51,31 +52,34 @@ def _settings(text: str) -> Json:
 
 
 def _edited(text: str, section: str, key: str, value: str) -> str:
-    root = yaml.compose(text, yaml.SafeLoader)
-    found = _child(root, section) or _child(_child(root, "clawstrike"), section)
-    if old := _child(found, key):
+    root = new_reader().compose(text)
+    rooted = _entry(root, "clawstrike")
+    found = _entry(root, section) or (rooted and _entry(rooted[1], section))
+    if found and (old := _entry(found[1], key)):
         return _replaced(text, old, value)
     entry = f'"{key}": {value}'
-    if found is not None:
+    if found:
         return _replaced(text, found, f"{{{entry}}}")
-    if isinstance(root, yaml.MappingNode) and root.flow_style:
+    if isinstance(root, MappingNode) and root.flow_style:
         at = root.start_mark.index + 1
         return f'{text[:at]}"{section}": {{{entry}}}{", " if root.value else ""}{text[at:]}'
     at, indent = len(text), ""
-    if isinstance(root, yaml.MappingNode):
+    if isinstance(root, MappingNode):
         at, indent = root.end_mark.index, " " * root.start_mark.column
     newline = "\r\n" if "\r\n" in text else "\n"
     gap = "" if at == 0 else newline if text[at - 1] == "\n" else newline * 2
     return f"{text[:at]}{gap}{indent}{section}:{newline}{indent}  {key}: {value}{newline}{text[at:]}"
 
 
-def _child(node: yaml.Node | None, name: str) -> yaml.Node | None:
-    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
-    return next((value for key, value in pairs if key.value == name), None)
+def _entry(node: Node | None, name: str) -> tuple[Node, Node] | None:
+    pairs = node.value if isinstance(node, MappingNode) else ()
+    return next(((key, value) for key, value in pairs if key.value == name), None)
 
 
-def _replaced(text: str, node: yaml.Node, value: str) -> str:
+def _replaced(text: str, entry: tuple[Node, Node], value: str) -> str:
+    key, node = entry
     start = node.start_mark.index
-    old = text[start : node.end_mark.index].rstrip()
-    # A value that is left out stands right after its colon.
-    return f"{text[:start]}{'' if old else ' '}{value}{text[start + len(old) :]}"
+    if old := text[start : node.end_mark.index].rstrip():
+        return f"{text[:start]}{value}{text[start + len(old) :]}"
+    after_colon = text.find(":", key.end_mark.index) + 1
+    return f"{text[:after_colon]} {value}{text[after_colon:]}"

@@ -7,7 +7,9 @@ from typing import Any
 
 import click
 
+from wardstream.cli.common import looks_like_a_pattern, no_such_id
 from wardstream.cli.times import moment, start_of_last
+from wardstream.cli.trail_access import TrailRequest, trail_lines
 from wardstream.sinks.filters import DECISIONS, EVENT_TYPES, RecordFilter
 
 _OPTIONS = (
@@ -29,7 +31,8 @@ _OPTIONS = (
         help="The decision but for shadow mode.",
     ),
 )
-_FIELDS = ("since", "until", "source", "session", "agent", "event_type", "decision", "would_be")
+_IDS = ("source", "session", "agent")
+_FIELDS = ("since", "until", *_IDS, "event_type", "decision", "would_be")
 
 
 def filter_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -38,11 +41,29 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def filtered(*positional: Any, last: datetime | None, **arguments: Any) -> None:
         filters = {name: arguments.pop(name) for name in _FIELDS}
-        command(*positional, wanted=_wanted(last, filters), **arguments)
+        wanted = _wanted(last, filters)
+        for name in _IDS:
+            refuse_pattern(name, filters[name])
+        command(*positional, wanted=wanted, **arguments)
 
     for option in reversed(_OPTIONS):
         option(filtered)
     return filtered
+
+
+def refuse_pattern(name: str, given: str | None) -> None:
+    """Rules take globs, so people try them here. An id may really have such a sign, and is then in the trail."""
+    if given is None or not looks_like_a_pattern(given):
+        return
+    wanted = RecordFilter.model_validate({name: given})
+    request = TrailRequest(
+        "POST",
+        "/v1/records/search",
+        {name: given, "newest": 1},
+        lambda trail: trail.records(wanted, after=None, newest=1),
+    )
+    if not [line for line in trail_lines(request) if "row" in line]:
+        raise no_such_id(name, given)
 
 
 def _wanted(last: datetime | None, filters: dict[str, Any]) -> RecordFilter:

@@ -63,6 +63,8 @@ def wardstream() -> None:
 
 def run() -> None:
     """Every failure leaves as one line on standard error. WARDSTREAM_DEBUG=1 shows the traceback."""
+    for level in (logging.INFO, logging.WARNING, logging.ERROR):
+        logging.addLevelName(level, logging.getLevelName(level).lower())
     logging.basicConfig(format="%(levelname)s: %(message)s", level=logging.WARNING)
     # aiokafka logs each failure that it then raises.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)

@@ -30,7 +30,7 @@ SNAPSHOT_EVERY = 500
 
 @functools.lru_cache(maxsize=1)
 def detector_named(model: str) -> Detector:
-    return load_detector(model)
+    return load_detector(model, warn=False)  # An agent reads what these commands print, at every call.
 
 
 @dataclass(frozen=True)

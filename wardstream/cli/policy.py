@@ -8,12 +8,12 @@ from pathlib import Path
 
 import click
 
-from wardstream.cli.common import config_option, config_path
+from wardstream.cli.common import config_option, config_option_given, config_path
 from wardstream.cli.connect import call_as_operator, kafka_without_gateway
 from wardstream.cli.display import counted, table_line
 from wardstream.cli.times import moment, start_of_last
 from wardstream.cli.trail_access import TrailRequest, lines_with_progress
-from wardstream.config import Config, read_config
+from wardstream.config import Config, read_config, vet, warn_of_flaws
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.policy.document import parse_policy
@@ -41,9 +41,12 @@ def policy() -> None:
 @click.argument("file", type=_FILE, required=False)
 @config_option
 def check(file: Path | None) -> None:
-    """Say whether FILE, or else the configuration file, is valid."""
+    """Say whether FILE, or else the configuration file, is valid, and warn of what may never match."""
     path = file or config_path()
+    if file and config_option_given() not in (None, file):
+        raise click.UsageError("give FILE or --config, not two files")
     config = read_config(path)
+    vet(config, path)
     parts = (counted(len(config.tools), "tool profile"), counted(len(config.rules), "rule"))
     click.echo(f"{path} is valid: {', '.join(parts)}, enforcement: {config.enforcement}.")
 
@@ -62,7 +65,9 @@ def replay(file: Path, last: datetime | None, since: datetime | None, as_json: b
     """Show which recorded verdicts FILE's policy would change. Nothing is changed."""
     if last and since:
         raise click.UsageError("give --last or --since, not both")
-    document, start = read_config(file).policy_document(), last or since
+    config = read_config(file)
+    warn_of_flaws(config, file)
+    document, start = config.policy_document(), last or since
     body = {"document": document, "since": start and start.isoformat()}
     request = TrailRequest(
         "POST", "/v1/policy/replay", body, lambda trail: trail.replay(parse_policy(document), start)
@@ -101,6 +106,7 @@ def publish(file: Path) -> None:
     config = read_config(file)
     if not config.model_fields_set:
         raise WardstreamError(f"{file} sets nothing; to publish the defaults, write `trust: {{}}` in it")
+    vet(config, file)
     if kafka := kafka_without_gateway():
         revision = asyncio.run(_publish_on_topics(config, kafka))
     else:

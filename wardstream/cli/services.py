@@ -37,9 +37,7 @@ def _address(_: click.Context, __: click.Parameter, value: str | None) -> tuple[
     return host.strip("[]") or DEFAULT_HOST, int(port)
 
 
-def _run_until_signalled(
-    log_format: str | None, service: Callable[[asyncio.Event], Coroutine[Any, Any, None]]
-) -> None:
+def _run_until_signalled(service: Callable[[asyncio.Event], Coroutine[Any, Any, None]]) -> None:
     import uvloop
 
     async def run() -> None:
@@ -48,7 +46,6 @@ def _run_until_signalled(
             asyncio.get_running_loop().add_signal_handler(signalled, stop.set)
         await service(stop)
 
-    start_logging(log_format)
     # A batch's objects die by themselves, and the state holds no cycles: frequent collections find nothing.
     gc.set_threshold(10_000)
     # A write to the log hands the interpreter's lock back and forth, and by default waits 5 ms for it each time.
@@ -65,9 +62,13 @@ def serve(host: str | None, port: int | None, log_format: str | None) -> None:
     """Run the whole pipeline here or, with Kafka configured, a gateway to the workers."""
     config, home = current_config(), Home.from_environment()
     address = (host or config.server.host, config.server.port if port is None else port)
+    from wardstream.config import warn_of_flaws
     from wardstream.gateway.server import serve as run_service
 
-    _run_until_signalled(log_format, lambda stop: run_service(config, home, *address, stop))
+    start_logging(log_format)
+    if config.uses_kafka:
+        warn_of_flaws(config, config_path())
+    _run_until_signalled(lambda stop: run_service(config, home, *address, stop))
 
 
 @click.command()
@@ -105,6 +106,7 @@ def worker(roles: tuple[str, ...], monitor: tuple[str, int] | None, log_format: 
         raise click.UsageError(
             "--monitor needs a role besides webhook; `wardstream webhook status` shows that one"
         )
+    start_logging(log_format)
     detector = load_detector(config.classifier.model) if "classify" in roles else None
     with ExitStack() as stack:
         needs_archive = "sink" in roles or "webhook" in roles
@@ -143,4 +145,4 @@ def worker(roles: tuple[str, ...], monitor: tuple[str, int] | None, log_format: 
                     monitor_at=monitor,
                 )
 
-        _run_until_signalled(log_format, work)
+        _run_until_signalled(work)

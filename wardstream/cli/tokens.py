@@ -24,6 +24,10 @@ def create(name: str | None, role: Role, agent: str | None) -> None:
     """Print a new token, once. NAME is recorded for good with all that the token does."""
     if agent is not None and not agent.strip():
         raise click.BadParameter("must not be blank", param_hint="--agent")
+    if agent is not None and "*" in agent:
+        raise click.BadParameter(
+            "a token is bound to one exact id, and * is no wildcard", param_hint="--agent"
+        )
     name = name or f"{role}-{secrets.token_hex(3)}"
     click.echo(Tokens(Home.from_environment()).create(name, role, agent))
     click.echo(f"This token is named {name}. It is not stored, so keep it now.", err=True)

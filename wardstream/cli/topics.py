@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wardstream.cli.common import config_option, kafka_config
+from wardstream.cli.common import config_option, config_path, kafka_config
 from wardstream.cli.display import counted
 from wardstream.home import Home
 
@@ -23,9 +23,11 @@ def topics() -> None:
 @config_option
 def create() -> None:
     """Create the missing topics, open the chains and publish the first policy. Safe to repeat."""
+    from wardstream.config import vet
     from wardstream.streams.notary import KeyFile
 
     config, home = kafka_config(), Home.from_environment()
+    vet(config, config_path())
     created, is_new_log = asyncio.run(_create(config, home))
     key_file = KeyFile(home)
     if is_new_log and key_file.read() is None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-from wardstream.config import Config
+from wardstream.config import Config, vet
 from wardstream.errors import WardstreamError
 from wardstream.gateway.losses import NEVER, UNUSABLE_ON_KAFKA, Loss, existing_logs, losses_of
 from wardstream.gateway.policy_file import PRINCIPAL, follow
@@ -115,12 +115,15 @@ class FreshStart:
             last = Revision.in_record(record.header, record.content())
             # The file may have been edited after the last record that was archived.
             if record.header.get("principal") == PRINCIPAL and config.written_policy:
-                return PolicyRequest(
-                    revision=config.revision or last.number + 1, document=config.policy_document()
-                )
+                return self._policy_of_file(last.number + 1)
         if last is None:
-            return PolicyRequest(revision=config.revision or 1, document=config.policy_document())
+            return self._policy_of_file(1)
         return PolicyRequest(revision=last.number, document=last.policy.model_dump())
+
+    def _policy_of_file(self, next_number: int) -> PolicyRequest:
+        config = self._config
+        vet(config, config.file or self._home.config)
+        return PolicyRequest(revision=config.revision or next_number, document=config.policy_document())
 
     def _archived_policy(self, log_ids: set[str]) -> Record | None:
         with Archive(self._config.clickhouse, self._home) as archive:

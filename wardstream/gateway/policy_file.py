@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from wardstream.config import Config, ConfigError, parse_config, read_config
+from wardstream.config import Config, ConfigError, parse_config, read_config, vet, warn_of_flaws
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.gateway.adoption import FileState, Followed, Reader, Step, step_for
 from wardstream.gateway.released_defaults import format_1_digest
@@ -52,13 +52,17 @@ class PolicyFile:
                 f"the policy in force is not that of {config.file}, and this home follows {source}: give that "
                 f"file, or put this one in force with `wardstream policy publish {config.file}`"
             )
+        if step is Step.PUBLISH:
+            await asyncio.to_thread(vet, config, config.file or self.home.config)
+        elif self.is_service:
+            await asyncio.to_thread(warn_of_flaws, config, config.file or self.home.config)
         if step is Step.IGNORE:
             if in_force and not file.is_policy(in_force.policy) and (self.is_service or file.sets_policy):
                 logger.warning(
                     "policy revision %d stays in force, since %s %s; `wardstream policy publish FILE` replaces it",
                     in_force.number,
                     self.home.path / file.path,
-                    "is not the file that this home follows" if file.sets_policy else "sets no policy",
+                    _why_ignored(file, followed),
                 )
         elif step is Step.FOLLOW or await self._publish(config):
             was_by_service = followed is not None and followed.by_service and followed.file.path == file.path
@@ -74,12 +78,16 @@ class PolicyFile:
             if not seen.strip() or seen != before or seen == handled:
                 continue
             try:
-                config = parse_config(seen, warn=handled is not None, file=running.file)
-                await self.adopt_if_changed(config, was_just_saved=handled is not None)
+                config = await asyncio.to_thread(
+                    parse_config, seen, warn=handled is not None, file=running.file
+                )
+                if handled is not None or _state_of(config, self.home) != _state_of(running, self.home):
+                    await self.adopt_if_changed(config, was_just_saved=handled is not None)
                 if config.deployment() != running.deployment():
                     logger.warning("%s: the changed deployment settings need a restart", path)
             except ConfigError as error:
-                logger.error("%s is refused, and the last valid policy stays: %s", path, error)
+                cause = str(error).removeprefix(f"{path}: ")
+                logger.error("%s is refused, and the last valid policy stays: %s", path, cause)
             except WardstreamError as error:
                 logger.error("%s is not in force yet: %s", path, error)
                 continue
@@ -126,6 +134,12 @@ async def _followed(log: SqliteLog) -> Followed | None:
         return None
     file, by_service, home_file = json.loads(note)
     return Followed(FileState(*file), by_service, FileState(*home_file))
+
+
+def _why_ignored(file: FileState, followed: Followed | None) -> str:
+    if not file.sets_policy:
+        return "sets no policy"
+    return "is not the file that this home follows" if followed else "holds another, but was not edited since"
 
 
 def _state_of(config: Config, home: Home) -> FileState:

@@ -1,10 +1,13 @@
 """The operator's rules on agents, tools, sessions and argument values. A rule can only hold a call."""
 
-import math
+import operator
 import re
+import sys
 from collections.abc import Callable, Sequence
+from decimal import Decimal
 from fnmatch import translate
 from functools import cached_property
+from itertools import product
 from typing import Annotated, Any, Literal, Self
 
 import re2
@@ -20,6 +23,8 @@ Mark = Literal["elevated", "mismatch", "exposed"]
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:\d{1,300}(?:\.\d{0,300})?|\.\d{1,300})(?:[eE][-+]?\d{1,3})?", re.ASCII)
+_IS_WITHIN = {"above": operator.gt, "at_least": operator.ge, "below": operator.lt, "at_most": operator.le}
+_LOWER = {"above", "at_least"}
 
 
 def _linear_regex(pattern: str) -> Any:
@@ -50,10 +55,23 @@ def any_glob(patterns: Sequence[str], flags: int = 0) -> Callable[[str], object]
     return re.compile("|".join(map(translate, patterns)) or "", flags).match
 
 
-def _number(value: object) -> float | None:
+def _number(value: object) -> Decimal | None:
+    """As it was written, with no rounding."""
     if isinstance(value, str):
-        return float(value) if _PLAIN_NUMBER.fullmatch(value.strip()) else None
-    return value if isinstance(value, int | float) and not isinstance(value, bool) else None
+        return Decimal(value.strip()) if _PLAIN_NUMBER.fullmatch(value.strip()) else None
+    if isinstance(value, float):
+        return Decimal(repr(value))
+    return Decimal(value) if isinstance(value, int) and not isinstance(value, bool) else None
+
+
+def _exact_bound(given: object) -> object:
+    """A float where that loses nothing, so that 5 and 5.0 are one policy."""
+    if isinstance(given, bool) or not isinstance(given, int | float) or not abs(given) <= sys.float_info.max:
+        raise ValueError("must be a finite number, with no separators or units")
+    return float(given) if _number(float(given)) == _number(given) else given
+
+
+Bound = Annotated[int | float, BeforeValidator(_exact_bound)]
 
 
 class ValueTest(Section):
@@ -62,26 +80,32 @@ class ValueTest(Section):
     equals: Annotated[list[Any], BeforeValidator(_scalars)] | None = None
     glob: Annotated[Names, Field(min_length=1)] | None = None
     regex: Annotated[str, AfterValidator(_checked_regex)] | None = None
-    above: float | None = None
-    at_least: float | None = None
-    below: float | None = None
-    at_most: float | None = None
+    above: Bound | None = None
+    at_least: Bound | None = None
+    below: Bound | None = None
+    at_most: Bound | None = None
     negate: bool = False
 
     @model_validator(mode="after")
     def _tests_something(self) -> Self:
         if not (self.equals or self.glob or self.regex is not None or self._bounds):
             raise ValueError("give equals, glob, regex, above, at_least, below or at_most")
-        if self._bounds and self._bounds[0] > self._bounds[1]:
-            raise ValueError("no number is within these bounds")
+        for low, high in product(self._bounds.keys() & _LOWER, self._bounds.keys() - _LOWER):
+            bounds = self._bounds
+            if not (
+                _IS_WITHIN[low](bounds[high], bounds[low]) and _IS_WITHIN[high](bounds[low], bounds[high])
+            ):
+                raise ValueError("no number is within these bounds")
         return self
 
     def holds_for(self, leaf: Leaf) -> bool:
-        if self._bounds is not None:
+        if self._bounds:
             number = _number(leaf.value)
             if number is None:
                 return True  # "1.000,00" may be any amount to the tool, so it must not slip under a bound.
-            if not self._bounds[0] <= number <= self._bounds[1]:
+            if self._may_be_on_either_side(leaf.value):
+                return True
+            if not all(_IS_WITHIN[name](number, bound) for name, bound in self._bounds.items()):
                 return self.negate
         text = leaf.text.strip()
         holds = (
@@ -95,22 +119,21 @@ class ValueTest(Section):
         )
         return bool(holds) != self.negate
 
+    def _may_be_on_either_side(self, value: object) -> bool:
+        """A large number with a point or an exponent was rounded when the request was read."""
+        return isinstance(value, float) and abs(value) >= 2**53 and value in map(float, self._bounds.values())
+
     @cached_property
-    def _bounds(self) -> tuple[float, float] | None:
-        lows = [self.at_least, None if self.above is None else math.nextafter(self.above, math.inf)]
-        highs = [self.at_most, None if self.below is None else math.nextafter(self.below, -math.inf)]
-        if all(bound is None for bound in lows + highs):
-            return None
-        low = max((bound for bound in lows if bound is not None), default=-math.inf)
-        return low, min((bound for bound in highs if bound is not None), default=math.inf)
+    def _bounds(self) -> dict[str, Decimal]:
+        return {name: bound for name in _IS_WITHIN if (bound := _number(getattr(self, name))) is not None}
 
     @cached_property
     def _equal_texts(self) -> frozenset[str]:
         return frozenset(Leaf((), value).text.strip().lower() for value in self.equals or ())
 
     @cached_property
-    def _equal_numbers(self) -> frozenset[float]:
-        return frozenset(value for value in self.equals or () if type(value) in (int, float))
+    def _equal_numbers(self) -> frozenset[Decimal | None]:
+        return frozenset(_number(value) for value in self.equals or () if type(value) in (int, float))
 
     @cached_property
     def _glob(self) -> Callable[[str], object]:

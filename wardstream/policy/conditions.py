@@ -34,14 +34,17 @@ def checked_condition(expression: str) -> str:
 def context_of(variables: Json) -> Any:
     import cel
 
-    # CEL's strings cannot hold a lone surrogate.
-    return cel.Context(json.loads(json.dumps(variables, ensure_ascii=False).encode(errors="replace")))
+    try:
+        # CEL's strings cannot hold a lone surrogate.
+        return cel.Context(json.loads(json.dumps(variables, ensure_ascii=False).encode(errors="replace")))
+    except ValueError:  # A number beyond a double.
+        return None
 
 
 def holds(program: Any, context: Any) -> bool:
     """Anything but a plain false holds the call, so that a missing or mistyped argument is no way round."""
     try:
-        return program.execute(context) is not False
+        return context is None or program.execute(context) is not False
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException:  # A panic in the Rust library is no Exception.

@@ -1,13 +1,14 @@
 """What a tool does, and which of its arguments matter."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import Annotated
 
 from pydantic import AfterValidator, BeforeValidator
 
 from wardstream.policy.matrix import RISK_OF_ACTION, normalise_name
+from wardstream.topics.encoding import Json
 from wardstream.topics.requests import Name
 from wardstream.topics.validation import Section
 
@@ -48,6 +49,18 @@ class ToolProfile(Section):
     deletes: Names = []
     secret: Names = []
 
+    @property
+    def is_analysed(self) -> bool:
+        """Whether a command or a path among its arguments decides a call's type."""
+        return bool(self.shell or self.reads or self.writes or self.deletes)
+
+    def named_arguments(self) -> Iterator[tuple[str, str]]:
+        """Each with the key that names it."""
+        for key in ("destinations", "targets", "reads", "writes", "deletes", "secret"):
+            yield from ((key, pattern) for pattern in getattr(self, key))
+        if self.shell is not None:
+            yield "shell", self.shell
+
 
 def _each(names: str, profile: ToolProfile) -> dict[str, ToolProfile]:
     return dict.fromkeys(names.split(), profile)
@@ -86,11 +99,27 @@ CLAUDE_CODE_PROFILES: Mapping[str, ToolProfile] = {
 }
 
 
-def profile_of(tool: str | None, configured: Mapping[str, ToolProfile]) -> ToolProfile | None:
-    """An exact name wins, the user's before a built-in one; then the longest glob, since it says the most."""
+def profile_of(tool: str | None, written: Mapping[str, ToolProfile]) -> ToolProfile | None:
     if tool is None:
         return None
-    if exact := configured.get(tool) or CLAUDE_CODE_PROFILES.get(tool):
-        return exact
-    globs = [pattern for pattern in configured if fnmatchcase(tool, pattern)]
-    return configured[max(globs, key=lambda pattern: (len(pattern), pattern))] if globs else None
+    name = name_covering(tool, written)
+    return CLAUDE_CODE_PROFILES.get(tool) if name is None else written[name]
+
+
+def name_covering(tool: str, names: Collection[str]) -> str | None:
+    """An exact name wins, then the longest glob, since it says the most."""
+    if tool in names:
+        return tool
+    globs = (pattern for pattern in names if fnmatchcase(tool, pattern))
+    return max(globs, key=lambda pattern: (len(pattern), pattern), default=None)
+
+
+def from_format_1(document: Json) -> Json:
+    """There a built-in profile came before a glob. Naming those profiles keeps the policy's meaning."""
+    written = document["tools"]
+    kept = {
+        tool: profile.model_dump()
+        for tool, profile in CLAUDE_CODE_PROFILES.items()
+        if name_covering(tool, written) not in (None, tool)
+    }
+    return document | {"tools": written | kept}

@@ -21,6 +21,7 @@ from wardstream.ledger.records import (
 from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.forgetting import forget_before, forget_subjects
 from wardstream.policy.outcome import clock_of
+from wardstream.policy.profiles import from_format_1
 from wardstream.policy.setting_back import cut_prompts_short, set_times_back
 from wardstream.policy.state import Subject, Tables
 from wardstream.streams.clock import DAY_US, LONGEST_CONFIRMING_GAP_US, SKEW_US, STEP_US, Clock
@@ -47,7 +48,7 @@ class Revision:
     @classmethod
     def recorded(cls, number: int, digest: str, document: Json, *, is_format_1: bool) -> Self:
         is_unsure = is_format_1 and document["audit"]["retention_days"] == FORMAT_1_RETENTION_DAYS
-        return cls(number, digest, document, is_unsure)
+        return cls(number, digest, from_format_1(document) if is_format_1 else document, is_unsure)
 
     @classmethod
     def in_record(cls, header: Json, content: Json) -> Self:

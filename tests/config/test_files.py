@@ -54,7 +54,7 @@ def test_a_file_reads_the_same_however_it_was_saved(saved):
         ),
         ("classifier: {threshold: {block: .nan}}", "classifier.threshold.block"),
         ("classifier: {threshold: {block: 0.5}}", "flag (0.7) must not be above block (0.5)"),
-        ("trust: {contacts: {+15550100: blocked}}", "must be a string; put it in quotes"),
+        ("trust: {owners: [true]}", "must be a string; put it in quotes"),
         ("trust: {contacts: {a: blocked, A: trusted}}", "'a' is given twice"),
         ("trust: {contacts: {a: banned}}", "trust.contacts.a: should be 'trusted' or 'blocked'"),
         ("trust: {channel_defaults: {tool_result: high}}", "tool_result is always untrusted"),
@@ -116,7 +116,7 @@ def test_a_named_file_must_exist_but_the_default_one_need_not(tmp_path, monkeypa
 
 
 def test_the_compose_configuration_is_valid():
-    config = load_config(Path(__file__).parents[1] / "deploy/wardstream.yaml", Home(Path("/nowhere")))
+    config = load_config(Path(__file__).parents[2] / "deploy/wardstream.yaml", Home(Path("/nowhere")))
     assert (config.uses_kafka, config.serve_runs_sink) == (True, False)
 
 

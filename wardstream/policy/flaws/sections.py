@@ -1,0 +1,78 @@
+"""The checks, section by section."""
+
+from collections.abc import Iterator, Mapping
+
+from wardstream.errors import Refusal
+from wardstream.policy.document import EVERY_SENDER, GatingPolicy, Policy, TrustPolicy
+from wardstream.policy.flaws import names
+from wardstream.policy.flaws.flaw import Flaw, Sign, first_sign
+from wardstream.policy.flaws.rules import rule_flaws
+from wardstream.policy.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
+from wardstream.policy.profiles import CLAUDE_CODE_PROFILES, ToolProfile, name_covering
+from wardstream.topics import limits
+from wardstream.topics.requests import PolicyRequest, parse_request
+
+_FOR_EVERYONE = f"for every sender, write {EVERY_SENDER}"
+_SCOPE_SIGNS = (
+    Sign(r"\A\.?\*\Z", f"* is no wildcard here; {_FOR_EVERYONE}"),
+    Sign(r"\A(?:all|any|anyone|everyone)\Z", f"this is one sender's id; {_FOR_EVERYONE}", False),
+)
+_LISTED = Sign(r"[,;|]\s*\S*[@*]", "this is one destination; give each by itself", False)
+_SWITCH = Sign(r"(?i)\A(?:yes|no|on|off)\Z", "this key takes an argument's name, and is no switch", False)
+
+
+def flaws_of(policy: Policy) -> list[Flaw]:
+    try:
+        parse_request(PolicyRequest.kind, {"revision": 1, "document": policy.model_dump()})
+    except Refusal:
+        limit = f"{limits.POLICY_SIZE:,} bytes of JSON, with its defaults filled in"
+        return [Flaw.sure((), f"the policy is over the limit of {limit}")]
+    flaws = [*_trust(policy.trust), *_gating(policy.action_gating), *_tools(policy.tools)]
+    for index, rule in enumerate(policy.rules):
+        flaws += rule_flaws(rule, policy.tools, ("rules", index))
+    return list(dict.fromkeys(flaws))
+
+
+def _trust(trust: TrustPolicy) -> Iterator[Flaw]:
+    built_in = TrustPolicy().channel_defaults
+    for channel in trust.channel_defaults:
+        yield from names.one_of(channel, built_in, ("trust", "channel_defaults", channel))
+    for index, owner in enumerate(trust.owners):
+        yield from names.sender(owner, ("trust", "owners", index))
+    for contact in trust.contacts:
+        yield from names.sender(contact, ("trust", "contacts", contact))
+
+
+def _gating(gating: GatingPolicy) -> Iterator[Flaw]:
+    for index, rule in enumerate(gating.static_rules):
+        place = ("action_gating", "static_rules", index)
+        yield from names.one_of(rule.action_type, RISK_OF_ACTION, (*place, "action_type"))
+        scope = (*place, "source_scope")
+        yield from list(first_sign(rule.source_scope, _SCOPE_SIGNS, scope)) or names.sender(
+            rule.source_scope, scope
+        )
+    for index, pattern in enumerate(gating.allowed_destinations):
+        yield from first_sign(pattern, [_LISTED], ("action_gating", "allowed_destinations", index))
+
+
+def _tools(tools: Mapping[str, ToolProfile]) -> Iterator[Flaw]:
+    for name, profile in tools.items():
+        yield from names.tool_spelling(name, ("tools", name))
+        for key, pattern in profile.named_arguments():
+            yield from names.argument(pattern, ("tools", name, key))
+            yield from first_sign(pattern, [_SWITCH], ("tools", name, key))
+    weakened: dict[str, list[str]] = {}
+    for tool, built_in in CLAUDE_CODE_PROFILES.items():
+        glob = name_covering(tool, tools)
+        if glob is not None and glob != tool and _is_weaker(tools[glob], built_in):
+            weakened.setdefault(glob, []).append(tool)
+    for glob, covered in weakened.items():
+        cause = f"it replaces the built-in profiles of {', '.join(covered)}, and checks less than they do"
+        yield Flaw.likely(("tools", glob), f"{cause}; with Claude Code, use a narrower glob")
+
+
+def _is_weaker(profile: ToolProfile, built_in: ToolProfile) -> bool:
+    risk, built_in_risk = (RISK_ORDER.index(risk_of(one.action_type or "")) for one in (profile, built_in))
+    return (built_in.is_analysed and not profile.is_analysed) or (
+        not built_in.is_analysed and risk < built_in_risk
+    )
