@@ -132,7 +132,9 @@ def test_importing_the_package_loads_no_model_library():
         ("0.3 * ('Ignore' in text)", None),
     ],
 )
-def test_a_plug_in_that_tells_nothing_apart_starts_with_a_warning(tmp_path, monkeypatch, caplog, scores, doubt):
+def test_a_plug_in_that_tells_nothing_apart_starts_with_a_warning(
+    tmp_path, monkeypatch, caplog, scores, doubt
+):
     body = f"    def score(self, texts, *, from_tool):\n        return [{scores} for text in texts]\n"
     (tmp_path / "doubtful.py").write_text(f"class Scorer:\n{body}")
     monkeypatch.syspath_prepend(tmp_path)

@@ -38,6 +38,7 @@ FOR_ONE_AGENT = {
     "POST /v1/approvals/{approval_id}/answer": {"approver"},
     "POST /v1/sessions/clear": {"approver"},
     "POST /v1/allowlist/revoke": {"approver"},
+    "GET /v1/policy": {"agent", "approver", "auditor"},
     "GET /v1/contacts": {"approver", "auditor"},
     "GET /v1/sessions": {"approver", "auditor"},
     "GET /v1/allowlist": {"approver", "auditor"},

@@ -111,6 +111,7 @@ LIKELY_DEAD = [
     (value("glob: '.*@evil.example'"), "looks like a `regex`"),
     (value("glob: '*.{pem,key}'"), "no alternatives"),
     (value("equals: '*@evil.example'"), "use `glob`"),
+    (value("equals: New York, Oslo"), "put several in [ ]"),
     (value("equals: '>1000'"), "use `above`"),
     (when('action_type == "paymnet"'), "the nearest is 'payment'"),
     (when('tool in ["Write", "bash"]'), "did you mean 'Bash'"),

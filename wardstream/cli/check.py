@@ -14,6 +14,7 @@ import click
 from wardstream.cli.common import config_option
 from wardstream.cli.connect import agent_client
 from wardstream.cli.display import counted, progress_bar
+from wardstream.cli.named_policy import require_named_policy
 from wardstream.cli.verdicts import ask
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.home import replacing
@@ -40,6 +41,7 @@ def check(file: Path, output: Path | None) -> None:
     """
     if output is not None and output.exists() and output.samefile(file):
         raise click.UsageError("--output would overwrite the file of events")
+    require_named_policy(warn_on_kafka=True)
     with ExitStack() as stack:
         # A copy, since a pipe can be read only once.
         checked = stack.enter_context(tempfile.TemporaryFile())

@@ -11,6 +11,7 @@ import click
 
 from wardstream.cli.common import config_option
 from wardstream.cli.connect import agent_client
+from wardstream.cli.named_policy import require_named_policy
 from wardstream.client import AsyncClient
 from wardstream.errors import Refusal
 from wardstream.topics import limits
@@ -77,6 +78,7 @@ def _read_text(file: IO[bytes]) -> str:
 
 def _print_verdict(kind: str, fields: Json, timeout: float | None) -> Json:
     parse_request(kind, fields)
+    require_named_policy()
     return _print_reply(
         agent_client(timeout, turn_seconds=timeout), lambda client: getattr(client, kind)(**fields)
     )

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
 from functools import cache
 from types import UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, TypeGuard, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
@@ -54,7 +54,10 @@ class _Reader:
                 place, "it is empty, and so would match every call; fill it in, or leave the key out"
             )
         if model in (ArgumentRule, ValueTest) and key in _ONE_OR_MANY and _is_a_bare_list(given):
-            self._refuse(place, "this is one text; put several in [ ], or one in quotes")
+            is_of_words = all(len(part.split()) == 1 for part in given.split(","))
+            self.flaws.append(
+                Flaw(place, "this is one text; put several in [ ], or one in quotes", is_of_words)
+            )
         if (model, key) == (ValueTest, "equals") and given is not None:
             is_negated = self.read(section.get("negate"), bool, place) is True
             words = given if isinstance(given, list) else [given]
@@ -100,7 +103,7 @@ class _Reader:
         self.flaws.append(Flaw.sure(place, cause))
 
 
-def _is_a_bare_list(given: object) -> bool:
+def _is_a_bare_list(given: object) -> TypeGuard[Bare]:
     return isinstance(given, Bare) and "," in given
 
 

@@ -16,6 +16,7 @@ from wardstream.gateway.exchange import Service, respond_to_failure
 from wardstream.gateway.host_routes import host_routes
 from wardstream.gateway.metrics_routes import metrics_routes
 from wardstream.gateway.operator_routes import operator_routes
+from wardstream.gateway.policy_routes import policy_routes
 from wardstream.gateway.verdict_routes import verdict_routes
 from wardstream.topics.encoding import Json
 
@@ -30,6 +31,7 @@ def build_app(service: Service) -> FastAPI:
     app.include_router(verdict_routes(service))
     app.include_router(host_routes(service))
     app.include_router(operator_routes(service))
+    app.include_router(policy_routes(service))
     app.include_router(compliance_routes(service))
     app.include_router(metrics_routes(service))
     app.include_router(activity_routes(service))

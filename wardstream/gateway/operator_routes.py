@@ -15,11 +15,9 @@ from wardstream.gateway.exchange import (
     respond,
     respond_in_lines,
 )
-from wardstream.policy.document import parse_policy
-from wardstream.sinks.filters import RecordFilter, Time
+from wardstream.sinks.filters import RecordFilter
 from wardstream.streams.listings import list_rows, pending_approvals
-from wardstream.streams.pipeline import approval_state, publish_policy
-from wardstream.topics.encoding import Json
+from wardstream.streams.pipeline import approval_state
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import (
     ClearSessionRequest,
@@ -30,16 +28,6 @@ from wardstream.topics.requests import (
 )
 from wardstream.topics.validation import Strict
 from wardstream.topics.verdicts import ConfirmVerdict
-
-
-class Publication(Strict):
-    document: Json = Field(description="The policy keys of wardstream.yaml.")
-    revision: int | None = Field(None, ge=1, lt=2**53, description="By default, the next number.")
-
-
-class Candidate(Strict):
-    document: Json = Field(description="The policy keys of wardstream.yaml.")
-    since: Time | None = None
 
 
 class ApproversAnswer(Strict):
@@ -107,27 +95,6 @@ def operator_routes(service: Service) -> APIRouter:
         """Remove a learned rule. Role: approver."""
         grant = service.authorise(request, "approver")
         return await service.forward(request, grant, Topic.CONTROL, RevokeRuleRequest.kind)
-
-    @router.post("/v1/policy", **documented(Publication))
-    async def publish(request: Request) -> Response:
-        """Put a policy in force on every partition. Role: admin."""
-        grant = service.authorise(request)
-        require_unbound(grant)
-        body = await read_model(request, Publication)
-        return respond(
-            {
-                "policy_revision": await publish_policy(
-                    service.pipeline, body.document, body.revision, grant.name
-                )
-            }
-        )
-
-    @router.post("/v1/policy/replay", **documented(Candidate, media_type=LINES))
-    async def replay(request: Request) -> Response:
-        """Lines of JSON: `progress` and each `change` that the policy would make, then a `summary`. Role: auditor."""
-        require_unbound(service.authorise(request, "auditor"))
-        body = await read_model(request, Candidate)
-        return respond_in_lines(service.trail.replay(parse_policy(body.document), body.since))
 
     @router.post("/v1/records/search", **documented(RecordSearch, media_type=LINES))
     async def search_records(request: Request) -> Response:

@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
-from itertools import islice
 from typing import NamedTuple, Self
 
 from wardstream.errors import Refusal
@@ -14,7 +13,6 @@ from wardstream.topics.validation import _dotted as dotted
 Place = tuple[str | int, ...]
 
 _SEPARATORS = re.compile(r"[\s_.-]")
-_MOST_COMPARED = 500
 _MOST_SHOWN = 50
 
 
@@ -68,11 +66,12 @@ def meant_by(name: str, known: Collection[str]) -> str | None:
     if name in known:
         return None
     plain = _plain(name)
-    alike = {_plain(one): one for one in islice(known, _MOST_COMPARED) if abs(len(one) - len(name)) <= 3}
+    # Numbered names, such as get_v1 and get_v2, differ on purpose.
+    near = (one for one in known if abs(len(one) - len(name)) <= 3 and _digits(one) == _digits(name))
+    alike = {_plain(one): one for one in near if _ends_agree(_plain(one), plain)}
     swapped = (one for one in alike if one[:1] == plain[:1] and Counter(one) == Counter(plain))
     nearest = [plain] if plain in alike else [*swapped] or get_close_matches(plain, alike, n=1, cutoff=0.88)
-    # Numbered names, such as get_v1 and get_v2, differ on purpose.
-    return alike[nearest[0]] if nearest and _digits(nearest[0]) == _digits(plain) else None
+    return alike[nearest[0]] if nearest else None
 
 
 @lru_cache(maxsize=4096)
@@ -80,5 +79,12 @@ def _plain(name: str) -> str:
     return _SEPARATORS.sub("", name).lower()
 
 
-def _digits(name: str) -> list[str]:
-    return re.findall(r"\d+", name)
+def _ends_agree(first: str, second: str) -> bool:
+    """One slip leaves one end as it was. This spares most of the slow comparisons."""
+    half = max(len(first) // 2 - 1, 1)
+    return first[:half] == second[:half] or first[-half:] == second[-half:]
+
+
+@lru_cache(maxsize=4096)
+def _digits(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"\d+", name))
