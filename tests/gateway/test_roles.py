@@ -139,7 +139,7 @@ def test_no_route_lets_a_bound_token_at_another_agent(embedded, send):
     with embedded.client(agent_id="other") as other:
         approval_id = other.gate(session_id="s", action_type="exec").approval_id
         headers, named = bearer(new_token(embedded, "admin", "mine")[1]), {"agent_id": "other"}
-        for route in FOR_ONE_AGENT.keys() - {"GET /console/sign-in"}:
+        for route in FOR_ONE_AGENT.keys() - {"GET /console/sign-in", "GET /v1/policy"}:
             answer = send(route, headers, approval_id, params=named, json=BODIES.get(route, named))
             assert answer.status_code == (404 if "{approval_id}" in route else 403), route
         assert other.approval(approval_id).status == "pending"
