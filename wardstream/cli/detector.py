@@ -11,6 +11,7 @@ from wardstream.classifier import DetectorError, load_detector
 from wardstream.classifier.calibration import BLOCK_RATE
 from wardstream.classifier.corpus import CHANNELS, read_file, read_rows
 from wardstream.cli.common import config_option, current_config
+from wardstream.cli.outputs import OutputPath
 
 T = TypeVar("T")
 
@@ -70,7 +71,7 @@ def evaluate(files: Sequence[Path], model: str | None, channel: str, as_json: bo
 @click.option(
     "--output",
     required=True,
-    type=click.Path(file_okay=False, path_type=Path),
+    type=OutputPath(is_folder=True),
     help="Folder to write the model to. Give it as classifier.model to use it.",
 )
 @click.option(

@@ -1,5 +1,6 @@
 """export: a folder that an auditor can verify with nothing but a key."""
 
+import os
 import shlex
 import shutil
 import tempfile
@@ -13,6 +14,7 @@ from wardstream.cli.common import config_option
 from wardstream.cli.display import counted
 from wardstream.cli.filters import filter_options
 from wardstream.cli.kept_files import GivenKeys, since_checkpoint_option, sizes_of
+from wardstream.cli.outputs import OutputPath
 from wardstream.cli.trail_access import (
     ComplianceRequest,
     closing_line,
@@ -28,9 +30,7 @@ from wardstream.topics.encoding import Json
 
 
 @click.command()
-@click.option(
-    "--output", required=True, type=click.Path(file_okay=False, path_type=Path), help="A new or empty folder."
-)
+@click.option("--output", required=True, type=OutputPath(is_folder=True), help="A new or empty folder.")
 @filter_options
 @since_checkpoint_option("Add proofs that the trail extends")
 @config_option
@@ -73,10 +73,15 @@ def _scratch_folder(output: Path) -> Path:
         raise WardstreamError(f"cannot write {output}: {error.strerror}") from None
 
 
+def _private(path: str, flags: int) -> int:
+    """The folder may be one that everyone can read."""
+    return os.open(path, flags, 0o600)
+
+
 def _written(lines: Iterable[Json], folder: Path) -> Iterable[Json]:
     """The lines that are not pieces of a file."""
     with ExitStack() as stack:
-        files = {name: stack.enter_context((folder / name).open("wb")) for name in FILES}
+        files = {name: stack.enter_context(open(folder / name, "wb", opener=_private)) for name in FILES}
         for line in lines:
             if "file" not in line:
                 yield line

@@ -12,6 +12,7 @@ import click
 from wardstream.cli.common import config_option
 from wardstream.cli.display import column_widths, counted, progress_bar, table_line
 from wardstream.cli.filters import filter_options
+from wardstream.cli.outputs import OutputPath
 from wardstream.cli.trail_access import NoTrail, TrailRequest, trail_lines, unwinding_on_sigterm
 from wardstream.errors import NoVerdict, WardstreamError
 from wardstream.home import replacing
@@ -38,9 +39,7 @@ _HEADINGS = ("TIME (UTC)", "EVENT", "DECISION", "AGENT", "SESSION", "SOURCE", "A
     type=click.Choice(list(WRITERS), case_sensitive=False),
     help="Write every column in this format.",
 )
-@click.option(
-    "--output", type=click.Path(dir_okay=False, path_type=Path), help="The export's file. Default: stdout."
-)
+@click.option("--output", type=OutputPath(), help="The export's file. Default: stdout.")
 @config_option
 def logs(
     wanted: RecordFilter, limit: int | None, follow: bool, export: str | None, output: Path | None

@@ -8,6 +8,7 @@ import click
 from wardstream.cli.common import config_option
 from wardstream.cli.display import counted, progress_bar
 from wardstream.cli.kept_files import GivenKeys, read_keys, read_receipts, since_checkpoint_option
+from wardstream.cli.outputs import OutputPath
 from wardstream.errors import WardstreamError
 from wardstream.ledger.notes import Note, VerifierKey
 from wardstream.ledger.offline import ExportCheck
@@ -36,7 +37,7 @@ from wardstream.ledger.receipts import KeptVerdict
 )
 @click.option(
     "--save-proof",
-    type=click.Path(dir_okay=False, path_type=Path),
+    type=OutputPath(),
     help="Write one receipt's proof as a C2SP tlog-proof, for other tools.",
 )
 @click.option("--other-logs", is_flag=True, help="Accept chains of other deployments, by their links alone.")
