@@ -14,6 +14,7 @@ import click
 from wardstream.cli.common import config_option
 from wardstream.cli.connect import agent_client
 from wardstream.cli.display import counted, progress_bar
+from wardstream.cli.outputs import OutputPath
 from wardstream.cli.verdicts import ask
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.home import replacing
@@ -28,9 +29,7 @@ HOLD_SECONDS = 5
 
 @click.command()
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
-@click.option(
-    "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write each verdict here, a line each."
-)
+@click.option("--output", type=OutputPath(), help="Write each verdict here, a line each.")
 @config_option
 def check(file: Path, output: Path | None) -> None:
     """Send a file of events through the pipeline, in order.
