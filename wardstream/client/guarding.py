@@ -3,10 +3,11 @@
 import asyncio
 import functools
 import inspect
+import io
 import json
 import logging
 import uuid
-from collections.abc import Awaitable, Callable, Coroutine, Iterator
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
@@ -14,9 +15,11 @@ from typing import Any, TypeVar, overload
 
 from wardstream.client.asynchronous import AsyncClient
 from wardstream.client.blocking import Client
+from wardstream.client.long_results import parts_of
+from wardstream.client.parameters import Parameters
 from wardstream.client.plain_values import arguments_of, text_of
 from wardstream.client.unfinished import UnfinishedCalls, is_interrupt
-from wardstream.errors import NoVerdict, WardstreamError
+from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT
 from wardstream.topics.verdicts import ClassifyVerdict, GateVerdict
@@ -42,10 +45,13 @@ class ActionDenied(WardstreamError):
 
 
 class ResultBlocked(WardstreamError):
-    """The tool ran, but what it gave back must not reach the model."""
+    """The tool ran, but what it gave back must not reach the model.
 
-    def __init__(self, verdict: ClassifyVerdict) -> None:
-        super().__init__(verdict.explanation)
+    Where that is because it could not be scanned, `verdict` is of the note that was recorded in its place.
+    """
+
+    def __init__(self, verdict: ClassifyVerdict, cause: str | None = None) -> None:
+        super().__init__(cause or verdict.explanation)
         self.verdict = verdict
 
 
@@ -141,12 +147,20 @@ class GuardedCall:
             raise NoVerdict("the arguments changed while the call was being judged, so it was not run")
 
     async def screen(self, client: AsyncClient, result: object) -> None:
+        await self.screen_texts(client, lambda: [text_of(result)])
+
+    async def screen_texts(self, client: AsyncClient, read_texts: Callable[[], list[str]]) -> None:
         ids: Json = {name: self.fields.get(name) for name in ("session_id", "agent_id", "tool")}
-        verdict = await client.classify(
-            text_of(result), channel_type=TOOL_RESULT, call_id=self.call_id, **ids
-        )
-        if verdict.decision == "block":
-            raise ResultBlocked(verdict) from None
+        classify = functools.partial(client.classify, channel_type=TOOL_RESULT, call_id=self.call_id, **ids)
+        try:
+            parts = [part for text in read_texts() for part in parts_of(text)]
+        except Refusal as refusal:
+            # The note shows in the trail that the tool ran, and uses up its approval.
+            cause = f"The result cannot be scanned: {refusal.message}."
+            raise ResultBlocked(await classify(text=text_of({"error": cause})), cause) from None
+        for part in parts:
+            if (verdict := await classify(text=part)).decision == "block":
+                raise ResultBlocked(verdict) from None
 
     async def _announce(self, verdict: GateVerdict) -> None:
         if inspect.iscoroutinefunction(self.on_prompt):
@@ -172,28 +186,33 @@ def guard(
     client: Client | AsyncClient | None = None,
     wait: float = UNTIL_IT_EXPIRES,
     on_prompt: Callable[[GateVerdict], object] | None = None,
+    omit: str | Iterable[str] = (),
     **fields: Any,
 ) -> Any:
     """Decorate a sync or async tool function, as `@guard` or `@guard(client, ...)`.
 
     `fields` are `gate`'s: `tool` (by default the function's name), `action_type`, `session_id` and so on;
     an enclosing `session` block overrides them. `wait` bounds the seconds spent waiting for an approval, and
-    `on_prompt` hears of one first. The wrapped function raises `ActionDenied`, `ResultBlocked` or `NoVerdict`.
+    `on_prompt` hears of one first. `omit` names parameters that your own code fills in, which are then neither
+    judged nor recorded. The wrapped function raises `ActionDenied`, `ResultBlocked` or `NoVerdict`.
     """
     if target is None or isinstance(target, Client | AsyncClient):
-        return functools.partial(guard, client=target or client, wait=wait, on_prompt=on_prompt, **fields)
+        return functools.partial(
+            guard, client=target or client, wait=wait, on_prompt=on_prompt, omit=omit, **fields
+        )
     if inspect.isgeneratorfunction(target) or inspect.isasyncgenfunction(target):
         raise TypeError(
             "a generator cannot be guarded, since its result has to be scanned whole; return a list"
         )
     fields = {"tool": getattr(target, "__name__", type(target).__name__), **fields}
+    parameters = Parameters(target, omit)
 
     def new_call(args: tuple[Any, ...], kwargs: Json) -> GuardedCall:
         known = fields | session_fields()
         if "session_id" not in known:
             raise WardstreamError("a guarded call needs a session: use `with wardstream.session(ID):`")
         call_id = known.pop("call_id", None)
-        call = GuardedCall(lambda: arguments_of(target, args, kwargs), known, wait, on_prompt)
+        call = GuardedCall(lambda: arguments_of(parameters.judged(args, kwargs)), known, wait, on_prompt)
         return call.resumed() if call_id is None else replace(call, call_id=call_id)
 
     if inspect.iscoroutinefunction(target) or inspect.iscoroutinefunction(type(target).__call__):
@@ -254,7 +273,8 @@ def _whole(result: object) -> object:
         raise TypeError(
             "a guarded function must return its result, not something to await; declare it `async def`"
         )
-    return list(result) if isinstance(result, Iterator) else result
+    is_readable_in_place = isinstance(result, io.BytesIO)
+    return list(result) if isinstance(result, Iterator) and not is_readable_in_place else result
 
 
 def failure_of(error: Exception) -> Json:

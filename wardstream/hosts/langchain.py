@@ -1,8 +1,8 @@
 """LangChain and LangGraph: classify what the user says, gate each tool call, and screen what it returns."""
 
-import copy
 import dataclasses
 import functools
+import math
 from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from itertools import takewhile
 from typing import Any, TypeVar
@@ -18,7 +18,8 @@ from wardstream.client.guarding import (
     running_tool,
     session_fields,
 )
-from wardstream.client.plain_values import text_of
+from wardstream.client.long_results import as_free_text
+from wardstream.client.plain_values import arguments_of, text_of
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
 
@@ -95,10 +96,10 @@ class WardstreamMiddleware(AgentMiddleware):
         except GraphBubbleUp:
             raise
         except Exception as error:
-            if notice := self._run(functools.partial(_withholding, call, failure_of(error))):
+            if notice := self._run(functools.partial(_withholding, call, error)):
                 return notice
             raise
-        return self._run(functools.partial(_withholding, call, _result_of(output, call))) or output
+        return self._run(functools.partial(_withholding, call, output)) or output
 
     async def awrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolOutput]]
@@ -112,10 +113,10 @@ class WardstreamMiddleware(AgentMiddleware):
         except GraphBubbleUp:
             raise
         except Exception as error:
-            if notice := await run(functools.partial(_withholding, call, failure_of(error))):
+            if notice := await run(functools.partial(_withholding, call, error)):
                 return notice
             raise
-        return await run(functools.partial(_withholding, call, _result_of(output, call))) or output
+        return await run(functools.partial(_withholding, call, output)) or output
 
     def _screen_input(self, state: Any) -> Json | None:
         return self._run(functools.partial(_without_blocked, state, self._fields(), is_in_tool()))
@@ -145,7 +146,7 @@ class WardstreamMiddleware(AgentMiddleware):
         asked = request.tool_call
         fields = self._fields() | {"tool": asked["name"]}
         fields.pop("call_id", None)
-        call = GuardedCall(lambda: copy.deepcopy(asked["args"]), fields, self._wait, self._on_prompt)
+        call = GuardedCall(lambda: arguments_of(asked["args"].items()), fields, self._wait, self._on_prompt)
         return call if asked["id"] is None else dataclasses.replace(call, call_id=asked["id"])
 
 
@@ -181,9 +182,9 @@ async def _refusal(call: GuardedCall, client: AsyncClient) -> ToolMessage | None
     return None
 
 
-async def _withholding(call: GuardedCall, result: object, client: AsyncClient) -> ToolMessage | None:
+async def _withholding(call: GuardedCall, output: object, client: AsyncClient) -> ToolMessage | None:
     try:
-        await call.screen(client, result)
+        await call.screen_texts(client, lambda: _texts_of(output, call))
     except WardstreamError as error:
         return _notice(call, f"The tool ran, but wardstream withheld its result: {error}")
     return None
@@ -193,12 +194,18 @@ def _notice(call: GuardedCall, text: str) -> ToolMessage:
     return ToolMessage(text, tool_call_id=call.call_id, name=call.fields["tool"], status="error")
 
 
-def _result_of(output: object, call: GuardedCall) -> object:
+def _texts_of(output: object, call: GuardedCall) -> list[str]:
     """What the model would read. A failure goes as `error`, which vouches for nothing."""
+    if isinstance(output, Exception):
+        return [text_of(failure_of(output))]
     messages = list(_messages_in(output, call.call_id))
-    text = "\n".join(map(_text_in, messages))
-    has_failed = any(isinstance(message, ToolMessage) and message.status == "error" for message in messages)
-    return {"error": text} if has_failed else text
+    text = "\n".join(text_of(said) for message in messages for said in _said_in(message))
+    if any(isinstance(message, ToolMessage) and message.status == "error" for message in messages):
+        text = text_of({"error": text})
+    if not (attached := [rest for message in messages for rest in _attached_to(message)]):
+        return [text]
+    # Apart, so that a result in JSON still vouches when an image comes with it.
+    return [text] * bool(text) + [as_free_text("Attachments", text_of(attached))]
 
 
 def _messages_in(output: object, call_id: str) -> Iterator[BaseMessage]:
@@ -225,9 +232,22 @@ def _messages_of_update(update: Any) -> Iterator[BaseMessage]:
 
 
 def _text_in(message: BaseMessage) -> str:
-    blocks = [message.content] if isinstance(message.content, str) else message.content
-    return "\n".join(
-        text_of(block.get("text", block) if isinstance(block, dict) else block)
-        for block in blocks
-        if isinstance(block, str) or block.get("type") not in _MEDIA or "text" in block
-    )
+    """Of a user's message. Text inside its attachments is left there, or it would count as the owner's words."""
+    return "\n".join(text_of(said, shortest_binary=math.inf) for said in _said_in(message))
+
+
+def _said_in(message: BaseMessage) -> Iterator[object]:
+    for block in [message.content] if isinstance(message.content, str) else message.content:
+        if isinstance(block, str):
+            yield block
+        elif "text" in block or block.get("type") not in _MEDIA:
+            yield block.get("text", block)
+
+
+def _attached_to(message: BaseMessage) -> Iterator[Json]:
+    """All that `_said_in` leaves out. Some providers give a model such blocks as text, whatever their type."""
+    for block in message.content if isinstance(message.content, list) else ():
+        if isinstance(block, dict) and ("text" in block or block.get("type") in _MEDIA):
+            rest = {name: value for name, value in block.items() if name != "text"}
+            if rest not in ({}, {"type": "text"}):
+                yield rest
