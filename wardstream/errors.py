@@ -10,10 +10,13 @@ class WardstreamError(Exception):
 
 _STATUS_BY_CODE = {
     "invalid_json": HTTPStatus.BAD_REQUEST,
+    "invalid_http": HTTPStatus.BAD_REQUEST,
+    "repeated_key": HTTPStatus.BAD_REQUEST,
     "unauthorized": HTTPStatus.UNAUTHORIZED,
     "forbidden": HTTPStatus.FORBIDDEN,
     "relay_refused": HTTPStatus.FORBIDDEN,
     "not_found": HTTPStatus.NOT_FOUND,
+    "request_timeout": HTTPStatus.REQUEST_TIMEOUT,
     "event_conflict": HTTPStatus.CONFLICT,
     "event_erased": HTTPStatus.GONE,
     "no_signing_key": HTTPStatus.CONFLICT,
@@ -23,6 +26,7 @@ _STATUS_BY_CODE = {
     "stale_policy": HTTPStatus.CONFLICT,
     "too_large": HTTPStatus(413),
     "overloaded": HTTPStatus.TOO_MANY_REQUESTS,
+    "headers_too_large": HTTPStatus.REQUEST_HEADER_FIELDS_TOO_LARGE,
     "internal_error": HTTPStatus.INTERNAL_SERVER_ERROR,
     "no_policy": HTTPStatus.SERVICE_UNAVAILABLE,
     "unavailable": HTTPStatus.SERVICE_UNAVAILABLE,

@@ -14,7 +14,7 @@ from wardstream.cli.connect import agent_client
 from wardstream.client import AsyncClient
 from wardstream.errors import Refusal
 from wardstream.topics import limits
-from wardstream.topics.encoding import Json, parse_object, utf8
+from wardstream.topics.encoding import Json, parse_bounded, utf8
 from wardstream.topics.events import without_nulls
 from wardstream.topics.requests import parse_request
 from wardstream.topics.verdicts import Reply
@@ -62,7 +62,7 @@ def _read_body(body: str) -> Json:
     data = sys.stdin.buffer.read(limits.EVENT_SIZE + 1) if body == "-" else utf8(body)
     if len(data) > limits.EVENT_SIZE:
         raise Refusal("too_large", f"the request is over the limit of {limits.EVENT_SIZE:,} bytes")
-    return without_nulls(parse_object(data))
+    return without_nulls(parse_bounded(data))
 
 
 def _read_text(file: IO[bytes]) -> str:

@@ -15,6 +15,25 @@ PROOFS_A_REQUEST = 10_000
 
 # JSON escapes make one byte six at worst, so a request within the limits above fits.
 EVENT_SIZE = 8 * MIB
+# A value takes two bytes at least, so arguments within their limit fit.
+EVENT_VALUES = 550_000
+SIGN_IN_SIZE = 8 << 10
+
+HEAD_SIZE = 64 << 10
+HEADER_COUNT = 128
+PIPELINED_REQUESTS = 32
+CONNECTIONS = 4096
+MONITOR_CONNECTIONS = 64
+
+STALL_SECONDS = 20
+SLOWEST_BYTES_A_SECOND = 8 << 10
+IDLE_SECONDS = 30
+STREAM_STALL_SECONDS = 900
+
+PAGE_ROWS = 1000
+PAGE_APPROVALS = 100
+MOST_PAGE_ROWS = 10_000
+PAGE_SIZE = 4 * MIB
 
 REPLAY_SECONDS = 3600
 REPLAY_EVENTS = 100_000

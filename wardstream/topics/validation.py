@@ -2,16 +2,51 @@
 
 import difflib
 from collections.abc import Iterator, Sequence
-from typing import get_args
+from itertools import islice
+from typing import Any, get_args
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, ValidationError, model_validator
+from pydantic_core import CoreSchema
 
-_KEY_SHOWN = 64
+from wardstream.topics.encoding import shown_key
+
+_KEY_COMPARED = 64
+_CAUSE_SHOWN = 2000
+_KEYS_CHECKED = 64
+_INNER_SCHEMAS = ("schema", "items_schema", "values_schema", "choices", "steps")
+
+
+def _fail_fast(schema: Any) -> None:
+    """As if every list and mapping in it were annotated with `FailFast`."""
+    if isinstance(schema, list | tuple):
+        for inner in schema:
+            _fail_fast(inner)
+    elif isinstance(schema, dict):
+        if schema.get("type") in ("list", "tuple", "set", "frozenset", "dict"):
+            schema["fail_fast"] = True
+        _fail_fast([*map(schema.get, _INNER_SCHEMAS), *schema.get("fields", {}).values()])
 
 
 class Strict(BaseModel):
+    """It stops at the first faults. pydantic would list them all, at 2 KB each, and only one is ever told."""
+
     # An ignored key is dangerous here: a misspelt `source_id` would make a stranger the owner.
     model_config = ConfigDict(extra="forbid", strict=True, frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+        schema = handler(source)
+        _fail_fast(handler.resolve_ref_schema(schema))
+        return schema
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_most_unknown_keys(cls, given: object) -> object:
+        if not isinstance(given, dict) or len(given) <= _KEYS_CHECKED:
+            return given
+        known = {field.alias or name for name, field in cls.model_fields.items()}
+        unknown = islice((key for key in given if key not in known), _KEYS_CHECKED)
+        return {key: given[key] for key in (*(known & given.keys()), *unknown)}
 
 
 class Section(Strict):
@@ -42,17 +77,13 @@ def describe(error: ValidationError, model: type[BaseModel]) -> str:
         cause = "must be a mapping of keys to values"
     else:
         message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
-        cause = message[0].lower() + message[1:]
+        cause = message[0].lower() + message[1:_CAUSE_SHOWN] + "…" * (len(message) > _CAUSE_SHOWN)
     return f"{_dotted(location)}: {cause}" if location else cause
 
 
 def _dotted(location: Sequence[str | int]) -> str:
-    steps = (f"[{step}]" if isinstance(step, int) else f".{_printable(step)}" for step in location)
+    steps = (f"[{step}]" if isinstance(step, int) else f".{shown_key(step)}" for step in location)
     return "".join(steps).removeprefix(".")
-
-
-def _printable(key: str) -> str:
-    return key[:_KEY_SHOWN] if key.isprintable() else ascii(key[:_KEY_SHOWN])
 
 
 def _nearest_key(model: type[BaseModel], location: Sequence[str | int]) -> str:
@@ -64,7 +95,7 @@ def _nearest_key(model: type[BaseModel], location: Sequence[str | int]) -> str:
         for _ in range(containers):
             next(steps, None)
     valid = [field.alias or name for name, field in model.model_fields.items()]
-    return next(iter(difflib.get_close_matches(str(key)[:_KEY_SHOWN].lower(), valid, n=1, cutoff=0)), "")
+    return next(iter(difflib.get_close_matches(str(key)[:_KEY_COMPARED].lower(), valid, n=1, cutoff=0)), "")
 
 
 def _models_within(annotation: object, containers: int = 0) -> Iterator[tuple[type[BaseModel], int]]:

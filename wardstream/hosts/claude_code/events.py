@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 import re
 
+from wardstream.hosts.claude_code import protocol
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wardstream.topics.encoding import Json
@@ -13,15 +15,30 @@ if TYPE_CHECKING:
 LEVELS_KEPT = 100
 
 
-def read_event(data: bytes) -> Json:
+def read_event(data: bytes) -> tuple[Json, str | None]:
+    """The event, and a key that it repeats, since the tool might then get another value than was judged."""
     text = data.decode("utf-8-sig", "replace")
+    repeated: list[str] = []
+
+    def as_object(pairs: list[tuple[str, object]]) -> Json:
+        value = dict(pairs)
+        if len(value) < len(pairs):
+            repeated.append(
+                next(key for (key, _), kept in zip(pairs, [*value, None], strict=False) if key != kept)
+            )
+            # Of two names, the one whose answer is the stricter.
+            for name in (protocol.PROMPT, protocol.FAILURE, protocol.RESULT, protocol.CALL):
+                if ("hook_event_name", name) in pairs:
+                    value["hook_event_name"] = name
+        return value
+
     try:
-        event = json.loads(text)
+        event = json.loads(text, object_pairs_hook=as_object)
     except RecursionError:
-        event = json.loads(_pruned(text)) | {"is_too_deep": True}
+        event = json.loads(_pruned(text), object_pairs_hook=as_object) | {"is_too_deep": True}
     if not isinstance(event, dict):
         raise ValueError("the event is not a JSON object")
-    return event
+    return event, repeated[0] if repeated else None
 
 
 def outline_of(data: bytes) -> Json:

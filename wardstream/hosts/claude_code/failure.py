@@ -49,6 +49,18 @@ class Failure:
             return protocol.block_prompt(reason)
         return protocol.hold_call("deny" if self._options.on_failure == "block" else "ask", reason)
 
+    def refusal(self) -> Json | None:
+        """For an event that can be read in two ways. It is no outage, so `--on-failure` has no say."""
+        if self._name == protocol.START:
+            return self._of_start()
+        if self._name in (protocol.RESULT, protocol.FAILURE):
+            if self._options.send == "selectors":
+                return None
+            self._noted(lambda arrears: arrears.note_unscanned(str(self._event.get("tool_name"))))
+        elif self._name not in (protocol.PROMPT, protocol.EXPANSION):
+            return protocol.hold_call("deny", self._reason)
+        return self.strictest()
+
     def _word(self, more: str) -> Json | None:
         return protocol.tell_user(f"{self._reason} {more}") if self._tells else None
 

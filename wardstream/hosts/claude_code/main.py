@@ -36,6 +36,7 @@ class _Run:
         self._event: Json = {}
         self._hook: Hook | None = None
         self._cause = ""
+        self._repeated_key: str | None = None
 
     def answer(self, is_plain_read: ReadCheck) -> Json | None:
         try:
@@ -48,6 +49,8 @@ class _Run:
         event = self._event or outline_of(self._data)
         failure = Failure(self._options, self._notes, event, self._data, self._cause[:500])
         try:
+            if self._repeated_key is not None:
+                return failure.refusal()
             return failure.answer(is_plain_read, is_marked=self._hook is not None and self._hook.has_marked)
         except Exception:
             return failure.strictest()
@@ -68,7 +71,9 @@ class _Run:
         options = self._options
         _allow_seconds(options.patience(protocol.PATIENCE[protocol.CALL]))
         self._data = sys.stdin.buffer.read()
-        self._event = read_event(self._data)
+        self._event, self._repeated_key = read_event(self._data)
+        if self._repeated_key is not None:
+            raise Unjudgeable(f"the key {self._repeated_key[:64]!a} is given twice in one object")
         if (name := self._event["hook_event_name"]) not in protocol.PATIENCE:
             return None
         patience = options.patience(protocol.PATIENCE[name])
