@@ -7,9 +7,9 @@ from typing import Any
 
 from mcp import types
 from mcp.server import Server
-from mcp.server.stdio import stdio_server
 
 from wardstream.client import AsyncClient, Refusal, WardstreamError
+from wardstream.hosts.mcp_stdio import checked_stdio
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import without_nulls
 
@@ -139,5 +139,5 @@ def build_server(client: AsyncClient) -> Server[Any]:
 async def serve_stdio(client: AsyncClient) -> None:
     """Until the host closes standard input. Meanwhile, whatever else is printed goes to standard error."""
     server = build_server(client)
-    async with stdio_server() as (incoming, outgoing):
+    async with checked_stdio() as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())

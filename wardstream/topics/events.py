@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 
 from wardstream.errors import Refusal
 from wardstream.topics import limits
-from wardstream.topics.encoding import Json, json_digest, parse_object, to_json
+from wardstream.topics.encoding import Json, RepeatedKey, json_digest, parse_bounded, to_json
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import KINDS_BY_TOPIC, Topic
 from wardstream.topics.reading import Reading
@@ -132,12 +132,15 @@ def decode_event(topic: Topic, value: bytes, *, default_event_id: str) -> Event 
     fields: Json = {}
     given: Json = {}
     try:
-        fields = {"event_id": default_event_id, **without_nulls(parse_object(value))}
+        fields = {"event_id": default_event_id, **without_nulls(parse_bounded(value))}
         given = {name: fields.pop(name) for name in _ENVELOPE_FIELDS if name in fields}
         envelope = _envelope(topic, given)
         request = parse_request(envelope.kind, fields)
         if isinstance(request, GateRequest) and "after" not in fields and envelope.gateway is None:
             raise Refusal("invalid_request", _NO_AFTER)
+    except RepeatedKey as refusal:
+        fields = {"event_id": default_event_id, **without_nulls(refusal.sent)}
+        return _salvage(refusal, {name: fields.pop(name, None) for name in _ENVELOPE_FIELDS}, fields)
     except Refusal as refusal:
         return _salvage(refusal, given, fields)
     digest = request_digest(envelope.kind, fields)
