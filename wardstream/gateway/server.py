@@ -3,15 +3,12 @@
 import asyncio
 import logging
 import socket
-from collections.abc import Coroutine, Iterator
-from contextlib import AsyncExitStack, contextmanager
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack
 from typing import Any
-
-import uvicorn
 
 from wardstream.classifier import load_detector
 from wardstream.config import Config, parse_webhook
-from wardstream.errors import WardstreamError
 from wardstream.gateway.adoption import Reader
 from wardstream.gateway.app import build_app
 from wardstream.gateway.embedded import EmbeddedStages
@@ -21,6 +18,7 @@ from wardstream.gateway.shortcut import Shortcut
 from wardstream.gateway.stopping import Stopping
 from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home, write_private
+from wardstream.listening.server import Server, listen
 from wardstream.locks import serving
 from wardstream.sinks.clickhouse import Archive
 from wardstream.streams.continuity import bind
@@ -29,17 +27,9 @@ from wardstream.streams.kafka.pipeline import KafkaPipeline
 from wardstream.streams.notary import Notary
 from wardstream.streams.trail import Trail
 from wardstream.streams.webhook.stage import WebhookStage
+from wardstream.topics.limits import CONNECTIONS
 
 logger = logging.getLogger(__name__)
-
-DRAIN_SECONDS = 5
-
-
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        # uvicorn would raise the signal again on its way out, before the log and the archive are closed.
-        yield
 
 
 async def serve(config: Config, home: Home, host: str, port: int, stop: asyncio.Event) -> None:
@@ -47,7 +37,7 @@ async def serve(config: Config, home: Home, host: str, port: int, stop: asyncio.
         stack.enter_context(serving(home))
         tokens = Tokens(home)
         tokens.write_first_tokens()
-        listener = stack.enter_context(_listen(host, port))
+        listener = stack.enter_context(listen(host, port))
         url = _url_of(listener)
         write_private(home.service_url, url + "\n")
         archive = stack.enter_context(Archive(config.clickhouse, home))
@@ -99,17 +89,8 @@ async def _run(
     background: list[Coroutine[Any, Any, None]],
     stop: asyncio.Event,
 ) -> None:
-    settings = uvicorn.Config(
-        Stopping(Shedding(Shortcut(build_app(service), service))),
-        log_config=None,
-        access_log=False,
-        lifespan="off",
-        server_header=False,
-        timeout_keep_alive=30,
-        timeout_graceful_shutdown=DRAIN_SECONDS,
-    )
-    server = _Server(settings)
-    answering = asyncio.create_task(server.serve([listener]))
+    server = Server(Stopping(Shedding(Shortcut(build_app(service), service))), CONNECTIONS)
+    answering = asyncio.create_task(server.answer_on(listener))
     others: list[asyncio.Task[Any]] = [
         asyncio.create_task(stop.wait()),
         *map(asyncio.create_task, background),
@@ -123,19 +104,6 @@ async def _run(
     await asyncio.wait(others)
     for task in ended:
         task.result()
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
-    except OSError as error:
-        raise WardstreamError(
-            f"cannot listen on {host}:{port}: {str(error.strerror).partition(' (')[0]}"
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _url_of(listener: socket.socket) -> str:

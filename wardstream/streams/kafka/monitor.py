@@ -6,15 +6,19 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import NamedTuple
 
-from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import JSONResponse, Response
+from starlette.routing import Route
 
 from wardstream.errors import WardstreamError
+from wardstream.listening.server import Server, listen
 from wardstream.streams import metrics
 from wardstream.streams.kafka.lanes import Lane
 from wardstream.streams.kafka.reader import RangeReader
 from wardstream.streams.kafka.stages import DecideStage
-from wardstream.topics.limits import SCAN_SECONDS_A_MIB
+from wardstream.topics.limits import MONITOR_CONNECTIONS, SCAN_SECONDS_A_MIB
 
 LOOK_EVERY_SECONDS = 3.0
 STALLED_SECONDS = 30.0
@@ -83,20 +87,17 @@ class Monitor:
 
     @asynccontextmanager
     async def serving(self, host: str, port: int) -> AsyncIterator[None]:
-        app = web.Application()
-        app.add_routes([web.get("/health", self._health), web.get("/metrics", self._metrics)])
-        runner = web.AppRunner(app, access_log=None)
-        await runner.setup()
-        looking = asyncio.create_task(self._look_for_ever())
-        try:
+        app = Starlette(routes=[Route("/health", self._health), Route("/metrics", self._metrics)])
+        with listen(host, port) as listener:
+            server = Server(app, MONITOR_CONNECTIONS)
+            answering = asyncio.create_task(server.answer_on(listener))
+            looking = asyncio.create_task(self._look_for_ever())
             try:
-                await web.TCPSite(runner, host, port).start()
-            except OSError as error:
-                raise WardstreamError(f"cannot listen on {host}:{port}: {error.strerror}") from None
-            yield
-        finally:
-            looking.cancel()
-            await runner.cleanup()
+                yield
+            finally:
+                looking.cancel()
+                server.should_exit = True
+                await answering
 
     async def _look_for_ever(self) -> None:
         while True:
@@ -104,12 +105,12 @@ class Monitor:
                 await self.look()
             await asyncio.sleep(LOOK_EVERY_SECONDS)
 
-    async def _health(self, _: web.Request) -> web.Response:
+    async def _health(self, _: Request) -> Response:
         faults = self.faults()
         body = {"status": "stalled" if faults else "ok", "faults": faults}
-        return web.json_response(body, status=503 if faults else 200)
+        return JSONResponse(body, 503 if faults else 200)
 
-    async def _metrics(self, _: web.Request) -> web.Response:
+    async def _metrics(self, _: Request) -> Response:
         metrics.UP.labels("worker").set(not self.faults())
         stages = (lane.stage for lane in self._current_lanes().values())
         metrics.show_chains(
@@ -117,4 +118,4 @@ class Monitor:
             for stage in stages
             if isinstance(stage, DecideStage) and (status := stage.decider.chain_status())
         )
-        return web.Response(body=generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
+        return Response(generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
