@@ -5,6 +5,7 @@ import threading
 from collections.abc import Sequence
 
 from wardstream.classifier.detector import DetectorError, Scan, describe
+from wardstream.classifier.stopping import stop_if_unwanted
 
 
 def is_factory_spec(model: str) -> bool:
@@ -33,6 +34,7 @@ class FactoryDetector:
         if not texts:
             return []
         with self._lock:
+            stop_if_unwanted()
             scans = [Scan(float(score), None) for score in self._scorer.score(texts, from_tool=from_tool)]
         if len(scans) != len(texts):
             raise DetectorError(f"{self.name} gave {len(scans)} scores for {len(texts)} texts")

@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 from wardstream.classifier.detector import DetectorError, Scan
 from wardstream.classifier.disguises import reveal
+from wardstream.classifier.stopping import stop_if_unwanted
 from wardstream.classifier.wordpiece import Token
 
 CACHED_SCANS = 4096
@@ -74,6 +75,7 @@ class WindowedDetector:
             (index, window) for index, one in enumerate(revealed) for window in self._model.windows(one.text)
         )
         while some := list(islice(stream, _WINDOWS_AT_ONCE)):
+            stop_if_unwanted()
             judgements = self._model.judge([window for _, window in some], from_tool=from_tool)
             for (index, _), judgement in zip(some, judgements, strict=True):
                 # NaN loses every comparison, so it would pass for a harmless window.

@@ -13,20 +13,23 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from wardstream.errors import Refusal, WardstreamError
+from wardstream.gateway.bodies import parsed_body
 from wardstream.gateway.console.sign_ins import CSRF_HEADER, SignIns, halves_of
+from wardstream.gateway.departures import drop_scan, is_abandoned
 from wardstream.gateway.scans import Scans
 from wardstream.gateway.tokens import Grant, Role, Tokens
 from wardstream.streams import metrics
 from wardstream.streams.pipeline import Pipeline
 from wardstream.streams.trail import Trail
 from wardstream.topics import limits
-from wardstream.topics.encoding import Json, own_json, parse_object
+from wardstream.topics.encoding import Json, own_json
 from wardstream.topics.events import Gateway, without_nulls
 from wardstream.topics.footprint import NOWHERE, Footprint
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ClassifyRequest, GateRequest
+from wardstream.topics.requests import ClassifyRequest, GateRequest, parse_request
 from wardstream.topics.validation import describe
 from wardstream.topics.verdicts import RefusalReply
 
@@ -53,13 +56,26 @@ class Service:
 
     async def forward(self, request: Request, grant: Grant, topic: Topic, kind: str) -> Response:
         if kind == ClassifyRequest.kind:
-            with self._scans.under_way(grant.name) as scan:
-                self._scans.note_read(scan, fields := await _fields_of(request, grant))
-                return await self._ask(topic, kind, fields, grant, None)
-        fields, gateway = await _fields_of(request, grant), None
-        if kind == GateRequest.kind:
-            gateway = self._notes[await self._scans.outlast(fields, grant.name)]
-        return await self._ask(topic, kind, fields, grant, gateway)
+            return await self._scan(request, grant)
+        async with parsed_body(request) as given:
+            fields, gateway = _fields_of(given, grant), None
+            if kind == GateRequest.kind:
+                gateway = self._notes[await self._scans.outlast(fields, grant.name)]
+            return await self._ask(topic, kind, fields, grant, gateway)
+
+    async def _scan(self, request: Request, grant: Grant) -> Response:
+        with self._scans.under_way(grant.name) as scan:
+            fields = await _message_in(request, grant)
+            self._scans.note_read(scan, fields)
+            asking = asyncio.create_task(self._ask(Topic.MESSAGES, ClassifyRequest.kind, fields, grant, None))
+            try:
+                if await is_abandoned(asking, request) and (
+                    self._scans.was_sent_again(scan) or await drop_scan(asking, self.pipeline, scan)
+                ):
+                    raise ClientDisconnect
+                return await asking
+            finally:
+                asking.cancel()
 
     @cached_property
     def _notes(self) -> dict[bool, Gateway]:
@@ -92,8 +108,15 @@ class Service:
         raise Refusal("unauthorized", "send `Authorization: Bearer TOKEN`")
 
 
-async def _fields_of(request: Request, grant: Grant) -> Json:
-    fields = without_nulls(await read_object(request))
+async def _message_in(request: Request, grant: Grant) -> Json:
+    """Checked within the body's turn, which is not held through a scan. A valid one is a few strings."""
+    async with parsed_body(request) as given:
+        parse_request(ClassifyRequest.kind, fields := _fields_of(given, grant))
+        return fields
+
+
+def _fields_of(given: Json, grant: Grant) -> Json:
+    fields = without_nulls(given)
     if "event_id" not in fields:
         fields["event_id"] = uuid.uuid4().hex
     if grant.agent_id is not None:
@@ -106,21 +129,12 @@ def require_unbound(grant: Grant) -> None:
         raise Refusal("forbidden", "this concerns every agent, and the token is bound to one")
 
 
-async def read_object(request: Request) -> Json:
-    """Parsed here and not by FastAPI, whose parser refuses lone surrogates and reads a body of any size."""
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limits.EVENT_SIZE:
-            raise Refusal("too_large", f"the body is over the limit of {limits.EVENT_SIZE:,} bytes")
-    return parse_object(bytes(body))
-
-
-async def read_model(request: Request, model: type[Body]) -> Body:
-    try:
-        return model.model_validate(await read_object(request))
-    except ValidationError as error:
-        raise Refusal("invalid_request", describe(error, model)) from None
+async def read_model(request: Request, model: type[Body], *, largest: int = limits.EVENT_SIZE) -> Body:
+    async with parsed_body(request, largest) as given:
+        try:
+            return model.model_validate(given)
+        except ValidationError as error:
+            raise Refusal("invalid_request", describe(error, model)) from None
 
 
 def respond(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
@@ -145,6 +159,10 @@ async def respond_to_failure(_: Request, error: Exception) -> Response:
         refusal = Refusal("invalid_request", f"{fault['loc'][-1]}: {fault['msg']}")
     else:
         refusal = Refusal("internal_error", "the service failed; see its log")
+    return respond_with_refusal(refusal)
+
+
+def respond_with_refusal(refusal: Refusal) -> Response:
     return respond({"error": refusal.as_json()}, refusal.status, _HEADERS_OF_CODE.get(refusal.code))
 
 

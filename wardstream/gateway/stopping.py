@@ -5,7 +5,7 @@ import asyncio
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wardstream.errors import Refusal
-from wardstream.gateway.exchange import respond
+from wardstream.gateway.exchange import respond_with_refusal
 
 
 class Stopping:
@@ -26,4 +26,4 @@ class Stopping:
             if has_begun:
                 raise
             refusal = Refusal("unavailable", "the service is stopping; send this again once it is back")
-            await respond({"error": refusal.as_json()}, refusal.status)(scope, receive, send)
+            await respond_with_refusal(refusal)(scope, receive, send)

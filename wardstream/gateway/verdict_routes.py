@@ -90,7 +90,8 @@ def verdict_routes(service: Service) -> APIRouter:
         deadline = time.monotonic() + min(wait, LONGEST_WAIT_SECONDS)
         while True:
             state = await approval_state(service.pipeline, approval_id, grant.agent_id)
-            if state["status"] != "pending" or time.monotonic() >= deadline or service.stop.is_set():
+            is_over = time.monotonic() >= deadline or service.stop.is_set()
+            if state["status"] != "pending" or is_over or await request.is_disconnected():
                 return respond(state)
             await asyncio.sleep(POLL_SECONDS)
 

@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
+import threading
 from bisect import bisect_left
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 
 from wardstream.classifier import Detector, Scan
 from wardstream.classifier.factory import FactoryDetector
+from wardstream.classifier.stopping import Unwanted, stopping_when
 from wardstream.policy.matrix import normalise_name
 from wardstream.policy.reading import reading_of
 from wardstream.topics.events import Event
@@ -58,6 +60,13 @@ def _if_valid(scan: Scan) -> Scan | None:
     return None
 
 
+@dataclass(eq=False)
+class _Job:
+    request: ClassifyRequest
+    reading: Future[Reading] = field(default_factory=Future)
+    is_dropped: bool = False
+
+
 class _Line:
     """A thread that reads texts in order. Those that arrive while it is busy share its next scan."""
 
@@ -65,32 +74,50 @@ class _Line:
         self._detector = detector
         self._batch_size = batch_size
         self._thread = ThreadPoolExecutor(1, "scan")
-        self._waiting: deque[tuple[ClassifyRequest, Future[Reading]]] = deque()
+        self._waiting: OrderedDict[_Job, None] = OrderedDict()
+        self._lock = threading.Lock()
+        self._is_closed = False
 
-    def submit(self, request: ClassifyRequest) -> Future[Reading]:
-        reading: Future[Reading] = Future()
-        self._waiting.append((request, reading))
+    def submit(self, job: _Job) -> None:
+        with self._lock:
+            self._waiting[job] = None
         self._thread.submit(self._read_waiting)
-        return reading
+
+    def drop(self, job: _Job) -> None:
+        """Its text is let go at once, since nothing counts it as waiting any more."""
+        with self._lock:
+            self._waiting.pop(job, None)
+        job.is_dropped = True
 
     def close(self) -> None:
+        self._is_closed = True
         self._thread.shutdown(wait=False, cancel_futures=True)
-        for _, reading in self._waiting.copy():
-            reading.cancel()
+        with self._lock:
+            for job in self._waiting:
+                job.reading.cancel()
 
     def _read_waiting(self) -> None:
-        taken = [self._waiting.popleft() for _ in range(min(len(self._waiting), self._batch_size))]
-        batch = [(request, reading) for request, reading in taken if reading.set_running_or_notify_cancel()]
-        scans = {
-            from_tool: iter(_scan(requests, self._detector))
-            for from_tool in (False, True)
-            if (requests := [request for request, _ in batch if _is_from_tool(request) == from_tool])
-        }
-        for request, reading in batch:
+        with self._lock:
+            count = min(len(self._waiting), self._batch_size)
+            taken = [self._waiting.popitem(last=False)[0] for _ in range(count)]
+        batch = [job for job in taken if job.reading.set_running_or_notify_cancel()]
+        try:
+            with stopping_when(lambda: self._is_closed or all(job.is_dropped for job in batch)):
+                scans = {
+                    from_tool: iter(_scan(requests, self._detector))
+                    for from_tool in (False, True)
+                    if (requests := [job.request for job in batch if _is_from_tool(job.request) == from_tool])
+                }
+        except Unwanted:
+            for job in batch:
+                job.reading.set_exception(CancelledError())
+            return
+        for job in batch:
             try:
-                reading.set_result(_reading(request, self._detector, next(scans[_is_from_tool(request)])))
+                scan = next(scans[_is_from_tool(job.request)])
+                job.reading.set_result(_reading(job.request, self._detector, scan))
             except Exception as error:
-                reading.set_exception(error)
+                job.reading.set_exception(error)
 
 
 class Classifier:
@@ -101,23 +128,40 @@ class Classifier:
         batch_size = 1 if isinstance(detector, FactoryDetector) else SHORT_TEXTS_IN_A_BATCH
         self._lines = [_Line(detector, batch_size), _Line(detector, 1), _Line(detector, 1)]
         self._recent: OrderedDict[tuple[str, str, str], asyncio.Future[Reading]] = OrderedDict()
+        self._callers: Counter[asyncio.Future[Reading]] = Counter()
 
     async def classify(self, event: Event) -> Event:
+        """The scan stops when its last caller is cancelled."""
         request = event.request
         if not isinstance(request, ClassifyRequest):
             return event
         # A client resends while it waits, and each copy would otherwise cost another scan.
         key = (request.agent_id, event.event_id, event.digest)
         if key not in self._recent:
-            line = self._lines[bisect_left((SHORT_TEXT, LONG_TEXT), len(request.text))]
-            self._recent[key] = asyncio.wrap_future(line.submit(request))
-            self._forget_finished()
-        reading = await asyncio.shield(self._recent[key])
+            self._recent[key] = self._begin(request)
+        scan = self._recent[key]
+        self._forget_finished()
+        self._callers[scan] += 1
+        try:
+            reading = await asyncio.shield(scan)
+        finally:
+            self._callers[scan] -= 1
+            if not self._callers[scan]:
+                del self._callers[scan]
+                if scan.cancel():
+                    del self._recent[key]
         return replace(event, request=request.model_copy(update={"text": ""}), reading=reading)
 
     def close(self) -> None:
         for line in self._lines:
             line.close()
+
+    def _begin(self, request: ClassifyRequest) -> asyncio.Future[Reading]:
+        line, job = self._lines[bisect_left((SHORT_TEXT, LONG_TEXT), len(request.text))], _Job(request)
+        line.submit(job)
+        scan = asyncio.wrap_future(job.reading)
+        scan.add_done_callback(lambda _: line.drop(job))
+        return scan
 
     def _forget_finished(self) -> None:
         # A long scan outlasts many short ones, and is the one that most needs remembering.

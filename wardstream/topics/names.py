@@ -21,7 +21,7 @@ class Topic(StrEnum):
 
 # Agents may write `messages` and `actions` only, so the topic tells an operator from an agent.
 KINDS_BY_TOPIC = {
-    Topic.MESSAGES: ("classify", "ping"),
+    Topic.MESSAGES: ("classify", "unscanned", "ping"),
     Topic.ACTIONS: (
         "gate",
         "confirm",

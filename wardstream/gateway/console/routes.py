@@ -12,6 +12,7 @@ from wardstream.gateway.console.sign_ins import cookie_name, halves_of, require_
 from wardstream.gateway.exchange import Service, read_model, respond
 from wardstream.gateway.tokens import Grant
 from wardstream.topics.encoding import Json
+from wardstream.topics.limits import SIGN_IN_SIZE
 from wardstream.topics.validation import Strict
 
 STATIC = Path(__file__).with_name("static")
@@ -65,7 +66,7 @@ def console_routes(service: Service) -> APIRouter:
     @router.post("/console/sign-in")
     async def sign_in(request: Request) -> Response:
         require_own_page(request)
-        token = (await read_model(request, Credentials)).token.strip()
+        token = (await read_model(request, Credentials, largest=SIGN_IN_SIZE)).token.strip()
         grant = service.tokens.authenticate(token)
         if grant.role == "agent":
             raise Refusal(

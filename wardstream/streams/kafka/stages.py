@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, ClassVar
 
@@ -23,6 +23,7 @@ from wardstream.topics.encoding import Json, own_json
 from wardstream.topics.events import BadInput, Event, decode_event
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.names import Topic
+from wardstream.topics.requests import ClassifyRequest, UnscannedRequest
 from wardstream.topics.scored import decode_scored, encode_scored
 
 logger = logging.getLogger(__name__)
@@ -67,6 +68,7 @@ class ClassifyStage:
     cluster: Cluster
     partition: int
     classifier: Classifier
+    _scans: dict[asyncio.Task[Event], tuple[str, str, str]] = field(default_factory=dict, init=False)
 
     async def open(self) -> Mapping[Topic, int]:
         return await _committed(self.cluster, self.role, self.topics, self.partition)
@@ -80,13 +82,28 @@ class ClassifyStage:
 
     async def _forward(self, delivered: Input) -> None:
         item = _decode(delivered, self.partition)
-        if isinstance(item, Event):
-            item = await self.classifier.classify(item)
+        if isinstance(item, Event) and isinstance(item.request, ClassifyRequest):
+            scan = asyncio.create_task(self.classifier.classify(item))
+            self._scans[scan] = (item.request.agent_id, item.request.session_id, item.event_id)
+            try:
+                await asyncio.wait([scan])
+            finally:
+                scan.cancel()
+                is_given_up = self._scans.pop(scan, None) is None
+            if is_given_up and scan.cancelled():
+                return
+            item = scan.result()
         scored = self.cluster.settings.topic(Topic.SCORED)
         with kafka_failures(f"writing {scored}[{self.partition}]"):
             await self.cluster.producer.send_and_wait(
                 scored, encode_scored(item, delivered.offset), partition=self.partition
             )
+        # Only now that the session is sure to be marked.
+        if isinstance(item, Event) and isinstance(item.request, UnscannedRequest):
+            given_up = (item.request.agent_id, item.request.session_id, item.event_id)
+            for scan in [scan for scan, message in self._scans.items() if message == given_up]:
+                del self._scans[scan]
+                scan.cancel()
 
 
 @dataclass
