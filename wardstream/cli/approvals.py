@@ -10,7 +10,7 @@ import click
 from wardstream.cli.common import config_option
 from wardstream.cli.connect import call_as_operator
 from wardstream.cli.display import json_flag, printable
-from wardstream.cli.tables import agent_option, listed
+from wardstream.cli.tables import agent_option, limit_option, listed
 from wardstream.cli.verdicts import exit_unless_allowed
 from wardstream.topics.encoding import Json
 
@@ -24,11 +24,12 @@ def approvals() -> None:
 
 @approvals.command("list")
 @agent_option
+@limit_option
 @json_flag
 @config_option
-def list_approvals(agent: str | None, as_json: bool) -> None:
+def list_approvals(agent: str | None, limit: int | None, as_json: bool) -> None:
     """Show each pending prompt with its call, why it was held, and what has changed since."""
-    rows = listed("approvals", agent)
+    rows = listed("approvals", agent, limit)
     if as_json:
         click.echo(json.dumps(rows, indent=2))
     else:

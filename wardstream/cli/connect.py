@@ -3,8 +3,9 @@
 import asyncio
 import functools
 import os
+from collections.abc import AsyncIterator, Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import aclosing
+from contextlib import aclosing, asynccontextmanager
 from typing import TYPE_CHECKING
 
 from wardstream.cli.common import config_path, current_config
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
     from wardstream.config import Config
 
 OPERATOR_SECONDS = 120
+
+OperatorCall = Callable[[str, str, Json | None], Awaitable[Json]]
+"""Takes a method, a path and a body."""
 
 
 def _config_now() -> "Config":
@@ -90,17 +94,26 @@ def client_through(
     return AsyncClient(transport=transport, agent_id=agent_id, timeout=timeout)
 
 
+@asynccontextmanager
+async def operator_calls() -> AsyncIterator[OperatorCall]:
+    """With no service, the calls share one turn, and so one reading of the log."""
+    home = Home.from_environment()
+    if os.environ.get("WARDSTREAM_URL"):
+        require_listener()
+    elif turn := await take_turn(home, TURN_SECONDS):
+        with turn:
+            from wardstream.cli.one_shot_operator import own_routes
+
+            async with own_routes(home, _config_now()) as call:
+                yield call
+        return
+    async with aclosing(HttpTransport(token_file="admin")) as transport:
+        yield functools.partial(transport.call, seconds=OPERATOR_SECONDS)
+
+
 def call_as_operator(method: str, path: str, fields: Json | None = None) -> Json:
-    async def call() -> Json:
-        home = Home.from_environment()
-        if os.environ.get("WARDSTREAM_URL"):
-            require_listener()
-        elif turn := await take_turn(home, TURN_SECONDS):
-            with turn:
-                from wardstream.cli.one_shot_operator import call_routes
+    async def call_once() -> Json:
+        async with operator_calls() as call:
+            return await call(method, path, fields)
 
-                return await call_routes(home, _config_now(), method, path, fields)
-        async with aclosing(HttpTransport(token_file="admin")) as transport:
-            return await transport.call(method, path, fields, seconds=OPERATOR_SECONDS)
-
-    return asyncio.run(call())
+    return asyncio.run(call_once())

@@ -24,7 +24,7 @@ class _RelayOnly(HttpTransport):
 
     async def _may_approve(self, seconds: float) -> bool:
         try:
-            await self.call("GET", "/v1/approvals", seconds=seconds)
+            await self.call("GET", "/v1/approvals?limit=1", seconds=seconds)
         except Refusal as refusal:
             if refusal.code != "forbidden":
                 raise

@@ -1,8 +1,11 @@
 """An operator's request with no service: the gateway's own routes and token checks, called in this process."""
 
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
 from urllib.parse import unquote
 
-from starlette.types import Message
+from starlette.types import ASGIApp, Message
 
 from wardstream.cli.one_shot import running_stages
 from wardstream.client.http import service_token
@@ -17,8 +20,19 @@ from wardstream.streams.trail import Trail
 from wardstream.topics.encoding import Json, parse_object, to_json
 
 
-async def call_routes(home: Home, config: Config, method: str, target: str, fields: Json | None) -> Json:
+@asynccontextmanager
+async def own_routes(
+    home: Home, config: Config
+) -> AsyncIterator[Callable[[str, str, Json | None], Awaitable[Json]]]:
     """The caller holds the home's lock."""
+    async with running_stages(home, config) as pipeline:
+        # Never opened: these requests read the decision log alone.
+        archive = Archive(config.clickhouse, home)
+        trail = Trail(pipeline.logs, archive, runs_sink=False, trim_every=config.storage.snapshot_every)
+        yield partial(_call, build_app(Service(pipeline, trail, Tokens(home))))
+
+
+async def _call(app: ASGIApp, method: str, target: str, fields: Json | None) -> Json:
     answer = bytearray()
 
     async def receive() -> Message:
@@ -27,17 +41,13 @@ async def call_routes(home: Home, config: Config, method: str, target: str, fiel
     async def send(message: Message) -> None:
         answer.extend(message.get("body", b""))
 
-    async with running_stages(home, config) as pipeline:
-        path, _, query = target.partition("?")
-        request = {
-            "type": "http",
-            "method": method,
-            "path": unquote(path),
-            "query_string": query.encode(),
-            "headers": [(b"authorization", f"Bearer {service_token(None, 'admin')}".encode())],
-        }
-        # Never opened: these requests read the decision log alone.
-        archive = Archive(config.clickhouse, home)
-        trail = Trail(pipeline.logs, archive, runs_sink=False, trim_every=config.storage.snapshot_every)
-        await build_app(Service(pipeline, trail, Tokens(home)))(request, receive, send)
+    path, _, query = target.partition("?")
+    request = {
+        "type": "http",
+        "method": method,
+        "path": unquote(path),
+        "query_string": query.encode(),
+        "headers": [(b"authorization", f"Bearer {service_token(None, 'admin')}".encode())],
+    }
+    await app(request, receive, send)
     return raise_if_refused(parse_object(bytes(answer)))

@@ -1,27 +1,48 @@
 """contacts, sessions and allowlist: the tables that decide."""
 
+import asyncio
 import uuid
 from urllib.parse import urlencode
 
 import click
 
 from wardstream.cli.common import config_option
-from wardstream.cli.connect import call_as_operator
+from wardstream.cli.connect import call_as_operator, operator_calls
 from wardstream.cli.display import json_flag, print_rows
 from wardstream.errors import WardstreamError
 from wardstream.topics.encoding import Json
+from wardstream.topics.events import without_nulls
+from wardstream.topics.limits import MOST_PAGE_ROWS
 
 agent_option = click.option("--agent", metavar="ID", help="Only this agent. Default: any.")
+limit_option = click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help="Only the first N. Default: all of them."
+)
+_find_option = click.option("--find", metavar="TEXT", help="Only those whose id or agent holds this text.")
 
 
-def listed(name: str, agent: str | None) -> list[Json]:
-    query = "" if agent is None else f"?{urlencode({'agent_id': agent}, errors='replace')}"
-    rows: list[Json] = call_as_operator("GET", f"/v1/{name}{query}")[name]
+def listed(name: str, agent: str | None, limit: int | None = None, **filters: str | None) -> list[Json]:
+    """Page after page. Where `limit` leaves some out, it says so on stderr."""
+    rows: list[Json] = []
+
+    async def read_pages() -> Json:
+        page: Json = {"next": None}
+        async with operator_calls() as call:
+            while True:
+                size = MOST_PAGE_ROWS if limit is None else min(limit - len(rows), MOST_PAGE_ROWS)
+                query = without_nulls({"agent_id": agent, "limit": size, "cursor": page["next"], **filters})
+                page = await call("GET", f"/v1/{name}?{urlencode(query, errors='backslashreplace')}", None)
+                rows.extend(page[name])
+                if page.get("next") is None or len(rows) == limit:
+                    return page
+
+    if (last := asyncio.run(read_pages())).get("next") is not None:
+        click.echo(f"The first {len(rows):,} of {last['total']:,}; leave out --limit for all.", err=True)
     return rows
 
 
 def _only_row(name: str, column: str, value: str, agent: str | None) -> Json:
-    rows = [row for row in listed(name, agent) if row[column] == value]
+    rows = [row for row in listed(name, agent, find=value) if row[column] == value]
     if not rows:
         raise WardstreamError(f"`wardstream {name} list` has no {column} {value!r}")
     if len(rows) > 1:
@@ -40,11 +61,13 @@ def contacts() -> None:
 
 @contacts.command("list")
 @agent_option
+@_find_option
+@limit_option
 @json_flag
 @config_option
-def list_contacts(agent: str | None, as_json: bool) -> None:
+def list_contacts(agent: str | None, find: str | None, limit: int | None, as_json: bool) -> None:
     """List each sender with its status and counts."""
-    print_rows(listed("contacts", agent), as_json=as_json, when_empty="No contacts yet.")
+    print_rows(listed("contacts", agent, limit, find=find), as_json=as_json, when_empty="No contacts yet.")
 
 
 @click.group()
@@ -55,13 +78,15 @@ def sessions() -> None:
 @sessions.command("list")
 @agent_option
 @click.option("--marked", is_flag=True, help="Only sessions that are elevated or mismatched.")
+@_find_option
+@limit_option
 @json_flag
 @config_option
-def list_sessions(agent: str | None, marked: bool, as_json: bool) -> None:
+def list_sessions(
+    agent: str | None, marked: bool, find: str | None, limit: int | None, as_json: bool
+) -> None:
     """List each session with the events that marked it."""
-    rows = [
-        row for row in listed("sessions", agent) if not marked or row["elevated_by"] or row["mismatch_by"]
-    ]
+    rows = listed("sessions", agent, limit, find=find, marked="true" if marked else None)
     print_rows(rows, as_json=as_json, when_empty="No sessions.")
 
 
@@ -82,11 +107,13 @@ def allowlist() -> None:
 
 @allowlist.command("list")
 @agent_option
+@_find_option
+@limit_option
 @json_flag
 @config_option
-def list_rules(agent: str | None, as_json: bool) -> None:
+def list_rules(agent: str | None, find: str | None, limit: int | None, as_json: bool) -> None:
     """List the static and the learned rules."""
-    print_rows(listed("allowlist", agent), as_json=as_json, when_empty="No rules.")
+    print_rows(listed("allowlist", agent, limit, find=find), as_json=as_json, when_empty="No rules.")
 
 
 @allowlist.command("revoke")

@@ -14,6 +14,7 @@ from wardstream.gateway.console.activity_routes import activity_routes
 from wardstream.gateway.console.routes import console_routes
 from wardstream.gateway.exchange import Service, respond_to_failure
 from wardstream.gateway.host_routes import host_routes
+from wardstream.gateway.listing_routes import listing_routes
 from wardstream.gateway.metrics_routes import metrics_routes
 from wardstream.gateway.operator_routes import operator_routes
 from wardstream.gateway.verdict_routes import verdict_routes
@@ -29,6 +30,7 @@ def build_app(service: Service) -> FastAPI:
     )
     app.include_router(verdict_routes(service))
     app.include_router(host_routes(service))
+    app.include_router(listing_routes(service))
     app.include_router(operator_routes(service))
     app.include_router(compliance_routes(service))
     app.include_router(metrics_routes(service))

@@ -17,7 +17,6 @@ from wardstream.gateway.exchange import (
 )
 from wardstream.policy.document import parse_policy
 from wardstream.sinks.filters import RecordFilter, Time
-from wardstream.streams.listings import list_rows, pending_approvals
 from wardstream.streams.pipeline import approval_state, publish_policy
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
@@ -57,31 +56,6 @@ class RecordSearch(RecordFilter):
 
 def operator_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["operations"])
-
-    async def listing(request: Request, name: str, agent_id: str | None) -> Response:
-        grant = service.authorise(request, "approver", "auditor")
-        return respond({name: await list_rows(service.pipeline, name, grant.agent_within(agent_id))})
-
-    @router.get("/v1/contacts", **documented())
-    async def contacts(request: Request, agent_id: str | None = None) -> Response:
-        """Every sender seen, and how it stands. Role: approver or auditor."""
-        return await listing(request, "contacts", agent_id)
-
-    @router.get("/v1/sessions", **documented())
-    async def sessions(request: Request, agent_id: str | None = None) -> Response:
-        """Every session, with its marks. Role: approver or auditor."""
-        return await listing(request, "sessions", agent_id)
-
-    @router.get("/v1/allowlist", **documented())
-    async def allowlist(request: Request, agent_id: str | None = None) -> Response:
-        """The static and the learned rules. Role: approver or auditor."""
-        return await listing(request, "allowlist", agent_id)
-
-    @router.get("/v1/approvals", **documented())
-    async def approvals(request: Request, agent_id: str | None = None) -> Response:
-        """The pending prompts, each with its call, why it was held and what has changed since. Role: approver."""
-        agent_id = service.authorise(request, "approver").agent_within(agent_id)
-        return respond({"approvals": await pending_approvals(service.pipeline, agent_id)})
 
     @router.post("/v1/approvals/{approval_id}/answer", **documented(ApproversAnswer, ConfirmVerdict))
     async def answer(request: Request, approval_id: str) -> Response:

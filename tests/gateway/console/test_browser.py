@@ -274,3 +274,28 @@ def test_a_card_shows_what_has_changed_and_an_approval_covers_only_that(service,
         expect(card.locator("footer")).to_contain_text("Approved")
         expect(button(card_of(page, blocked), "Deny")).to_be_enabled()
         expect(button(card_of(page, blocked), "Approve")).to_be_disabled()
+
+
+def test_long_lists_say_that_they_are_cut_short_and_go_on(service, agent_id, page, visit):
+    with service.client(agent_id=agent_id) as agent:
+        for number in range(205):
+            agent.classify(f"score={int(number == 3)}", session_id=f"s{number}", **STRANGER)
+        held = [hold(agent, session_id="s0") for _ in range(102)]
+    visit(service, "approver", agent_id)
+    expect(page.get_by_text("102 calls waiting, 100 of them shown")).to_be_visible()
+    button(page, "Show more").click()
+    expect(card_of(page, held[-1])).to_be_visible()
+    expect(button(page, "Show more")).to_be_hidden()
+
+    tab(page, "Sessions").click()
+    rows = page.locator("tbody tr")
+    expect(page.get_by_text("205 sessions, 1 marked")).to_be_visible()
+    expect(rows.first).to_contain_text(re.compile("s3.*Elevated"))
+    button(page, "Next").click()
+    expect(page.get_by_text("201 to 205 of 205")).to_be_visible()
+    expect(rows).to_have_count(5)
+    button(page, "Previous").click()
+    expect(rows).to_have_count(200)
+    button(page, "Next").click()
+    page.get_by_label("Find").fill("S204")
+    expect(rows).to_have_text([re.compile("s204")])

@@ -1,16 +1,17 @@
 """The workers, as a gateway sees them."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Self
 
 from wardstream.errors import raise_if_refused
 from wardstream.home import Home
-from wardstream.ledger.log import DecisionLog
+from wardstream.ledger.log import DecisionLog, Entry
 from wardstream.sinks.settings import ClickHouseSettings
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.layout import HISTORY_TOPICS, Layout
-from wardstream.streams.kafka.log import checked_log_id, logs_of
+from wardstream.streams.kafka.log import KafkaLog, checked_log_id, logs_of
 from wardstream.streams.partition import Partition
 from wardstream.streams.recovery import Follower
 from wardstream.topics.encoding import Json
@@ -22,7 +23,18 @@ from wardstream.topics.requester import Requester
 from wardstream.topics.requests import parse_request
 
 PATIENCE_SECONDS = 20.0
+RECORDS_A_SLICE = 4
 _TOPICS = (Topic.MESSAGES, Topic.ACTIONS, Topic.CONTROL, Topic.VERDICTS, *HISTORY_TOPICS)
+
+
+class _SlicedLog(KafkaLog):
+    """A listing folds all that is new in the log, and a whole fetch at once would hold up the gateway's verdicts."""
+
+    async def read(self, start: int, end: int) -> AsyncIterator[Sequence[Entry]]:
+        async for entries in super().read(start, end):
+            for first in range(0, len(entries), RECORDS_A_SLICE):
+                yield entries[first : first + RECORDS_A_SLICE]
+                await asyncio.sleep(0)
 
 
 class KafkaPipeline:
@@ -31,7 +43,7 @@ class KafkaPipeline:
         self.log_id = log_id
         self._layout = layout
         self._requester = requester
-        self._followers = [Follower(log) for log in self.logs]
+        self._followers = [Follower(_SlicedLog(cluster, log.chain)) for log in self.logs]
 
     @classmethod
     @asynccontextmanager

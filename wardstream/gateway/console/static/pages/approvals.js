@@ -6,9 +6,10 @@ import { button, el, fill } from "../dom.js";
 import { ApprovalCard } from "../parts/approval-card.js";
 import { emptyState, heading, loading } from "../parts/layout.js";
 import { keepFresh, repeat } from "../polling.js";
-import { counted } from "../words.js";
+import { counted, number } from "../words.js";
 
 const POLL_MS = 1500;
+const ROWS = 100;
 
 export function approvalsPage({ may, signal }) {
   const cards = new Map();
@@ -18,14 +19,23 @@ export function approvalsPage({ may, signal }) {
   const summary = el("span", { role: "status" }, "Calls that need a person's answer");
   const tidy = button("Remove finished", removeFinished);
   tidy.disabled = true;
+  const more = el(
+    "div",
+    button("Show more", () => (wanted += ROWS)),
+  );
+  more.hidden = true;
+  let wanted = ROWS;
+  let unshown = 0;
 
   function summarise() {
     if (signal.aborted) return;
     const waiting = [...cards.values()].filter((card) => !card.ending).length;
-    const words = `${counted(waiting, "call")} waiting`;
+    const all = waiting + unshown;
+    const words = `${counted(all, "call")} waiting${unshown ? `, ${number(waiting)} of them shown` : ""}`;
     if (summary.textContent !== words) fill(summary, words);
-    document.title = `${waiting ? `(${waiting}) ` : ""}Approvals · wardstream`;
+    document.title = `${all ? `(${all}) ` : ""}Approvals · wardstream`;
     tidy.disabled = waiting === cards.size;
+    more.hidden = unshown === 0;
     placeholder.hidden = cards.size > 0;
     fill(placeholder, emptyState("No call is waiting", "When an agent's action needs a person, it appears here."));
   }
@@ -42,8 +52,19 @@ export function approvalsPage({ may, signal }) {
     summarise();
   }
 
+  /** The first to expire. A page may hold fewer than ROWS, if their calls are large. */
+  async function firstPrompts() {
+    const approvals = [];
+    let page = null;
+    do {
+      page = await call("GET", `/v1/approvals${page ? `?cursor=${page.next}` : ""}`);
+      approvals.push(...page.approvals);
+    } while (page.next && approvals.length < wanted);
+    return { approvals, total: page.next ? page.total : approvals.length };
+  }
+
   async function load() {
-    const { approvals } = await call("GET", "/v1/approvals");
+    const { approvals, total } = await firstPrompts();
     for (const prompt of approvals.filter((one) => !cards.has(one.approval_id))) {
       const card = new ApprovalCard(prompt, may, summarise);
       cards.set(prompt.approval_id, card);
@@ -51,6 +72,7 @@ export function approvalsPage({ may, signal }) {
     }
     // A card that grows moves those below it.
     if (approvals.filter((prompt) => cards.get(prompt.approval_id).showChanges(prompt.changes)).length) settleAll();
+    unshown = Math.max(total - approvals.length, 0);
     summarise();
     const pending = new Set(approvals.map((prompt) => prompt.approval_id));
     for (const [id, card] of cards) if (!card.ending && !pending.has(id)) await card.learnEnding();
@@ -58,5 +80,5 @@ export function approvalsPage({ may, signal }) {
 
   keepFresh(load, POLL_MS, signal);
   repeat(() => cards.forEach((card) => card.ending || card.update()), 1000, signal);
-  return [heading("Approvals", summary, tidy), placeholder, list];
+  return [heading("Approvals", summary, tidy), placeholder, list, more];
 }

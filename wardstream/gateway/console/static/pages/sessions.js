@@ -16,33 +16,35 @@ import {
   timelineLink,
 } from "../parts/layout.js";
 import { notify } from "../parts/notices.js";
+import { Pager } from "../parts/pager.js";
 import { keepFresh } from "../polling.js";
 import { spelt } from "../text.js";
 import { counted, number } from "../words.js";
 
 const POLL_MS = 5000;
+const TYPING_MS = 250;
 const ROWS = 200;
 
 const isMarked = (session) => Boolean(session.elevated_by || session.mismatch_by);
 
 export function sessionsPage({ may, parameters, signal }) {
   const columns = ["Session", "Agent", "Marks", "Least trusted input", ...(may.approve ? ["Action"] : [])];
-  const find = el("input", { type: "search", value: parameters.find, placeholder: "Session or agent", oninput: draw });
+  const find = el("input", { type: "search", value: parameters.find, placeholder: "Session or agent", oninput: findSoon });
   const count = el("span.muted");
   const list = el("div", loading());
-  let sessions = null;
+  const pages = new Pager(() => load().catch((failure) => notify(failure.message)));
   let drawn = null;
+  let latest = null;
+  let typing = null;
 
-  function draw() {
-    if (sessions === null) return;
-    const wanted = find.value.toLowerCase();
-    const matches = sessions.filter((one) =>
-      spelt(`${one.session_id}\n${one.agent_id}`).toLowerCase().includes(wanted),
-    );
-    const marked = matches.filter(isMarked);
-    const shown = [...marked, ...matches.filter((one) => !isMarked(one))].slice(0, ROWS);
-    const cut = matches.length > ROWS ? `; the first ${ROWS} are shown` : "";
-    fill(count, `${counted(matches.length, "session")}, ${number(marked.length)} marked${cut}`);
+  function findSoon() {
+    clearTimeout(typing);
+    typing = setTimeout(() => signal.aborted || pages.restart(), TYPING_MS);
+  }
+
+  function draw({ sessions: shown, total, marked, next }) {
+    fill(count, `${counted(total, "session")}, ${number(marked)} marked`);
+    pages.show(shown.length, total, next);
     if (JSON.stringify(shown) === drawn) return;
     drawn = JSON.stringify(shown);
     const nothing = emptyState("No session found", "A session appears here after its first verdict.");
@@ -96,8 +98,11 @@ export function sessionsPage({ may, parameters, signal }) {
   }
 
   async function load() {
-    sessions = (await call("GET", "/v1/sessions")).sessions.reverse();
-    draw();
+    const query = new URLSearchParams({ order: "recent", limit: ROWS, find: spelt(find.value), ...pages.place });
+    const asked = (latest = call("GET", `/v1/sessions?${query}`));
+    const page = await asked;
+    // The answer to an earlier search may come after a later one's.
+    if (asked === latest) draw(page);
   }
 
   // Drawing the rows again would take the keyboard's place away.
@@ -109,6 +114,6 @@ export function sessionsPage({ may, parameters, signal }) {
       "A suspicious message marks its session, whose actions are then judged more strictly.",
       field("Find", find),
     ),
-    el("section.card", el("header", el("h2", "Sessions"), el("span.aside", count)), list),
+    el("section.card", el("header", el("h2", "Sessions"), el("span.aside", count)), list, pages.element),
   ];
 }

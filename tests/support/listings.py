@@ -1,0 +1,14 @@
+"""A list's first page, as rows."""
+
+import json
+
+from wardstream.streams.listings import Listings, Wanted
+
+
+async def list_rows(pipeline, name, agent_id):
+    page = await getattr(Listings(pipeline), name)(Wanted(agent_id))
+    return [*map(json.loads, page.rows)]
+
+
+async def pending_approvals(pipeline, agent_id):
+    return await list_rows(pipeline, "approvals", agent_id)
