@@ -3,6 +3,7 @@ import zlib
 
 import pytest
 
+from tests.support.listings import list_rows, pending_approvals
 from tests.support.stacks import Stack, lines_of, records_in
 from wardstream.errors import Refusal
 from wardstream.ledger.offline import ExportCheck
@@ -13,7 +14,6 @@ from wardstream.sinks import erasing
 from wardstream.sinks.clickhouse import ArchiveError
 from wardstream.sinks.rows import COLUMNS, row_of
 from wardstream.streams import sink
-from wardstream.streams.listings import list_rows, pending_approvals
 from wardstream.streams.recovery import recover
 from wardstream.streams.replies import reply_from
 from wardstream.streams.trail import Trail

@@ -1,6 +1,7 @@
 """A partition's state as bytes: compressed lines of JSON, a summary first."""
 
 import asyncio
+import io
 import time
 import zlib
 from collections.abc import Awaitable, Callable, Iterable, Iterator
@@ -67,7 +68,7 @@ async def _compress(
 
 async def restore_snapshot(snapshot: Snapshot) -> Partition:
     try:
-        lines = map(read_own_json, zlib.decompress(snapshot.data).splitlines())
+        lines = map(read_own_json, io.BytesIO(await asyncio.to_thread(zlib.decompress, snapshot.data)))
     except zlib.error as error:
         raise Damaged(f"the snapshot of chain {snapshot.head.chain} is damaged: {error}") from None
     summary = next(lines)
