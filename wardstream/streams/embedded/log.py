@@ -13,6 +13,7 @@ from wardstream.errors import WardstreamError
 from wardstream.ledger.chain import placed_record
 from wardstream.ledger.erasures import Erasure
 from wardstream.ledger.log import Damaged, Entry, Fenced, LogError, LostState, Snapshot, stored_snapshot
+from wardstream.ledger.records import Head
 
 SCHEMA_VERSION = 1
 ROWS_A_STATEMENT = 256
@@ -20,6 +21,7 @@ PAGE_ENTRIES = 4096
 PAGE_BYTES = 8 << 20
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BLANKED = "blanked_for_seq"
+_SECRET = "digest_secret"
 
 _SCHEMA = f"""
 BEGIN;
@@ -178,6 +180,12 @@ class SqliteLog:
         sql = "SELECT head, keep_from, CAST(data AS BLOB) FROM snapshots WHERE json_valid(head) ORDER BY seq DESC"
         rows = await self._reader.run(lambda database: database.execute(sql).fetchall())
         return list(filter(None, (stored_snapshot(json.loads(head), *rest) for head, *rest in rows)))
+
+    async def secret(self, head: Head) -> str:
+        return await self.note(_SECRET) or ""
+
+    async def keep_secret(self, secret: str) -> None:
+        await self.set_note(_SECRET, secret)
 
     async def note(self, name: str) -> str | None:
         sql = "SELECT value FROM notes WHERE name = ?"
