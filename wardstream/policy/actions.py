@@ -130,7 +130,7 @@ def _approval(case: Case, event: Event, answer: ActionAnswer) -> Approval:
         for claim in (receivers or case.unvouched)[:DESTINATIONS_LEARNED_AT_ONCE]:
             label = mask(claim.key.partition(":")[2])[:_LABEL_LENGTH] + ("" if receivers else " (as a link)")
             is_shown = policy.audit.log_raw_input and not case.call.secrets
-            destinations[claim.approved_as] = label if is_shown else None
+            destinations[case.origins.shared_digest(claim.approved_as)] = label if is_shown else None
     return Approval(
         session_id=request.session_id,
         event_id=event.event_id,
