@@ -15,6 +15,7 @@ from wardstream.policy.edits import clear_session, revoke_rule
 from wardstream.policy.messages import OWN_TOKEN, decide_message
 from wardstream.policy.outcome import Moment, Outcome, Recorded, clock_of, unique_after
 from wardstream.policy.profiles import profile_of
+from wardstream.policy.provenance.keying import secret_id
 from wardstream.policy.recorded_calls import common_fields, footprint_in, gate_request_in
 from wardstream.policy.state import Change, Tables, add_origins
 from wardstream.topics.components import Selector
@@ -50,7 +51,9 @@ class _CannotReplay(Exception):
 class Replay:
     """One chain under a candidate policy. Give it every record, in order."""
 
-    def __init__(self, candidate: Policy) -> None:
+    def __init__(self, candidate: Policy, secrets: Sequence[str] = ()) -> None:
+        self._secrets = {secret_id(secret): secret for secret in secrets}
+        self._sessions_without_secret: set[tuple[str, str | None]] = set()
         self._candidate = candidate
         self._recorded_policy = Policy()
         self._tables = Tables()
@@ -68,6 +71,7 @@ class Replay:
 
     def follow(self, header: Json, content: Json) -> None:
         """Take a record as it happened."""
+        self._adopt_secret(header, content)
         if header["kind"] == "policy":
             self._recorded_policy = parse_policy(content["policy"])
         self._apply(header.get("agent_id", ""), content.get("changes", ()), Recorded(header, content))
@@ -75,6 +79,7 @@ class Replay:
     def redo(self, header: Json, content: Json) -> Result | None:
         """Decide a record again. None for one that is no verdict."""
         kind = header["kind"]
+        self._adopt_secret(header, content)
         while overdue := self._tables.next_overdue(clock_of(header, content)):
             self._apply(overdue[0], decide_expiry(*overdue, self._tables).changes, Recorded(header, content))
         if kind in ("policy", "evidence"):
@@ -127,6 +132,7 @@ class Replay:
             case "action_gate":
                 return self._action(gate_request_in(header, content), header, content, moment)
             case "action_confirm":
+                self._require_secret(header)
                 confirm = ConfirmRequest.model_construct(
                     **ids,
                     decision=facts["decision"],
@@ -184,11 +190,25 @@ class Replay:
             secrets=[*map(tuple, facts["secrets"])],
             digest=facts.get("call_digest"),
         )
+        if call.claims:
+            self._require_secret(header)
         if "description" not in content:
             call = replace(call, is_bare=facts.get("is_bare", call.is_bare))
         return decide_action(
             request, _event(request, header, content), call, self._tables, self._candidate, moment
         )
+
+    def _adopt_secret(self, header: Json, content: Json) -> None:
+        """From the record on where the chain began to use it."""
+        for change in content.get("changes", ()):
+            if change["table"] == "origins" and (name := change["row"].get("rekeyed", {}).get("keyed_by")):
+                self._tables.secret = self._secrets.get(name, self._tables.secret)
+                if name not in self._secrets:
+                    self._sessions_without_secret.add((header["agent_id"], change["key"]))
+
+    def _require_secret(self, header: Json) -> None:
+        if (header["agent_id"], header.get("session_id")) in self._sessions_without_secret:
+            raise _CannotReplay("its session's digests are keyed with the secret of a lost log")
 
     def _adopt_salt(self, header: Json, content: Json) -> None:
         """The recorded digests mean something only under the salt that they were made with."""
