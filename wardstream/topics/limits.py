@@ -12,6 +12,7 @@ PATH_LENGTH = 4096
 AFTER_COUNT = 128
 SNIPPET_LENGTH = 4096
 PROOFS_A_REQUEST = 10_000
+SESSIONS_AN_ERASURE = 10_000
 
 # JSON escapes make one byte six at worst, so a request within the limits above fits.
 EVENT_SIZE = 8 * MIB
