@@ -1,6 +1,8 @@
 """The folder that holds a deployment's state."""
 
+import errno
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +12,11 @@ from typing import IO, Self
 
 from wardstream.defaults import home_folder
 from wardstream.errors import WardstreamError
+
+if sys.platform != "win32":  # The SDK imports this module.
+    import fcntl
+
+_UNSUPPORTED = (errno.EINVAL, errno.ENOTSUP, errno.EOPNOTSUPP, errno.ENOTTY)
 
 
 @dataclass(frozen=True)
@@ -25,7 +32,7 @@ class Home:
         return cls(path)
 
     def create(self) -> None:
-        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        make_folder(self.path)
         self.path.chmod(0o700)
 
     @property
@@ -97,8 +104,9 @@ def replacing(path: Path) -> Iterator[IO[str]]:
         with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
             yield file
             file.flush()
-            os.fsync(file.fileno())
+            _sync(file.fileno())
         Path(temporary).replace(path)
+        sync_path(path.parent)
     finally:
         Path(temporary).unlink(missing_ok=True)
 
@@ -106,3 +114,38 @@ def replacing(path: Path) -> Iterator[IO[str]]:
 def write_private(path: Path, text: str) -> None:
     with replacing(path) as file:
         file.write(text)
+
+
+def make_folder(path: Path) -> None:
+    """Of mode 0700. A synced file is lost all the same if the name of a folder above it is."""
+    new = [folder for folder in (path, *path.parents) if not folder.exists()]
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for folder in new:
+        sync_path(folder.parent)
+
+
+def sync_path(path: Path) -> None:
+    """Put a file's bytes, or a folder's names, on the disk, as far as its file system and its mode allow."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except PermissionError:
+        return
+    try:
+        _sync(descriptor)
+    except OSError as error:
+        if error.errno not in _UNSUPPORTED:
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    # On macOS, fsync leaves the data in the drive's cache. Some network file systems have nothing better.
+    if sys.platform != "win32" and (full_sync := getattr(fcntl, "F_FULLFSYNC", None)):
+        try:
+            fcntl.fcntl(descriptor, full_sync)
+            return
+        except OSError as error:
+            if error.errno not in _UNSUPPORTED:
+                raise
+    os.fsync(descriptor)

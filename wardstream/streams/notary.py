@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from wardstream.errors import WardstreamError
-from wardstream.home import Home, write_private
+from wardstream.home import Home, make_folder, write_private
 from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.keys import Keyring
 from wardstream.ledger.log import WAY_BACK, LostState
@@ -70,7 +70,7 @@ class KeyFile:
     @contextmanager
     def _editing(self) -> Iterator[None]:
         self._home.create()
-        self.path.parent.mkdir(mode=0o700, exist_ok=True)
+        make_folder(self.path.parent)
         with FileLock(self.path.with_suffix(".lock"), mode=0o600):
             yield
 
@@ -111,7 +111,7 @@ class Notary:
         new = Checkpoint.in_note(note)
         # Workers may share the folder, and a deposed one may be late.
         if (old := self.kept(new.log_id, new.chain)) is None or old.size < new.size:
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(self._folder)
             write_private(self.file_of(new.log_id, new.chain), note)
 
 

@@ -25,13 +25,13 @@ class Arrears:
 
     def note_unscanned(self, tool: str) -> bool:
         if self._notes.save(self._unscanned, {"tool": tool[: protocol.LONGEST_NAME]}):
-            return True
+            return self._notes.sync()
         # An error's text cannot be withheld, so its mark is worth an empty note, which no one should count on.
         self._notes.touch(self._unscanned)
         return False
 
     def note_fork(self) -> bool:
-        return self._notes.touch(self._forked)
+        return self._notes.touch(self._forked) and self._notes.sync()
 
     def mark(self, link: Link, tool: str | None, deadline: float) -> None:
         link.ask("unscanned", {**self._session, "tool": tool and tool[: protocol.LONGEST_NAME]}, deadline)

@@ -65,6 +65,19 @@ class Notes:
         """A note whose name says it all. It takes no room, so even a full disk usually has a place for it."""
         return self._put(self.path(name), b"", 0)
 
+    def sync(self) -> bool:
+        """So that the notes' names outlast a power cut. It is slow, so only for those that stand for a mark."""
+        from pathlib import Path
+
+        from wardstream.home import sync_path
+
+        try:
+            sync_path(Path(self.folder))
+            sync_path(Path(self.home))
+        except OSError:
+            return False
+        return True
+
     def remove(self, name: str) -> None:
         try:
             os.unlink(self.path(name))
