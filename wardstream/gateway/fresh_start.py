@@ -12,7 +12,7 @@ from wardstream.errors import WardstreamError
 from wardstream.gateway.losses import NEVER, UNUSABLE_ON_KAFKA, Loss, existing_logs, losses_of
 from wardstream.gateway.policy_file import PRINCIPAL, follow
 from wardstream.gateway.tokens import Tokens
-from wardstream.home import Home
+from wardstream.home import Home, make_folder, sync_path
 from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.log import Damaged, DecisionLog, LogError, LostState, log_id_of
 from wardstream.ledger.notes import BadNote
@@ -187,8 +187,10 @@ class FreshStart:
 
     def _set_aside(self, *paths: Path) -> None:
         for path in filter(Path.exists, paths):
-            self._aside.mkdir(mode=0o700, parents=True, exist_ok=True)
+            make_folder(self._aside)
             shutil.move(path, self._aside / path.name)
+            sync_path(self._aside)
+            sync_path(path.parent)
 
 
 def _checkpointed_logs(home: Home) -> set[str]:
