@@ -21,6 +21,7 @@ from wardstream.cli.trail_access import (
 )
 from wardstream.cli.verify import check_export
 from wardstream.errors import WardstreamError
+from wardstream.home import make_folder, sync_path
 from wardstream.ledger.exports import FILES
 from wardstream.ledger.notes import Note, VerifierKey
 from wardstream.sinks.filters import RecordFilter
@@ -53,9 +54,11 @@ def export(output: Path, wanted: RecordFilter, kept: Sequence[Note]) -> None:
             check = check_export(unfinished, GivenKeys([VerifierKey.parse(key)], []), kept)
         except WardstreamError as error:
             raise WardstreamError(f"nothing is exported, because {error}; run `wardstream verify`") from None
-        output.mkdir(mode=0o700, exist_ok=True)
+        make_folder(output)
         for name in FILES:
+            sync_path(unfinished / name)
             (unfinished / name).rename(output / name)
+        sync_path(output)
     finally:
         shutil.rmtree(unfinished)
     click.echo(f"Exported {counted(check.manifest.records, 'record')} to {output}. To verify it:")
