@@ -29,6 +29,7 @@ def test_export_erase_and_prove(deployment, agent_id, tmp_path):
             client.classify("hello", session_id="s", channel_type="email_body", source_id=sender),
             client.gate(session_id="s", tool="send_email", arguments={"to": sender}),
         ]
+        client.gate(session_id="another", tool="send_email", arguments={"to": sender})
     key, receipts, kept = tmp_path / "key.txt", tmp_path / "receipts.json", tmp_path / "kept.txt"
     deployment.succeed("export", "--output", str(tmp_path / "before"), "--agent", agent_id)
     # As a Windows editor would save them.
@@ -41,7 +42,7 @@ def test_export_erase_and_prove(deployment, agent_id, tmp_path):
 
     deployment.succeed("keys", "rotate")
     report = deployment.succeed("erase", "--source", sender, "--reason", "asked for")
-    assert "Erased 1 record" in report
+    assert "Erased 2 records" in report
     assert "the id is in 1 record" in report
     assert ("Kafka's copies" in report) == bool(deployment.kafka)
 
@@ -65,7 +66,21 @@ def test_export_erase_and_prove(deployment, agent_id, tmp_path):
     assert not {"chdb", "clickhouse_connect", "faust", "onnxruntime"} & set(offline.stderr.split())
     for output in (offline.stdout, deployment.succeed("verify", *kept_things)):
         assert "It extends the" in output
-        assert "holds the 2 verdicts, unchanged. The content of 1 is gone" in output
+        assert "holds the 2 verdicts, unchanged. The content of 2 is gone" in output
+
+
+def test_erase_a_session(deployment, agent_id):
+    session = f"of-{agent_id}"
+    with deployment.client(agent_id=agent_id) as client:
+        for session_id in (session, "another"):
+            client.classify("xylophone", session_id=session_id, channel_type="owner_dm")
+    for ids in ({}, {"source_id": "ann", "session_id": session}):
+        assert deployment.http("POST", "/v1/erase", {"reason": "asked for", **ids}).status_code == 422
+    assert "either --source or --session" in deployment.fail("erase", "--reason", "asked for", status=2)
+    command = ("erase", "--session", session, "--reason", "asked for")
+    assert "Erased 1 record of 1 session" in deployment.succeed(*command)
+    assert "no record has that session" in deployment.fail(*command)
+    assert [row["snippet"] for row in deployment.records(agent=agent_id)] == ["", "xylophone"]
 
 
 def test_it_all_works_with_no_service(fresh, tmp_path):

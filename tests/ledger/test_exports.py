@@ -34,7 +34,7 @@ def made(tmp_path_factory):
 
     async def make(archive):
         async with SqliteLog(folder / "log") as log, Stack.open(log, archive, folder) as stack:
-            erased = await stack.classify(channel_type="webhook", source_id="leaver", session_id="s0")
+            erased = await stack.classify(channel_type="tool_result", source_id="leaver", session_id="s0")
             await stack.export(folder / "early")
             first_key = stack.key
             verdicts = [

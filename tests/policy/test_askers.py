@@ -133,6 +133,7 @@ def test_an_unknown_asker_does_not_get_the_owners_rules():
 
 def restored(core, without=()):
     tables = Tables()
+    tables.secret = core.tables.secret
     for agent_id, change in json.loads(json.dumps(list(core.tables.frozen_rows()))):
         row = {name: value for name, value in change["row"].items() if name not in without}
         tables.apply(agent_id, change | {"row": row})

@@ -32,6 +32,7 @@ class Core:
     def __init__(self, **config):
         self.policy = parse_policy(document_of(**config))
         self.tables = Tables()
+        self.tables.secret = "5ec2e7"
         self.now_us = 0
         self.outcome = None
         self.records = {}

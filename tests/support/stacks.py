@@ -92,6 +92,9 @@ class Stack:
     async def erase(self, source, reason="asked for", agent=None):
         return (await lines_of(self.desk.erase(source, reason, agent)))[-1]["erased"]
 
+    async def erase_session(self, session_id, reason="asked for", agent=None):
+        return (await lines_of(self.desk.erase_session(session_id, reason, agent)))[-1]["erased"]
+
     async def export(self, folder: Path, kept=(), **wanted):
         await asyncio.to_thread(folder.mkdir)
         for line in await lines_of(self.desk.export(RecordFilter(**wanted), kept)):

@@ -1,9 +1,9 @@
 """The routes for exports, proofs and erasure."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from fastapi import APIRouter, Request, Response
-from pydantic import Field
+from pydantic import ConfigDict, Field, model_validator
 
 from wardstream.gateway.exchange import (
     LINES,
@@ -18,7 +18,7 @@ from wardstream.gateway.tokens import Role
 from wardstream.sinks.filters import RecordFilter
 from wardstream.streams.compliance import Compliance
 from wardstream.topics.limits import PROOFS_A_REQUEST
-from wardstream.topics.requests import Name, Reason
+from wardstream.topics.requests import Id, Name, Reason
 from wardstream.topics.validation import Strict
 
 _Number = Annotated[int, Field(ge=0, lt=2**63)]
@@ -50,9 +50,22 @@ class ProofOrder(Strict):
 
 
 class ErasureOrder(Strict):
-    source_id: Name
+    model_config = ConfigDict(
+        json_schema_extra={"oneOf": [{"required": ["source_id"]}, {"required": ["session_id"]}]}
+    )
+
+    source_id: Name | None = Field(
+        None, description="A sender, with the calls and results of their sessions."
+    )
+    session_id: Id | None = Field(None, description="A whole session.")
     reason: Reason
     agent_id: Name | None = Field(None, description="Only what this agent holds. By default, every agent.")
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if (self.source_id is None) == (self.session_id is None):
+            raise ValueError("give either `source_id` or `session_id`")
+        return self
 
 
 def compliance_routes(service: Service) -> APIRouter:
@@ -87,11 +100,14 @@ def compliance_routes(service: Service) -> APIRouter:
 
     @router.post("/v1/erase", **documented(ErasureOrder, media_type=LINES))
     async def erase(request: Request) -> Response:
-        """Erase a sender's content and state. One line of JSON, `erased`, when it is done. Role: admin."""
+        """Erase a sender or a session. One line of JSON, `erased`, when it is done. Role: admin."""
         grant = service.authorise(request)
         order = await read_model(request, ErasureOrder)
         desk = Compliance(service.pipeline, service.trail, grant.name)
-        return respond_in_lines(desk.erase(order.source_id, order.reason, grant.agent_within(order.agent_id)))
+        agent_id = grant.agent_within(order.agent_id)
+        if order.source_id is not None:
+            return respond_in_lines(desk.erase(order.source_id, order.reason, agent_id))
+        return respond_in_lines(desk.erase_session(order.session_id or "", order.reason, agent_id))
 
     return router
 

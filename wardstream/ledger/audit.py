@@ -21,6 +21,7 @@ from wardstream.ledger.records import (
     NO_HASH,
     SALT_SIZE,
 )
+from wardstream.topics.encoding import read_own_json
 
 _ABOUT_THE_CHAIN = frozenset((GENESIS, CHECKPOINT, KEY_CHANGE, KEY_REVOCATION, ERASURE))
 
@@ -35,7 +36,6 @@ class Header(msgspec.Struct, gc=False):
     time_us: int
     kind: str
     content_hash: str
-    subject: str | None = None
     decision: str | None = None
 
 
@@ -96,7 +96,7 @@ class ChainAudit:
             raise self._broken(f"it does not link to record {seq - 1}, so one of the two was changed")
         if not salt and not content:
             self.erased += 1
-            self._unexplained.add(seq, header.time_us, header.kind, header.subject)
+            self._note_blank(header_bytes)
         # With a salt of any length, bytes could be moved between salt and content unnoticed.
         elif len(salt) != SALT_SIZE or sha256(salt + content).hexdigest() != header.content_hash:
             raise self._broken("its salt and content do not match the hash in its header")
@@ -119,6 +119,12 @@ class ChainAudit:
             raise ContentMissing(
                 self.log_id, self.chain, seq, "its content is gone, and no erasure covers it"
             )
+
+    def _note_blank(self, header_bytes: bytes) -> None:
+        try:
+            self._unexplained.add(read_own_json(header_bytes))
+        except (ValueError, KeyError, TypeError, AttributeError):
+            raise self._broken("a field of its header is missing or has the wrong type") from None
 
     def _follow(self, kind: str, header_bytes: bytes) -> None:
         header = json.loads(header_bytes)

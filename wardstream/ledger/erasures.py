@@ -1,10 +1,43 @@
 """What an erasure record permits. Content that is missing without such a record is a failure."""
 
-from collections.abc import Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from hashlib import sha256
 from typing import NamedTuple, Self
 
 from wardstream.ledger.records import POLICY
 from wardstream.topics.encoding import Json
+from wardstream.topics.requests import TOOL_RESULT
+
+MESSAGE_KIND = "classify"
+CALL_KINDS = ("action_gate", "action_confirm", "approval_expiry")
+SESSION_KINDS = (MESSAGE_KIND, *CALL_KINDS, "admission", "unscanned", "session_clear")
+
+
+@lru_cache(maxsize=4096)
+def session_tag(agent_id: str, session_id: str) -> str:
+    """A lone surrogate is spelt out as in the archive's columns, so that SQL comes to the same tag."""
+    agent, session = (name.encode("utf-8", "backslashreplace") for name in (agent_id, session_id))
+    return sha256(sha256(agent).digest() + session).hexdigest()[:32]
+
+
+class Handles(NamedTuple):
+    """All that a requested erasure can name a record by."""
+
+    subject: str | None
+    session: str | None
+    is_open_call: bool
+    """It is a call, the end of a prompt or a result, and names no sender."""
+
+    @classmethod
+    def in_header(cls, header: Json) -> Self:
+        kind, subject = header.get("kind"), header.get("subject")
+        if kind not in SESSION_KINDS:
+            return cls(subject, None, False)
+        is_call = kind in CALL_KINDS or (kind == MESSAGE_KIND and header.get("channel") == TOOL_RESULT)
+        session = session_tag(header.get("agent_id", ""), header.get("session_id", ""))
+        return cls(subject, session, is_call and not subject)
 
 
 class Erasure(NamedTuple):
@@ -13,51 +46,93 @@ class Erasure(NamedTuple):
     seq: int
     subjects: frozenset[str]
     before_us: int
+    sessions: Mapping[str, int]
+    """Each with the `seq` of its latest erasure, since a session may go on."""
+    calls_in: Mapping[str, int]
 
     @classmethod
     def in_header(cls, header: Json) -> Self:
-        erases = header["erases"]
-        return cls(header["seq"], frozenset(erases.get("subjects", ())), int(erases.get("before_us", 0)))
+        erases, seq = header["erases"], int(header["seq"])
+        return cls(
+            seq,
+            frozenset(erases.get("subjects", ())),
+            int(erases.get("before_us", 0)),
+            dict.fromkeys(erases.get("sessions", ()), seq),
+            dict.fromkeys(erases.get("calls_in", ()), seq),
+        )
 
     @classmethod
     def union(cls, erasures: Iterable["Erasure"]) -> Self:
         """Of one chain, where a subject is never used again once it is erased."""
-        seqs, subjects, times = zip(*erasures, strict=True)
-        return cls(max(seqs), frozenset().union(*subjects), max(times))
+        in_order = sorted(erasures, key=lambda one: one.seq)
+        return cls(
+            in_order[-1].seq,
+            frozenset().union(*(one.subjects for one in in_order)),
+            max(one.before_us for one in in_order),
+            {tag: seq for one in in_order for tag, seq in one.sessions.items()},
+            {tag: seq for one in in_order for tag, seq in one.calls_in.items()},
+        )
 
     def covers(self, header: Json) -> bool:
+        return self.reaches(Handles.in_header(header), _Place.in_header(header))
+
+    def reaches(self, handles: Handles, place: "_Place") -> bool:
         # A policy is kept, since the verdicts that follow it cannot be explained without it.
-        has_expired = header["time_us"] < self.before_us and header.get("kind") != POLICY
-        return header["seq"] < self.seq and (has_expired or header.get("subject") in self.subjects)
+        has_expired = place.time_us < self.before_us and not place.is_policy
+        return place.seq < self.seq and (has_expired or self.names(handles, place.seq))
+
+    def names(self, handles: Handles, seq: int = 0) -> bool:
+        session = handles.session or ""
+        return (
+            handles.subject in self.subjects
+            or seq < self.sessions.get(session, 0)
+            or (handles.is_open_call and seq < self.calls_in.get(session, 0))
+        )
+
+
+class _Place(NamedTuple):
+    seq: int
+    time_us: int
+    is_policy: bool
+
+    @classmethod
+    def in_header(cls, header: Json) -> Self:
+        return cls(header["seq"], header["time_us"], header.get("kind") == POLICY)
+
+
+_Group = tuple[Handles, bool]
 
 
 class Unexplained:
     """The blank records of a chain that no erasure covers so far.
 
-    Time never runs backwards, so whatever covers a subject's latest record covers its earlier ones. Only that
-    one is kept.
+    Time never runs backwards, so whatever covers a record covers the earlier ones with the same handles. Only
+    the latest of them is kept.
     """
 
     def __init__(self) -> None:
-        self._latest: dict[tuple[str | None, bool], Json] = {}
+        self._latest: dict[_Group, _Place] = {}
+        self._by_tag: defaultdict[str, set[_Group]] = defaultdict(set)
 
-    def add(self, seq: int, time_us: int, kind: str, subject: str | None) -> None:
-        self._latest[subject, kind == POLICY] = {
-            "seq": seq,
-            "time_us": time_us,
-            "kind": kind,
-            "subject": subject,
-        }
+    def add(self, header: Json) -> None:
+        handles, place = Handles.in_header(header), _Place.in_header(header)
+        self._latest[handles, place.is_policy] = place
+        for tag in filter(None, (handles.subject, handles.session)):
+            self._by_tag[tag].add((handles, place.is_policy))
 
     def explain(self, erasure: Erasure) -> bool:
         """Whether it covered any."""
-        suspects = (
-            list(self._latest) if erasure.before_us else [(subject, False) for subject in erasure.subjects]
-        )
-        covered = [key for key in suspects if key in self._latest and erasure.covers(self._latest[key])]
-        for key in covered:
-            del self._latest[key]
+        tags = (*erasure.subjects, *erasure.sessions, *erasure.calls_in)
+        named = {group for tag in tags for group in self._by_tag.get(tag, ())}
+        suspects = self._latest if erasure.before_us else named
+        covered = [group for group in suspects if erasure.reaches(group[0], self._latest[group])]
+        for group in covered:
+            del self._latest[group]
+            for tag in {*filter(None, (group[0].subject, group[0].session))}:
+                self._by_tag[tag].remove(group)
+                if not self._by_tag[tag]:
+                    del self._by_tag[tag]
         return bool(covered)
 
     def first_seq(self) -> int | None:
-        return min((header["seq"] for header in self._latest.values()), default=None)
+        return min((place.seq for place in self._latest.values()), default=None)

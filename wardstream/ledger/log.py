@@ -71,6 +71,12 @@ class DecisionLog(Protocol):
 
     async def trim(self, before: int) -> None: ...
 
+    async def secret(self, head: Head) -> str:
+        """What keys the digests in the records up to `head`, or "". It is part of none, so it is never archived."""
+
+    async def keep_secret(self, secret: str) -> None:
+        """It is durable by the time that the next record is."""
+
     async def blank(self, erasure: Erasure) -> bool:
         """Remove the content that it covers, where the log can be edited. False if it is too early for that."""
 

@@ -16,6 +16,7 @@ from wardstream.policy.provenance.vouching import (
 )
 from wardstream.policy.rates import SessionRates
 from wardstream.policy.resuming import approvals_used_up
+from wardstream.policy.senders import normalise_sender
 from wardstream.policy.state import Change, Contact, Tables, add_origins, put
 from wardstream.policy.trust import Sender, thresholds_for
 from wardstream.topics.encoding import Json
@@ -76,7 +77,9 @@ def decide_message(
     origins, addition = session_origins(request.agent_id, request.session_id, tables, moment)
     addition |= {} if sender.is_owner else sender_noted(sender.source_id, origins)
     addition |= speaker_noted(request, sender, origins, tables)
-    addition |= {"approved_at_host": approved.vouched} if approved and approved.vouched else {}
+    addition |= (
+        {"approved_at_host": origins.all_keyed(approved.vouched)} if approved and approved.vouched else {}
+    )
     changes, effects = _count_message(sender, decision, policy, moment)
     changes += [put(request.session_id, session)] if session != before else []
     changes += approvals_used_up(request, tables) if is_result else []
@@ -133,7 +136,10 @@ def decide_message(
             "model": answer.model,
         },
         details={
-            "source_id": sender.source_id,
+            # Whom a result is about is no sender, but is kept so that their erasure reaches it.
+            "source_id": request.source_id and normalise_sender(request.source_id)
+            if is_result
+            else sender.source_id,
             "text_sha256": reading.text_sha256,
             "text_length": reading.text_length,
             "snippet": _snippet(reading, policy.audit),

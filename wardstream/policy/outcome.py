@@ -85,9 +85,10 @@ def unique_after(previous_hash: str) -> str:
 
 
 def session_origins(agent_id: str, session_id: str, tables: Tables, moment: Moment) -> tuple[Origins, Json]:
-    """With the addition that makes them, if this is the session's first event."""
-    origins = tables.origins.get((agent_id, session_id))
-    return (origins, {}) if origins else (Origins(moment.salt), {"salt": moment.salt})
+    """With the addition that makes them, if this is the session's first event, or that keys them."""
+    stored = tables.origins.get((agent_id, session_id))
+    origins, addition = (stored or Origins(moment.salt)).under(tables.secret)
+    return origins, addition if stored else {"salt": moment.salt, **addition}
 
 
 def marks_of(session: Session) -> list[str]:

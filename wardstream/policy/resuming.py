@@ -11,7 +11,7 @@ from wardstream.policy.document import Policy
 from wardstream.policy.findings import Case
 from wardstream.policy.holds import changes_since, not_among
 from wardstream.policy.ruling import Ruling
-from wardstream.policy.state import Approval, Change, Hold, Tables, put
+from wardstream.policy.state import ANY_CALL, Approval, Change, Hold, Tables, put
 from wardstream.policy.trust import Sender
 from wardstream.topics.encoding import json_digest
 from wardstream.topics.requests import ClassifyRequest, GateRequest
@@ -39,7 +39,7 @@ def earlier_prompt(
     request: GateRequest, call: Call, sender: Sender, tables: Tables, policy: Policy, now_us: int
 ) -> Earlier | None:
     ids = tables.prompts_of_call(request.agent_id, request.session_id, request.call_id)
-    if not ids or (approval_id := ids.get(call_key(call, sender) or "")) is None:
+    if not ids or (approval_id := ids.get(call_key(call, sender) or "", ids.get(ANY_CALL))) is None:
         return None
     approval = tables.approvals[request.agent_id, approval_id]
     still_counts = {

@@ -11,6 +11,8 @@ from wardstream.topics.encoding import Json
 from wardstream.topics.verdicts import ApprovalStatus, Risk, Trust
 
 SETTLED_APPROVALS_KEPT = 10_000
+ANY_CALL = "any"
+"""In place of a denied call's key once that is erased, so that the denial holds for every call with its id."""
 
 Doubt = Literal["several", "read_others", "spoken_to"]
 """Why an asker whom the request did not name may be another: several strangers have spoken, or since the owner
@@ -172,6 +174,8 @@ class Tables:
     """Every key is (agent id, key). Rows are immutable, so a shallow copy is a consistent snapshot."""
 
     def __init__(self) -> None:
+        self.secret = ""
+        """Keys the digests in the rows. The log keeps it beside its records, and none of them holds it."""
         self.subjects: dict[tuple[str, str], Subject] = {}
         self.contacts: dict[tuple[str, str], Contact] = {}
         self.sessions: dict[tuple[str, str], Session] = {}
@@ -208,10 +212,12 @@ class Tables:
         """The id of the latest prompt for each `call_key` that has had this call id."""
         return self._prompts_by_call.get((agent_id, session_id, call_id), {})
 
-    def blank_approval(self, key: tuple[str, str]) -> None:
+    def blank_approval(self, key: tuple[str, str], *, keeps_denial: bool) -> None:
         approval = self.approvals[key]
         self._unindex_call(*key, approval)
-        self.approvals[key] = approval.blanked()
+        is_kept = keeps_denial and approval.status == "denied" and approval.call_key is not None
+        self.approvals[key] = approval.blanked()._replace(call_key=ANY_CALL if is_kept else None)
+        self._index_call(*key, self.approvals[key])
 
     def pending(self) -> Iterator[tuple[str, str, Approval]]:
         for (agent_id, _), ids in self._pending_by_session.items():
@@ -247,10 +253,7 @@ class Tables:
     def _index_approval(self, agent_id: str, approval_id: str, approval: Approval) -> None:
         self._agent_of_approval[approval_id] = agent_id
         session = (agent_id, approval.session_id)
-        if approval.call_key is not None:
-            self._prompts_by_call.setdefault((*session, approval.call_id), {})[approval.call_key] = (
-                approval_id
-            )
+        self._index_call(agent_id, approval_id, approval)
         pending = self._pending_by_session.setdefault(session, {})
         if approval.status == "pending":
             pending[approval_id] = None
@@ -267,6 +270,11 @@ class Tables:
             del self._agent_of_approval[forgotten[1]]
         while self._deadlines and not self._is_pending(self._deadlines[0][1:]):
             heapq.heappop(self._deadlines)
+
+    def _index_call(self, agent_id: str, approval_id: str, approval: Approval) -> None:
+        if approval.call_key is not None:
+            call = (agent_id, approval.session_id, approval.call_id)
+            self._prompts_by_call.setdefault(call, {})[approval.call_key] = approval_id
 
     def _unindex_call(self, agent_id: str, approval_id: str, approval: Approval) -> None:
         call = (agent_id, approval.session_id, approval.call_id)

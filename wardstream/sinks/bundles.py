@@ -98,16 +98,14 @@ class Bundle:
             key=lambda item: item[:2],
         )
         unexplained = Unexplained()
-        for seq, copies in groupby(tagged, key=lambda item: item[0]):
+        for _, copies in groupby(tagged, key=lambda item: item[0]):
             _, is_extra, row = next(copies)
             is_needed = row["kind"] == ERASURE and unexplained.explain(
                 Erasure.in_header(json.loads(row["header"]))
             )
             if is_needed or not is_extra:
                 if row["erased"]:
-                    unexplained.add(
-                        seq, json.loads(row["header"])["time_us"], row["kind"], row["subject"] or None
-                    )
+                    unexplained.add(json.loads(row["header"]))
                 yield row
         if unexplained.first_seq() is not None:
             raise ArchiveError(

@@ -2,36 +2,36 @@
 
 import json
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
-from typing import NamedTuple
 
-from wardstream.ledger.erasures import Erasure
+from wardstream.ledger.erasures import CALL_KINDS, MESSAGE_KIND, SESSION_KINDS, Erasure
 from wardstream.ledger.records import ERASURE, POLICY
 from wardstream.sinks.clickhouse import Archive, ArchiveError
-from wardstream.sinks.rows import CONTENT_COLUMNS, HEADER_TIME, column_text
-from wardstream.topics.encoding import to_json
+from wardstream.sinks.rows import CONTENT_COLUMNS, HEADER_TIME
+from wardstream.topics.encoding import Json
+from wardstream.topics.requests import TOOL_RESULT
 
 PATIENCE_SECONDS = 120
 # A statement has a size limit, and its parameters a lower one.
-SUBJECTS_A_STATEMENT = 2000
+NAMES_A_STATEMENT = 2000
 
-_OF_CHAIN = "log_id = {log_id:String} AND chain = {chain:UInt32}"
+OF_CHAIN = "log_id = {log_id:String} AND chain = {chain:UInt32}"
+# The rules of `ledger.erasures.Handles`, in SQL.
+SESSION_TAG = "lower(hex(substring(SHA256(concat(SHA256(toString(agent_id)), session_id)), 1, 16)))"
+IN_A_SESSION = f"kind IN {SESSION_KINDS}"
+IS_OPEN_CALL = (
+    f"(subject = '' AND (kind IN {CALL_KINDS} OR (kind = '{MESSAGE_KIND}' AND channel = '{TOOL_RESULT}')))"
+)
 
-
-class Traces(NamedTuple):
-    erased: int
-    remaining: int
-    """The sender's records that still have their content."""
-    mentions: int
-    """Other records whose content has the sender's id."""
-    in_headers: int
+Rows = tuple[str, Json]
+"""A condition and its parameters."""
 
 
 def recorded_erasure(archive: Archive, log_id: str, chain: int) -> Erasure | None:
     """All of the chain's erasures as one."""
     rows = archive.query(
-        f"SELECT header FROM {archive.table} PREWHERE kind = '{ERASURE}' WHERE {_OF_CHAIN}",
+        f"SELECT header FROM {archive.table} PREWHERE kind = '{ERASURE}' WHERE {OF_CHAIN}",
         {"log_id": log_id, "chain": chain},
     )
     try:
@@ -44,56 +44,92 @@ def recorded_erasure(archive: Archive, log_id: str, chain: int) -> Erasure | Non
 
 def blank(archive: Archive, log_id: str, chain: int, erasure: Erasure) -> None:
     """Returns once the content has left the disk. It rewrites nothing when there is nothing left to do."""
-    covered = (
-        f"{_OF_CHAIN} AND NOT erased AND seq < {{seq:UInt64}} AND (subject IN {{subjects:Array(String)}} "
-        f"OR (time < fromUnixTimestamp64Micro({{before_us:Int64}}) AND {HEADER_TIME} < {{before_us:Int64}} "
-        f"AND kind != '{POLICY}'))"
-    )
+    of_chain = {"log_id": log_id, "chain": chain}
+    covered = [
+        *_of_subjects_or_expired(erasure),
+        *_of_sessions(archive, of_chain, "sessions", erasure.sessions, IN_A_SESSION),
+        *_of_sessions(archive, of_chain, "calls_in", erasure.calls_in, IS_OPEN_CALL),
+    ]
     blanks = ", ".join(f"{column} = ''" for column in CONTENT_COLUMNS)
-    subjects = sorted(erasure.subjects)
-    for start in range(0, len(subjects) or 1, SUBJECTS_A_STATEMENT):
-        parameters = {"log_id": log_id, "chain": chain, "seq": erasure.seq, "before_us": erasure.before_us}
-        parameters["subjects"] = subjects[start : start + SUBJECTS_A_STATEMENT]
+    begun = []
+    # All are begun before any is waited for, so that ClickHouse can carry out several in one rewrite.
+    for condition, parameters in covered:
+        where = f"WHERE {OF_CHAIN} AND NOT erased AND {condition}"
         rows_left = partial(
-            archive.query, f"SELECT 1 FROM {archive.table} WHERE {covered} LIMIT 1", parameters
+            archive.query, f"SELECT 1 FROM {archive.table} {where} LIMIT 1", of_chain | parameters
         )
         if rows_left():
             # Waiting inside the statement would hold the connection for as long as the disk has no room.
             archive.command(
-                f"ALTER TABLE {archive.table} UPDATE {blanks}, erased = true WHERE {covered} "
-                "SETTINGS mutations_sync = 0",
-                parameters,
+                f"ALTER TABLE {archive.table} UPDATE {blanks}, erased = true {where} SETTINGS mutations_sync = 0",
+                of_chain | parameters,
             )
-            _wait_while(
-                rows_left,
-                "ClickHouse has not yet blanked the erased rows; it needs free space to rewrite them",
-            )
-            wait_for_old_parts(archive)
+            begun.append(rows_left)
+    for rows_left in begun:
+        _wait_while(
+            rows_left, "ClickHouse has not yet blanked the erased rows; it needs free space to rewrite them"
+        )
+    if begun:
+        wait_for_old_parts(archive)
 
 
-def traces_of(archive: Archive, source_id: str, subjects: Collection[str]) -> Traces:
-    """It reads all content, so it takes a while on a large archive."""
-    has_id = "positionCaseInsensitive({column}, unhex({{spelt:String}})) > 0"
-    is_sender = "(source_id != '' AND source_id = unhex({sender:String}))"
-    (row,) = archive.query(
-        "SELECT countIf(erased AND subject IN splitByChar(' ', {subjects:String})), "
-        f"countIf({is_sender}), countIf(NOT {is_sender} AND {has_id.format(column='content')}), "
-        f"countIf({has_id.format(column='header')}) "
-        f"FROM {archive.table} FINAL",
-        {
-            "subjects": " ".join(subjects) or "-",
-            "sender": column_text(source_id).encode().hex(),
-            "spelt": to_json(source_id)[1:-1].hex(),
-        },
+def in_statements(names: Collection[str]) -> list[list[str]]:
+    ordered = sorted(names)
+    return [ordered[start : start + NAMES_A_STATEMENT] for start in range(0, len(ordered), NAMES_A_STATEMENT)]
+
+
+def listed_in(archive: Archive, name: str, which: str) -> str:
+    """A subquery for the tags in one list of the erasure records. ClickHouse's JSON refuses some headers."""
+    tags = f"""extractAll(extract(header, '"{name}":[[]([^]]*)'), '[0-9a-f]+')"""
+    return f"(SELECT arrayJoin({tags}) FROM {archive.table} PREWHERE kind = '{ERASURE}' WHERE {which})"
+
+
+def _of_subjects_or_expired(erasure: Erasure) -> Iterator[Rows]:
+    condition = (
+        "seq < {seq:UInt64} AND (subject IN {subjects:Array(String)} "
+        f"OR (time < fromUnixTimestamp64Micro({{before_us:Int64}}) AND {HEADER_TIME} < {{before_us:Int64}} "
+        f"AND kind != '{POLICY}'))"
     )
-    return Traces(*row.values())
+    for subjects in in_statements(erasure.subjects) or [[]]:
+        yield condition, {"seq": erasure.seq, "before_us": erasure.before_us, "subjects": subjects}
+
+
+def _of_sessions(
+    archive: Archive, of_chain: Json, name: str, ends: Mapping[str, int], kinds: str
+) -> Iterator[Rows]:
+    """One reading finds those with work left, however many sessions have ever been erased."""
+    if not ends:
+        return
+    rows = archive.query(
+        f"SELECT {SESSION_TAG} AS tag, min(seq) AS first FROM {archive.table} "
+        f"WHERE {OF_CHAIN} AND NOT erased AND {kinds} AND tag IN {listed_in(archive, name, OF_CHAIN)} GROUP BY tag",
+        of_chain,
+    )
+    firsts = {row["tag"]: row["first"] for row in rows if row["first"] < ends.get(row["tag"], 0)}
+    condition = (
+        f"seq >= {{first:UInt64}} AND {kinds} "
+        f"AND seq < transform({SESSION_TAG}, {{tags:Array(String)}}, {{ends:Array(UInt64)}}, toUInt64(0))"
+    )
+    for tags in in_statements(firsts):
+        yield (
+            condition,
+            {"first": min(firsts[tag] for tag in tags), "tags": tags, "ends": [ends[tag] for tag in tags]},
+        )
 
 
 def wait_for_old_parts(archive: Archive) -> None:
     def replaced_parts() -> set[str]:
         sql = "SELECT name FROM system.parts WHERE database = {db:String} AND table = 'stored_records' AND NOT active"
         # With `_state`, parts that are being deleted are listed too.
-        return {row["name"] for row in archive.query(f"{sql} AND _state != ''", {"db": archive.database})}
+        try:
+            return {row["name"] for row in archive.query(f"{sql} AND _state != ''", {"db": archive.database})}
+        except ArchiveError as error:
+            if "Not enough privileges" not in str(error):
+                raise
+            raise ArchiveError(
+                "ClickHouse does not show whether the files that held erased rows are gone: "
+                "run `GRANT SELECT ON system.parts` for wardstream's user"
+            ) from None
 
     if waited_for := replaced_parts():
         _wait_while(

@@ -1,7 +1,7 @@
 """Running a candidate policy over the archive."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from wardstream.errors import WardstreamError
@@ -15,7 +15,9 @@ from wardstream.topics.encoding import Json
 PROGRESS_EVERY = 1024
 
 
-def replay_archive(archive: Archive, candidate: Policy, since: datetime | None) -> Iterator[Json]:
+def replay_archive(
+    archive: Archive, candidate: Policy, since: datetime | None, secrets: Sequence[str]
+) -> Iterator[Json]:
     """Lines of `progress` and `change`, then `summary`. Records before `since` only build up the state."""
     ends = archive.chain_ends()
     since_us = microseconds(since) if since else 0
@@ -23,7 +25,7 @@ def replay_archive(archive: Archive, candidate: Policy, since: datetime | None) 
     statuses: Counter[str] = Counter()
     not_replayed: Counter[str | None] = Counter()
     for end in ends:
-        replay = Replay(candidate)
+        replay = Replay(candidate, secrets)
         for row in chain_rows(archive, end, ("header", "salt", "content")):
             progress["records"] += 1
             if progress["records"] % PROGRESS_EVERY == 0:

@@ -84,7 +84,7 @@ VIEWS = {
         min(time) AS first_seen,
         max(time) AS last_seen
     FROM {db}.records
-    WHERE kind = 'classify' AND source_id != ''
+    WHERE kind = 'classify' AND source_id != '' AND channel != 'tool_result'
     GROUP BY log_id, agent_id, source_id
     """,
     "sessions": """
@@ -108,7 +108,9 @@ VIEWS = {
     """,
 }
 
-MIGRATIONS = (_VERSION_1,)
+_VERSION_2: tuple[str, ...] = ()  # Only `contacts` changed: a tool's result can have a `source_id`.
+
+MIGRATIONS = (_VERSION_1, _VERSION_2)
 
 VERSION_TABLE = (
     "CREATE TABLE IF NOT EXISTS {db}.schema_version (version UInt32) ENGINE = MergeTree ORDER BY version"

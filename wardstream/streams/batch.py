@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from wardstream.errors import Refusal
+from wardstream.ledger.erasures import session_tag
 from wardstream.ledger.notes import SigningKey
 from wardstream.ledger.records import POLICY, SALT_SIZE, Record, seal
 from wardstream.policy.approvals import decide_expiry
@@ -48,7 +49,7 @@ MADE_AGAIN = -1
 _FOR_EVERY_AGENT = (PolicyRequest, EraseRequest, ExportRequest)
 _NO_GATEWAY = Gateway()
 _CONFLICT = Refusal("event_conflict", "this event_id was used for another request")
-_ERASED = Refusal("event_erased", "this event_id has a verdict, which was erased with its sender")
+_ERASED = Refusal("event_erased", "this event_id has a verdict, which has been erased")
 
 
 @dataclass(frozen=True, slots=True)
@@ -164,10 +165,13 @@ class Batch:
 
     def _erase(self, request: EraseRequest) -> Parts | None:
         senders = own_records.senders_to_erase(request, self._partition)
+        sessions, calls_in = set(request.sessions), set(request.calls_in)
         for agent_id, approval_id, approval in list(self._partition.tables.pending()):
-            if (agent_id, approval.source_id) in senders:
+            tag = session_tag(agent_id, approval.session_id)
+            is_open_call = approval.source_id is None and tag in calls_in
+            if (agent_id, approval.source_id) in senders or tag in sessions or is_open_call:
                 self._expire(agent_id, approval_id)
-        return own_records.requested_erasure(request, list(senders.values())) if senders else None
+        return own_records.requested_erasure(request, list(senders.values()))
 
     def _expire(self, agent_id: str, approval_id: str) -> None:
         fields, content = _parts_of(decide_expiry(agent_id, approval_id, self._partition.tables))

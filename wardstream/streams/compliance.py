@@ -2,7 +2,6 @@
 
 import asyncio
 import hashlib
-import re
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -13,18 +12,16 @@ import msgspec
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.ledger import exports
 from wardstream.ledger.checkpoints import Checkpoint
-from wardstream.policy.senders import normalise_sender, sender_digest
 from wardstream.sinks.bundles import Bundle
-from wardstream.sinks.erasing import traces_of
 from wardstream.sinks.filters import RecordFilter
 from wardstream.sinks.proofs import Places, consistency_proofs, inclusion_proofs, on_chain
 from wardstream.sinks.queries import chain_name, iso_time, position_of
+from wardstream.streams.eraser import Eraser
 from wardstream.streams.pipeline import Pipeline, ask_every_partition
 from wardstream.streams.trail import Trail, pages_from_thread
 from wardstream.topics.encoding import Json
-from wardstream.topics.events import without_nulls
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import CheckpointRequest, EraseRequest, ExportRequest, TrailQuery
+from wardstream.topics.requests import CheckpointRequest, ExportRequest, TrailQuery
 
 ARCHIVE_SECONDS = 2
 
@@ -104,24 +101,12 @@ class Compliance(NamedTuple):
 
     async def erase(self, source: str, reason: str, only_agent: str | None) -> AsyncIterator[list[Json]]:
         """One line, `erased`. Once the erasure is recorded, the sink finishes it even if this is cut short."""
-        source_id, salt = normalise_sender(source), uuid.uuid4().hex
-        fields = {"salt": salt, "source_digest": sender_digest(salt, source_id), "only_agent": only_agent}
-        fields["reason"] = re.sub(rf"(?<!\w){re.escape(source_id)}(?!\w)", "(the sender)", reason, flags=re.I)
-        replies = await ask_every_partition(
-            self.pipeline, Topic.CONTROL, EraseRequest.kind, without_nulls(fields), self.principal
-        )
-        await self.trail.finish_erasures()
-        subjects = [tag for reply in replies for tag in reply.get("subjects", ())]
-        traces = await asyncio.to_thread(traces_of, self.trail.archive, source_id, subjects)
-        erased = {
-            "records": traces.erased,
-            "erasures": [reply["record"] for reply in replies if "record" in reply],
-            "remaining": traces.remaining,
-            "mentions": traces.mentions,
-            "in_headers": traces.in_headers,
-            "on_kafka": any(log.holds_void_records for log in self.pipeline.logs),
-        }
-        yield [{"erased": erased}]
+        yield [{"erased": await Eraser(*self, only_agent).sender(source, reason)}]
+
+    async def erase_session(
+        self, session_id: str, reason: str, only_agent: str | None
+    ) -> AsyncIterator[list[Json]]:
+        yield [{"erased": await Eraser(*self, only_agent).session(session_id, reason)}]
 
     async def _sign(self) -> _Signed:
         """Returns once the archive has every record under the new checkpoints."""

@@ -7,6 +7,7 @@ dropped and folded again from the log.
 
 import asyncio
 import logging
+import secrets
 import time
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
@@ -115,6 +116,8 @@ class Decider:
             kept = await self._signer.kept_checkpoints()
             partition, self._end, snapshot = await recover(self._log)
             self._signer.take_up(partition, kept, _now_us())
+            partition.tables.secret = await self._log.secret(partition.head) or new_secret()
+            await self._log.keep_secret(partition.tables.secret)
             self._snapshots.start_from(snapshot, partition)
             self._partition = partition
         return self._partition
@@ -160,6 +163,10 @@ class Decider:
         self._end += len(values)
         self._snapshots.count_bytes(sum(map(len, values)))
         metrics.count_records(batch.records, batch.sent_us, _now_us())
+
+
+def new_secret() -> str:
+    return secrets.token_hex(16)
 
 
 def _now_us() -> int:

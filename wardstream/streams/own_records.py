@@ -125,13 +125,30 @@ def senders_to_erase(request: EraseRequest, partition: Partition) -> dict[tuple[
         (agent_id, source_id): subject.tag
         for (agent_id, source_id), subject in partition.tables.subjects.items()
         if request.only_agent in (None, agent_id)
+        and request.salt is not None
         and sender_digest(request.salt, source_id) == request.source_digest
     }
 
 
-def requested_erasure(request: EraseRequest, tags: list[str]) -> Parts:
-    fields = {"kind": ERASURE, "reasons": ["request"], "erases": {"subjects": tags}}
-    return Parts(fields, {"description": request.reason, **_explained("A sender is erased.", subjects=tags)})
+def requested_erasure(request: EraseRequest, tags: list[str]) -> Parts | None:
+    """None when there is nothing to erase."""
+    if not (tags or request.sessions or request.calls_in or request.results_in):
+        return None
+    of_sessions = {"sessions": request.sessions, "calls_in": request.calls_in}
+    erases = {"subjects": tags} | {name: values for name, values in of_sessions.items() if values}
+    if tags:
+        explanation = "A sender is erased, with the calls and results of their sessions."
+    else:
+        explanation = (
+            "A session is erased."
+            if request.sessions
+            else "Calls and results of a sender's sessions are erased."
+        )
+    content = {"description": request.reason, "results_in": request.results_in}
+    return Parts(
+        {"kind": ERASURE, "reasons": ["request"], "erases": erases},
+        content | _explained(explanation, subjects=tags),
+    )
 
 
 def retention_erasure(partition: Partition, now_us: int, days_in_file: int | None) -> Parts | None:

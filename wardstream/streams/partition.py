@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
-from wardstream.ledger.erasures import Erasure
+from wardstream.ledger.erasures import Erasure, Handles, session_tag
 from wardstream.ledger.merkle import Tree
 from wardstream.ledger.records import (
     CHECKPOINT,
@@ -19,7 +19,7 @@ from wardstream.ledger.records import (
     shown_time,
 )
 from wardstream.policy.document import Policy, parse_policy
-from wardstream.policy.forgetting import forget_before, forget_subjects
+from wardstream.policy.forgetting import Forgotten, forget_before, forget_sessions, forget_subjects
 from wardstream.policy.outcome import clock_of
 from wardstream.policy.setting_back import cut_prompts_short, set_times_back
 from wardstream.policy.state import Subject, Tables
@@ -145,7 +145,10 @@ class Partition:
             )
         if key is not None:
             digest = (reply["request_digest"] or "")[:DIGEST_KEPT]
-            self.window.remember(key, Seen(header["at"], content["sent_us"], digest, subject, line))
+            _, session, is_open_call = Handles.in_header(header)
+            self.window.remember(
+                key, Seen(header["at"], content["sent_us"], digest, subject, line, session, is_open_call)
+            )
 
     def _read_clock(self, now_us: int, header: Json) -> None:
         before, seals = self.clock, self.seals
@@ -185,17 +188,31 @@ class Partition:
                 time_us,
             )
         else:
-            erasure = Erasure.in_header(header)
-            self._forget(erasure, content.get("older_than_us", erasure.before_us))
+            self._forget(Erasure.in_header(header), content)
 
-    def _forget(self, erasure: Erasure, older_than_us: int) -> None:
+    def _forget(self, erasure: Erasure, content: Json) -> None:
         seals = self.seals
         seals.erasure_seq = erasure.seq
-        if erasure.subjects:
-            forget_subjects(self.tables, erasure.subjects)
-            self.window.forget(erasure.subjects)
-        if erasure.before_us:
+        if not erasure.before_us:
+            self._forget_on_request(erasure, frozenset(content.get("results_in", ())))
+        else:
+            older_than_us = content.get("older_than_us", erasure.before_us)
             forget_before(self.tables, erasure.before_us)
             self.window.drop_before(older_than_us)
             seals.retained_from_us, seals.has_expired_any = older_than_us, True
             seals.held_times = [pair for pair in seals.held_times if pair[0] > older_than_us]
+
+    def _forget_on_request(self, erasure: Erasure, results_in: frozenset[str]) -> None:
+        def forgotten_of(agent_id: str, session_id: str) -> Forgotten | None:
+            tag = session_tag(agent_id, session_id)
+            if tag in erasure.sessions:
+                return "all"
+            return "calls" if tag in erasure.calls_in else "results" if tag in results_in else None
+
+        trust = (self.revision.policy if self.revision else Policy()).trust
+        in_policy = {*trust.owners, *trust.contacts}
+        if erasure.sessions or erasure.calls_in or results_in:
+            forget_sessions(self.tables, forgotten_of, in_policy)
+        if erasure.subjects:
+            forget_subjects(self.tables, erasure.subjects, in_policy)
+        self.window.forget(erasure)

@@ -126,7 +126,10 @@ class Follower:
             known, self._partition = self._partition, None
             start, end = await self._log.bounds()
             if known is not None and start <= known.head.at < end:
-                self._partition = await fold_log(self._log, known, end)
+                read_to, partition = known.head, await fold_log(self._log, known, end)
             else:
-                self._partition = (await recover(self._log)).partition
-            return self._partition
+                read_to, partition = None, (await recover(self._log)).partition
+            if partition.head != read_to:
+                partition.tables.secret = await self._log.secret(partition.head)
+            self._partition = partition
+            return partition

@@ -17,7 +17,7 @@ from wardstream.streams.partition import Partition, Revision, Seals
 from wardstream.streams.window import EVERY_LINE, Seen, Window
 from wardstream.topics.encoding import Json, own_json, read_own_json
 
-SNAPSHOT_VERSION = 2
+SNAPSHOT_VERSION = 3
 ROWS_A_LINE = 64
 PAUSE_SECONDS = 0.001
 WORK_FOR_A_PAUSE = 0.25

@@ -122,13 +122,15 @@ class Trail:
         await self.catch_up()
         async with self._sinking:
             for log in self._logs:
-                log_id = (await archived_head(log, self.archive))[0].header["log_id"]
-                if not await carry_out_erasures(log, self.archive, log_id):
+                if not await carry_out_erasures(log, self.archive, await self.log_id(log)):
                     raise LogError(
                         "the erasure is recorded, but the decision log is not rid of the content yet"
                     )
         # Another process, or one that was cut short, may have blanked the rows and not waited.
         await asyncio.to_thread(wait_for_old_parts, self.archive)
+
+    async def log_id(self, log: DecisionLog) -> str:
+        return (await archived_head(log, self.archive))[0].head.log_id
 
     async def chain_ends(self) -> list[ChainEnd]:
         return await asyncio.to_thread(self.archive.chain_ends)
@@ -136,7 +138,8 @@ class Trail:
     async def replay(self, candidate: Policy, since: datetime | None) -> AsyncIterator[list[Json]]:
         """Lines of `{"progress": …}` and `{"change": …}`, then `{"summary": …}`."""
         await self.catch_up()
-        async for lines in pages_from_thread(replay_archive(self.archive, candidate, since), 8):
+        secrets = [await log.secret(await self._head_beyond_archive(log)) for log in self._logs]
+        async for lines in pages_from_thread(replay_archive(self.archive, candidate, since, secrets), 8):
             yield lines
 
     async def _head_beyond_archive(self, log: DecisionLog) -> Head:

@@ -3,9 +3,9 @@
 import hashlib
 import heapq
 from collections import OrderedDict, defaultdict
-from collections.abc import Collection
 from typing import NamedTuple
 
+from wardstream.ledger.erasures import Erasure, Handles
 from wardstream.streams.clock import SKEW_US
 from wardstream.topics import limits
 from wardstream.topics.encoding import own_json
@@ -22,10 +22,16 @@ class Seen(NamedTuple):
     offset: int
     sent_us: int
     digest: str
-    """ERASED once its sender is."""
+    """ERASED once its record is."""
     subject: str | None = None
     line: str = EVERY_LINE
     """Its input topic, since one topic's backlog may be far behind another's. Refusals have a line of their own."""
+    session: str | None = None
+    is_open_call: bool = False
+
+    @property
+    def handles(self) -> Handles:
+        return Handles(self.subject, self.session, self.is_open_call)
 
 
 def window_key(*parts: object) -> str:
@@ -63,9 +69,9 @@ class Window:
         while len(self.entries) > limits.REPLAY_EVENTS:
             self._drop_first(max(self._by_time, key=lambda line: len(self._by_time[line])))
 
-    def forget(self, subjects: Collection[str]) -> None:
+    def forget(self, erasure: Erasure) -> None:
         """A digest would confirm a guess at the request. The key stays, so that a repeat is not decided again."""
-        for key in [key for key, seen in self.entries.items() if seen.subject in subjects]:
+        for key in [key for key, seen in self.entries.items() if erasure.names(seen.handles)]:
             self.entries[key] = self.entries[key]._replace(digest=ERASED, subject=None)
 
     def drop_before(self, before_us: int) -> None:

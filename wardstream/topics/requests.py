@@ -96,6 +96,9 @@ Name = Annotated[Id, AfterValidator(_not_blank)]
 FilePath = Annotated[str, _at_most_characters(limits.PATH_LENGTH)]
 Description = Annotated[str, _at_most_bytes(limits.DESCRIPTION_SIZE)]
 Reason = Annotated[Description, AfterValidator(_not_blank)]
+SessionTags = Annotated[
+    list[Annotated[str, Field(pattern="^[0-9a-f]{32}$")]], Field(max_length=limits.SESSIONS_AN_ERASURE)
+]
 SeenChanges = Annotated[
     list[Id],
     Field(max_length=1024, description="The `code` of each of the prompt's `changes` that was shown."),
@@ -117,7 +120,9 @@ class ClassifyRequest(Request):
     text: Annotated[str, _at_most_bytes(limits.TEXT_SIZE)] = Field(description="At most 1 MiB of UTF-8.")
     session_id: Id
     channel_type: Id = Field(description="Where it came from; `tool_result` for a tool's output.")
-    source_id: Name | None = Field(None, description="The sender. Left out for the owner and for a tool.")
+    source_id: Name | None = Field(
+        None, description="The sender; left out for the owner. For a tool's output, whom it is about."
+    )
     tool: Name | None = None
     call_id: Id | None = Field(None, description="For a tool's output, the `call_id` of the gated call.")
 
@@ -231,15 +236,18 @@ class PolicyRequest(Request):
 
 
 class EraseRequest(Request):
-    """Erase what one partition holds of a sender. The topic outlasts the erasure, so the sender is not spelt out."""
+    """Erase what one partition holds of a sender or of sessions. The topic outlasts it, so no id is spelt out."""
 
     kind = "erase"
 
-    salt: Name
-    source_digest: Name = Field(
-        description="SHA-256, in hex, of the salt and then the normalised `source_id`."
+    salt: Name | None = None
+    source_digest: Name | None = Field(
+        None, description="SHA-256, in hex, of the salt and then the normalised `source_id`."
     )
-    only_agent: Name | None = None
+    only_agent: Name | None = Field(None, description="Of the sender.")
+    sessions: SessionTags = Field([], description="All of their records.")
+    calls_in: SessionTags = Field([], description="Their calls and results that name no sender.")
+    results_in: SessionTags = Field([], description="Only what their results vouch for.")
     reason: Reason
 
 

@@ -109,14 +109,15 @@ class TrustedOrigins:
             return False
         if _is_among(origins.named, claim, origins):
             return True
-        if claim.role == "target" or _is_site_withdrawn(claim.key, origins):
+        if claim.role == "target" or origins.has_lost_withdrawals or _is_site_withdrawn(claim.key, origins):
             return False
         marks = {claim.vouched_as, claim.approved_as}
         digests = list(map(origins.digest, marks))
         return (
             any(digest in origins.vouched for digest in digests)
             or (self.counts_host_approvals and any(digest in origins.approved_at_host for digest in digests))
-            or any(map(self.is_learned, marks))
+            # An older release learned them unkeyed.
+            or any(map(self.is_learned, {*map(origins.shared_digest, marks), *marks}))
             or claim.key == self.asker
             or any(is_allowed(claim.key, pattern) for pattern in self.allowed)
         )

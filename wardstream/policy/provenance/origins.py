@@ -1,4 +1,4 @@
-"""What a session has been told by those it can trust, as bounded lists of salted digests.
+"""What a session has been told by those it can trust, as bounded lists of keyed digests.
 
 Whatever falls out of a list is no longer vouched for, so running out of room can only add prompts.
 """
@@ -9,13 +9,17 @@ from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import NamedTuple
 
-from wardstream.policy.speakers import Speaker, with_speaker, without_names
+from wardstream.policy.provenance.keying import all_keyed, keyed, secret_id
+from wardstream.policy.speakers import Speaker, with_speaker
 from wardstream.topics.encoding import Json, utf8
 
 DIGESTS_KEPT = 4096
 CALLS_KEPT = 16
 SEVERAL_SENDERS = "several"
-_TOO_MANY = "?"
+_UNKNOWN = "?"
+_DIGEST_SIZE = 6
+_SHARED_DIGEST_SIZE = 12
+_LISTS = ("named", "vouched", "approved_at_host", "withdrawn")
 
 
 class Origins(NamedTuple):
@@ -39,15 +43,56 @@ class Origins(NamedTuple):
     """Whether the owner has passed on someone else's words."""
     speakers: Sequence[Speaker] | None = None
     """None until the first message, and in the rows of an older release."""
+    has_lost_withdrawals: bool = False
+    """Nobody knows any more what the owner said not to use, so only a new instruction vouches for anything."""
+    keyed_by: str = ""
+    """The id of the secret that the digests were made under. Empty in the rows of an older release."""
+    secret: str = ""
+    """Never in a stored row, but only in the copy that `under` gives the rules."""
 
     def digest(self, text: str) -> str:
-        salted = hashlib.blake2b(utf8(text), key=self.salt.encode(), digest_size=6)
-        return " " + base64.b64encode(salted.digest()).decode()
+        salted = hashlib.blake2b(utf8(text), key=self.salt.encode(), digest_size=_DIGEST_SIZE)
+        return " " + keyed(base64.b64encode(salted.digest()).decode(), self.secret, _DIGEST_SIZE)
 
     def digests(self, fingerprints: Iterable[str]) -> str:
-        return "".join(map(self.digest, dict.fromkeys(fingerprints)))
+        """Sorted, since in the text's own order a snippet would tell which is which."""
+        return "".join(sorted(map(self.digest, [*dict.fromkeys(fingerprints)][-DIGESTS_KEPT:])))
+
+    def shared_digest(self, fingerprint: str) -> str:
+        """The same in every session, for a learned rule."""
+        return keyed(fingerprint, self.secret, _SHARED_DIGEST_SIZE)
+
+    def all_keyed(self, digests: str) -> str:
+        """For digests that may have been made before the session had a secret."""
+        return all_keyed(digests, self.secret, _DIGEST_SIZE)
+
+    def under(self, secret: str) -> tuple["Origins", Json]:
+        """Ready to make and find digests, with the addition that brings the stored row into line."""
+        ready = self._replace(secret=secret)
+        if self.keyed_by == secret_id(secret):
+            return ready, {}
+        ready = (ready._with_secret_lost() if self.keyed_by else ready._first_keyed())._replace(
+            keyed_by=secret_id(secret)
+        )
+        changed = {name: value for name, value in ready._asdict().items() if value != getattr(self, name)}
+        changed.pop("secret", None)
+        return ready, {"rekeyed": changed}
+
+    def _first_keyed(self) -> "Origins":
+        lists: Json = {
+            name: "".join(f" {one}" for one in sorted(self.all_keyed(getattr(self, name)).split()))
+            for name in _LISTS
+        }
+        return self._replace(**lists, calls=self.all_keyed(self.calls), sender=self.all_keyed(self.sender))
+
+    def _with_secret_lost(self) -> "Origins":
+        any_call = "|".join([_UNKNOWN] * 3) + "\n"
+        return self.without_results().without_words()._replace(calls=self.calls and any_call)
 
     def merged(self, addition: Json, now_us: int = 0) -> "Origins":
+        if "rekeyed" in addition:
+            rest = {name: value for name, value in addition.items() if name != "rekeyed"}
+            return self._replace(**addition["rekeyed"]).merged(rest, now_us)
         calls = self.calls + addition.get("calls", "")
         too_many = calls.count("\n") - CALLS_KEPT
         withdrawn = _newest(self.withdrawn, addition.get("withdrawn", ""), addition.get("restored", ""))
@@ -74,32 +119,38 @@ class Origins(NamedTuple):
             or too_many > 0,
             sender=addition.get("sender", self.sender),
             changed_us=addition.get("changed_us", now_us),
+            has_lost_withdrawals=self.has_lost_withdrawals or addition.get("has_lost_withdrawals", False),
+            keyed_by=addition.get("keyed_by", self.keyed_by),
         )
 
-    def emptied(self) -> "Origins":
-        """It vouches for nothing, and no longer knows whom the session read or what it called."""
-        return Origins(
-            self.salt,
-            has_forgotten_calls=True,
-            sender=SEVERAL_SENDERS,
+    def without_results(self) -> "Origins":
+        """The calls stay without their values, so that no echo of one passes for a tool's own word."""
+        calls = "".join(f"{line.rpartition('|')[0]}|{_UNKNOWN}\n" for line in self.calls.splitlines())
+        return self._replace(vouched="", approved_at_host="", calls=calls)
+
+    def without_words(self) -> "Origins":
+        """The owner's. That something was forbidden stays."""
+        return self._replace(
+            named="",
+            withdrawn="",
             has_quotation=self.has_quotation or bool(self.withdrawn),
-            speakers=self.speakers and without_names(self.speakers, lambda _: True),
+            has_lost_withdrawals=self.has_lost_withdrawals or bool(self.withdrawn),
         )
 
     def call_line(self, tool: str, call_id: str | None, fingerprints: Iterable[str] | None) -> str:
         """`fingerprints` are of the values given, or None for too many."""
-        values = _TOO_MANY if fingerprints is None else self.digests(fingerprints)
+        values = _UNKNOWN if fingerprints is None else self.digests(fingerprints)
         return f"{self.digest(tool)}|{'' if call_id is None else self.digest(call_id)}|{values}\n"
 
     def echoes(self, tool: str | None, call_id: str | None) -> str | None:
         """The digests that this result may merely be repeating, or None if there is no telling."""
         kept = [line.split("|") for line in self.calls.splitlines()]
-        of_tool = [call for call in kept if tool is None or call[0] == self.digest(tool)]
+        of_tool = [call for call in kept if tool is None or call[0] in (self.digest(tool), _UNKNOWN)]
         calls = [call for call in kept if call_id is not None and call[1] == self.digest(call_id)]
         if not calls and self.has_forgotten_calls and (call_id is not None or not of_tool):
             return None
         values = [call[2] for call in calls or of_tool]
-        return None if _TOO_MANY in values else "".join(values)
+        return None if _UNKNOWN in values else "".join(values)
 
 
 def _newest(kept: str, added: str, removed: str = "") -> str:

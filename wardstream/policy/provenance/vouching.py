@@ -20,8 +20,8 @@ def vouched_by_owner(reading: Reading, origins: Origins) -> Json:
     instructed = map(origins.digest, reading.instructed if origins.withdrawn else ())
     withdrawn = set(origins.withdrawn.split())
     addition = {
-        "named": origins.digests(reading.named),
-        "restored": "".join(digest for digest in instructed if digest[1:] in withdrawn),
+        "named": origins.digests(reading.instructed if origins.has_lost_withdrawals else reading.named),
+        "restored": "".join(sorted(digest for digest in instructed if digest[1:] in withdrawn)),
         "withdrawn": origins.digests(reading.forbidden),
         "has_quotation": reading.has_quotation,
     }

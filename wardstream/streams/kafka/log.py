@@ -11,7 +11,7 @@ import msgspec
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.erasures import Erasure
-from wardstream.ledger.log import Entry, Fenced, Snapshot
+from wardstream.ledger.log import Entry, Fenced, LogError, Snapshot
 from wardstream.ledger.records import Head
 from wardstream.sinks.settings import ClickHouseSettings
 from wardstream.streams.continuity import check_history
@@ -20,6 +20,7 @@ from wardstream.streams.kafka.reader import kafka_failures
 from wardstream.topics.names import Topic
 
 SNAPSHOT_PART_SIZE = 1 << 20
+_SECRET = "digest-secret"
 
 
 class _Label(msgspec.Struct):
@@ -36,6 +37,7 @@ class KafkaLog:
     def __init__(self, cluster: Cluster, chain: int) -> None:
         self.chain = chain
         self._cluster = cluster
+        self._headers: list[tuple[str, bytes]] = []
 
     async def bounds(self) -> tuple[int, int]:
         return await self._cluster.reader.bounds(Topic.DECISIONS, self.chain)
@@ -45,13 +47,23 @@ class KafkaLog:
             yield [Entry(message.offset, message.value or b"") for message in messages]
 
     async def append(self, at: int, values: Sequence[bytes]) -> None:
-        offsets = await self._write(Topic.DECISIONS, [(None, value) for value in values])
+        offsets = await self._write(Topic.DECISIONS, [(None, value) for value in values], self._headers)
         if offsets != list(range(at, at + len(values))):
             raise Fenced(f"another writer has written to chain {self.chain}")
 
     async def trim(self, before: int) -> None:
         if before > (await self.bounds())[0]:
             await self._cluster.delete_before(Topic.DECISIONS, self.chain, before)
+
+    async def secret(self, head: Head) -> str:
+        """Each record's message has it as a header, so no trim loses it, and a void record's never counts."""
+        async for messages in self._cluster.reader.read(Topic.DECISIONS, self.chain, head.at, head.at + 1):
+            if messages[0].offset == head.at:
+                return (dict(messages[0].headers).get(_SECRET) or b"").hex()
+        raise LogError(f"chain {self.chain} no longer has the record at offset {head.at}")
+
+    async def keep_secret(self, secret: str) -> None:
+        self._headers = [(_SECRET, bytes.fromhex(secret))]
 
     async def blank(self, erasure: Erasure) -> bool:
         """A topic cannot be edited. Its copy goes when the log is trimmed."""
@@ -100,11 +112,17 @@ class KafkaLog:
                     whole.append((Snapshot(label.head, label.keep_from, data), first))
         return whole
 
-    async def _write(self, topic: Topic, messages: Sequence[tuple[bytes | None, bytes]]) -> list[int]:
+    async def _write(
+        self,
+        topic: Topic,
+        messages: Sequence[tuple[bytes | None, bytes]],
+        headers: Sequence[tuple[str, bytes]] = (),
+    ) -> list[int]:
         name, producer = self._cluster.settings.topic(topic), self._cluster.producer
         with kafka_failures(f"writing {name}[{self.chain}]"):
             acks = [
-                await producer.send(name, value, key=key, partition=self.chain) for key, value in messages
+                await producer.send(name, value, key=key, partition=self.chain, headers=[*headers])
+                for key, value in messages
             ]
             return [ack.offset for ack in await asyncio.gather(*acks)]
 
