@@ -79,7 +79,8 @@ def test_a_file_that_a_running_service_would_ignore_is_refused(running, saved, m
 def test_a_pattern_where_an_id_belongs_is_refused_unless_it_is_an_id(running, tmp_path):
     for agent in ("day-shift", "odd*"):
         running.http("POST", "/v1/gate", WIRE | {"agent_id": agent}).raise_for_status()
-    for command in (("logs",), ("export", "--output", str(tmp_path / "out"))):
+    lists = [(name, "list") for name in ("contacts", "sessions", "allowlist", "approvals")]
+    for command in (("logs",), ("export", "--output", str(tmp_path / "out")), *lists):
         assert "not a pattern" in running.fail(*command, "--agent", "day*", status=2)
     assert "not a pattern" in running.fail("logs", "--source", "*@example.com", status=2)
     assert "no wildcard" in running.fail("token", "create", "--role", "agent", "--agent", "day*", status=2)

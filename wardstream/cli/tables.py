@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 import click
 
-from wardstream.cli.common import config_option
+from wardstream.cli.common import config_option, looks_like_a_pattern, no_such_id
 from wardstream.cli.connect import call_as_operator, operator_calls
 from wardstream.cli.display import json_flag, print_rows
 from wardstream.errors import WardstreamError
@@ -38,6 +38,8 @@ def listed(name: str, agent: str | None, limit: int | None = None, **filters: st
 
     if (last := asyncio.run(read_pages())).get("next") is not None:
         click.echo(f"The first {len(rows):,} of {last['total']:,}; leave out --limit for all.", err=True)
+    if agent and looks_like_a_pattern(agent) and not any(row["agent_id"] == agent for row in rows):
+        raise no_such_id("agent", agent)
     return rows
 
 

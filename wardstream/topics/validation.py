@@ -78,10 +78,10 @@ def describe(error: ValidationError, model: type[BaseModel]) -> str:
     else:
         message = fault["msg"].removeprefix("Value error, ").removeprefix("Input ")
         cause = message[0].lower() + message[1:_CAUSE_SHOWN] + "…" * (len(message) > _CAUSE_SHOWN)
-    return f"{_dotted(location)}: {cause}" if location else cause
+    return f"{dotted(location)}: {cause}" if location else cause
 
 
-def _dotted(location: Sequence[str | int]) -> str:
+def dotted(location: Sequence[str | int]) -> str:
     steps = (f"[{step}]" if isinstance(step, int) else f".{shown_key(step)}" for step in location)
     return "".join(steps).removeprefix(".")
 

@@ -8,7 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple, Self
 
 from wardstream.errors import Refusal
-from wardstream.topics.validation import _dotted as dotted
+from wardstream.topics.validation import dotted
 
 Place = tuple[str | int, ...]
 
