@@ -112,6 +112,17 @@ def test_addresses_are_found_in_running_text(text, found):
             ["evil.net/.example.com", "evil.net?.example.com", "ftp://a.example.com"],
         ),
         (
+            "*.example.com",
+            ["https://a_b-1.example.com", "https://\u0939\u093f\u0902\u0926\u0940.example.com"],
+            [f"https://evil.net{sign}.example.com" for sign in [*";,'\"<|\uff0f\uff1a\u2100", "%2f"]],
+        ),
+        (
+            "git+ssh://*.example.com:22",
+            ["git+ssh://a.example.com:22/x"],
+            ["git+ssh://evil.net;.example.com:22/x"],
+        ),
+        ("https://a$b.example.com", ["https://a$b.example.com/x"], ["https://a.example.com"]),
+        (
             "example.com",
             ["http://example.com/any?q"],
             ["example.com.evil.net", "https://example.com@evil.net", "a@example.com"],

@@ -1,12 +1,14 @@
 """The destinations that the policy allows."""
 
 import re
+import unicodedata
 from fnmatch import fnmatchcase
 
 from wardstream.policy.provenance.addresses import EMAIL, NAME, URL, key_of
 
 _PLAIN_EMAIL = re.compile(r"email:[\w.+'=-]+@[\w.-]+")
 _WEB = re.compile(r"url:((?:[a-z0-9+.-]+://)?[^/?\\]*)([/?].*)?", re.DOTALL)
+_FOREIGN_TO_A_HOST = re.compile(r"(?![\w.-])[\x00-\x7f]")
 _CLIMBS = re.compile(r"(?:/|%2f|%5c)(?:\.|%2e){2}", re.IGNORECASE)
 
 
@@ -32,4 +34,11 @@ def is_allowed(key: str, pattern_key: str) -> bool:
         return False
     path, folder = asked[2] or "", (allowed[2] or "").removesuffix("*").removesuffix("/")
     within = path == folder or path.startswith((f"{folder}/", f"{folder}?"))
-    return fnmatchcase(asked[1], allowed[1]) and within and not (folder and _CLIMBS.search(path))
+    is_on_site = asked[1] == allowed[1] or (fnmatchcase(asked[1], allowed[1]) and _has_plain_host(asked[1]))
+    return is_on_site and within and not (folder and _CLIMBS.search(path))
+
+
+def _has_plain_host(origin: str) -> bool:
+    """Some parsers end a host at a sign: to Node's `url.parse`, `evil.net;.example.com` is evil.net."""
+    host = origin.rpartition("://")[2].partition(":")[0]
+    return not any(_FOREIGN_TO_A_HOST.search(unicodedata.normalize("NFKC", sign)) for sign in set(host))
