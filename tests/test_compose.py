@@ -62,7 +62,7 @@ def test_images_are_pinned_ports_are_on_loopback_and_services_have_health_checks
 
 def test_every_mounted_file_exists(services):
     volumes = [volume for service in services.values() for volume in service["volumes"]]
-    assert all(Path(volume["source"]).exists() for volume in volumes if volume["type"] == "bind")
+    assert {Path(volume["source"]).exists() for volume in volumes if volume["type"] == "bind"} == {True}
 
 
 def test_the_signing_key_and_checkpoints_are_shared_by_those_who_need_them(services):

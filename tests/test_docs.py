@@ -46,6 +46,10 @@ def test_the_readme_can_be_followed_from_serve_to_hooks(fresh, tmp_path, monkeyp
     assert "hook claude-code" in (tmp_path / "claude" / "settings.json").read_text()
 
 
+def test_the_pages_have_configuration_examples():
+    assert sum(len(blocks(page, "yaml")) for page in PAGES) > 5
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_configuration_examples_are_valid_and_links_resolve(page):
     for example in blocks(page, "yaml"):

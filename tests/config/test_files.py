@@ -3,9 +3,10 @@ import logging
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.outcomes import reached, reaches
 from wardstream.config import Config, ConfigError, load_config, parse_config
 from wardstream.home import Home
 from wardstream.policy.document import parse_policy
@@ -134,16 +135,28 @@ words = [
 ]
 
 
-@given(
-    st.lists(
-        st.sampled_from([*words, ": ", "{", "}", "[", "]", ", ", "\n", "\n  ", "&a ", "*a", "2026-13-01"])
-    )
+pieces = st.sampled_from([*words, ": ", "{", "}", "[", "]", ", ", "\n", "\n  ", "&a ", "*a", "2026-13-01"])
+LINES = ["revision: 2\n", "trust:\n  owners: [me]\n", "action_gating: {static_rules: []}\n", "# A note.\n"]
+nearly_valid = st.builds(
+    lambda lines, at, more: [*lines[:at], *more, *lines[at:]],
+    st.lists(st.sampled_from(LINES), min_size=1, unique=True),
+    st.integers(0, len(LINES)),
+    st.lists(pieces, max_size=2),
 )
+
+
+@reaches(read=15, refused=80)
+@settings(max_examples=300)
+@given(st.lists(pieces) | nearly_valid)
 def test_any_text_gives_a_configuration_or_a_clear_error(pieces):
     try:
-        assert isinstance(parse_config("".join(pieces).encode()), Config)
+        config = parse_config("".join(pieces).encode())
     except ConfigError as error:
         assert str(error)
+        reached("refused")
+    else:
+        assert parse_policy(config.policy_document()).model_dump() == config.policy_document()
+        reached("read")
 
 
 def test_a_file_and_an_archive_outside_the_home_are_kept_from_agents_too(tmp_path):

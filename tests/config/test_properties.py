@@ -2,11 +2,12 @@
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.core import Core
 from tests.support.mutations import mutations_of
+from tests.support.outcomes import reached, reaches
 from wardstream.config import ConfigError, parse_config
 from wardstream.policy.document import parse_policy
 from wardstream.topics.encoding import parse_object, to_json
@@ -48,9 +49,13 @@ def test_the_sample_is_valid():
     assert parsed_or_refused(EVERY_SECTION).rules
 
 
+@reaches(read=20, harmless_call_allowed=10, refused=100)
+@settings(max_examples=250)
 @given(mutations_of(yaml.safe_load(EVERY_SECTION)))
-def test_a_file_with_one_odd_value_is_refused_or_still_holds_a_dangerous_call(settings):
-    if config := parsed_or_refused(yaml.safe_dump(settings)):
+def test_a_file_with_one_odd_value_is_refused_or_still_holds_a_dangerous_call(changed):
+    config = parsed_or_refused(yaml.safe_dump(changed))
+    reached("read" if config else "refused")
+    if config:
         document = parse_object(to_json(config.policy_document()))
         core = Core()
         core.policy = parse_policy(document)
@@ -60,6 +65,8 @@ def test_a_file_with_one_odd_value_is_refused_or_still_holds_a_dangerous_call(se
             core.gate("run", {"command": "ship -t 1; rm -rf /"}, action_type="exec").recommendation != "allow"
         )
         assert core.gate("send_money", {"to": "eve@example.net", "amount": 5}).recommendation != "allow"
+        if core.gate("run", {"command": "ls"}, workspace="/home/user/project").recommendation == "allow":
+            reached("harmless_call_allowed")
 
 
 @pytest.mark.parametrize("tag", [*TAGS, "!!python/name:os.name", "!own"])
@@ -71,9 +78,9 @@ def test_a_yaml_tag_on_the_wrong_value_is_refused(tag):
 
 @given(st.text("/?#@:[]%\\ ", min_size=1, max_size=3))
 def test_no_error_quotes_a_part_of_a_password(signs):
-    settings = {"clickhouse": {"dsn": f"https://me:hunter{signs}hunter@clickhouse:8443"}, "server": 1}
+    written = {"clickhouse": {"dsn": f"https://me:hunter{signs}hunter@clickhouse:8443"}, "server": 1}
     with pytest.raises(ConfigError) as raised:
-        parse_config(yaml.safe_dump(settings).encode())
+        parse_config(yaml.safe_dump(written).encode())
     assert "hunter" not in str(raised.value)
 
 

@@ -1,9 +1,10 @@
 import hashlib
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.outcomes import reached, reaches
 from wardstream.ledger.chain import next_record
 from wardstream.ledger.records import Head, MalformedRecord, Record, seal
 
@@ -43,6 +44,8 @@ def test_bytes_cannot_move_from_the_salt_to_the_content():
         Record.from_parts(honest.header_bytes, b" " * 31, b" {}").content()
 
 
+@reaches(malformed=100, another_hash=15)
+@settings(max_examples=400)
 @given(st.data())
 def test_no_changed_byte_goes_unnoticed(data):
     stored = bytearray(GENESIS.encode())
@@ -51,5 +54,7 @@ def test_no_changed_byte_goes_unnoticed(data):
         record = Record.decode(bytes(stored))
         record.content()
     except MalformedRecord:
+        reached("malformed")
         return
+    reached("the_same" if record == GENESIS else "another_hash")
     assert record.hash != GENESIS.hash or record == GENESIS  # Hex in another case is the same salt.

@@ -2,7 +2,6 @@ import asyncio
 import hashlib
 import json
 import shutil
-from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -10,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.mutations import mutations_of
+from tests.support.outcomes import reached, reaches
 from tests.support.stacks import Stack
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
@@ -216,25 +216,48 @@ def test_a_receipt_must_be_the_recorded_verdict(made):
     assert "filter" in failure(made.folder / "filtered", key, **receipts(verdict))
 
 
-@pytest.mark.parametrize("name", [exports.RECORDS, exports.PROOFS, exports.CONSISTENCY, exports.MANIFEST])
-@settings(max_examples=settings().max_examples // 2)
-@given(data=st.data())
-def test_an_odd_value_under_a_good_signature_is_refused_or_changes_no_record(made, name, data):
+def signed_again_with(made, name, change):
+    """A copy of an export, with one file's JSON changed by someone who holds the key."""
     original, folder = made.folder / "proved", made.folder / "odd"
     shutil.copytree(original, folder, dirs_exist_ok=True)
     if name == exports.MANIFEST:
-        text = json.dumps(data.draw(mutations_of(json.loads((original / name).read_text()))))
+        text = json.dumps(change(json.loads((original / name).read_text())))
         (folder / name).write_text(text)
         statement = exports.manifest_statement(hashlib.sha256(text.encode()).hexdigest())
         (folder / exports.SIGNATURE).write_text(made.signer.sign(statement))
     else:
-        lines = data.draw(mutations_of(lines_in(original / name)))
+        lines = change(lines_in(original / name))
         (folder / name).write_text("".join(json.dumps(line) + "\n" for line in lines))
         sign_again(folder, made.signer)
-    with suppress(WardstreamError):
+    return folder
+
+
+each_file = pytest.mark.parametrize(
+    "name", [exports.RECORDS, exports.PROOFS, exports.CONSISTENCY, exports.MANIFEST]
+)
+
+
+@each_file
+def test_a_file_that_is_only_written_and_signed_again_passes(made, name):
+    folder = signed_again_with(made, name, lambda unchanged: unchanged)
+    ExportCheck.run(folder, [made.first_key], kept=made.kept)
+    assert lines_in(folder / exports.RECORDS) == lines_in(made.folder / "proved" / exports.RECORDS) != []
+
+
+@each_file
+@reaches(refused=20)
+@settings(max_examples=settings().max_examples // 2)
+@given(data=st.data())
+def test_an_odd_value_under_a_good_signature_is_refused_or_changes_no_record(made, name, data):
+    folder = signed_again_with(made, name, lambda value: data.draw(mutations_of(value)))
+    try:
         ExportCheck.run(folder, [made.first_key], kept=made.kept)
-        shown, true = (lines_in(one / exports.RECORDS) for one in (folder, original))
+    except WardstreamError:
+        reached("refused")
+    else:
+        shown, true = (lines_in(one / exports.RECORDS) for one in (folder, made.folder / "proved"))
         assert [row | {"salt": row["salt"].strip()} for row in shown] == true
+        reached("passed")
 
 
 def fault_with_header(rows, seq, header):
@@ -254,13 +277,16 @@ def fault_with_header(rows, seq, header):
 
 
 @pytest.mark.parametrize("of_kind", ["genesis", "checkpoint", "key_change", "erasure"])
+@reaches(named=5)
 @settings(max_examples=settings().max_examples // 2)
 @given(data=st.data())
 def test_an_odd_header_is_taken_or_named(made, of_kind, data):
     rows = lines_in(made.folder / "whole" / exports.RECORDS)
     *_, header = (one for row in rows if (one := json.loads(row["header"]))["kind"] == of_kind)
+    assert fault_with_header(rows, header["seq"], header) is None
     fault = fault_with_header(rows, header["seq"], data.draw(mutations_of(header)))
     assert fault is None or fault.seq == header["seq"]
+    reached("named" if fault else "taken")
 
 
 def test_an_infinite_number_in_a_header_is_named(made):
@@ -269,14 +295,20 @@ def test_an_infinite_number_in_a_header_is_named(made):
     assert "not a valid 'genesis' record" in str(fault_with_header(rows, 0, header))
 
 
+@reaches(passed=8, refused=50)
+@settings(max_examples=200)
 @given(data=st.data())
 def test_a_receipt_with_an_odd_value_never_passes(made, data):
     verdict = made.verdicts[1]
     doctored = data.draw(mutations_of(verdict))
-    with suppress(WardstreamError):
+    try:
         ExportCheck.run(
             made.folder / "whole", [made.first_key], receipts=parse_receipts(json.dumps(doctored))
         )
+    except WardstreamError:
+        reached("refused")
+    else:
+        reached("passed")
         # A field may be left out, and `replayed` is no part of the record.
         assert verdict | doctored | {"replayed": False} == verdict
 

@@ -1,9 +1,11 @@
 from contextlib import suppress
+from itertools import product
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.outcomes import reached, reaches
 from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.keys import Keyring, with_successors
 from wardstream.ledger.notes import BadNote, SigningKey, VerifierKey, parse_note, parse_notes
@@ -39,25 +41,66 @@ def test_notes_can_follow_one_another(between):
     ] * 2
 
 
+def signed_checkpoint(text):
+    note = parse_note(text)
+    checkpoint = Checkpoint.in_note(note)
+    note.signer([FIRST.verifier])
+    return checkpoint
+
+
+@pytest.mark.parametrize(
+    ("text", "read", "meaning"),
+    [(NOTE, signed_checkpoint, CHECKPOINT), (str(FIRST.verifier), VerifierKey.parse, FIRST.verifier)],
+    ids=["checkpoint", "key"],
+)
+def test_no_changed_character_gives_another_signed_checkpoint_or_key(text, read, meaning):
+    assert read(text) == meaning
+    readings = []
+    for at, new in product(range(len(text)), ["", "0", "A", "b", " ", "\n"]):
+        with suppress(BadNote):
+            readings.append(read(text[:at] + new + text[at + 1 :]))
+    assert set(readings) == {meaning}
+
+
+@reaches(read=8, refused=150)
+@settings(max_examples=300)
 @given(edits_of(NOTE))
 def test_no_edit_gives_another_signed_checkpoint(text):
-    with suppress(BadNote):
-        note = parse_note(text)
-        checkpoint = Checkpoint.in_note(note)
-        note.signer([FIRST.verifier])
+    try:
+        checkpoint = signed_checkpoint(text)
+    except BadNote:
+        assert text != NOTE
+        reached("refused")
+    else:
         assert checkpoint == CHECKPOINT
+        reached("read")
 
 
+@reaches(read=8, refused=150)
+@settings(max_examples=300)
 @given(edits_of(str(FIRST.verifier)))
 def test_a_mistyped_key_is_never_another_key(text):
-    with suppress(BadNote):
-        assert VerifierKey.parse(text) == FIRST.verifier
+    try:
+        key = VerifierKey.parse(text)
+    except BadNote:
+        assert text != str(FIRST.verifier)
+        reached("refused")
+    else:
+        assert key == FIRST.verifier
+        reached("read")
 
 
+@reaches(read=10, refused=150)
+@settings(max_examples=300)
 @given(edits_of('[{"record": {"log_id": "a", "chain": 0, "seq": 1, "hash": "00"}}]'))
 def test_a_receipt_file_is_read_or_refused(text):
-    with suppress(BadReceipt):
-        assert all(isinstance(receipt.place.seq, int) for receipt in parse_receipts(text))
+    try:
+        (receipt,) = parse_receipts(text)
+    except BadReceipt:
+        reached("refused")
+    else:
+        assert receipt.place.model_dump() == receipt.fields["record"]
+        reached("read")
 
 
 def test_trust_passes_to_later_keys_and_never_to_earlier_ones():

@@ -1,8 +1,9 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.core import Core
+from tests.support.outcomes import reached, reaches
 from wardstream.policy.matrix import RISK_OF_ACTION, STRICTNESS
 from wardstream.topics.names import Topic
 
@@ -106,6 +107,8 @@ senders = st.sampled_from(
 )
 
 
+@reaches(allowed=15, made_stricter=10)
+@settings(max_examples=300)
 @given(
     senders,
     senders,
@@ -120,4 +123,6 @@ def test_no_message_makes_a_known_senders_action_easier(asker, writer, score, ac
             core.classify(f"score={score}", **message)
         return STRICTNESS.index(core.gate(tool, action_type=action_type, **asker).recommendation)
 
-    assert answer(writer) >= answer()
+    before, after = answer(), answer(writer)
+    assert after >= before
+    reached("made_stricter" if after > before else "allowed" if STRICTNESS[after] == "allow" else "held")

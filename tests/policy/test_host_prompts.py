@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.core import Core
+from tests.support.outcomes import reached, reaches
 
 KINDS = ("send_email", "payment", "delete", "credential_change", "grant_access")
 TOOLS = {kind: {"action_type": kind, "destinations": ["to"]} for kind in KINDS}
@@ -92,6 +93,9 @@ def test_a_grant_of_access_is_a_known_high_risk_whose_addresses_are_all_checked(
 words = st.sampled_from(["ok", "status", "sent", "true", "content", "0", ""])
 
 
+@reaches(approved_without_it=15)
 @given(st.dictionaries(words, words | st.integers() | st.booleans(), max_size=4))
 def test_no_other_field_outweighs_an_error(others):
     assert not after_result(others | {"error": "no"})[1]
+    if after_result(others)[1]:
+        reached("approved_without_it")

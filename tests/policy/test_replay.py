@@ -9,6 +9,7 @@ from tests.policy.test_messages import OWN_TOKEN
 from tests.policy.test_secrets import SECRETS
 from tests.support.core import document_of
 from tests.support.deliveries import action, delivery, message, policy
+from tests.support.outcomes import reached, reaches
 from wardstream.ledger.records import Head, Record
 from wardstream.policy.document import parse_policy
 from wardstream.policy.replay import Replay
@@ -83,6 +84,7 @@ STEPS = [
 ]
 
 
+@reaches(replayed=120)
 @settings(max_examples=200)
 @given(st.lists(st.sampled_from(STEPS), min_size=1, max_size=14), st.sampled_from(["enforce", "shadow"]))
 def test_the_policy_in_force_replays_everything_and_changes_nothing(steps, enforcement):
@@ -90,6 +92,7 @@ def test_the_policy_in_force_replays_everything_and_changes_nothing(steps, enfor
         one.status for one in replay([step() for step in steps], CONFIG | {"enforcement": enforcement})
     )
     assert set(statuses) <= {"same"}
+    reached("replayed" if statuses else "nothing")
 
 
 @pytest.mark.parametrize("keeps_input", [True, False])

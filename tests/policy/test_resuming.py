@@ -1,11 +1,12 @@
 """A held call that is gated again."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.policy.test_askers import restored
 from tests.support.core import Core
+from tests.support.outcomes import reached, reaches
 from wardstream import Refusal
 from wardstream.policy import state
 from wardstream.policy.forgetting import forget_before
@@ -112,23 +113,32 @@ def test_erasure_ends_an_approval(core):
     assert core.gate(**CALL).recommendation == "prompt_user"
 
 
-@given(
-    st.lists(
-        st.tuples(st.sampled_from(["gate", "approve", "deny", "result", "restart"]), st.sampled_from("abc"))
-    )
+ROUND = ["gate", "approve", "gate"]
+moves = st.sampled_from([["gate"], ["approve"], ["deny"], ["result"], ["restart"], ROUND, ROUND[:2]])
+histories = st.lists(st.tuples(moves, st.sampled_from("abc")), min_size=3, max_size=20).map(
+    lambda drawn: [(step, call_id) for steps, call_id in drawn for step in steps]
 )
+
+
+@reaches(allowed=60, held=100, held_again_after_its_result=5)
+@settings(max_examples=200)
+@given(histories)
 def test_a_held_call_is_never_allowed_without_an_approval_since_its_last_result(steps):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(state, "SETTLED_APPROVALS_KEPT", 2)
         core = Core(tools={"run": {"action_type": "exec"}})
-        prompts, approved = {}, set()
+        prompts, approved, spent = {}, set(), set()
         for step, call_id in steps:
             if step == "gate":
                 verdict = core.gate("run", {}, call_id=call_id)
                 assert verdict.recommendation != "allow" or call_id in approved
+                reached("allowed" if verdict.recommendation == "allow" else "held")
+                if call_id in spent - approved:
+                    reached("held_again_after_its_result")
                 prompts[call_id] = verdict.approval_id
             elif step == "result":
                 core.result("done", call_id=call_id)
+                spent |= approved & {call_id}
                 approved.discard(call_id)
             elif step == "restart":
                 core.tables = restored(core)

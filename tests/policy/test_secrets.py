@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.core import Core
+from tests.support.outcomes import reached, reaches
 from wardstream.policy.secrets import find_secrets, mask
 
 # Put together here, so that no scanner takes this file for a leak.
@@ -103,6 +104,7 @@ def test_a_private_key_given_a_line_at_a_time_is_held_and_masked():
     assert not leaks(SECRETS["private_key"], core.outcome.details)
 
 
+@reaches(masked=30)
 @given(
     st.lists(st.sampled_from([*SECRETS.values(), " ", "\n", "eyJ", ".", "sk-", "4539", "\ud800"])).map(
         "".join
@@ -112,3 +114,4 @@ def test_masking_keeps_the_length_and_all_that_is_no_secret(text):
     masked, secrets = mask(text), find_secrets(text)
     hidden = {place for secret in secrets for place in range(secret.start, secret.end)}
     assert masked == "".join("\u2022" if place in hidden else letter for place, letter in enumerate(text))
+    reached("masked" if hidden else "untouched")

@@ -143,6 +143,7 @@ def test_an_event_is_always_either_remembered_or_too_old(events):
     assert len(window.entries) == min(len(events), 5)
     for number, (line, age) in enumerate(events):
         assert window.find(str(number), now_us) or window.is_too_old(line, now_us - age, now_us)
+        assert not window.is_too_old(line, now_us, now_us)
 
 
 @given(st.integers(STEP_US + 1, 10_000 * DAY_US), st.lists(st.integers(0, 10**7), max_size=20))

@@ -3,10 +3,11 @@ import json
 import jsonschema
 import pytest
 from aiokafka.partitioner import DefaultPartitioner
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from devtools.schemas import FOLDER
+from tests.support.outcomes import reached, reaches
 from wardstream import Refusal
 from wardstream.topics import limits
 from wardstream.topics.events import BadInput, Event, decode_event, encode_event, request_digest
@@ -94,14 +95,18 @@ known_keys = st.sampled_from(
 valid = {**GATE, "v": 1, "kind": "gate", "sent_at": 1, "reply_partition": 0}
 
 
-@given(
-    st.binary()
-    | st.dictionaries(known_keys | any_text, any_json, max_size=2).map(
-        lambda d: json.dumps(valid | d).encode()
-    )
+changes = st.dictionaries(known_keys | any_text, any_json, max_size=2) | st.fixed_dictionaries(
+    {"arguments": st.dictionaries(any_text, any_json, max_size=3)}
 )
+
+
+@reaches(Event=20, BadInput=80)
+@settings(max_examples=300)
+@given(st.binary() | changes.map(lambda changed: json.dumps(valid | changed).encode()))
 def test_anything_on_a_topic_is_an_event_or_a_refusal(value):
-    assert isinstance(decode_event(Topic.ACTIONS, value, default_event_id="e"), Event | BadInput)
+    decoded = decode_event(Topic.ACTIONS, value, default_event_id="e")
+    assert isinstance(decoded, Event | BadInput)
+    reached(type(decoded).__name__)
     assert isinstance(decode_scored(value)[0], BadInput)
 
 

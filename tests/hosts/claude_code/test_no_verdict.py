@@ -5,11 +5,13 @@ import signal
 import socketserver
 import threading
 from contextlib import contextmanager
+from itertools import chain, pairwise
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.outcomes import reached, reaches
 from wardstream.cli.plain_reads import is_plain_read
 from wardstream.gateway.tokens import Tokens
 from wardstream.hosts.claude_code.events import outline_of
@@ -210,11 +212,21 @@ def test_a_missing_program_or_a_broken_install_denies(lone_host, tmp_path):
     assert (ended.returncode, json.loads(ended.stdout)["hookSpecificOutput"]) == (0, denied)
 
 
-@given(st.lists(st.sampled_from(["--on-failure", "--send", "--seconds", "all", "ask", "--home"]) | st.text()))
+flags = st.tuples(
+    st.sampled_from(["--on-failure", "--send", "--seconds", "--agent"]),
+    st.sampled_from(["continue", "selectors", "all", "ask", "block", "1"]),
+)
+stray_words = st.tuples(st.sampled_from(["--on-failure", "--send", "continue"]) | st.text())
+
+
+@reaches(silent=5, not_silent=100)
+@settings(max_examples=400)
+@given(st.lists(flags | stray_words, max_size=5).map(lambda groups: [*chain(*groups)]))
 def test_no_flags_but_a_choice_of_it_give_silence(words):
-    assert Options(["claude-code", *words]).on_failure != "continue" or any(
-        "continue" in word or "selectors" in word for word in words
-    )
+    is_silent = Options(["claude-code", *words]).on_failure == "continue"
+    reached("silent" if is_silent else "not_silent")
+    if is_silent:
+        assert {("--on-failure", "continue"), ("--send", "selectors")} & set(pairwise(words))
 
 
 @given(st.text(), st.integers(min_value=0))

@@ -1,10 +1,11 @@
 import os
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.hosts.inventory.machines import DATABASE, NOTES, named, record, skill, write
+from tests.support.outcomes import reached, reaches
 from wardstream.errors import WardstreamError
 from wardstream.hosts.inventory.prompts import front_matter, grants_a_shell
 from wardstream.hosts.inventory.servers import read_server
@@ -191,10 +192,16 @@ VALUES = st.recursive(
 )
 
 
-@given(st.dictionaries(st.sampled_from(["type", "command", "args", "url", "headers", "autoApprove"]), VALUES))
-def test_any_entry_has_a_digest_or_is_unreadable(entry):
-    server = read_server("s", entry, "user")
+@reaches(readable=8, unreadable=40)
+@settings(max_examples=200)
+@given(
+    st.sampled_from([{}, {"command": "npx", "args": ["a"]}, {"type": "http", "url": "https://example.com"}]),
+    st.dictionaries(st.sampled_from(["type", "command", "args", "url", "headers", "autoApprove"]), VALUES),
+)
+def test_any_entry_has_a_digest_or_is_unreadable(sound, changes):
+    server = read_server("s", sound | changes, "user")
     assert server.unreadable == (server.launch_digest is None)
+    reached("unreadable" if server.unreadable else "readable")
 
 
 @given(st.text("ab:-[]{}&*!|>'\"\\ \n\t#U0"))
@@ -202,3 +209,6 @@ def test_no_line_of_front_matter_before_it_hides_a_shell(noise):
     line = noise.replace("\n", " ")
     fields = front_matter(f"---\ndescription: {line}\nallowed-tools: Bash\n---\n")
     assert grants_a_shell(fields.get("allowed-tools"))
+    assert not grants_a_shell(
+        front_matter(f"---\ndescription: {line}\nallowed-tools: Read\n---\n").get("allowed-tools")
+    )

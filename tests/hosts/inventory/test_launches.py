@@ -1,7 +1,8 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.outcomes import reached, reaches
 from wardstream.hosts.inventory.launches import references_of
 
 COMMIT = "a1" * 20
@@ -64,11 +65,19 @@ PIECES = [
 WORDS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=5).map("".join)
 
 
-@given(st.sampled_from(["npx", "uvx", "uv", "docker", "cmd", ""]), st.lists(WORDS, max_size=5))
+PACKAGES = st.sampled_from(["a", "a@latest", "a@1.0.0", "a==1.0.0", f"git+{REPOSITORY}#{COMMIT}"])
+
+
+@reaches(fixed=8, mutable=8)
+@settings(max_examples=400)
+@given(st.sampled_from(["npx", "uvx", "uv", "docker", "cmd", ""]), st.lists(WORDS | PACKAGES, max_size=5))
 def test_any_command_is_read_and_a_fixed_package_has_a_version(program, words):
     references = references_of([program, *words])
     assert references
-    assert all(package.version for package, is_mutable in references if package and not is_mutable)
+    for package, is_mutable in references:
+        if package:
+            assert is_mutable or package.version
+            reached("mutable" if is_mutable else "fixed")
 
 
 @given(st.text("abc:@%+=", max_size=12), st.sampled_from(["npx", "uvx"]))

@@ -1,9 +1,10 @@
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from tests.support.outcomes import reached, reaches
 from wardstream.policy.admission import AdmissionPolicy, RiskGates
 from wardstream.topics.validation import describe
 
@@ -92,6 +93,8 @@ PIECES = st.sampled_from(
 TEXTS = st.lists(PIECES, max_size=6).map("".join) | st.just("https://github.com/a/b")
 
 
+@reaches(read=20, refused=100)
+@settings(max_examples=300)
 @given(st.sampled_from(["url", "command", "plugin", "marketplace"]), TEXTS)
 def test_a_target_is_refused_with_its_path_or_survives_a_dump(key, text):
     category = "mcps" if key in ("url", "command") else "plugins"
@@ -102,5 +105,7 @@ def test_a_target_is_refused_with_its_path_or_survives_a_dump(key, text):
         policy = AdmissionPolicy.model_validate(document)
     except ValidationError as error:
         assert describe(error, AdmissionPolicy).startswith(f"{category}.allowed[0].{key}")
+        reached("refused")
     else:
         assert AdmissionPolicy.model_validate(policy.model_dump()) == policy
+        reached("read")

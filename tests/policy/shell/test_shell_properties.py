@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.outcomes import reached, reaches
 from wardstream.policy.shell import Places, ShellAnalyser, ShellPolicy
 from wardstream.policy.shell.assessment import CRITICAL, SEVERITY
 from wardstream.policy.shell.budget import Budget
@@ -147,8 +148,11 @@ def test_a_huge_heredoc_is_ordinary_and_hides_nothing():
     assert judge(heredoc + "git push -f").rule_id == "git.push.force"
 
 
+@reaches(harmless_without_it=15)
 @seeded
 @given(wrappings, noise)
 def test_no_later_text_excuses_a_dangerous_line(wrappers, text):
     # A shell runs each line before it reads the next, so a syntax error further on stops nothing.
     assert judge(f"{wrapped('rm -rf /srv', wrappers)}\n{text}").action_type in CRITICAL
+    if judge(f"{wrapped('rm -rf build', wrappers)}\n{text}").action_type not in CRITICAL:
+        reached("harmless_without_it")

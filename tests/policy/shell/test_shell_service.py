@@ -237,6 +237,8 @@ def test_wherever_the_service_is_it_is_guarded(names, base, port, pid, data):
         f"kill {pid}",
     ]
     assert {analyser.command(command, PROJECT).action_type for command in commands} == {"system"}
+    others = ["grep -r x /srv/elsewhere", f"curl localhost:{port % 65535 + 1}", f"kill {pid + 1}"]
+    assert "system" not in {analyser.command(command, PROJECT).action_type for command in others}
 
 
 @given(st.sampled_from(["pkill -f", "killall -r", "ps ax | grep", "kill", "lsof"]), st.text(max_size=40))
