@@ -111,5 +111,11 @@ def agent_id():
 
 @pytest.fixture
 def altered(monkeypatch):
-    """Deployments heed TEST_CLOCK_SHIFT and TEST_LATER_RELEASE in their environment."""
+    """Deployments heed TEST_CLOCK_SHIFT, TEST_NO_TIMEOUTS and TEST_LATER_RELEASE in their environment."""
     monkeypatch.setattr(sandbox, "_COMMAND", (sys.executable, "-m", "tests.support.altered"))
+
+
+@pytest.fixture
+def no_timeouts(fresh, altered):
+    """`fresh` never gives up on a silent peer, so a request that waited for one would get no answer."""
+    fresh.environment["TEST_NO_TIMEOUTS"] = "1"

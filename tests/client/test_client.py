@@ -19,12 +19,18 @@ def async_client(deployment, **options):
     return AsyncClient(deployment.url, deployment.token("agent"), **options)
 
 
-async def test_an_action_cannot_overtake_a_message_and_a_scan_does_not_delay_it(deployment, agent_id):
+async def test_an_action_cannot_overtake_a_message_and_a_scan_does_not_delay_it(
+    deployment, agent_id, tmp_path
+):
+    may_end = tmp_path / "may-end"
     async with async_client(deployment, agent_id=agent_id) as client:
         await client.health()
-        scan = asyncio.create_task(client.classify("sleep=2", session_id="s", channel_type="owner_dm"))
+        scan = asyncio.create_task(
+            client.classify(f"until={may_end}", session_id="s", channel_type="owner_dm")
+        )
         await asyncio.sleep(0)
         early, elsewhere = await client.gate(**EMAIL), await client.gate(**EMAIL | {"session_id": "t"})
+        may_end.touch()
         assert early.record.seq < (await scan).record.seq
         late = await client.gate(**EMAIL)
     assert [one.recommendation for one in (early, elsewhere, late)] == ["prompt_user", "allow", "allow"]
@@ -62,12 +68,12 @@ def test_the_url_and_the_token_come_from_the_environment_else_the_home(embedded,
 
 @pytest.fixture
 def stand_in():
-    """A server on loopback that gives one fixed answer, and notes what it was sent."""
+    """A server on loopback that gives its `first_answers` and then one fixed answer, and notes what it was sent."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
             server.received.append(self.rfile.read(int(self.headers["Content-Length"])))
-            status, body = server.answer
+            status, body = server.first_answers.pop(0) if server.first_answers else server.answer
             self.send_response(status)
             self.end_headers()
             self.wfile.write(json.dumps(body).encode())
@@ -77,17 +83,24 @@ def stand_in():
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.received, server.url = [], f"http://127.0.0.1:{server.server_port}"
+        server.first_answers = []
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
         server.shutdown()
 
 
-def test_with_no_verdict_it_resends_the_same_event_and_then_raises(stand_in):
+def test_with_no_verdict_in_time_it_raises(stand_in):
     stand_in.answer = (503, "down")
     with Client(stand_in.url, "token", timeout=1) as client, pytest.raises(NoVerdict):
         client.gate(**EMAIL)
-    assert len(stand_in.received) > 1
-    assert len(set(stand_in.received)) == 1
+
+
+def test_it_resends_the_same_event_until_there_is_an_answer(stand_in):
+    stand_in.first_answers = [(503, "down")] * 3
+    stand_in.answer = (403, {"error": {"code": "forbidden", "message": "not this token"}})
+    with Client(stand_in.url, "token") as client, pytest.raises(Refusal, match="not this token"):
+        client.gate(**EMAIL)
+    assert stand_in.received == stand_in.received[:1] * 4
 
 
 def test_an_allow_for_some_other_request_is_not_believed(stand_in, embedded, agent_id):

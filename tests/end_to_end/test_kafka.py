@@ -124,6 +124,16 @@ def test_a_paused_worker_that_wakes_and_a_killed_one_lose_and_repeat_nothing(own
                     )
                 )
 
+    async def sink_is_level():
+        async with Cluster.open(own.kafka) as cluster:
+            for chain in range(2):
+                _, end = await cluster.reader.bounds(Topic.DECISIONS, chain)
+                committed = await cluster.committed(group_of("sink", own.kafka), chain)
+                # The last offset is a transaction's marker.
+                if committed.get(own.kafka.topic(Topic.DECISIONS), 0) < end - 1:
+                    return False
+        return True
+
     sleeper, other = own.start("worker"), own.start("worker")
     own.start("worker", "--role", "sink")
     asyncio.run(wait_for_working_members(own.kafka, 2, "classify", "decide"))
@@ -139,7 +149,8 @@ def test_a_paused_worker_that_wakes_and_a_killed_one_lose_and_repeat_nothing(own
             client.gate(session_id="score=0.99", action_type="send_email", agent_id=agent) for agent in agents
         ]
     assert [verdict.elevated_scrutiny for verdict in seen[-2:]] == [True, True]
-    time.sleep(4)  # For the sink agent, whose rows are read below with no other sink having run.
+    # The sink agent's rows are read below with no other sink having run.
+    eventually(lambda: asyncio.run(sink_is_level()))
     own.stop()
     with Archive(ClickHouseSettings(), own.home) as archive:
         rows = archive.query(f"SELECT event_id, hash FROM {archive.table} WHERE decision != ''")

@@ -1,7 +1,6 @@
 """The webhook's commands, and real services that send to a real receiver."""
 
 import json
-import time
 
 import pytest
 from click.testing import CliRunner
@@ -9,7 +8,6 @@ from click.testing import CliRunner
 from tests.support.deployments import Deployment, eventually, kafka_section
 from tests.support.receivers import Receiver
 from wardstream.cli.webhook import webhook
-from wardstream.sinks.webhook.sender import TIMEOUT_SECONDS
 from wardstream.sinks.webhook.signing import SECRET_VARIABLE
 from wardstream.sinks.webhook.state import DeliveryState
 from wardstream.streams.webhook.stage import is_sending
@@ -37,7 +35,7 @@ def stored(deployment, read):
         return read(state)
 
 
-def test_from_configure_through_a_kill_to_disable(fresh, receiver):
+def test_from_configure_through_a_kill_to_disable(fresh, receiver, no_timeouts):
     fresh.environment[SECRET_VARIABLE] = receiver.secret
     fresh.home.config.write_text(before := f"# Mine.\n{fresh.home.config.read_text()}")
     service = fresh.serve()
@@ -50,9 +48,9 @@ def test_from_configure_through_a_kill_to_disable(fresh, receiver):
         receiver.answer = lambda _: None
         block(client, "in-flight")
         eventually(lambda: receiver.posts)
-        started = time.monotonic()
         block(client, "poison", "queued")
-        assert time.monotonic() - started < TIMEOUT_SECONDS / 2
+        # These verdicts came while the sender still waited for its first answer.
+        assert (len(receiver.posts), stored(fresh, DeliveryState.progress).failure) == (1, None)
     service.kill()
     service.wait()
 

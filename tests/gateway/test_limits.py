@@ -43,7 +43,7 @@ def statuses(deployment):
     return {deployment.http("POST", f"/v1/{path}", body).status_code for path, body in asked.items()}
 
 
-def test_stalled_requests_lock_nobody_out(fresh, stall):
+def test_stalled_requests_lock_nobody_out(fresh, stall, no_timeouts):
     fresh.serve()
     for path in ("/v1/gate", "/v1/classify"):
         stall(limits.WAITING_REQUESTS + 10, path, has_token=True)
@@ -51,11 +51,11 @@ def test_stalled_requests_lock_nobody_out(fresh, stall):
     assert statuses(fresh) == {200}
 
 
-def test_stalled_uploads_give_up_their_room(fresh, stall):
+def test_stalled_uploads_give_up_their_room(fresh, stall, no_timeouts):
     fresh.serve()
     stall(limits.WAITING_SIZE // limits.MIB + 2, "/v1/gate", has_token=True, sent=limits.MIB)
     assert statuses(fresh) == {200}
-    with fresh.client(timeout=limits.STALL_SECONDS / 2) as client:
+    with fresh.client() as client:
         assert client.gate(tool="Read", arguments={"a": "x" * 500_000}, **READ).recommendation == "allow"
 
 

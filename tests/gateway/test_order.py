@@ -37,10 +37,12 @@ def test_a_gate_waits_for_a_short_scan(deployment, session):
     assert json.load(scan.getresponse())["decision"] == "block"
 
 
-def test_a_long_scan_holds_its_own_sessions_gate_and_no_other(deployment, session):
-    scan = begin_scan(deployment, session, "sleep=5")
+def test_a_long_scan_holds_its_own_sessions_gate_and_no_other(deployment, session, tmp_path):
+    may_end = tmp_path / "may-end"
+    scan = begin_scan(deployment, session, f"until={may_end}")
     assert [finding["code"] for finding in gate(deployment, session)["findings"]] == ["message_undecided"]
     assert gate(deployment, session | {"session_id": "other"})["recommendation"] == "allow"
+    may_end.touch()
     assert json.load(scan.getresponse())["decision"] == "pass"
     assert gate(deployment, session)["recommendation"] == "allow"
 

@@ -1,10 +1,11 @@
 import asyncio
 import random
 from functools import partial
+from types import SimpleNamespace
 
 import pytest
 
-from tests.support.deployments import kafka_section
+from tests.support.deployments import eventually, kafka_section
 from wardstream.client import KafkaSettings
 from wardstream.ledger.log import Fenced
 from wardstream.streams.kafka import monitor
@@ -129,24 +130,26 @@ class Level:
 
 
 async def test_a_hung_job_and_a_role_outside_its_group_fail_the_check(monkeypatch):
-    monkeypatch.setattr(monitor, "STALLED_SECONDS", 0.5)
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(monitor, "time", clock)
     stage, event, outside = Deferring(1), Acknowledgement(), ["sink"]
     stage.tried.add(0)
     lane = Lane(0, stage, reader=None)
     watching = monitor.Monitor(Level(), lambda: {("classify", 0): lane}, lambda: outside)
     lane.offer(Input(Topic.MESSAGES, 0, b""), event)
+    await asyncio.to_thread(eventually, lambda: lane.has_running_jobs)
 
     async def faults_after(seconds):
         await watching.look()
-        await asyncio.sleep(seconds)
+        clock.now += seconds
         await watching.look()
         return [fault.partition(" for ")[0] for fault in watching.faults()]
 
-    assert await faults_after(0.1) == ["sink has not joined its group"]
+    assert await faults_after(1) == ["sink has not joined its group"]
     outside.clear()
-    assert await faults_after(0.6) == []  # A scan may be long.
+    assert await faults_after(monitor.STALLED_SECONDS) == []  # A scan may be long.
     monkeypatch.setattr(monitor, "SCAN_SECONDS_A_MIB", 0)
-    assert await faults_after(0.6) == ["classify has finished nothing of [0]"]
+    assert await faults_after(monitor.STALLED_SECONDS + 1) == ["classify has finished nothing of [0]"]
     stage.may_end[0].set()
     await event.wait()
     assert await faults_after(0) == []

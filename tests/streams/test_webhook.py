@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from itertools import pairwise
+from types import SimpleNamespace
 
 import pytest
 
@@ -81,16 +81,22 @@ async def test_history_is_left_out_and_a_restart_repeats_and_skips_nothing(bench
 
 @on_sqlite
 @pytest.mark.parametrize("status", [503, 429, 401, 404, 302])
-async def test_an_outage_is_waited_out_in_order_with_growing_pauses(bench, status):
-    receiver = bench.receiver
+async def test_an_outage_is_waited_out_in_order_with_growing_pauses(bench, status, monkeypatch):
+    receiver, pause_after_post = bench.receiver, {}
+
+    async def sleep(seconds):
+        pause_after_post[len(receiver.posts)] = seconds
+
+    noting = SimpleNamespace(**vars(asyncio) | {"sleep": sleep})
+    monkeypatch.setattr("wardstream.streams.webhook.dispatcher.asyncio", noting)
     receiver.answer = lambda _: status if len(receiver.posts) < 4 else 204
     await bench.block("a", "b")
     await bench.drain()
     assert receiver.accepted == ["a", "b"]
     tries = receiver.posts[:5]
     assert len({(post.id, post.body) for post in tries}) == 1
-    pauses = [after.time - before.time for before, after in pairwise(tries)]
-    assert all(pause >= PAUSE * 2**number for number, pause in enumerate(pauses))
+    assert list(pause_after_post) == [1, 2, 3, 4]
+    assert all(2 ** (post - 1) <= pause / PAUSE < 2**post for post, pause in pause_after_post.items())
     assert (bench.state.all_set_aside(), bench.state.progress().failure) == ([], None)
 
 

@@ -1,4 +1,4 @@
-"""`wardstream` under a wrong clock, or as a later release whose policy has one more key."""
+"""`wardstream` under a wrong clock, with no timeouts, or as a later release whose policy has one more key."""
 
 import os
 import time
@@ -7,6 +7,12 @@ if shift := float(os.environ.get("TEST_CLOCK_SHIFT", 0)):
     real = time.time_ns
     time.time_ns = lambda: real() + int(shift * 1e9)
     time.time = lambda: time.time_ns() / 1e9
+
+if os.environ.get("TEST_NO_TIMEOUTS"):
+    from wardstream.sinks.webhook import sender
+    from wardstream.topics import limits
+
+    sender.TIMEOUT_SECONDS = limits.STALL_SECONDS = 86_400
 
 if os.environ.get("TEST_LATER_RELEASE"):
     from pydantic import create_model

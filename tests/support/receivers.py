@@ -2,7 +2,6 @@
 
 import json
 import threading
-import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import NamedTuple
 
@@ -18,7 +17,6 @@ class Post(NamedTuple):
     id: str
     body: bytes
     status: int | None
-    time: float
 
     @property
     def alert(self):
@@ -64,9 +62,7 @@ class Receiver:
                     status = receiver.answer(Webhook(receiver.secret).verify(body, dict(self.headers)))
                 except WebhookVerificationError:
                     status = receiver.on_bad_signature
-                receiver.posts.append(
-                    Post(self.path, self.headers["webhook-id"], body, status, time.monotonic())
-                )
+                receiver.posts.append(Post(self.path, self.headers["webhook-id"], body, status))
                 if status is None:
                     receiver._closing.wait()
                     return

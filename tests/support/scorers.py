@@ -2,6 +2,7 @@
 
 import re
 import time
+from pathlib import Path
 
 
 class Scripted:
@@ -11,5 +12,15 @@ class Scripted:
     def _score(self, text):
         if pause := re.search(r"sleep=([\d.]+)", text):
             time.sleep(float(pause[1]))
+        if awaited := re.search(r"until=(\S+)", text):
+            _wait_for(Path(awaited[1]))
         scripted = re.search(r"score=(\S+)", text)
         return float(scripted[1]) if scripted else 0.0
+
+
+def _wait_for(file):
+    """Not for ever, so that a test that fails leaves a shared service fit for the next one."""
+    for _ in range(6000):
+        if file.exists():
+            return
+        time.sleep(0.02)
