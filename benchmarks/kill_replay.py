@@ -19,6 +19,7 @@ from urllib.parse import urlsplit
 
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
+from aiokafka.errors import GroupCoordinatorNotAvailableError
 
 from benchmarks.agentdojo import Replayed, load_episodes, replay
 from devtools.broker import running_broker
@@ -88,8 +89,13 @@ async def wait_for_working_members(settings: KafkaSettings, count: int, *roles: 
     async with started(AIOKafkaAdminClient(**settings.connection()), settings) as admin:
         for role in roles:
             while True:
-                (response,) = await admin.describe_consumer_groups([group_of(role, settings)])
-                _, _, state, _, _, members, *_ = response.groups[0]
+                try:
+                    (response,) = await admin.describe_consumer_groups([group_of(role, settings)])
+                    _, _, state, _, _, members, *_ = response.groups[0]
+                except (
+                    GroupCoordinatorNotAvailableError
+                ):  # A new broker makes its offsets topic on first use.
+                    state, members = "", []
                 assigned = [
                     ConsumerProtocolMemberAssignment.decode(member[4]) for member in members if member[4]
                 ]
