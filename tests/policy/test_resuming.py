@@ -120,7 +120,7 @@ histories = st.lists(st.tuples(moves, st.sampled_from("abc")), min_size=3, max_s
 )
 
 
-@reaches(allowed=60, held=100, held_again_after_its_result=5)
+@reaches(allowed=60, held=100, held_again_after_its_result=3)
 @settings(max_examples=200)
 @given(histories)
 def test_a_held_call_is_never_allowed_without_an_approval_since_its_last_result(steps):

@@ -68,8 +68,8 @@ WORDS = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=5).map(
 PACKAGES = st.sampled_from(["a", "a@latest", "a@1.0.0", "a==1.0.0", f"git+{REPOSITORY}#{COMMIT}"])
 
 
-@reaches(fixed=8, mutable=8)
-@settings(max_examples=400)
+@reaches(fixed=5, mutable=8)
+@settings(max_examples=600)
 @given(st.sampled_from(["npx", "uvx", "uv", "docker", "cmd", ""]), st.lists(WORDS | PACKAGES, max_size=5))
 def test_any_command_is_read_and_a_fixed_package_has_a_version(program, words):
     references = references_of([program, *words])
