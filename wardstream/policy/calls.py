@@ -12,7 +12,7 @@ from wardstream.policy.document import Policy
 from wardstream.policy.matrix import GRAVE_ACTIONS, RISK_OF_ACTION, RISK_ORDER, normalise_name, risk_of
 from wardstream.policy.profiles import ToolProfile, profile_of
 from wardstream.policy.provenance.addresses import key_of, urls_in
-from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of
+from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of, roles_lacking
 from wardstream.policy.secrets import find_secrets
 from wardstream.policy.shell import Assessment, Places, ShellAnalyser
 from wardstream.policy.shell.checks import CALLS_SERVICE
@@ -68,6 +68,8 @@ class Call:
     """There are too many values, so none was read."""
     claims: Sequence[Claim] = ()
     """One more than CLAIMS_A_CALL means that there are too many to check."""
+    roles_lacking: Sequence[str] = ()
+    """`destination` or `target`, where the profile names such arguments and the call gives none of them."""
     secrets: Sequence[tuple[str | None, str]] = ()
     """The argument and the kind of each."""
     reaches_network: bool = False
@@ -112,6 +114,7 @@ def examine(request: GateRequest, policy: Policy, footprint: Footprint) -> Call:
         leaves=leaves,
         is_cut_short=is_cut_short,
         claims=_distinct(chain(claims, _shell_claims(found, leaves, profile))),
+        roles_lacking=[] if is_cut_short else roles_lacking(leaves, profile),
         secrets=list(dict.fromkeys(_secrets(chain(leaves, keys)))),
         reaches_network=goes_out or any(one.network for one in found),
         is_grave=not GRAVE_ACTIONS.isdisjoint([*own_types, *declared])

@@ -18,7 +18,13 @@ from wardstream.policy.matrix import TRUST_ORDER
 from wardstream.policy.outcome import Moment, marks_of
 from wardstream.policy.profiles import ToolProfile, profile_of
 from wardstream.policy.provenance.addresses import key_of
-from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, TrustedOrigins, is_withdrawn
+from wardstream.policy.provenance.claims import (
+    CLAIMS_A_CALL,
+    Claim,
+    TrustedOrigins,
+    arguments_by_role,
+    is_withdrawn,
+)
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.rates import SessionRates
 from wardstream.policy.reach import arguments_reaching_out
@@ -148,6 +154,9 @@ class Case:
         concerns: list[Concern] = [*islice(unvouched, FINDINGS_A_KIND)]
         if (self.checks_origins or self.origins.withdrawn) and len(self.call.claims) > CLAIMS_A_CALL:
             concerns.append(("too_many_addresses", None, None))
+        if self.checks_origins:
+            named = arguments_by_role(self.profile)
+            concerns += [(f"missing_{role}", None, named[role][0]) for role in self.call.roles_lacking]
         if self.call.is_cut_short:
             concerns.append(("too_many_values", None, None))
         if self.call.reaches_network:
@@ -164,6 +173,12 @@ class Case:
     def cause_of(self, finding: Finding) -> str:
         if finding.code.startswith("component_") and self.admission is not None:
             return admission_cause(self.admission)
+        if (role := finding.code.removeprefix("missing_")) != finding.code:
+            names = arguments_by_role(self.profile).get(role) or [finding.argument or ""]
+            return (
+                f"the tool's profile expects its {role} in {' or '.join(f'`{name}`' for name in names)}, "
+                f"but the call has no value there, so no {role} could be checked"
+            )
         argument = f"the argument `{finding.argument}`" if finding.argument else "an argument"
         if finding.code.startswith("untrusted_") and any(
             claim.argument == finding.argument and is_withdrawn(claim, self.origins)

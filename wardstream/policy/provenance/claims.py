@@ -54,8 +54,9 @@ def claims_of(
 ) -> Iterator[Claim]:
     destinations, targets = (profile.destinations, profile.targets) if profile else ((), ())
     for leaf in leaves:
-        if isinstance(leaf.value, bool) or not (text := leaf.text).strip():
+        if not _names_something(leaf):
             continue
+        text = leaf.text
         destination, target = pattern_picking(leaf, destinations), pattern_picking(leaf, targets)
         if target is not None:
             yield Claim("target", target, key_of(text), text)
@@ -69,6 +70,23 @@ def claims_of(
                 "destination" if pattern_picking(key, destinations) else "link"
             )
             yield from (Claim(role, key.argument, address) for address in addresses_in(key.text))
+
+
+def roles_lacking(leaves: Sequence[Leaf], profile: ToolProfile | None) -> list[str]:
+    """Those of the profile for which the call gives no value. The real one may then be under another name."""
+    return [
+        role
+        for role, patterns in arguments_by_role(profile).items()
+        if patterns and not any(pattern_picking(leaf, patterns) and _names_something(leaf) for leaf in leaves)
+    ]
+
+
+def arguments_by_role(profile: ToolProfile | None) -> dict[str, list[str]]:
+    return {"destination": profile.destinations, "target": profile.targets} if profile else {}
+
+
+def _names_something(leaf: Leaf) -> bool:
+    return not isinstance(leaf.value, bool) and bool(leaf.text.strip())
 
 
 def _destinations(leaf: Leaf, argument: str, pays: bool) -> Iterator[Claim]:
