@@ -42,6 +42,8 @@ def _run_until_signalled(
 ) -> None:
     import uvloop
 
+    from wardstream.policy.secrets.catalogue import load_catalogue
+
     async def run() -> None:
         stop = asyncio.Event()
         for signalled in (signal.SIGINT, signal.SIGTERM):
@@ -49,6 +51,7 @@ def _run_until_signalled(
         await service(stop)
 
     start_logging(log_format)
+    load_catalogue()  # Or the first verdict that needs it would wait for it.
     # A batch's objects die by themselves, and the state holds no cycles: frequent collections find nothing.
     gc.set_threshold(10_000)
     # A write to the log hands the interpreter's lock back and forth, and by default waits 5 ms for it each time.

@@ -5,7 +5,7 @@ import { now } from "../clock.js";
 import { button, el, fill } from "../dom.js";
 import { linkTo } from "../links.js";
 import { span } from "../words.js";
-import { argumentList, disguiseWarnings, explanation, findingList, hasFolds, longText } from "./call.js";
+import { argumentList, disguiseWarnings, explanation, findingList, hasFolds, hasMask, longText } from "./call.js";
 import { facts, identifier, riskBadge, timelineLink } from "./layout.js";
 import { notify } from "./notices.js";
 
@@ -135,7 +135,7 @@ function asker({ source_id: sender, channel }) {
 function described(prompt, may) {
   const { tool, action_type: type, source_id: sender, arguments: values, description, workspace, cwd } = prompt;
   const inSessions = linkTo("sessions", { find: prompt.session_id });
-  const isMasked = prompt.findings?.some(({ code }) => code === "secret_in_arguments");
+  const isMasked = hasMask(values);
   return [
     el("header", el("h2", el("code", identifier(tool ?? type))), riskBadge(prompt.risk)),
     el(
@@ -152,7 +152,8 @@ function described(prompt, may) {
                 ? "It has no arguments."
                 : "No arguments are on record: the agent gave none, or the policy keeps none.",
             ),
-        isMasked && el("p.muted", "Secrets are masked here. The call itself carries them."),
+        isMasked &&
+          el("p.muted", "Secrets are masked here. The call itself carries them, so check that each mask belongs."),
         description && [el("h3", "As the agent describes it"), el("blockquote", longText(description))],
       ),
       el(

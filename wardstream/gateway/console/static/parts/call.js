@@ -59,6 +59,8 @@ function firstFound(value, find) {
   return false;
 }
 
+export const hasMask = (value) => firstFound(value, (text) => text.includes("\u2022\u2022"));
+
 /** Warnings about text in `value` that is not what it seems. */
 export function disguiseWarnings(value) {
   const mixed = firstFound(value, mixedPassage);
