@@ -1,16 +1,18 @@
 """The verdict on an action, what it changes, and what is kept of it."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 from wardstream.policy.askers import identify, omissions, speakers_settled
-from wardstream.policy.calls import Call, examine
+from wardstream.policy.calls import Call
 from wardstream.policy.document import Policy
 from wardstream.policy.findings import LEARNABLE, Case
 from wardstream.policy.holds import hold_of
 from wardstream.policy.host_prompts import with_prompt, without_prompt
+from wardstream.policy.kept_calls import Kept, kept_of
 from wardstream.policy.matrix import RISK_OF_ACTION, normalise_name, risk_of
 from wardstream.policy.outcome import Moment, Outcome, marks_of, opening_of, session_origins
+from wardstream.policy.partial_calls import is_lost, notes_on
+from wardstream.policy.provenance.claims import Claim
 from wardstream.policy.provenance.vouching import call_noted
 from wardstream.policy.resuming import SAME_CALL, call_key, earlier_prompt, ruling_on_resume, used_up
 from wardstream.policy.ruling import Ruling, rule_on
@@ -28,13 +30,19 @@ _LABEL_LENGTH = 200
 
 
 def decide_action(
-    request: GateRequest, event: Event, call: Call, tables: Tables, policy: Policy, moment: Moment
+    request: GateRequest,
+    event: Event,
+    call: Call,
+    tables: Tables,
+    policy: Policy,
+    moment: Moment,
+    case_of: Callable[..., Case] = Case,
 ) -> Outcome:
     origins, addition = session_origins(request.agent_id, request.session_id, tables, moment)
     session = tables.session(request.agent_id, request.session_id)
     sender = identify(request, tables, policy)
     earlier = earlier_prompt(request, call, sender, tables, policy, moment.now_us)
-    case = Case(request, call, sender, session, origins, tables, policy, moment, earlier and earlier.hold)
+    case = case_of(request, call, sender, session, origins, tables, policy, moment, earlier and earlier.hold)
     findings = case.findings()
     ruling = rule_on(case, findings)
     if earlier is not None:
@@ -44,6 +52,9 @@ def decide_action(
         findings = [finding.model_copy(update={"outcome": "allow"}) for finding in findings]
     answer = _answer(case, ruling, findings, resumed_id or approval_id_for(moment.partition, moment.unique))
 
+    is_newly_pending = answer.approval_id is not None and resumed_id is None
+    kept = kept_of(case, is_pending=is_newly_pending) if policy.audit.log_raw_input else None
+
     addition |= speakers_settled(request, origins, tables)
     changes = _session_changes(case, answer)
     changes += add_origins(
@@ -52,9 +63,9 @@ def decide_action(
     )
     if ruling.answer != "block" and answer.recommendation == "allow":
         changes += case.rate_changes()
-    if answer.approval_id is not None and resumed_id is None:
+    if answer.approval_id is not None and is_newly_pending:
         changes += [used_up(*earlier)] if earlier else []
-        changes.append(put(answer.approval_id, _approval(case, event, answer)))
+        changes.append(put(answer.approval_id, _approval(case, event, answer, kept)))
 
     check = [f"check:{call.assessment.rule_id}"] if call.assessment else []
     held_by = next((finding.rule_id for finding in findings if finding.outcome == ruling.answer), None)
@@ -81,7 +92,7 @@ def decide_action(
             "trust": answer.trust_level,
             "effective_trust": answer.effective_trust_level,
         },
-        details=_details(case, is_pending=answer.approval_id is not None),
+        details=_details(case, kept, is_pending=answer.approval_id is not None),
         changes=changes,
     )
 
@@ -122,15 +133,14 @@ def _session_changes(case: Case, answer: ActionAnswer) -> list[Change]:
     return [put(request.session_id, session)] if session != case.session else []
 
 
-def _approval(case: Case, event: Event, answer: ActionAnswer) -> Approval:
+def _approval(case: Case, event: Event, answer: ActionAnswer, kept: Kept | None) -> Approval:
     request, policy = case.request, case.policy
     destinations = {}
     if all(finding.code in LEARNABLE for finding in answer.findings):
         receivers = [claim for claim in case.unvouched if claim.role == "destination"]
         for claim in (receivers or case.unvouched)[:DESTINATIONS_LEARNED_AT_ONCE]:
-            label = mask(claim.key.partition(":")[2])[:_LABEL_LENGTH] + ("" if receivers else " (as a link)")
-            is_shown = policy.audit.log_raw_input and not case.call.secrets
-            destinations[claim.approved_as] = label if is_shown else None
+            label = _label(claim, kept) if kept else None
+            destinations[claim.approved_as] = label and label + ("" if receivers else " (as a link)")
     return Approval(
         session_id=request.session_id,
         event_id=event.event_id,
@@ -153,7 +163,12 @@ def _approval(case: Case, event: Event, answer: ActionAnswer) -> Approval:
     )
 
 
-def _details(case: Case, *, is_pending: bool) -> Json:
+def _label(claim: Claim, kept: Kept) -> str | None:
+    # An address is in another case and form than it was written in, where a mask could no longer find its secret.
+    return None if is_lost(claim.argument, kept.lost) else mask(claim.key.partition(":")[2])[:_LABEL_LENGTH]
+
+
+def _details(case: Case, kept: Kept | None, *, is_pending: bool) -> Json:
     request, call, moment = case.request, case.call, case.moment
     facts: Json = {
         "declared_type": request.action_type,
@@ -175,26 +190,17 @@ def _details(case: Case, *, is_pending: bool) -> Json:
         "component": request.component and mask_value(request.component.model_dump()),
         "facts": facts,
     }
-    if not case.policy.audit.log_raw_input:
+    if kept is None:
         return details
-    arguments = mask_value(request.arguments) if call.secrets or call.is_cut_short else request.arguments
-    facts["replayable"] = not call.secrets or _is_judged_alike(case, arguments)
+    # Of the arguments alone. A reader that knows nothing of `partial` then passes the record by.
+    facts["replayable"] = not kept.lost
+    if kept.lost:
+        facts["partial"] = notes_on(case, kept.lost)
+    if kept.description != request.action_description:
+        facts["has_partial_description"] = True
     return details | {
-        "description": mask_value(request.action_description),
-        "arguments": arguments,
+        "description": kept.description,
+        "arguments": kept.arguments,
         "workspace": mask_value(request.workspace),
         "cwd": mask_value(request.cwd),
     }
-
-
-def _is_judged_alike(case: Case, masked: Json | None) -> bool:
-    """Whether a replay, which sees only the masked arguments, comes to the same view of the call."""
-    request = case.request.model_copy(update={"arguments": masked})
-    call = replace(examine(request, case.policy, case.moment.footprint), secrets=case.call.secrets)
-    if replace(call, leaves=(), digest=None) != replace(case.call, leaves=(), digest=None):
-        return False
-    again = replace(case, request=request, call=call)
-    return (again.matching_rules, again.argument_concerns()) == (
-        case.matching_rules,
-        case.argument_concerns(),
-    )

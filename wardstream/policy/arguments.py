@@ -83,6 +83,19 @@ def pattern_picking(leaf: Leaf, patterns: Sequence[str]) -> str | None:
     return None
 
 
+def may_pick_within(pattern: str, keys: Sequence[str]) -> bool:
+    """Whether it could pick a value at these keys or under them, whatever is there."""
+    parts = (part for key in keys for part in key.lower().split("."))
+    for step, part in zip(_steps_of(pattern), parts, strict=False):
+        if "*" in step:
+            return (
+                True  # It may stand for a list's item or for a key with dots, so the rest cannot be lined up.
+            )
+        if not fnmatchcase(part, step) and part != step:
+            return False
+    return True
+
+
 @lru_cache(maxsize=4096)
 def _steps_of(pattern: str) -> tuple[str, ...]:
     return tuple(_ANY_INDEX.sub("", pattern).lower().split("."))

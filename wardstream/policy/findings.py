@@ -7,7 +7,7 @@ from itertools import islice
 from typing import get_args
 
 from wardstream.policy.allowlist import RuleScope
-from wardstream.policy.argument_rules import ArgumentRule, Mark
+from wardstream.policy.argument_rules import ArgumentRule, Mark, ValueTest
 from wardstream.policy.arguments import Leaf, pattern_picking
 from wardstream.policy.askers import may_be_a_strangers
 from wardstream.policy.calls import Call
@@ -130,12 +130,20 @@ class Case:
         return any(is_withdrawn(claim, self.origins) for claim in self.unvouched)
 
     @property
+    def checks_reach(self) -> bool:
+        return self.sender.is_stranger or self.sender.doubt == "spoken_to"
+
+    @cached_property
+    def reaching_out(self) -> list[str | None]:
+        return list(islice(arguments_reaching_out(self.request, self.call, self.profile), 1))
+
+    @property
     def rules(self) -> Sequence[ArgumentRule]:
         return self.policy.rules_for(self.request.agent_id, self.request.tool)
 
     @cached_property
     def matching_rules(self) -> Sequence[ArgumentRule]:
-        return list(filter(self._matches, self.rules))
+        return [rule for rule in self.rules if self.is_in_scope(rule) and self.meets_argument_tests(rule)]
 
     def findings(self) -> list[Finding]:
         concerns: list[Concern] = (
@@ -163,9 +171,8 @@ class Case:
             concerns += [
                 ("secret_in_arguments", kind, name) for name, kind in self.call.secrets[:FINDINGS_A_KIND]
             ]
-        if self.sender.is_stranger or self.sender.doubt == "spoken_to":
-            reaching = islice(arguments_reaching_out(self.request, self.call, self.profile), 1)
-            concerns += [("outside_workspace", None, name) for name in reaching]
+        if self.checks_reach:
+            concerns += [("outside_workspace", None, name) for name in self.reaching_out]
         if may_be_a_strangers(self.call, self.sender, checks_origins=self.checks_origins):
             concerns.append(("asker_unstated", None, None))
         return concerns
@@ -191,13 +198,22 @@ class Case:
         """Count this call, which may run, against each limit that covers it."""
         return [] if self._is_counted else self._rates.count_call(self.matching_rules)
 
+    def is_in_scope(self, rule: ArgumentRule) -> bool:
+        if rule.action_type and self.call.types.isdisjoint(rule.action_type):
+            return False
+        if rule.trust and effective_trust(self.sender.standing, self.session) not in rule.trust:
+            return False
+        return not rule.marks or any(map(self._has_mark, rule.marks))
+
     def meets_argument_tests(self, rule: ArgumentRule) -> bool:
         if self.call.is_cut_short:
             return True  # Padding must not push a value out of a rule's sight.
-        for pattern, test in rule.arguments.items():
-            if not any(map(test.holds_for, self._values(pattern))):
-                return False
+        if not all(self.meets_test(pattern, test) for pattern, test in rule.arguments.items()):
+            return False
         return rule.when is None or holds(rule.condition, self._context)
+
+    def meets_test(self, pattern: str, test: ValueTest) -> bool:
+        return any(map(test.holds_for, self._values(pattern)))
 
     @property
     def _is_counted(self) -> bool:
@@ -217,15 +233,6 @@ class Case:
                     rule_id=rule.id,
                     argument=next(iter(rule.arguments), None),
                 )
-
-    def _matches(self, rule: ArgumentRule) -> bool:
-        if rule.action_type and self.call.types.isdisjoint(rule.action_type):
-            return False
-        if rule.trust and effective_trust(self.sender.standing, self.session) not in rule.trust:
-            return False
-        if rule.marks and not any(map(self._has_mark, rule.marks)):
-            return False
-        return self.meets_argument_tests(rule)
 
     @cached_property
     def _context(self) -> object:

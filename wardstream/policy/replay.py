@@ -8,12 +8,12 @@ from wardstream.errors import Refusal
 from wardstream.policy.actions import decide_action
 from wardstream.policy.approvals import decide_confirm, decide_expiry
 from wardstream.policy.askers import identify
-from wardstream.policy.calls import examine
 from wardstream.policy.components import decide_admission, mark_unscanned
 from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.edits import clear_session, revoke_rule
 from wardstream.policy.messages import OWN_TOKEN, decide_message
 from wardstream.policy.outcome import Moment, Outcome, Recorded, clock_of, unique_after
+from wardstream.policy.partial_calls import NotKept, recorded_call, with_recorded_digests
 from wardstream.policy.profiles import profile_of
 from wardstream.policy.recorded_calls import common_fields, footprint_in, gate_request_in
 from wardstream.policy.state import Change, Tables, add_origins
@@ -41,10 +41,6 @@ class Result(NamedTuple):
     before: str
     after: str | None = None
     why: str | None = None
-
-
-class _CannotReplay(Exception):
-    """The record lacks something that the candidate policy would look at."""
 
 
 class Replay:
@@ -84,7 +80,7 @@ class Replay:
         before = _label(header)
         try:
             outcome = self._decide(header, content)
-        except _CannotReplay as reason:
+        except NotKept as reason:
             self.follow(header, content)
             return Result("not_replayed", before, why=str(reason)) if kind in VERDICT_KINDS else None
         except Refusal as refusal:
@@ -106,7 +102,7 @@ class Replay:
             header.get("subject") in self._subjects_in_part
             or (header["agent_id"], header.get("session_id")) in self._sessions_in_part
         ):
-            raise _CannotReplay("an earlier record of its session or sender is erased")
+            raise NotKept("an earlier record of its session or sender is erased")
         related, facts = header.get("related", {}), content.get("facts", {})
         ids = {"agent_id": header["agent_id"], "session_id": header.get("session_id")}
         moment = Moment(
@@ -151,12 +147,12 @@ class Replay:
         facts = content["facts"]
         is_owner = identify(request, self._tables, self._candidate).is_owner
         if is_owner and not facts["is_owner"]:
-            raise _CannotReplay("its sender has become the owner, and its text is not kept")
+            raise NotKept("its sender has become the owner, and its text is not kept")
         profiles = (
             profile_of(request.tool, policy.tools) for policy in (self._recorded_policy, self._candidate)
         )
         if len({repr(profile.vouches if profile else False) for profile in profiles}) > 1:
-            raise _CannotReplay("its tool's `vouches` changed, and its text is not kept")
+            raise NotKept("its tool's `vouches` changed, and its text is not kept")
         vouching = content["changes"][-1]["row"] if facts["vouching"] == "applied" else facts["vouching"]
         reading = replace(
             Reading(header.get("model", ""), facts["score"], None, "", 0, "", 0),
@@ -169,26 +165,25 @@ class Replay:
         )
 
     def _action(self, request: GateRequest, header: Json, content: Json, moment: Moment) -> Outcome:
+        if "partial" not in content["facts"]:
+            self._check_is_whole(request, content)
+        call, case_of = recorded_call(request, content, self._candidate)
+        event = _event(request, header, content)
+        outcome = decide_action(request, event, call, self._tables, self._candidate, moment, case_of)
+        return replace(outcome, changes=with_recorded_digests(outcome.changes, content, request.call_id))
+
+    def _check_is_whole(self, request: GateRequest, content: Json) -> None:
+        """An older release masked secrets without a note of what it had made of them."""
         facts = content["facts"]
         if not facts["replayable"]:
-            raise _CannotReplay(
+            raise NotKept(
                 "a masked secret mattered to it" if "arguments" in content else "its arguments were not kept"
             )
         before, now = (
             profile_of(request.tool, policy.tools) for policy in (self._recorded_policy, self._candidate)
         )
         if facts["secrets"] and before != now:
-            raise _CannotReplay("its tool's profile changed, and its arguments are masked")
-        call = replace(
-            examine(request, self._candidate, moment.footprint),
-            secrets=[*map(tuple, facts["secrets"])],
-            digest=facts.get("call_digest"),
-        )
-        if "description" not in content:
-            call = replace(call, is_bare=facts.get("is_bare", call.is_bare))
-        return decide_action(
-            request, _event(request, header, content), call, self._tables, self._candidate, moment
-        )
+            raise NotKept("its tool's profile changed, and its arguments are masked")
 
     def _adopt_salt(self, header: Json, content: Json) -> None:
         """The recorded digests mean something only under the salt that they were made with."""

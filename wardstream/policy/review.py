@@ -4,19 +4,21 @@ The asker and the session's exposure stay as they were: what was read after a ca
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from wardstream.policy.argument_rules import ArgumentRule
 from wardstream.policy.askers import speakers_in
-from wardstream.policy.calls import Call, examine, riskiest
+from wardstream.policy.calls import Call, riskiest
 from wardstream.policy.document import Policy
 from wardstream.policy.findings import Case, Concern
 from wardstream.policy.holds import changes_since, checks_digest, ground_of, hold_of, rules_digest
 from wardstream.policy.matrix import risk_of
 from wardstream.policy.outcome import Moment, Recorded, session_origins
-from wardstream.policy.recorded_calls import footprint_in, gate_request_in
+from wardstream.policy.partial_calls import NotKept, recorded_call
+from wardstream.policy.recorded_calls import gate_request_in
 from wardstream.policy.ruling import rule_on
 from wardstream.policy.state import Approval, Change, Hold, Tables
 from wardstream.policy.trust import sender_on
@@ -97,16 +99,7 @@ def _case_now(
     request = gate_request_in(*record) if record else GateRequest.model_construct(**ids)
     channel = hold.channel if hold else request.channel_type or UNSTATED
     sender = sender_on(channel, approval.source_id, agent_id, tables, policy)
-    facts = record.content["facts"] if record else {}
-    # A new rule could be about a masked secret. With no hold to go by, the masked call is the best there is.
-    is_whole = facts.get("replayable", False) and (hold is None or not facts["secrets"])
-    if record and is_whole:
-        call = examine(request, policy, footprint_in(record.content))
-    else:
-        call = _call_as_held(approval, hold)
-    case = (Case if is_whole else _CaseWithoutArguments)(
-        request,
-        call,
+    setting = (
         replace(sender, doubt=hold.doubt if hold else None),
         tables.session(agent_id, approval.session_id),
         session_origins(agent_id, approval.session_id, tables, moment)[0],
@@ -115,6 +108,19 @@ def _case_now(
         replace(moment, undecided_messages=False),
         hold,
     )
+    facts = record.content["facts"] if record else {}
+    if record and "partial" in facts:
+        with suppress(NotKept):
+            call, case_of = recorded_call(request, record.content, policy)
+            noted = case_of(request, call, *setting)
+            noted.findings()
+            return noted
+    # A new rule could be about a masked secret. With no hold to go by, the masked call is the best there is.
+    is_whole = facts.get("replayable", False) and (hold is None or not facts["secrets"])
+    if record and is_whole:
+        case = Case(request, recorded_call(request, record.content, policy)[0], *setting)
+    else:
+        case = _CaseWithoutArguments(request, _call_as_held(approval, hold), *setting)
     if hold is None:
         return record and replace(case, hold=_hold_in_record(record, case))
     is_as_judged = is_whole or hold.checks_digest == checks_digest(case, has_claims=hold.has_claims)
