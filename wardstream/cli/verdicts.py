@@ -11,10 +11,11 @@ import click
 
 from wardstream.cli.common import config_option
 from wardstream.cli.connect import agent_client
+from wardstream.cli.named_policy import require_named_policy
 from wardstream.client import AsyncClient
 from wardstream.errors import Refusal
 from wardstream.topics import limits
-from wardstream.topics.encoding import Json, parse_object, utf8
+from wardstream.topics.encoding import Json, parse_bounded, utf8
 from wardstream.topics.events import without_nulls
 from wardstream.topics.requests import parse_request
 from wardstream.topics.verdicts import Reply
@@ -62,7 +63,7 @@ def _read_body(body: str) -> Json:
     data = sys.stdin.buffer.read(limits.EVENT_SIZE + 1) if body == "-" else utf8(body)
     if len(data) > limits.EVENT_SIZE:
         raise Refusal("too_large", f"the request is over the limit of {limits.EVENT_SIZE:,} bytes")
-    return without_nulls(parse_object(data))
+    return without_nulls(parse_bounded(data))
 
 
 def _read_text(file: IO[bytes]) -> str:
@@ -77,6 +78,7 @@ def _read_text(file: IO[bytes]) -> str:
 
 def _print_verdict(kind: str, fields: Json, timeout: float | None) -> Json:
     parse_request(kind, fields)
+    require_named_policy()
     return _print_reply(
         agent_client(timeout, turn_seconds=timeout), lambda client: getattr(client, kind)(**fields)
     )

@@ -140,7 +140,8 @@ def _approval(case: Case, event: Event, answer: ActionAnswer, kept: Kept | None)
         receivers = [claim for claim in case.unvouched if claim.role == "destination"]
         for claim in (receivers or case.unvouched)[:DESTINATIONS_LEARNED_AT_ONCE]:
             label = _label(claim, kept) if kept else None
-            destinations[claim.approved_as] = label and label + ("" if receivers else " (as a link)")
+            digest = case.origins.shared_digest(claim.approved_as)
+            destinations[digest] = label and label + ("" if receivers else " (as a link)")
     return Approval(
         session_id=request.session_id,
         event_id=event.event_id,

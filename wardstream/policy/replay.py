@@ -15,6 +15,7 @@ from wardstream.policy.messages import OWN_TOKEN, decide_message
 from wardstream.policy.outcome import Moment, Outcome, Recorded, clock_of, unique_after
 from wardstream.policy.partial_calls import NotKept, recorded_call, with_recorded_digests
 from wardstream.policy.profiles import profile_of
+from wardstream.policy.provenance.keying import secret_id
 from wardstream.policy.recorded_calls import common_fields, footprint_in, gate_request_in
 from wardstream.policy.state import Change, Tables, add_origins
 from wardstream.topics.components import Selector
@@ -46,7 +47,9 @@ class Result(NamedTuple):
 class Replay:
     """One chain under a candidate policy. Give it every record, in order."""
 
-    def __init__(self, candidate: Policy) -> None:
+    def __init__(self, candidate: Policy, secrets: Sequence[str] = ()) -> None:
+        self._secrets = {secret_id(secret): secret for secret in secrets}
+        self._sessions_without_secret: set[tuple[str, str | None]] = set()
         self._candidate = candidate
         self._recorded_policy = Policy()
         self._tables = Tables()
@@ -64,6 +67,7 @@ class Replay:
 
     def follow(self, header: Json, content: Json) -> None:
         """Take a record as it happened."""
+        self._adopt_secret(header, content)
         if header["kind"] == "policy":
             self._recorded_policy = parse_policy(content["policy"])
         self._apply(header.get("agent_id", ""), content.get("changes", ()), Recorded(header, content))
@@ -71,6 +75,7 @@ class Replay:
     def redo(self, header: Json, content: Json) -> Result | None:
         """Decide a record again. None for one that is no verdict."""
         kind = header["kind"]
+        self._adopt_secret(header, content)
         while overdue := self._tables.next_overdue(clock_of(header, content)):
             self._apply(overdue[0], decide_expiry(*overdue, self._tables).changes, Recorded(header, content))
         if kind in ("policy", "evidence"):
@@ -123,6 +128,7 @@ class Replay:
             case "action_gate":
                 return self._action(gate_request_in(header, content), header, content, moment)
             case "action_confirm":
+                self._require_secret(header)
                 confirm = ConfirmRequest.model_construct(
                     **ids,
                     decision=facts["decision"],
@@ -168,6 +174,8 @@ class Replay:
         if "partial" not in content["facts"]:
             self._check_is_whole(request, content)
         call, case_of = recorded_call(request, content, self._candidate)
+        if call.claims:
+            self._require_secret(header)
         event = _event(request, header, content)
         outcome = decide_action(request, event, call, self._tables, self._candidate, moment, case_of)
         return replace(outcome, changes=with_recorded_digests(outcome.changes, content, request.call_id))
@@ -184,6 +192,18 @@ class Replay:
         )
         if facts["secrets"] and before != now:
             raise NotKept("its tool's profile changed, and its arguments are masked")
+
+    def _adopt_secret(self, header: Json, content: Json) -> None:
+        """From the record on where the chain began to use it."""
+        for change in content.get("changes", ()):
+            if change["table"] == "origins" and (name := change["row"].get("rekeyed", {}).get("keyed_by")):
+                self._tables.secret = self._secrets.get(name, self._tables.secret)
+                if name not in self._secrets:
+                    self._sessions_without_secret.add((header["agent_id"], change["key"]))
+
+    def _require_secret(self, header: Json) -> None:
+        if (header["agent_id"], header.get("session_id")) in self._sessions_without_secret:
+            raise NotKept("its session's digests are keyed with the secret of a lost log")
 
     def _adopt_salt(self, header: Json, content: Json) -> None:
         """The recorded digests mean something only under the salt that they were made with."""
