@@ -138,3 +138,18 @@ def test_what_the_record_cannot_answer_is_counted_and_not_guessed():
         "same",
         "not_replayed",
     ]
+
+
+@pytest.mark.parametrize(("version", "shift"), [({}, "same"), ({"v": 2}, "not_replayed")])
+def test_a_policy_record_of_format_1_keeps_its_built_in_profiles(version, shift):
+    """Its glob did not reach Claude Code's tools, so nothing changes for them when the glob goes."""
+    batch = Batch(Partition(Head("log", 0), 1), 0, time.time_ns() // 1000, NOWHERE)
+    for one in (policy(tools={"*": {"action_type": "read", "vouches": True}}), result("hello", tool="Read")):
+        batch.take(one)
+    again = Replay(parse_policy(document_of()))
+    for record in map(Record.decode, (record.encode() for record in batch.records)):
+        content = record.content()
+        if record.header["kind"] == "policy":
+            content = {"policy": content["policy"], **version}
+        outcome = again.redo(record.header, content)
+    assert shifts([outcome]) == [shift]

@@ -14,7 +14,7 @@ from wardstream.policy.edits import clear_session, revoke_rule
 from wardstream.policy.messages import OWN_TOKEN, decide_message
 from wardstream.policy.outcome import Moment, Outcome, Recorded, clock_of, unique_after
 from wardstream.policy.partial_calls import NotKept, recorded_call, with_recorded_digests
-from wardstream.policy.profiles import profile_of
+from wardstream.policy.profiles import from_format_1, profile_of
 from wardstream.policy.provenance.keying import secret_id
 from wardstream.policy.recorded_calls import common_fields, footprint_in, gate_request_in
 from wardstream.policy.state import Change, Tables, add_origins
@@ -69,7 +69,8 @@ class Replay:
         """Take a record as it happened."""
         self._adopt_secret(header, content)
         if header["kind"] == "policy":
-            self._recorded_policy = parse_policy(content["policy"])
+            document = content["policy"]
+            self._recorded_policy = parse_policy(document if "v" in content else from_format_1(document))
         self._apply(header.get("agent_id", ""), content.get("changes", ()), Recorded(header, content))
 
     def redo(self, header: Json, content: Json) -> Result | None:
