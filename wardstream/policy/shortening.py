@@ -18,6 +18,8 @@ JUDGED_ROOM = 16_384
 
 _NOTE_LENGTH = 100
 _LARGE_PARTS_KEPT = 8
+_OVERRUN = 4
+"""A text is not cut twice, and JSON takes up to twelve bytes for a character, so a few texts may overrun the room."""
 _HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]?\\?["']?([\w.-]{1,64}+)[^\n]{0,1024}+\n""")
 
 
@@ -88,7 +90,9 @@ def _fitted(value: Any, room: int) -> Any:
     small, large = set(by_size[:count]), by_size[count:]
     share = room // 2 // max(len(large), 1)
     if len(large) <= _LARGE_PARTS_KEPT and share > _NOTE_LENGTH:
-        return {key: child if key in small else _fitted(child, share) for key, child in value.items()}
+        shared = {key: child if key in small else _fitted(child, share) for key, child in value.items()}
+        if len(to_json(shared)) <= _OVERRUN * room:
+            return shared
     kept = {key: child for key, child in value.items() if key in small}
     return kept | {_note_on_rest({key: value[key] for key in large}): None}
 
