@@ -4,6 +4,7 @@ import asyncio
 import gc
 import signal
 import sys
+import threading
 from collections.abc import Callable, Coroutine
 from contextlib import AsyncExitStack, ExitStack
 from functools import partial
@@ -40,15 +41,12 @@ def _address(_: click.Context, __: click.Parameter, value: str | None) -> tuple[
 def _run_until_signalled(service: Callable[[asyncio.Event], Coroutine[Any, Any, None]]) -> None:
     import uvloop
 
-    from wardstream.policy.secrets.catalogue import load_catalogue
-
     async def run() -> None:
         stop = asyncio.Event()
         for signalled in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(signalled, stop.set)
         await service(stop)
 
-    load_catalogue()  # Or the first verdict that needs it would wait for it.
     # A batch's objects die by themselves, and the state holds no cycles: frequent collections find nothing.
     gc.set_threshold(10_000)
     # A write to the log hands the interpreter's lock back and forth, and by default waits 5 ms for it each time.
@@ -67,8 +65,11 @@ def serve(host: str | None, port: int | None, log_format: str | None) -> None:
     address = (host or config.server.host, config.server.port if port is None else port)
     from wardstream.config import warn_of_flaws
     from wardstream.gateway.server import serve as run_service
+    from wardstream.policy.secrets.catalogue import load_catalogue
 
     start_logging(log_format)
+    # Few verdicts need it, so the start does not wait for it.
+    threading.Thread(target=load_catalogue, name="secret-rules", daemon=True).start()
     if config.uses_kafka:
         warn_of_flaws(config, config_path())
     _run_until_signalled(lambda stop: run_service(config, home, *address, stop))
@@ -95,6 +96,7 @@ def worker(roles: tuple[str, ...], monitor: tuple[str, int] | None, log_format: 
     config, path, home = kafka_config(), config_path(), Home.from_environment()
     from wardstream.classifier import load_detector
     from wardstream.config import parse_webhook
+    from wardstream.policy.secrets.catalogue import load_catalogue
     from wardstream.sinks.clickhouse import Archive
     from wardstream.streams.continuity import bind_to_kafka, check_workers_key
     from wardstream.streams.decide import Decider
@@ -111,6 +113,8 @@ def worker(roles: tuple[str, ...], monitor: tuple[str, int] | None, log_format: 
         )
     start_logging(log_format)
     detector = load_detector(config.classifier.model) if "classify" in roles else None
+    if "classify" in roles or "decide" in roles:
+        load_catalogue()  # Now, since a worker that stalls later loses its partitions.
     with ExitStack() as stack:
         needs_archive = "sink" in roles or "webhook" in roles
         if needs_archive and config.clickhouse.is_embedded:

@@ -6,6 +6,7 @@ issuer, are never called.
 """
 
 import re
+import threading
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import cache
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import re2
 
+from wardstream.policy.secrets.names import LONGEST_NAME, certainty_of
 from wardstream.policy.secrets.shapes import Secret, looks_random
 
 if TYPE_CHECKING:
@@ -24,7 +26,12 @@ _BATCH = 4096
 
 _ESCAPE = re.compile(r"\\[nrt]|%[0-9A-Fa-f]{2}|\[[\d;]{0,8}m")
 _WORD = re.compile(r"[\w$+/=.~:!|-]{19,}+", re.ASCII)
-_TOKEN_LIKE = re.compile(r"\d[A-Za-z]|[A-Za-z]\d|(?:[a-z][A-Z]{2}).{8}")
+_DIGEST_OR_ID = re.compile(
+    r"(?<![^/])(?:sha256:)?(?:[0-9a-f]{7,128}+|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(?=/|$|\.[a-z]{1,5}$)"
+)
+_RUN = re.compile(r"[A-Za-z0-9]{8,}+|(?:[A-Z0-9]{5,7}+-){3}")
+_MIXED = re.compile(r"\d[A-Za-z]|[A-Za-z]\d{2}|[a-z][A-Z]{2}|[A-Z]{12}")
+_BEFORE_A_VALUE = re.compile(r".*[=:/]")
 # These are meant to be published, or `issued` and `passwords` tell better which part of them is secret.
 _LEFT_OUT = re.compile(r"public|publishable|posthog-project|client-id|client-sdk|mobile-sdk|webhook|jwt$")
 _HAS_OWN_PREFIX = re.compile(r"\\b\(?[\w\[\]]{2,16}?[_-]|\\bAKCp")
@@ -39,9 +46,21 @@ class _Catalogue(NamedTuple):
     any_half: Any
 
 
-@cache
+class ScannerFault(Exception):
+    """Names only the type of the scanner's own error, whose message may quote a secret."""
+
+
+_loading = threading.Lock()
+
+
 def load_catalogue() -> _Catalogue:
     """Takes seconds on a machine's first use, and a tenth of that once Kingfisher has cached its rules."""
+    with _loading:
+        return _compiled()
+
+
+@cache
+def _compiled() -> _Catalogue:
     from kingfisher_sdk import Rules, Scanner
 
     rules = Rules()
@@ -65,7 +84,7 @@ def catalogued_tokens(text: str) -> Iterator[Secret]:
     size = 0
     for match in _WORD.finditer(_ESCAPE.sub(lambda escape: " " * len(escape[0]), text)):
         word = match[0].rstrip(".:!|")
-        if len(word) <= LONGEST_WORD and _TOKEN_LIKE.search(word):
+        if _may_be_a_token(word):
             batch.append((match.start(), word))
             size += len(word)
         if size >= _BATCH:
@@ -73,6 +92,11 @@ def catalogued_tokens(text: str) -> Iterator[Secret]:
             batch, size = [], 0
     if batch:
         yield from _tokens_among(batch)
+
+
+def _may_be_a_token(word: str) -> bool:
+    """Names, paths, commits and UUIDs are not, so most processes that give one verdict never load the rules."""
+    return len(word) <= LONGEST_WORD and any(map(_MIXED.search, _RUN.findall(_DIGEST_OR_ID.sub("", word))))
 
 
 def _tokens_among(words: Sequence[tuple[int, str]]) -> Iterator[Secret]:
@@ -83,12 +107,31 @@ def _tokens_among(words: Sequence[tuple[int, str]]) -> Iterator[Secret]:
         place, word = words[index]
         # Some prefixes are short enough to turn up by chance in an encoded file.
         is_chance = joined[start - 1 : start] in ("+", "/") and _BASE64.fullmatch(word)
-        if end < starts[index + 1] and not is_chance and not _LEFT_OUT.search(rule_id):
+        if end >= starts[index + 1] or is_chance or _LEFT_OUT.search(rule_id):
+            continue
+        if not _is_only_near_an_issuer(word, start - starts[index]):
             kind, shift = _ROUND_A_NAME.sub("", rule_id).replace("-", "_"), place - starts[index]
             yield Secret(kind, start + shift, end + shift)
 
 
-def _matches(data: bytes) -> Iterator[tuple[int, int, str]]:
+def _is_only_near_an_issuer(word: str, start: int) -> bool:
+    """Some rules take any value after an issuer's name, as in HEROKU_APP_ID=, for a token."""
+    before = _BEFORE_A_VALUE.match(word, 0, start)
+    if before is None or certainty_of(before[0][-LONGEST_NAME:]):
+        return False
+    return not _matches(word[before.end() :].encode())
+
+
+def _matches(data: bytes) -> list[tuple[int, int, str]]:
+    try:
+        return list(_scan(data))
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException as error:  # A panic in Rust is no Exception, and would end the whole stage.
+        raise ScannerFault(type(error).__name__) from None
+
+
+def _scan(data: bytes) -> Iterator[tuple[int, int, str]]:
     catalogue = load_catalogue()
     for found in catalogue.scanner.scan(data):
         if found.visible:

@@ -27,6 +27,10 @@ _ISSUED = {
     "sendgrid_key": r"SG\.[\w-]{22}\.[\w-]{43,}+",
     "wardstream_token": r"wst_[\w-]{43,}+",
     "telegram_bot_token": r"(?:bot)?\d{6,12}:AA[\w-]{30,}+",
+    "discord_bot_token": r"[MNO][DTjz][A-Za-z0-9]{22,24}+\.[\w-]{6}\.[\w-]{27,}+",
+    "flyio_token": r"fm[12][ar]?_[A-Za-z0-9+/_-]{100,}+={0,2}",
+    "mailgun_key": r"(?<![_-])key-[0-9a-f]{32}(?![\w-])",
+    "mailchimp_key": r"[0-9a-f]{32}-us\d{1,2}(?![\w-])",
     "azure_key": r"(?:Account|SharedAccess)Key=[A-Za-z0-9+/]{40,}+={0,2}|[\w~.]{3}\dQ~[\w~.-]{31,34}(?![\w~-])",
 }
 _KEY = re.compile(
@@ -34,7 +38,7 @@ _KEY = re.compile(
 )
 _KEY_HINT = re.compile(
     r"A[KS]IA|gh[pousr]_|_pat_|glpat-|xox|xapp-|sk[-_]|rk_|AIza|ya29|whsec_|hf_|npm_|pypi-|SG\.|wst_|"
-    r":AA|Key=|Q~"
+    r":AA|Key=|Q~|\.[\w-]{6}\.[\w-]{27}|key-|-us\d|fm[12]"
 )
 # The whole run is taken and then judged, so that a run of near misses is not scanned again and again.
 _JWT = re.compile(r"eyJ[\w-]*+(?:\.[\w-]*+){0,4}", re.ASCII)
