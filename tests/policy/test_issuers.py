@@ -109,9 +109,10 @@ def test_a_fault_in_the_scanner_is_a_refusal_that_keeps_nothing(broken_scanner, 
     assert token[-12:] not in json.dumps(refusal.content()) + caplog.text
 
 
-def test_a_message_that_could_not_be_searched_gets_no_reading(broken_scanner):
-    with pytest.raises(catalogue.ScannerFault, match=r"^Panic$"):
-        Core().classify(TOKENS["groq_api_key"])
+def test_a_message_that_could_not_be_searched_is_blocked_and_not_kept(broken_scanner, caplog):
+    core, token = Core(), TOKENS["groq_api_key"]
+    assert core.classify(token).decision == "block"
+    assert token[-12:] not in json.dumps([core.outcome.details, core.outcome.changes]) + caplog.text
 
 
 def test_the_hook_and_the_client_do_not_import_the_scanner():

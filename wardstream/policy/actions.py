@@ -166,7 +166,9 @@ def _approval(case: Case, event: Event, answer: ActionAnswer, kept: Kept | None)
 
 def _label(claim: Claim, kept: Kept) -> str | None:
     # An address is in another case and form than it was written in, where a mask could no longer find its secret.
-    return None if is_lost(claim.argument, kept.lost) else mask(claim.key.partition(":")[2])[:_LABEL_LENGTH]
+    if kept.lost and is_lost(claim.argument, kept.lost):
+        return None
+    return mask(claim.key.partition(":")[2])[:_LABEL_LENGTH]
 
 
 def _details(case: Case, kept: Kept | None, *, is_pending: bool) -> Json:

@@ -39,3 +39,9 @@ def reading_of(
         fields=field_clues(text, fields) if is_result else (),
         is_failure=is_result and is_failure(text, fields),
     )
+
+
+def failed_reading(request: ClassifyRequest, model: str) -> Reading:
+    """Of a text that could not be searched for secrets. It has no score, which blocks, and nothing of the text."""
+    text = request.text
+    return Reading(model, None, None, hashlib.sha256(utf8(text)).hexdigest(), len(text), "", 0)

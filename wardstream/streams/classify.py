@@ -13,7 +13,8 @@ from wardstream.classifier import Detector, Scan
 from wardstream.classifier.factory import FactoryDetector
 from wardstream.classifier.stopping import Unwanted, stopping_when
 from wardstream.policy.matrix import normalise_name
-from wardstream.policy.reading import reading_of
+from wardstream.policy.reading import failed_reading, reading_of
+from wardstream.policy.secrets.catalogue import ScannerFault
 from wardstream.topics.events import Event
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
@@ -33,7 +34,11 @@ def read_message(request: ClassifyRequest, detector: Detector) -> Reading:
 
 def _reading(request: ClassifyRequest, detector: Detector, scan: Scan | None) -> Reading:
     score, span = (float(scan.score), scan.span) if scan else (None, None)
-    return reading_of(request, detector.name, score, span)
+    try:
+        return reading_of(request, detector.name, score, span)
+    except ScannerFault as fault:
+        logger.error("the search for secrets raised %s, so the message is blocked", fault)
+        return failed_reading(request, detector.name)
 
 
 def _is_from_tool(request: ClassifyRequest) -> bool:
