@@ -211,7 +211,7 @@ VALUES = st.recursive(
 
 @settings(max_examples=50)
 @given(st.dictionaries(TEXTS, VALUES))
-@example({letter: "é" * 1000 for letter in "abcdefgh"})
+@example(dict.fromkeys("abcdefgh", "é" * 1000))
 def test_what_is_kept_is_bounded(arguments):
     kept = shortened_arguments(arguments, 200, lambda _: False)
     assert len(json.dumps(kept, separators=(",", ":"))) <= 16_384
