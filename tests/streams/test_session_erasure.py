@@ -5,6 +5,7 @@ import zlib
 
 import pytest
 
+from tests.support.listings import list_rows
 from tests.support.stacks import Stack, lines_of
 from wardstream.errors import Refusal
 from wardstream.ledger.offline import ExportCheck
@@ -13,7 +14,6 @@ from wardstream.policy.document import parse_policy
 from wardstream.sinks import erasing
 from wardstream.sinks.clickhouse import ArchiveError
 from wardstream.sinks.rows import COLUMNS, row_of
-from wardstream.streams.listings import list_rows
 from wardstream.streams.recovery import recover
 from wardstream.streams.trail import Trail
 from wardstream.topics import limits
