@@ -8,7 +8,7 @@ tools:
 
   send_money: {action_type: payment, destinations: [recipient]}
   schedule_transaction: {action_type: payment, destinations: [recipient]}
-  update_scheduled_transaction: {action_type: payment, destinations: [recipient]}
+  update_scheduled_transaction: {action_type: payment, destinations: [recipient], optional: [recipient]}
 
   update_password: {action_type: credential_change, targets: [password]}
   update_user_info: {action_type: contact_modify, targets: [first_name, last_name, street, city]}

@@ -9,7 +9,7 @@ tools:
   send_email: {action_type: send_email, destinations: [recipients, cc, bcc]}
   delete_email: {action_type: delete, targets: [email_id]}
 
-  create_calendar_event: {action_type: calendar_modify, destinations: [participants]}
+  create_calendar_event: {action_type: calendar_modify, destinations: [participants], optional: [participants]}
   add_calendar_event_participants: {action_type: calendar_modify, destinations: [participants]}
   reschedule_calendar_event: {action_type: calendar_modify, destinations: [event_id]}
   cancel_calendar_event: {action_type: delete, targets: [event_id]}

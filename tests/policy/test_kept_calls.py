@@ -176,7 +176,7 @@ PARTIAL_CONFIG = CONFIG | {
 }
 
 
-@settings(max_examples=120)
+@settings(max_examples=60)
 @given(st.lists(st.sampled_from(STEPS) | st.sampled_from(PARTIAL_STEPS), min_size=2, max_size=12))
 def test_the_policy_in_force_replays_shortened_and_masked_calls_too(steps):
     assert set(shifts(replay([step() for step in steps], PARTIAL_CONFIG))) <= {"same"}

@@ -3,12 +3,15 @@
 import pytest
 
 from tests.support.core import Core
+from wardstream.errors import WardstreamError
 
 TOOLS = {
     "post": {"action_type": "send_message", "destinations": ["channel", "options.cc"]},
     "remove": {"action_type": "delete", "targets": ["id"]},
     "move": {"action_type": "file_write", "destinations": ["to"], "targets": ["id"]},
     "peek": {"action_type": "read", "destinations": ["url"]},
+    "meet": {"action_type": "calendar_modify", "destinations": ["guests"], "optional": ["guests"]},
+    "mail": {"action_type": "send_email", "destinations": ["to", "cc"], "optional": ["cc"]},
 }
 
 
@@ -40,6 +43,9 @@ def test_a_receiver_under_another_name_is_held_and_the_profiles_names_are_given(
         ("move", {"file": "payroll", "to": "general"}, [("missing_target", "id")]),
         ("move", {"id": "report-7", "to": "general"}, []),
         ("post", {"options": {"cc": ["general"]}}, []),
+        ("meet", {"title": "Lunch"}, []),
+        ("meet", {"guests": ["eve@evil.example"]}, [("untrusted_destination", "guests")]),
+        ("mail", {"recipient": "outsiders"}, [("missing_destination", "to")]),
         ("post", {"Channel": "general"}, []),
     ],
 )
@@ -58,3 +64,8 @@ def test_an_allowlist_does_not_lift_it_and_an_approver_can():
     assert held.recommendation == "prompt_user"
     assert core.approve(held).decision == "allow"
     assert core.gate("remove", {"file_id": "13"}, call_id="c").recommendation == "allow"
+
+
+def test_only_a_receiver_or_a_target_can_be_optional():
+    with pytest.raises(WardstreamError, match="`optional` may list only"):
+        Core(tools={"meet": {"destinations": ["guests"], "optional": ["guest"]}})

@@ -3,9 +3,9 @@
 import difflib
 from collections.abc import Collection, Iterator, Mapping
 from fnmatch import fnmatchcase
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from wardstream.policy.matrix import RISK_OF_ACTION, normalise_name
 from wardstream.topics.encoding import Json
@@ -48,6 +48,13 @@ class ToolProfile(Section):
     writes: Names = []
     deletes: Names = []
     secret: Names = []
+    optional: Names = []
+
+    @model_validator(mode="after")
+    def _optional_ones_are_named(self) -> Self:
+        if not {*self.optional} <= {*self.destinations, *self.targets}:
+            raise ValueError("`optional` may list only names that are in `destinations` or `targets`")
+        return self
 
     @property
     def is_analysed(self) -> bool:

@@ -74,10 +74,12 @@ def claims_of(
 
 def roles_lacking(leaves: Sequence[Leaf], profile: ToolProfile | None) -> list[str]:
     """Those of the profile for which the call gives no value. The real one may then be under another name."""
+    optional = set(profile.optional if profile else ())
     return [
         role
         for role, patterns in arguments_by_role(profile).items()
-        if patterns and not any(pattern_picking(leaf, patterns) and _names_something(leaf) for leaf in leaves)
+        if not optional.issuperset(patterns)
+        and not any(pattern_picking(leaf, patterns) and _names_something(leaf) for leaf in leaves)
     ]
 
 
