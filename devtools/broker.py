@@ -20,10 +20,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import KafkaError
 from filelock import FileLock
+
+if TYPE_CHECKING:
+    from testcontainers.core.container import DockerContainer
 
 IMAGE = "apache/kafka:4.1.1"
 POM = Path(__file__).with_name("pom.xml")
@@ -102,8 +106,7 @@ def _properties(ports: Mapping[str, int], host: str, secure: Listener | None) ->
     }
 
 
-@contextmanager
-def _in_docker(properties: Mapping[str, str], ports: Mapping[str, int]) -> Iterator[Callable[[], None]]:
+def new_container(properties: Mapping[str, str], ports: Mapping[str, int]) -> "DockerContainer":
     from testcontainers.core.container import DockerContainer
 
     container = DockerContainer(IMAGE)
@@ -111,8 +114,14 @@ def _in_docker(properties: Mapping[str, str], ports: Mapping[str, int]) -> Itera
         container.with_env(
             "KAFKA_" + name.replace("_", "__").replace("-", "___").replace(".", "_").upper(), value
         )
-    for port in ports.values():
-        container.with_bind_ports(port, ("127.0.0.1", port))
+    # `with_bind_ports` takes no address, and would open the broker to the network.
+    container.ports.update({str(port): ("127.0.0.1", port) for port in ports.values()})
+    return container
+
+
+@contextmanager
+def _in_docker(properties: Mapping[str, str], ports: Mapping[str, int]) -> Iterator[Callable[[], None]]:
+    container = new_container(properties, ports)
 
     def check_alive() -> None:
         container.reload()
