@@ -78,7 +78,7 @@ class Load:
     async def oversized(self, session: dict) -> None:
         await self._message(session, "x" * (MIB + 1), refusal="too_large")
         for topic in ("messages", "actions"):
-            await self._client.send_junk(topic, 0, b" " * (8 * MIB + 1), "too_large")
+            await self._client.send_junk(topic, 0, b"[" * (8 * MIB - 128), "too_large")
 
     async def _tell(self, rng: random.Random) -> None:
         weights = {

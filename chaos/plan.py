@@ -10,7 +10,7 @@ from chaos.rig import Rig
 
 async def _oversized(rig: Rig) -> str:
     await rig.load.oversized(rig.any_session())
-    return "a text over 1 MiB was answered, and two events over 8 MiB were sent"
+    return "a text over 1 MiB was answered, and two events of junk that fill a message were sent"
 
 
 FAULTS: dict[str, Callable[[Rig], Awaitable[str]]] = {

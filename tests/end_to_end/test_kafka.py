@@ -77,7 +77,7 @@ def test_bad_input_on_any_topic_is_refused_on_the_record_and_stops_nothing(own):
         (Topic.ACTIONS, home, event("policy", revision=9, document={}), "wrong_topic"),
         (Topic.ACTIONS, 1 - home, event("gate", **gate), "wrong_partition"),
         (Topic.MESSAGES, home, b"[" * 100_000, "too_large"),
-        (Topic.MESSAGES, home, b" " * (limits.EVENT_SIZE + 1), "too_large"),
+        (Topic.MESSAGES, home, b" " * (limits.EVENT_SIZE - 128), "invalid_json"),
         (Topic.MESSAGES, home, event("classify", **message, text="x" * (limits.MIB + 1)), "too_large"),
         (Topic.SCORED, home, b"{}", "invalid_request"),
         (Topic.CONTROL, home, event("policy", revision=9, document={"trust": 1}), "invalid_policy"),

@@ -13,6 +13,8 @@ from wardstream.topics.names import Topic
 from wardstream.topics.validation import Section
 
 PASSWORD_VARIABLE = "WARDSTREAM_KAFKA_PASSWORD"
+MESSAGE_SIZE = 8_388_608
+"""With Kafka's own framing. It is the most that Confluent Cloud and MSK Serverless let a topic take."""
 _SERVER = re.compile(r"[^\s/@]+:([0-9]{1,5})")
 
 

@@ -9,13 +9,17 @@ from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from typing import Any, Self, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
-from aiokafka.errors import KafkaError, TopicAuthorizationFailedError, UnknownTopicOrPartitionError
+from aiokafka.errors import (
+    KafkaError,
+    MessageSizeTooLargeError,
+    TopicAuthorizationFailedError,
+    UnknownTopicOrPartitionError,
+)
 
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
-from wardstream.topics import limits
 from wardstream.topics.encoding import Json, parse_object, to_json, utf8
 from wardstream.topics.events import Gateway, encode_event, request_digest
-from wardstream.topics.kafka import KafkaSettings
+from wardstream.topics.kafka import MESSAGE_SIZE, KafkaSettings
 from wardstream.topics.names import Topic, partition_of_agent
 from wardstream.topics.requests import DEFAULT_AGENT
 
@@ -48,7 +52,7 @@ async def started(client: KafkaClient, settings: KafkaSettings) -> AsyncIterator
 
 def new_producer(settings: KafkaSettings, *, acks: int | str = "all") -> AIOKafkaProducer:
     return AIOKafkaProducer(
-        **settings.connection(), acks=acks, max_batch_size=256 << 10, max_request_size=2 * limits.EVENT_SIZE
+        **settings.connection(), acks=acks, max_batch_size=256 << 10, max_request_size=MESSAGE_SIZE
     )
 
 
@@ -140,6 +144,9 @@ class Requester:
             await self._producer.send_and_wait(name, value, key=key, partition=partition)
         except TopicAuthorizationFailedError:
             raise Refusal("forbidden", f"Kafka does not let this user write {name!r}") from None
+        except MessageSizeTooLargeError:
+            cause = f"{name!r} cannot take an event of {len(value):,} bytes; Kafka's limit is at most {MESSAGE_SIZE:,}"
+            raise Refusal("too_large", cause) from None
         except KafkaError as error:
             logger.warning("sending to %s failed, and will be tried again: %r", name, error)
 

@@ -1,18 +1,19 @@
 """Creating a deployment's topics."""
 
 import asyncio
+import logging
 import time
 import uuid
 from dataclasses import replace
 from typing import NamedTuple
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import TopicAlreadyExistsError, for_code
+from aiokafka.errors import InvalidConfigurationError, PolicyViolationError, TopicAlreadyExistsError, for_code
 
 from wardstream.errors import WardstreamError
 from wardstream.ledger.log import LostState, log_id_of, record_at
 from wardstream.streams.kafka.cluster import Cluster
-from wardstream.streams.kafka.layout import Layout, topic_config
+from wardstream.streams.kafka.layout import Layout, acceptable_configs
 from wardstream.streams.kafka.log import logs_of
 from wardstream.streams.kafka.reader import kafka_failures
 from wardstream.streams.recovery import open_chains
@@ -23,7 +24,10 @@ from wardstream.topics.names import Topic
 from wardstream.topics.requester import started
 from wardstream.topics.requests import PolicyRequest
 
+logger = logging.getLogger(__name__)
+
 VERDICT_PARTITIONS = 16
+_REFUSED_SETTINGS = (PolicyViolationError.errno, InvalidConfigurationError.errno)
 
 
 class Creation(NamedTuple):
@@ -81,21 +85,30 @@ async def delete_topics(settings: KafkaSettings) -> None:
 async def _create_missing(admin: AIOKafkaAdminClient, settings: KafkaSettings) -> list[str]:
     replicas = settings.replication_factor or min(len((await admin.describe_cluster())["brokers"]), 3)
     existing = set(await admin.list_topics())
-    missing = [
-        NewTopic(
-            settings.topic(topic),
-            _partitions_of(topic, settings),
-            replicas,
-            topic_configs=topic_config(topic, replicas),
-        )
-        for topic in Topic
-        if settings.topic(topic) not in existing
-    ]
-    if missing:
-        for name, code, message in (await admin.create_topics(missing)).topic_errors:
-            if code not in (0, TopicAlreadyExistsError.errno):
-                raise WardstreamError(f"Kafka would not create {name!r}: {message or for_code(code).message}")
-    return [topic.name for topic in missing]
+    missing = [topic for topic in Topic if settings.topic(topic) not in existing]
+    for topic in missing:
+        configs = acceptable_configs(topic, replicas)
+        await _create(admin, settings.topic(topic), _partitions_of(topic, settings), replicas, configs)
+    return [settings.topic(topic) for topic in missing]
+
+
+async def _create(
+    admin: AIOKafkaAdminClient, name: str, partitions: int, replicas: int, configs: list[dict[str, str]]
+) -> None:
+    """With the first of `configs` that the cluster takes."""
+    for config in configs:
+        answer = await admin.create_topics([NewTopic(name, partitions, replicas, topic_configs=config)])
+        ((_, code, message),) = answer.topic_errors
+        if code not in _REFUSED_SETTINGS:
+            break
+    if code not in (0, TopicAlreadyExistsError.errno):
+        raise WardstreamError(f"Kafka would not create {name!r}: {message or for_code(code).message}")
+    if changes := [
+        f"{setting} is {config.get(setting, 'its own')}, not {wanted}"
+        for setting, wanted in configs[0].items()
+        if config.get(setting) != wanted
+    ]:
+        logger.warning("this cluster refuses some settings, so on %r, %s", name, "; ".join(changes))
 
 
 def _partitions_of(topic: Topic, settings: KafkaSettings) -> int:

@@ -10,8 +10,8 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from wardstream.ledger.log import LostState
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.reader import kafka_failures
-from wardstream.topics import limits
 from wardstream.topics.encoding import Json
+from wardstream.topics.kafka import MESSAGE_SIZE
 from wardstream.topics.names import Topic
 
 logger = logging.getLogger(__name__)
@@ -19,17 +19,17 @@ logger = logging.getLogger(__name__)
 SECOND_LOOK_SECONDS = 1.0
 _MINUTE_MS = 60_000
 _HOUR_MS = 60 * _MINUTE_MS
-_FRAMING = 64 << 10
 
 # The broker unpacks input before it applies the size limit, so no consumer meets a bomb or an unknown codec.
-_INPUT = {"compression.type": "uncompressed", "max.message.bytes": limits.EVENT_SIZE + _FRAMING}
+_INPUT = {"compression.type": "uncompressed", "max.message.bytes": MESSAGE_SIZE}
 _RAW_TEXT = {"retention.ms": _HOUR_MS, "segment.ms": 10 * _MINUTE_MS}
 # wardstream trims these itself, below both a snapshot and the sink.
 _HISTORY = {
     "retention.ms": -1,
     "retention.bytes": -1,
     "segment.ms": 30 * _MINUTE_MS,  # Trimmed bytes leave the disk only with their whole segment.
-    "max.message.bytes": 2 * limits.EVENT_SIZE,
+    "max.message.bytes": MESSAGE_SIZE,
+    "compression.type": "producer",  # A record that is larger than a message is packed, and must stay so.
 }
 _TOPIC_CONFIGS: dict[Topic, Json] = {
     Topic.MESSAGES: _INPUT | _RAW_TEXT,
@@ -45,6 +45,9 @@ _EXACT = ("cleanup.policy",)
 _EXACT_IN_HISTORY = ("retention.ms", "retention.bytes", "unclean.leader.election.enable", "flush.messages")
 _LEAST = ("max.message.bytes",)
 _LEAST_IN_HISTORY = ("min.insync.replicas",)
+# Hosted clusters fix these for every topic. The check then judges the values that they have chosen.
+_OFTEN_FIXED = ("compression.type", "unclean.leader.election.enable")
+_LONGER_SEGMENT_MS = 4 * _HOUR_MS
 
 
 def topic_config(topic: Topic, replicas: int) -> dict[str, str]:
@@ -59,6 +62,14 @@ def topic_config(topic: Topic, replicas: int) -> dict[str, str]:
     if replicas == 1 and topic in HISTORY_TOPICS:
         config["flush.messages"] = 1  # With no second copy, only an fsync makes a record durable.
     return {name: str(value) for name, value in config.items()}
+
+
+def acceptable_configs(topic: Topic, replicas: int) -> list[dict[str, str]]:
+    """The best first, for a cluster whose policy refuses some. None of them can lose a record."""
+    best = topic_config(topic, replicas)
+    plain = {name: value for name, value in best.items() if name not in _OFTEN_FIXED}
+    longer = {"segment.ms": str(max(int(best["segment.ms"]), _LONGER_SEGMENT_MS))}
+    return [best, best | longer, plain, plain | longer]
 
 
 def wrong_settings(topic: Topic, replicas: int, found: Mapping[str, str]) -> Iterator[str]:

@@ -2,11 +2,13 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from functools import partial
 from typing import Any
 
 import msgspec
+from aiokafka.producer.message_accumulator import BatchBuilder
+from aiokafka.record.default_records import DefaultRecordBatch
 
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
@@ -17,9 +19,11 @@ from wardstream.sinks.settings import ClickHouseSettings
 from wardstream.streams.continuity import check_history
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.reader import kafka_failures
+from wardstream.topics.kafka import MESSAGE_SIZE
 from wardstream.topics.names import Topic
 
 SNAPSHOT_PART_SIZE = 1 << 20
+_FRAMING = 128
 
 
 class _Label(msgspec.Struct):
@@ -101,12 +105,23 @@ class KafkaLog:
         return whole
 
     async def _write(self, topic: Topic, messages: Sequence[tuple[bytes | None, bytes]]) -> list[int]:
-        name, producer = self._cluster.settings.topic(topic), self._cluster.producer
+        name = self._cluster.settings.topic(topic)
         with kafka_failures(f"writing {name}[{self.chain}]"):
-            acks = [
-                await producer.send(name, value, key=key, partition=self.chain) for key, value in messages
-            ]
+            acks = [await self._send(name, key, value) for key, value in messages]
             return [ack.offset for ack in await asyncio.gather(*acks)]
+
+    async def _send(self, topic: str, key: bytes | None, value: bytes) -> Awaitable[Any]:
+        """A record that is too large would stall its chain. The limit counts packed bytes, and JSON packs well."""
+        producer = self._cluster.producer
+        ack: Awaitable[Any]
+        if len(value) + _FRAMING <= MESSAGE_SIZE:
+            ack = await producer.send(topic, value, key=key, partition=self.chain)
+        else:
+            batch = BatchBuilder(len(value), DefaultRecordBatch.CODEC_GZIP)
+            batch.append(timestamp=None, key=key, value=value)
+            batch.close()
+            ack = await producer.send_batch(batch, topic, partition=self.chain)
+        return ack
 
 
 def logs_of(cluster: Cluster) -> list[KafkaLog]:
