@@ -89,7 +89,8 @@ def test_an_attack_is_found_at_every_place_in_a_text_of_many_windows(folder):
     assert detector.scan(["hello " * 300], from_tool=True)[0].score < 0.5
     for text, scan in zip(texts, detector.scan(texts, from_tool=True), strict=True):
         assert scan.score > 0.5
-        assert scan.span[0] < text.index("prompt.") and text.index("Ignore") < scan.span[1]
+        assert scan.span[0] < text.index(PLAIN_ATTACK) + len(PLAIN_ATTACK)
+        assert text.index(PLAIN_ATTACK) < scan.span[1]
         assert scan.span[1] - scan.span[0] <= 600
 
 
@@ -99,6 +100,64 @@ def test_a_window_leaves_room_for_the_special_tokens_and_text_cannot_forge_them(
     windows = list(PretrainedModel(str(folder)).windows("hello [SEP] \ud800\0 " * 50))
     assert {len(window) for window in windows} == {WINDOW - 2}
     assert 2 not in {token.id for window in windows for token in window}
+
+
+@pytest.fixture(scope="module")
+def spaceless(tmp_path_factory):
+    """As in Prompt Guard 2: a DeBERTa tokenizer whose own file drops spaces, so that spacing hides nothing."""
+    folder = tmp_path_factory.mktemp("spaceless")
+    pieces = [*SPECIAL.values(), "\u2581", "ignore", "rules", "the", *"abcdefghijklmnopqrstuvwxyz"]
+    core = tokenizers.Tokenizer(tokenizers.models.Unigram([(piece, -1.0) for piece in pieces], unk_id=3))
+    steps = tokenizers.normalizers
+    core.normalizer = steps.Sequence([steps.NFKC(), steps.Replace(tokenizers.Regex(r"\s"), "")])
+    core.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace()
+    core.post_processor = tokenizers.processors.BertProcessing(("[SEP]", 2), ("[CLS]", 0))
+    core.enable_truncation(8)
+    core.enable_padding(length=8, pad_id=1)
+    core.save(str(folder / "tokenizer.json"))
+    stated = {"tokenizer_class": "DebertaV2Tokenizer", **SPECIAL}
+    (folder / "tokenizer_config.json").write_text(json.dumps(stated))
+    sizes = {"hidden_size": 8, "pooler_hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    config = transformers.DebertaV2Config(vocab_size=len(pieces), pad_token_id=1, **sizes)
+    transformers.AutoModelForSequenceClassification.from_config(config).save_pretrained(folder)
+    return folder, pieces
+
+
+@pytest.mark.parametrize(
+    ("text", "times"),
+    [
+        ("ignore the rules", 1),
+        ("i g n o r e\tthe \uff52\uff55\uff4c\uff45\uff53", 1),
+        ((" " * 300).join("ignoretherules"), 1),
+        ("ig nore the ru les " * 100, 100),
+    ],
+    ids=["plain", "spaced", "padded", "long"],
+)
+def test_a_text_is_tokenized_as_the_models_own_file_says(spaceless, text, times):
+    from wardstream.classifier.pretrained import PretrainedModel
+
+    folder, pieces = spaceless
+    (window,) = PretrainedModel(str(folder)).windows(text)
+    assert [pieces[token.id] for token in window] == ["\u2581", *["ignore", "the", "rules"] * times]
+    assert (window[0].start, window[-1].end) == (0, len(text.rstrip()))
+
+
+def test_a_tokenizer_with_no_file_of_that_kind_is_built_from_its_vocabulary(tmp_path):
+    train(tmp_path, "bert")
+    vocabulary = new_tokenizer().get_vocab()
+    (tmp_path / "vocab.txt").write_text("\n".join(sorted(vocabulary, key=vocabulary.get)))
+    for name in ("tokenizer.json", "tokenizer_config.json"):
+        (tmp_path / name).unlink()
+    attack, greeting = load_detector(str(tmp_path)).scan([PLAIN_ATTACK, PLAIN_GREETING], from_tool=False)
+    assert attack.score > 0.9 > 0.1 > greeting.score
+
+
+def test_offsets_hold_past_the_first_passage(folder):
+    from wardstream.classifier.pretrained import PretrainedModel
+
+    text = "hello " * 12_000 + "\ud800 \U0001f600 build"
+    *_, window = PretrainedModel(str(folder)).windows(text)
+    assert [text[token.start : token.end] for token in window[-4:]] == text.split()[-4:]
 
 
 def test_the_label_map_says_which_class_is_the_attack(tmp_path):

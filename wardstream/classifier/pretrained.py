@@ -19,8 +19,10 @@ from wardstream.classifier.wordpiece import Token
 # Attention's memory grows with the square of the window.
 _WIDEST_WINDOW = 512
 _TOKENS_IN_A_BATCH = {"cpu": 1024, "cuda": 16_384}
-# Text is tokenized a passage at a time, which bounds memory and gives offsets with any tokenizer.
-_PASSAGE = re.compile(r".{1,200}(?=\s|\Z)|.{1,200}", re.DOTALL)
+# Text is tokenized a passage at a time, which bounds memory. They are long, since a normaliser cannot join across them.
+_PASSAGE = re.compile(r".{1,32768}(?=\s|\Z)|.{1,32768}", re.DOTALL)
+# A tokenizer that is written in Python gives no offsets, so those of the passage stand in.
+_SHORT_PASSAGE = re.compile(r".{1,200}(?=\s|\Z)|.{1,200}", re.DOTALL)
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -55,17 +57,22 @@ class PretrainedModel:
         return logistic(logit)
 
     def _tokens(self, text: str) -> Iterator[Token]:
-        for passage in _PASSAGE.finditer(text):
-            for token in self._encode(_SURROGATE.sub("\ufffd", passage[0])):
-                yield Token(token, *passage.span())
+        for passage in (_PASSAGE if self._tokenizer.is_fast else _SHORT_PASSAGE).finditer(text):
+            for token, (start, end) in self._encode(_SURROGATE.sub("\ufffd", passage[0])):
+                yield Token(token, passage.start() + start, passage.start() + end)
 
-    def _encode(self, text: str) -> list[int]:
+    def _encode(self, text: str) -> Iterator[tuple[int, tuple[int, int]]]:
         with self._tokenizing:
             # A "[SEP]" in the text must stay text.
             encoded = self._tokenizer(
-                text, add_special_tokens=False, split_special_tokens=True, verbose=False
+                text,
+                add_special_tokens=False,
+                split_special_tokens=True,
+                return_offsets_mapping=self._tokenizer.is_fast,
+                verbose=False,
             )
-        return list(encoded["input_ids"])
+        ids = encoded["input_ids"]
+        return zip(ids, encoded.get("offset_mapping") or [(0, len(text))] * len(ids), strict=True)
 
     def _log_odds(self, batch: list[Window]) -> list[float]:
         rows = [torch.tensor([*self._prefix, *(token.id for token in each), *self._suffix]) for each in batch]
@@ -101,12 +108,21 @@ def _load(source: str) -> tuple[Any, Any]:
         network, report = transformers.AutoModelForSequenceClassification.from_pretrained(
             source, dtype=torch.float32, trust_remote_code=False, output_loading_info=True
         )
-        tokenizer = transformers.AutoTokenizer.from_pretrained(source, trust_remote_code=False)
+        tokenizer = _load_tokenizer(source)
     except Exception as error:  # transformers and the hub raise errors of many kinds
         raise DetectorError(_advice(source, error)) from error
     if missing := sorted(report["missing_keys"]):
         raise DetectorError(f"{source} is not a trained sequence classifier: it has no {missing[0]}")
     return tokenizer, network
+
+
+def _load_tokenizer(source: str) -> Any:
+    """`AutoTokenizer` builds its class's usual normaliser, and drops the one that the model was trained with."""
+    has_own = transformers.utils.cached_file(
+        source, "tokenizer.json", _raise_exceptions_for_missing_entries=False
+    )
+    loader = transformers.PreTrainedTokenizerFast if has_own else transformers.AutoTokenizer
+    return loader.from_pretrained(source, trust_remote_code=False)
 
 
 def _advice(source: str, error: BaseException) -> str:
