@@ -46,6 +46,7 @@ services:
   clickhouse:
     image: clickhouse/clickhouse-server:25.8.28.1
     restart: unless-stopped
+    entrypoint: [sh, /hash-reader-password.sh, /entrypoint.sh]
     ports: ["127.0.0.1:8123:8123"]
     environment:
       CLICKHOUSE_USER: wardstream
@@ -58,6 +59,7 @@ services:
       # Single files, since the image has files of its own in both folders.
       - ./deploy/clickhouse/constraints.xml:/etc/clickhouse-server/config.d/constraints.xml:ro
       - ./deploy/clickhouse/grafana-reader.xml:/etc/clickhouse-server/users.d/grafana-reader.xml:ro
+      - ./deploy/clickhouse/hash-reader-password.sh:/hash-reader-password.sh:ro
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://clickhouse:8123/ping"]
       interval: 5s

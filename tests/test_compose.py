@@ -1,5 +1,6 @@
 """What can be checked of compose.yaml with no Docker engine."""
 
+import hashlib
 import json
 import os
 import re
@@ -101,4 +102,35 @@ def test_grafana_finds_the_dashboards_and_signs_in_to_clickhouse_as_the_reader(s
     assert [grant.text for grant in user.find("grants")] == ["GRANT SELECT ON wardstream.*"]
     assert users.findtext(f"profiles/{user.findtext('profile')}/readonly") == "1"
     sent = grafana["environment"][source["secureJsonData"]["password"].removeprefix("$")]
-    assert sent == clickhouse["environment"][user.find("password").get("from_env")]
+    assert sent == clickhouse["environment"]["GRAFANA_READER_PASSWORD"]
+
+
+@pytest.mark.parametrize("password", ["a&b<c>", "a&amp;b", "]]><x/>", " %s \\n 'q' \"\u00e9\" ", "-n"])
+def test_any_password_of_the_reader_reaches_clickhouse_as_its_digest(password):
+    if not shutil.which("sha256sum"):
+        pytest.skip("needs sha256sum, which the image has")
+    made = compose_config(**PASSWORDS | {"GRAFANA_READER_PASSWORD": password})
+    clickhouse = json.loads(made.stdout)["services"]["clickhouse"]
+    shell, script, _ = clickhouse["entrypoint"]
+    users = ElementTree.parse(mounts(clickhouse)["/etc/clickhouse-server/users.d/grafana-reader.xml"])
+    (setting,) = users.iterfind(".//*[@from_env]")
+    value = subprocess.check_output(
+        [shell, mounts(clickhouse)[script], "printenv", setting.get("from_env")],
+        env={"PATH": os.environ["PATH"], **clickhouse["environment"]},
+        text=True,
+    )
+    assert (setting.tag, value.strip()) == (
+        "password_sha256_hex",
+        hashlib.sha256(password.encode()).hexdigest(),
+    )
+
+
+def test_the_documented_scrape_configuration_covers_the_gateway_and_the_workers(services):
+    example = re.search(r"```yml\n(.*?)```", (ROOT / "docs/monitoring.md").read_text(), re.DOTALL)[1]
+    jobs = {
+        job["static_configs"][0]["targets"][0].rpartition(":")[2]: "authorization" in job
+        for job in yaml.safe_load(example)["scrape_configs"]
+    }
+    worker_port = services["worker"]["command"][-1].rpartition(":")[2]
+    # A worker's port is plain HTTP with no token, so it must not be sent one.
+    assert jobs == {str(services["gateway"]["ports"][0]["target"]): True, worker_port: False}

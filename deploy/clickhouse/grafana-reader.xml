@@ -17,7 +17,7 @@
     </profiles>
     <users>
         <grafana_reader>
-            <password from_env="GRAFANA_READER_PASSWORD"/>
+            <password_sha256_hex from_env="GRAFANA_READER_SHA256"/>
             <networks>
                 <ip>::/0</ip>
             </networks>
