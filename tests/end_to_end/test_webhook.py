@@ -82,6 +82,20 @@ def test_from_configure_through_a_kill_to_disable(fresh, receiver):
     eventually(lambda: receiver.accepted[2:] == ["on-again"])
 
 
+def test_status_says_that_a_receiver_is_gone_and_retry_sends_what_waited(fresh, receiver):
+    fresh.environment[SECRET_VARIABLE] = receiver.secret
+    fresh.configure(fresh.config | {"webhook": {"url": receiver.url}})
+    receiver.answer = lambda _: 410
+    fresh.serve()
+    with fresh.client() as client:
+        block(client, "first", "second")
+    eventually(lambda: "HTTP 410, so alerts wait" in command(fresh, "status").output)
+    receiver.answer = lambda _: 204
+    assert "answered 410 is tried again" in command(fresh, "retry").output
+    eventually(lambda: receiver.accepted == ["first", "second"])
+    assert [post.status for post in receiver.posts] == [410, 204, 204]
+
+
 def test_with_no_secret_and_no_clickhouse_verdicts_go_on_and_alerts_wait_for_the_secret_only(
     tmp_path, receiver
 ):

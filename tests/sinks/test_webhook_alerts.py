@@ -3,6 +3,7 @@
 import hashlib
 import json
 import ssl
+from types import SimpleNamespace
 
 import pytest
 
@@ -176,6 +177,26 @@ async def test_a_redirect_is_not_followed(post):
         attempt = await post(receiver)
     assert (attempt.is_accepted, attempt.is_refused, attempt.retry_after) == (False, False, 7)
     assert elsewhere.posts == []
+
+
+@pytest.mark.parametrize(
+    ("header", "seconds"),
+    [
+        ("Thu, 01 Jan 1970 00:03:20 GMT", 100),
+        ("Thu, 01 Jan 1970 00:00:01 GMT", 0),
+        ("1 Jan 99999999999 00:00", 0),
+        ("-1", 0),
+    ],
+)
+async def test_retry_after_may_be_a_date(post, monkeypatch, header, seconds):
+    monkeypatch.setattr(sender, "time", SimpleNamespace(time=lambda: 100))
+    with Receiver() as receiver:
+        receiver.on_bad_signature, receiver.headers = 503, {"Retry-After": header}
+        assert await post(receiver) == Attempt(503, "HTTP 503", seconds)
+
+
+def test_a_receiver_has_the_time_that_the_standard_recommends():
+    assert 15 <= sender.TIMEOUT_SECONDS <= 30
 
 
 async def test_loopback_goes_through_no_proxy(post, monkeypatch):

@@ -18,7 +18,7 @@ from wardstream.sinks.webhook.signing import SECRET_VARIABLE, keys_from_environm
 from wardstream.sinks.webhook.state import DeliveryState
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.recovery import open_chains
-from wardstream.streams.webhook.dispatcher import Dispatcher, place_cursors
+from wardstream.streams.webhook.dispatcher import GONE, Dispatcher, place_cursors
 from wardstream.streams.webhook.feed import Feed
 
 PAUSE = 0.02
@@ -92,6 +92,58 @@ async def test_an_outage_is_waited_out_in_order_with_growing_pauses(bench, statu
     pauses = [after.time - before.time for before, after in pairwise(tries)]
     assert all(pause >= PAUSE * 2**number for number, pause in enumerate(pauses))
     assert (bench.state.all_set_aside(), bench.state.progress().failure) == ([], None)
+
+
+async def until_looked(bench, monkeypatch, times):
+    """Runs a round until the dispatcher has found that the receiver is gone so many times, and stops it."""
+    gone_since, found = bench.state.gone_since, []
+
+    def noting(receiver_id):
+        found.append(gone_since(receiver_id))
+        return found[-1]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(bench.state, "gone_since", noting)
+        running = asyncio.create_task(bench.drain())
+        while sum(map(bool, found)) < times and not running.done():
+            await asyncio.wait([running], timeout=PAUSE)
+        running.cancel()
+        await asyncio.wait([running])
+
+
+@on_sqlite
+@pytest.mark.parametrize("way_back", ["retry", "another URL"])
+async def test_a_receiver_that_is_gone_is_left_alone_and_its_alerts_wait(
+    bench, monkeypatch, caplog, way_back
+):
+    bench.receiver.answer = lambda _: 410
+    await bench.block("a", "b")
+    for _ in range(2):
+        bench.state.note_recovery()
+        await bench.restart()
+        await until_looked(bench, monkeypatch, 5)
+        assert (len(bench.receiver.posts), bench.state.progress().failure) == (1, GONE)
+    assert caplog.messages.count(GONE) == 2
+
+    bench.receiver.answer = lambda _: 204
+    url = bench.receiver.url + "&new" * (way_back == "another URL")
+    if way_back == "retry":
+        assert bench.state.forget_gone()
+    async with Sender(url, keys_from_environment()) as bench.sender:
+        await bench.restart()
+        await bench.drain()
+    assert (bench.receiver.accepted, bench.state.progress().failure) == (["a", "b"], None)
+
+
+@on_sqlite
+async def test_pauses_have_jitter(bench, monkeypatch):
+    drawn = []
+    monkeypatch.setattr(attempts.random, "uniform", lambda *bounds: drawn.append(bounds) or 1)
+    statuses = iter([503, 400])
+    bench.receiver.answer = lambda _: next(statuses, 204)
+    await bench.block("a")
+    await bench.run_until(lambda: bench.receiver.accepted)
+    assert drawn == [(1, 1.25)] * 2
 
 
 @on_sqlite

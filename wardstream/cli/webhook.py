@@ -93,10 +93,12 @@ def status(as_json: bool) -> None:
 @webhook.command()
 @config_option
 def retry() -> None:
-    """Have the service send every alert that is set aside again."""
+    """Have the service send every alert that is set aside again, and try a receiver that answered 410."""
     path = Home.from_environment().webhook_state
     with DeliveryState(path) as state:
         due = state.make_all_due(time.time()) if path.exists() else 0
+        if path.exists() and state.forget_gone():
+            click.echo("The receiver that answered 410 is tried again, from the first alert that waits.")
     click.echo(f"{counted(due, 'alert')} to be sent again.")
 
 

@@ -1,10 +1,12 @@
 """What a receiver's answer means, and how long to wait after it."""
 
+import random
 from http import HTTPStatus
 from typing import NamedTuple
 
 FIRST_PAUSE_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 300.0
+JITTER = 0.25
 TRIES_ON_A_CRASH = 4
 
 # These speak of the address, the credentials or the moment, and never of one alert.
@@ -20,6 +22,11 @@ class Attempt(NamedTuple):
     @property
     def is_accepted(self) -> bool:
         return self.status is not None and 200 <= self.status < 300
+
+    @property
+    def is_gone(self) -> bool:
+        """The receiver wants no more alerts at this URL."""
+        return self.status == HTTPStatus.GONE
 
     @property
     def is_refused(self) -> bool:
@@ -43,3 +50,8 @@ def is_final(attempt: Attempt, *, others_accepted_since: bool) -> bool:
 def pause_after(attempt: Attempt, failures: int) -> float:
     doubled = FIRST_PAUSE_SECONDS * 2.0 ** min(failures - 1, 32)
     return min(max(doubled, attempt.retry_after), LONGEST_PAUSE_SECONDS)
+
+
+def with_jitter(pause: float) -> float:
+    """So that senders who failed together do not come back together. Never shorter, for `Retry-After`'s sake."""
+    return pause * random.uniform(1, 1 + JITTER)

@@ -3,6 +3,7 @@
 import os
 import ssl
 import time
+from email.utils import mktime_tz, parsedate_tz
 from typing import Self
 
 import aiohttp
@@ -10,16 +11,18 @@ from yarl import URL
 
 from wardstream.sinks.webhook.alerts import Alert
 from wardstream.sinks.webhook.attempts import Attempt
-from wardstream.sinks.webhook.settings import is_loopback
+from wardstream.sinks.webhook.settings import is_loopback, receiver_id
 from wardstream.sinks.webhook.signing import signed_headers
 
-TIMEOUT_SECONDS = 10
+TIMEOUT_SECONDS = 30
+"""Standard Webhooks recommends 15 to 30."""
 
 
 class Sender:
     def __init__(self, url: str, keys: list[bytes]) -> None:
         # As it was typed: a token in the query may not survive being quoted anew.
         self._url = URL(url, encoded=True)
+        self.receiver_id = receiver_id(url)
         self._keys = keys
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(ssl=ssl.create_default_context()),
@@ -49,7 +52,18 @@ class Sender:
 
 def _attempt_of(status: int, retry_after: str) -> Attempt:
     note = ", a redirect, which is not followed" if 300 <= status < 400 else ""
-    return Attempt(status, f"HTTP {status}{note}", float(retry_after) if retry_after.isdecimal() else 0)
+    return Attempt(status, f"HTTP {status}{note}", _seconds_in(retry_after))
+
+
+def _seconds_in(retry_after: str) -> float:
+    """The header holds seconds or a date."""
+    if retry_after.isdecimal():
+        return float(retry_after)
+    try:
+        date = parsedate_tz(retry_after)
+        return max(mktime_tz(date) - time.time(), 0) if date else 0
+    except (ValueError, OverflowError):
+        return 0
 
 
 def _cause_of(error: Exception) -> str:

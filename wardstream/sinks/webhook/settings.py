@@ -1,5 +1,6 @@
 """Where alerts go. The URL may itself be a secret, so no message quotes it."""
 
+import hashlib
 import ipaddress
 import re
 from urllib.parse import urlsplit
@@ -50,3 +51,8 @@ def origin_of(url: str) -> str:
     """Enough for an operator to know the receiver by."""
     parts = urlsplit(url)
     return f"{parts.scheme}://{parts.netloc}"
+
+
+def receiver_id(url: str) -> str:
+    """Tells URLs apart, in a file that must not hold them."""
+    return hashlib.sha256(url.encode()).hexdigest()[:16]

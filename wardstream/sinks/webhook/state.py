@@ -13,6 +13,7 @@ from wardstream.ledger.records import Head
 
 # No sync for each alert, which would compete with the verdicts' own: a power cut can only cause repeats.
 _SCHEMA = """
+PRAGMA fullfsync = ON;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS cursors (chain INTEGER PRIMARY KEY, head TEXT NOT NULL);
@@ -25,6 +26,7 @@ CREATE TABLE IF NOT EXISTS progress (
     only INTEGER PRIMARY KEY, accepted INTEGER NOT NULL, accepted_at REAL, failure TEXT, failing_since REAL,
     lost INTEGER NOT NULL
 );
+CREATE TABLE IF NOT EXISTS gone (receiver TEXT PRIMARY KEY, since REAL NOT NULL);
 INSERT OR IGNORE INTO progress VALUES (1, 0, NULL, NULL, NULL, 0);
 """
 
@@ -81,6 +83,7 @@ class DeliveryState:
         if self._path.exists():
             with self._transaction() as database:
                 database.execute("DELETE FROM cursors")
+            self.forget_gone()
             self.note_recovery()
             self.flush()
 
@@ -106,6 +109,21 @@ class DeliveryState:
     def note_recovery(self) -> None:
         with self._transaction() as database:
             database.execute("UPDATE progress SET failure = NULL, failing_since = NULL")
+
+    def note_gone(self, receiver_id: str, now: float) -> None:
+        with self._transaction() as database:
+            database.execute("INSERT OR IGNORE INTO gone VALUES (?, ?)", (receiver_id, now))
+
+    def gone_since(self, receiver_id: str) -> float | None:
+        """When this receiver answered 410, unless an operator has since asked for another try."""
+        with self._transaction() as database:
+            sql = "SELECT min(since) FROM gone WHERE receiver = ?"
+            since: float | None = database.execute(sql, (receiver_id,)).fetchone()[0]
+            return since
+
+    def forget_gone(self) -> bool:
+        with self._transaction() as database:
+            return database.execute("DELETE FROM gone").rowcount > 0
 
     def progress(self) -> Progress:
         with self._transaction() as database:

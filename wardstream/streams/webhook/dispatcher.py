@@ -14,7 +14,7 @@ from wardstream.ledger.log import LogError
 from wardstream.ledger.records import Head
 from wardstream.sinks.webhook import attempts
 from wardstream.sinks.webhook.alerts import Alert, alert_of
-from wardstream.sinks.webhook.attempts import Attempt, is_final, pause_after, should_set_aside
+from wardstream.sinks.webhook.attempts import Attempt, is_final, pause_after, should_set_aside, with_jitter
 from wardstream.sinks.webhook.sender import Sender
 from wardstream.sinks.webhook.state import DeliveryState, SetAside
 from wardstream.streams.snapshot_binding import last_head
@@ -23,6 +23,9 @@ from wardstream.streams.webhook.feed import Feed
 logger = logging.getLogger(__name__)
 
 RETRIES_A_ROUND = 64
+GONE = (
+    "the receiver answered HTTP 410, so alerts wait: configure another URL, or run `wardstream webhook retry`"
+)
 
 
 async def place_cursors(feeds: Sequence[Feed], state: DeliveryState) -> dict[int, Head]:
@@ -99,7 +102,7 @@ class Dispatcher:
                 await asyncio.sleep(attempts.FIRST_PAUSE_SECONDS / 4)
                 return
             self._failures += 1
-            await asyncio.sleep(pause_after(attempt, self._failures))
+            await asyncio.sleep(with_jitter(pause_after(attempt, self._failures)))
 
     async def _retry_due(self) -> bool:
         """It stops at the first failure, so that a long list does not hammer a receiver that is ill."""
@@ -125,13 +128,27 @@ class Dispatcher:
         return attempt.is_accepted
 
     async def _send(self, alert: Alert) -> Attempt:
-        attempt = await self._sender.send(alert)
+        await self._wait_while_gone()
+        while (attempt := await self._sender.send(alert)).is_gone:
+            await asyncio.to_thread(self._state.note_gone, self._sender.receiver_id, time.time())
+            await self._wait_while_gone()
         if attempt.is_accepted:
             await asyncio.to_thread(self._state.note_accepted, alert.id, time.time())
             if self._last_cause is not None:
                 logger.info("the receiver accepts alerts again")
             self._failures, self._last_cause = 0, None
         return attempt
+
+    async def _wait_while_gone(self) -> None:
+        """Nothing is sent and no cursor moves. Only an operator can end this, so the log goes on asking for one."""
+        remind_at = time.monotonic()
+        while since := await asyncio.to_thread(self._state.gone_since, self._sender.receiver_id):
+            if time.monotonic() >= remind_at:
+                remind_at = time.monotonic() + attempts.LONGEST_PAUSE_SECONDS
+                await asyncio.to_thread(self._state.note_failure, GONE, since)
+                logger.error(GONE)
+                self._last_cause = GONE
+            await asyncio.sleep(attempts.FIRST_PAUSE_SECONDS)
 
     async def _note_failure(self, attempt: Attempt) -> None:
         await asyncio.to_thread(self._state.note_failure, attempt.cause, time.time())
@@ -143,7 +160,7 @@ class Dispatcher:
         self, alert_id: str, head: Head, attempt: Attempt, tries: int, *, final: bool = False
     ) -> None:
         now = time.time()
-        due_at = None if final else now + pause_after(attempt, tries)
+        due_at = None if final else now + with_jitter(pause_after(attempt, tries))
         await asyncio.to_thread(
             self._state.set_aside, SetAside(alert_id, head, attempt.cause, tries, now, due_at)
         )
