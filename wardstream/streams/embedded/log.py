@@ -18,6 +18,13 @@ SCHEMA_VERSION = 1
 ROWS_A_STATEMENT = 256
 PAGE_ENTRIES = 4096
 PAGE_BYTES = 8 << 20
+# Without `fullfsync`, macOS leaves a commit in the drive's cache. Other systems ignore it.
+_PRAGMAS = """
+PRAGMA fullfsync = ON;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA secure_delete = ON;
+"""
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BLANKED = "blanked_for_seq"
 
@@ -58,9 +65,7 @@ class _Connection:
         try:
             if self._database is None:
                 database = sqlite3.connect(self._path)
-                database.executescript(
-                    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON"
-                )
+                database.executescript(_PRAGMAS)
                 self._database = database
             with self._database:
                 result = work(self._database)
