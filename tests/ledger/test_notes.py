@@ -70,3 +70,48 @@ def test_a_key_cannot_name_itself_the_successor():
     claimed = SECOND.sign(parse_note(Keyring(FIRST).rotated(SECOND).successions[0]).text)
     with pytest.raises(BadNote):
         with_successors([FIRST.verifier], [parse_note(claimed)])
+
+
+def key_named(name):
+    return VerifierKey(name, FIRST.verifier.public)
+
+
+@pytest.mark.parametrize(
+    "name", ["", "a b", "a+b", "a\u00a0b", "a\u2003b", "a\x85b", "a\0b", "a\x1bb", "a\ud800b"]
+)
+def test_a_name_that_c2sp_forbids_is_refused_in_a_key_and_in_a_signature(name):
+    with pytest.raises(BadNote):
+        VerifierKey.parse(str(key_named(name)))
+    with pytest.raises(BadNote):
+        parse_note(f"{NOTE}\u2014 {name} AAAAAAAA\n")
+
+
+@pytest.mark.parametrize("name", ["wardstream", "example.com/log42", "t\u00e9moin.example", "a\u200bb"])
+def test_any_other_name_is_read(name):
+    assert VerifierKey.parse(str(key_named(name))).name == name
+    assert parse_note(f"{NOTE}\u2014 {name} AAAAAAAA\n").signer([FIRST.verifier]) == FIRST.verifier
+
+
+def test_a_text_that_is_not_unicode_does_not_pass_for_another():
+    with pytest.raises(BadNote):
+        parse_note(FIRST.sign("what?\n").replace("?", "\ud800")).signer([FIRST.verifier])
+
+
+def test_a_checkpoint_is_also_signed_under_the_name_of_its_origin():
+    note = parse_note(CHECKPOINT.signed_by(FIRST))
+    assert [name for name, _ in note.signatures] == ["wardstream", note.text.splitlines()[0]]
+    for key in (FIRST.verifier, key_named("wardstream/log/3")):
+        assert note.signer([key]) == key
+    with pytest.raises(BadNote, match="not by the key given"):
+        note.signer([key_named("wardstream/log/4")])
+
+
+@pytest.mark.parametrize("spoilt", [0, 1])
+def test_each_signature_of_a_trusted_key_must_hold(spoilt):
+    note = parse_note(CHECKPOINT.signed_by(FIRST))
+    signatures = [
+        (name, signature[:-1] + bytes([signature[-1] ^ (place == spoilt)]))
+        for place, (name, signature) in enumerate(note.signatures)
+    ]
+    with pytest.raises(BadNote, match="does not match"):
+        note._replace(signatures=tuple(signatures)).signer([FIRST.verifier])

@@ -26,8 +26,9 @@ def keys() -> None:
     is_flag=True,
     help="Also the retired keys, oldest first, for older exports. Revoked ones say so.",
 )
+@click.option("--origin", help="Name the key after this first line of a checkpoint, as C2SP's tools expect.")
 @config_option
-def show(every: bool) -> None:
+def show(every: bool, origin: str | None) -> None:
     """Print the verifier key. It is public: hand it to your auditors."""
     home = Home.from_environment()
     if concerns(home) and (keyring := _own_keyring(home)):
@@ -37,6 +38,10 @@ def show(every: bool) -> None:
         verifiers, revoked = status["keys"], status["revoked"]
     if not verifiers:
         raise WardstreamError("nothing has been signed yet; try again in a minute")
+    if origin is not None:
+        verifiers, revoked = (
+            [str(VerifierKey.parse(key).named(origin)) for key in listed] for listed in (verifiers, revoked)
+        )
     lines = [*(key for key in verifiers if key not in revoked), *(REVOKED + key for key in revoked)]
     click.echo("\n".join(lines if every else verifiers[-1:]))
 

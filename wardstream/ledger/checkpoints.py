@@ -5,7 +5,7 @@ from base64 import b64decode
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
-from wardstream.ledger.notes import BadNote, Note, base64_text, parse_note
+from wardstream.ledger.notes import BadNote, Note, SigningKey, base64_text, parse_note
 
 _TEXT = re.compile(r"wardstream/([^/\s]+)/(0|[1-9][0-9]{0,8})\n([1-9][0-9]{0,18})\n([A-Za-z0-9+/]{43}=)\n")
 
@@ -24,8 +24,16 @@ class Checkpoint(NamedTuple):
         return cls(parts[1], int(parts[2]), int(parts[3]), b64decode(parts[4]))
 
     @property
+    def origin(self) -> str:
+        return f"wardstream/{self.log_id}/{self.chain}"
+
+    @property
     def text(self) -> str:
-        return f"wardstream/{self.log_id}/{self.chain}\n{self.size}\n{base64_text(self.root)}\n"
+        return f"{self.origin}\n{self.size}\n{base64_text(self.root)}\n"
+
+    def signed_by(self, key: SigningKey) -> str:
+        """C2SP has a log's key named after its origin, and its tools look for that. One key signs all our chains."""
+        return key.sign(self.text, self.origin)
 
 
 def tlog_proof(index: int, proof: Sequence[bytes], checkpoint_note: str) -> str:

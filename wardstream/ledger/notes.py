@@ -3,7 +3,6 @@
 import re
 from base64 import b64decode, b64encode
 from collections.abc import Iterable
-from contextlib import suppress
 from hashlib import sha256
 from typing import NamedTuple, Self
 
@@ -15,9 +14,12 @@ from wardstream.errors import WardstreamError
 KEY_NAME = "wardstream"
 _ED25519 = b"\x01"
 _BASE64 = r"(?:[A-Za-z0-9+/]{4})*+(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"
-_VERIFIER_KEY = re.compile(r"([^\s+]+)\+[0-9a-f]{8}\+([A-Za-z0-9+/]{44})")
-_SIGNATURE = re.compile(rf"\u2014 ([^\s+]+) ({_BASE64})\n")
-_TEXT = re.compile(r"\n*+((?:[^\x00-\x1f]++\n)++)\n")
+# A note is UTF-8 with no control character but the newline. A key's name has no space or plus either.
+_NEVER = r"\x00-\x1f\ud800-\udfff"
+_NAME = rf"[^\s+{_NEVER}]+"
+_VERIFIER_KEY = re.compile(rf"({_NAME})\+[0-9a-f]{{8}}\+([A-Za-z0-9+/]{{44}})")
+_SIGNATURE = re.compile(rf"\u2014 ({_NAME}) ({_BASE64})\n")
+_TEXT = re.compile(rf"\n*+((?:[^{_NEVER}]++\n)++)\n")
 
 
 class BadNote(WardstreamError):
@@ -41,6 +43,12 @@ class VerifierKey(NamedTuple):
             raise BadNote("the verifier key is mistyped, or is not an Ed25519 key")
         return key
 
+    def named(self, name: str) -> Self:
+        """The same public key under another name, and so with another id."""
+        if not re.fullmatch(_NAME, name):
+            raise BadNote("a key's name must not be empty, or hold a space, a plus or a control character")
+        return self._replace(name=name)
+
     @property
     def id(self) -> bytes:
         return sha256(self.name.encode("utf-8", "replace") + b"\n" + _ED25519 + self.public).digest()[:4]
@@ -55,10 +63,11 @@ class SigningKey:
         self._private = Ed25519PrivateKey.from_private_bytes(seed)
         self.verifier = VerifierKey(KEY_NAME, self._private.public_key().public_bytes_raw())
 
-    def sign(self, text: str) -> str:
-        """The whole note, for a text that ends in a newline."""
-        signature = self.verifier.id + self._private.sign(text.encode())
-        return f"{text}\n\u2014 {self.verifier.name} {base64_text(signature)}\n"
+    def sign(self, text: str, *other_names: str) -> str:
+        """The whole note, for a text that ends in a newline, with a signature line for each of the key's names."""
+        signature = self._private.sign(text.encode())
+        keys = [self.verifier, *map(self.verifier.named, other_names)]
+        return f"{text}\n" + "".join(f"\u2014 {key.name} {base64_text(key.id + signature)}\n" for key in keys)
 
 
 class Note(NamedTuple):
@@ -69,15 +78,20 @@ class Note(NamedTuple):
 
     def signer(self, keys: Iterable[VerifierKey]) -> VerifierKey:
         for key in keys:
-            for name, signature in self.signatures:
-                if (name, signature[:4]) == (key.name, key.id):
-                    with suppress(InvalidSignature):
-                        text = self.text.encode("utf-8", "replace")
-                        Ed25519PublicKey.from_public_bytes(key.public).verify(signature[4:], text)
-                        return key
-                    raise BadNote("its signature does not match its text")
+            if any((name, signature[:4]) == (key.name, key.id) for name, signature in self.signatures):
+                self._check_signatures_of(key)
+                return key
         signers = ", ".join(f"{name}+{signature[:4].hex()}" for name, signature in self.signatures)
         raise BadNote(f"it is signed by {signers!a}, not by the key given or a successor of it")
+
+    def _check_signatures_of(self, key: VerifierKey) -> None:
+        """Under whichever name."""
+        own = {signature[4:] for name, signature in self.signatures if signature[:4] == key.named(name).id}
+        try:
+            for signature in own:
+                Ed25519PublicKey.from_public_bytes(key.public).verify(signature, self.text.encode())
+        except InvalidSignature:
+            raise BadNote("its signature does not match its text") from None
 
 
 def parse_notes(text: str) -> list[Note]:

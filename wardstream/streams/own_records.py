@@ -73,7 +73,7 @@ def is_checkpoint_due(partition: Partition, since_us: int, *, is_wanted: bool) -
 def checkpoint(partition: Partition, key: SigningKey) -> Parts:
     """Only for a partition whose every record is durable: a signature cannot be taken back if a write is void."""
     head, tree = partition.head, partition.tree
-    note = key.sign(Checkpoint(head.log_id, head.chain, tree.size, tree.root()).text)
+    note = Checkpoint(head.log_id, head.chain, tree.size, tree.root()).signed_by(key)
     return Parts({"kind": CHECKPOINT, "checkpoint": note}, {})
 
 
