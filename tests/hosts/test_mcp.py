@@ -4,7 +4,8 @@ import json
 import re
 import sys
 
-from mcp import Client, StdioServerParameters
+import pytest
+from mcp import Client, MCPError, StdioServerParameters
 
 from tests.support.deployments import ROOT
 from wardstream.locks import holding_data
@@ -74,11 +75,20 @@ async def test_bad_input_is_an_error_and_an_unread_message_holds_the_session(emb
         assert "decision: field required" in await failure(
             client, "confirm", session_id="s", action_type="exec"
         )
-        assert "the tools are" in await failure(client, "close")
         padded = {"text": "a" * (2**20 + 1), "session_id": "s", "channel_type": "tool_result"}
         assert "too_large" in await failure(client, "classify", **padded)
         held = await verdict(client, "gate", session_id="s", action_type="send_email")
         assert [finding["code"] for finding in held["findings"]] == ["message_undecided"]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+async def test_an_unknown_tool_is_a_protocol_error_and_the_session_goes_on(embedded, mode):
+    async with connected(embedded, "mcp", mode=mode) as client:
+        for name in ("close", "Gate", ""):
+            with pytest.raises(MCPError, match="the tools are classify, gate, confirm, health") as error:
+                await client.call_tool(name, {})
+            assert error.value.code == -32602
+        assert (await verdict(client, "health"))["status"] == "ok"
 
 
 async def test_it_needs_no_service_and_follows_one_that_comes_and_goes(fresh):

@@ -5,7 +5,7 @@ import logging
 from importlib.metadata import version
 from typing import Any
 
-from mcp import types
+from mcp import MCPError, types
 from mcp.server import Server
 from mcp.server.stdio import stdio_server
 
@@ -88,8 +88,6 @@ _REQUIRED = {tool.name: tool.input_schema["required"] for tool in _TOOLS} | {
 
 
 async def _reply(client: AsyncClient, name: str, fields: Json) -> Json:
-    if name not in _PARAMETERS:
-        raise Refusal("not_found", f"the tools are {', '.join(_PARAMETERS)}")
     if unknown := [key for key in fields if key not in _PARAMETERS[name]]:
         known = ", ".join(_PARAMETERS[name]) or "nothing"
         raise Refusal("invalid_request", f"{unknown[0][:64]!r} is unknown; {name} takes {known}")
@@ -117,6 +115,9 @@ def build_server(client: AsyncClient) -> Server[Any]:
         return types.ListToolsResult(tools=_TOOLS)
 
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
+        if call.name not in _PARAMETERS:
+            cause = f"Unknown tool {call.name[:64]!a}; the tools are {', '.join(_PARAMETERS)}"
+            raise MCPError(types.INVALID_PARAMS, cause)
         try:
             reply = await _reply(client, call.name, without_nulls(call.arguments or {}))
         except WardstreamError as error:
