@@ -21,7 +21,7 @@ from wardstream.hosts.claude_code.status import hook_status, installed_options
 from wardstream.hosts.inventory import AdvisorySource
 from wardstream.topics.encoding import Json
 
-REFRESH_TURN_SECONDS = 180
+REFRESH_TURN_SECONDS = 400
 
 place_option = click.option(
     "--scope",

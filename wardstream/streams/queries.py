@@ -31,6 +31,8 @@ def answer_query(request: Request, partition: Partition, now_us: int) -> Json:
     if isinstance(request, EvidenceQuery):
         held = partition.tables.evidence.get((request.agent_id, request.scope))
         reply["governs_components"] = revision is not None and revision.policy.governs_components
+        gates = revision.policy.risk_gates if revision else None
+        reply["needs_advisories"] = bool(gates and gates.vulnerabilities)
         reply["evidence"] = held and {
             "digest": held.digest,
             "generation": held.generation,

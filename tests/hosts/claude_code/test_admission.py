@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from tests.hosts.inventory.machines import record
 from tests.support.deployments import eventually
+from tests.support.osv import names_asked, running_osv
 from wardstream.gateway.tokens import Tokens
 from wardstream.topics.components import Bundle
 
@@ -182,3 +184,28 @@ def test_a_servers_resources_and_prompts_share_its_answer(host):
             for name in ("notes", "other")
         )
         assert (allowed, blocked["decision"]) == (None, "block")
+
+
+def test_the_advisory_service_is_asked_only_while_a_gate_needs_it(host):
+    configure(host, notes=NOTES, clean={"command": "npx", "args": ["clean-mcp@1.0.0"]})
+    posture = {"posture": {"rules": ["openaca-posture-insecure-transport"]}}
+    with running_osv(record()) as osv:
+        host.environment["no_proxy"] = "127.0.0.1"
+        host.flags = ["--advisories", osv.url]
+        assert host.run("hooks", "install", *host.flags).returncode == 0
+        for policy in ({}, LISTED, LISTED | {"risk_gates": posture}):
+            host.deployment.publish(policy)
+            assert host.run("hooks", "refresh").returncode == 0
+        assert (use(host, "notes"), osv.batches) == (None, [])
+
+        osv.answering.clear()
+        host.deployment.publish(LISTED | {"risk_gates": {"vulnerabilities": {"severity_at_least": "high"}}})
+        assert [use(host, name) for name in ("notes", "clean")] == ["deny", "deny"]
+        osv.answering.set()
+        eventually(lambda: use(host, "clean") is None)
+        assert (use(host, "notes"), names_asked(osv)) == ("deny", {"notes-mcp", "clean-mcp"})
+
+        host.deployment.publish(LISTED)
+        osv.batches.clear()
+        assert host.run("hooks", "refresh").returncode == 0
+        assert (use(host, "notes"), osv.batches) == (None, [])

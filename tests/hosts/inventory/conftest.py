@@ -1,6 +1,7 @@
 import pytest
 
-from tests.hosts.inventory.machines import Machine
+from tests.hosts.inventory.machines import Machine, record
+from tests.support.osv import running_osv
 
 
 @pytest.fixture
@@ -8,3 +9,9 @@ def machine(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path / "user"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     return Machine(tmp_path)
+
+
+@pytest.fixture
+def osv():
+    with running_osv(record()) as server:
+        yield server

@@ -1,56 +1,13 @@
 import json
-import threading
 import zipfile
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 from tests.hosts.inventory.machines import DATABASE, NOTES, named, record, skill, write
 from wardstream.errors import WardstreamError
-from wardstream.hosts.inventory import AdvisorySource
-
-
-class OsvHandler(BaseHTTPRequestHandler):
-    """Gives one id a page, whatever the version."""
-
-    def do_POST(self):
-        queries = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["queries"]
-        self.server.batches.append(queries)
-        self.server.answering.wait()
-        self.reply({"results": [self.page(query) for query in queries]})
-
-    def page(self, query):
-        name = query.get("package", {}).get("name")
-        ids = [r["id"] for r in self.server.records if r["affected"][0]["package"]["name"] == name]
-        place = int(query.get("page_token", 0))
-        following = {"next_page_token": str(place + 1)} if ids[place + 1 :] else {}
-        return {"vulns": [{"id": ids[place]}]} | following if ids else {}
-
-    def do_GET(self):
-        self.reply(next(r for r in self.server.records if self.path == f"/v1/vulns/{r['id']}"))
-
-    def reply(self, body):
-        self.send_response(self.server.status)
-        self.end_headers()
-        self.wfile.write(self.server.body or json.dumps(body).encode())
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def osv():
-    with ThreadingHTTPServer(("127.0.0.1", 0), OsvHandler) as server:
-        server.records, server.batches, server.status, server.body = [record()], [], 200, None
-        server.url = f"http://127.0.0.1:{server.server_port}/"
-        server.answering = threading.Event()
-        server.answering.set()
-        server.handle_error = lambda *_: None
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield server
-        server.answering.set()
-        server.shutdown()
+from wardstream.hosts.inventory import AdvisorySource, gathering
+from wardstream.hosts.inventory.osv import api
 
 
 def ids(bundle, name):
@@ -88,6 +45,44 @@ def test_a_failed_lookup_gives_the_new_inventory_and_keeps_what_was_known(machin
     bundle = machine.bundle(osv.url, previous)
     assert (bundle.lookup, ids(bundle, "renamed"), ids(bundle, "db")) == ("failed", [record()["id"]], None)
     assert bundle.gaps[0].startswith("the advisory lookup failed: ")
+
+
+@pytest.mark.parametrize("faults", [[503, 429], ["hang up"], ["silence"], [200, 500]])
+def test_a_passing_fault_is_tried_again(machine, osv, monkeypatch, faults):
+    monkeypatch.setattr(api, "REQUEST_SECONDS", 3)
+    machine.servers(notes=NOTES)
+    osv.faults = list(faults)
+    bundle = machine.bundle(osv.url)
+    assert (bundle.lookup, ids(bundle, "notes"), osv.faults) == ("done", [record()["id"]], [])
+
+
+@pytest.mark.parametrize(("status", "tries"), [(400, 1), (403, 1), (502, 4)])
+def test_tries_are_few_and_a_refusal_gets_one(machine, osv, status, tries):
+    machine.servers(notes=NOTES)
+    osv.status = status
+    assert machine.bundle(osv.url).gaps == [f"the advisory lookup failed: the server answered {status}"]
+    assert len(osv.batches) == tries
+
+
+def test_there_is_time_for_osvs_slowest_batch_after_a_lost_one():
+    assert 35 < api.REQUEST_SECONDS < gathering.DEADLINE_SECONDS - 35
+
+
+@pytest.mark.parametrize(
+    ("command", "ecosystem", "name", "is_affected"),
+    [
+        ("uvx My_Tool.Kit==1.0.0", "PyPI", "my-tool-kit", True),
+        ("npx JSONStream@1.0.0", "npm", "JSONStream", True),
+        ("npx JSONStream@1.0.0", "npm", "jsonstream", False),
+        ("npx github:Acme/Tool#v1.0.0", "GIT", "https://github.com/acme/tool.git", True),
+        ("npx https://GitHub.com/Acme/Tool#v1.0.0", "GIT", "https://github.com/Acme/Tool.git", True),
+    ],
+)
+def test_names_are_asked_in_the_case_that_osv_has_them(machine, osv, command, ecosystem, name, is_affected):
+    osv.records = [record(name, ecosystem=ecosystem)]
+    program, *arguments = command.split()
+    machine.servers(tool={"command": program, "args": arguments})
+    assert ids(machine.bundle(osv.url), "tool") == [record()["id"]] * is_affected
 
 
 def test_a_lookup_that_hangs_still_gives_the_inventory(machine, osv):

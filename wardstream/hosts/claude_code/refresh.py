@@ -59,7 +59,10 @@ def _gather_and_send(project: str, scope: str, options: Options, link: Link, not
     if not status["governs_components"]:
         return note | {"watched": {}}  # Nothing is read or looked up for a policy that has no use for it.
     kept = f"{note_name(scope)}.bundle"
-    evidence, watched = _steady_evidence(project, options, _bundle_in(notes.load(kept)))
+    advisories = AdvisorySource.parse(options.advisories)
+    if advisories.kind == "api" and not status.get("needs_advisories", True):
+        advisories = AdvisorySource()  # A query tells the server what is installed here.
+    evidence, watched = _steady_evidence(project, advisories, _bundle_in(notes.load(kept)))
     bundle, held = evidence.bundle.model_dump(), status["evidence"]
     if held and held["digest"] == json_digest(bundle) and held["age_seconds"] < REFRESH_SECONDS:
         note["pause_until"] = time.time() + PAUSE_SECONDS
@@ -76,10 +79,12 @@ def _gather_and_send(project: str, scope: str, options: Options, link: Link, not
     return note | {"watched": watched, "gaps": evidence.bundle.gaps}
 
 
-def _steady_evidence(project: str, options: Options, previous: Bundle | None) -> tuple[Evidence, Json]:
+def _steady_evidence(
+    project: str, advisories: AdvisorySource, previous: Bundle | None
+) -> tuple[Evidence, Json]:
     """With the state of each watched file. What changed during the gathering may have been read half-way."""
     scope = Scope(Path(config_root()), Path(project), Path(claude_json()))
-    advisories, last = AdvisorySource.parse(options.advisories), None
+    last = None
     for _ in range(TRIES):
         started_ns = time.time_ns()
         # With nothing to fall back on, one broken file must not leave every block list unenforced.

@@ -83,12 +83,14 @@ def is_due(note: Json, reply: Json) -> bool:
     now = time.time()
     if not note or now < note["checked_at"]:
         return True
-    if now < note["pause_until"]:
+    # It may have a new gate, which blocks whatever has not been looked up.
+    has_new_policy = reply.get("policy_revision", note["policy_revision"]) != note["policy_revision"]
+    if now < note["pause_until"] and (note.get("error") or not has_new_policy):
         return False
     return bool(
         note.get("error")
         or now - note["checked_at"] > REFRESH_SECONDS
-        or reply.get("policy_revision", note["policy_revision"]) != note["policy_revision"]
+        or has_new_policy
         or (reply.get("admission") and not reply["admission"]["evidence"])
         or any(file_state(path) != state for path, state in note["watched"].items())
     )

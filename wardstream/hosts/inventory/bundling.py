@@ -38,7 +38,7 @@ def bundle_of(survey: Survey, known: Mapping[str, list[Advisory]], lookup: Looku
 
 
 def _entry(found: Found) -> Json:
-    fields = {name: value for name, value in vars(found).items() if name != "packages"}
+    fields = {name: value for name, value in vars(found).items() if name not in ("packages", "origins")}
     digest = packages_digest(found.packages) if found.packages else None
     return fields | {"name": found.name[:NAME_LENGTH], "packages_digest": digest}
 

@@ -10,6 +10,8 @@ from wardstream.hosts.inventory.scope import AdvisorySource, Scope
 from wardstream.topics.components import Bundle
 from wardstream.topics.encoding import Json
 
+DEADLINE_SECONDS = 120
+"""Room for one of OSV's slowest answers after one that never came."""
 # -P keeps the working folder, which is the agent's project, off the import path.
 _WORKER = [sys.executable, "-P", "-m", "wardstream.hosts.inventory.worker"]
 
@@ -23,7 +25,7 @@ class Evidence:
 def gather(
     scope: Scope,
     advisories: AdvisorySource,
-    deadline_seconds: float = 45,
+    deadline_seconds: float = DEADLINE_SECONDS,
     *,
     previous: Bundle | None = None,
     allow_partial: bool = False,

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from wardstream.hosts.inventory.origins import scopes_in_npmrc
 from wardstream.hosts.inventory.plugins import add_plugin
 from wardstream.hosts.inventory.prompts import FOLDERS, read_prompts
 from wardstream.hosts.inventory.scope import Scope
@@ -23,6 +24,9 @@ def survey_installation(scope: Scope, allow_partial: bool) -> Survey:
     if scope.project_root and (scope.project_root / ".claude").resolve() != scope.config_root.resolve():
         _add_prompts(survey, scope.project_root / ".claude", "project")
     _add_plugins(survey, scope, settings)
+    for folder in filter(None, (Path.home(), scope.project_root)):
+        with survey.required("npm"):
+            survey.private_scopes |= scopes_in_npmrc(survey, folder)
     return survey
 
 

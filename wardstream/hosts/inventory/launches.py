@@ -3,11 +3,13 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from wardstream.hosts.inventory.packages import LOCAL_PREFIXES, Reference, npm_reference, python_reference
 
 _NPM_VALUED = re.compile(
     r"-[pcw]|--(package|call|workspace|registry|cache|userconfig|prefix|loglevel|node-options|(script-)?shell)"
+    r"|-C|--(dir|cwd|@.+:registry)"
 )
 _PYTHON_VALUED = re.compile(
     r"-[pwcbifPC]|--(from|spec|with|with-editable|with-requirements|python|python-(preference|platform)"
@@ -56,7 +58,8 @@ def _container_runner(words: Sequence[str]) -> list[Reference]:
     return [Reference(None, is_mutable=not _IMAGE_BY_DIGEST.fullmatch(image)) for image in operands[:1]]
 
 
-_RUNNERS: dict[str, tuple[list[str], Callable[[Sequence[str]], list[Reference]]]] = {
+_Reader = Callable[[Sequence[str]], list[Reference]]
+_RUNNERS: dict[str, tuple[list[str], _Reader]] = {
     "npx": ([], _npm_runner),
     "bunx": ([], _npm_runner),
     "npm": (["exec"], _npm_runner),
@@ -71,16 +74,40 @@ _RUNNERS: dict[str, tuple[list[str], Callable[[Sequence[str]], list[Reference]]]
 
 
 def references_of(command: Sequence[str]) -> list[Reference]:
-    if len(command) > 2 and _program(command[0]) == "cmd" and command[1].lower() == "/c":
-        command = command[2:]
-    if runner := _RUNNERS.get(_program(command[0])):
-        subcommand, read = runner
-        words = list(command[1:])
-        if subcommand:
-            _, words = _split(words, _PYTHON_VALUED)
-        if words[: len(subcommand)] == subcommand:
-            return read(words[len(subcommand) :]) or [_UNKNOWN]
+    command = _without_cmd(command)
+    if run := _run_in(command):
+        return run.read(run.words) or [_UNKNOWN]
     return [Reference(None, is_mutable=not command[0].startswith(LOCAL_PREFIXES))]
+
+
+def runner_options(command: Sequence[str]) -> dict[str, list[str]]:
+    """Those that come before the package. Later ones are the server's own."""
+    run = _run_in(_without_cmd(command))
+    return run.options | _split(run.words, run.valued)[0] if run else {}
+
+
+class _Run(NamedTuple):
+    read: _Reader
+    valued: re.Pattern[str]
+    options: dict[str, list[str]]
+    """Those before the subcommand, and `words` are what follows it."""
+    words: list[str]
+
+
+def _run_in(command: Sequence[str]) -> _Run | None:
+    if (runner := _RUNNERS.get(_program(command[0]))) is None:
+        return None
+    subcommand, read = runner
+    valued = _NPM_VALUED if read is _npm_runner else _PYTHON_VALUED
+    options, words = _split(command[1:], valued) if subcommand else ({}, list(command[1:]))
+    if words[: len(subcommand)] != subcommand:
+        return None
+    return _Run(read, valued, options, words[len(subcommand) :])
+
+
+def _without_cmd(command: Sequence[str]) -> Sequence[str]:
+    is_wrapped = len(command) > 2 and _program(command[0]) == "cmd" and command[1].lower() == "/c"
+    return command[2:] if is_wrapped else command
 
 
 def _program(path: str) -> str:

@@ -16,9 +16,13 @@ _TAG = re.compile(r"v?[0-9]+(\.[0-9]+)+[\w.+-]*")
 _NPM_SPEC = re.compile(r"((?:@[\w.-]+/)?\w[\w.-]*)(?:@(.*))?")
 _GITHUB_SHORTHAND = re.compile(r"(?:github:)?(\w[\w.-]*/[\w.-]+(?:#.*)?)")
 _GIT_ADDRESS = re.compile(
-    r"(?:git\+\w+://|git://|https://(?=github\.com/)|(?=git@))(?:[^/]*@)?"
+    r"(?:git\+\w+://|git://|https://(?=(?i:github\.com)/)|(?=git@))(?:[^/]*@)?"
     r"(?P<host>[\w.-]+)(?::[0-9]+)?[/:](?P<path>[\w./-]+?)(?:\.git)?/?(?:[@#](?P<ref>[^#]*)(?:#.*)?)?"
 )
+
+
+Origin = Literal["public", "unknown", "private"]
+"""Of a package, as far as the files tell. `unknown` is a registry that may be private, or a public one's mirror."""
 
 
 class Package(NamedTuple):
@@ -75,7 +79,7 @@ def _git_reference(address: str) -> Reference:
     ref = parts["ref"] or ""
     is_commit = bool(COMMIT.fullmatch(ref))
     # The user and password are left behind: the name goes to OSV.
-    name = f"https://{parts['host']}/{parts['path']}.git"
+    name = f"https://{parts['host'].lower()}/{parts['path']}.git"
     return Reference(Package("GIT", name, ref if is_commit or _TAG.fullmatch(ref) else ""), not is_commit)
 
 

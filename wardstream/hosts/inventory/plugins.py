@@ -32,7 +32,8 @@ def add_plugin(survey: Survey, plugin_id: str, install: Json, marketplace: objec
             raise Unreadable(root, "is missing")
         manifest = survey.read_object(root / ".claude-plugin" / "plugin.json")
     with survey.part_of(plugin):
-        plugin.packages = read_dependencies(survey, root)
+        plugin.origins = read_dependencies(survey, root)
+        plugin.packages = frozenset(plugin.origins)
 
     # The marketplace and the manifest each name the plugin, and they need not agree.
     names = (plugin_id.rpartition("@")[0] or plugin_id, manifest.get("name"))

@@ -3,6 +3,7 @@
 import re
 
 from wardstream.hosts.inventory.launches import references_of
+from wardstream.hosts.inventory.origins import launch_origin
 from wardstream.hosts.inventory.survey import Found
 from wardstream.topics.components import Source, command_digest, url_digest
 from wardstream.topics.encoding import Json
@@ -59,5 +60,7 @@ def _read_local(server: Found, entry: Json) -> None:
     server.launch_digest = command_digest(words)
     references = references_of(words)
     server.packages = frozenset(reference.package for reference in references if reference.package)
+    environment = entry["env"] if isinstance(entry.get("env"), dict) else {}
+    server.origins = {package: launch_origin(package, words, environment) for package in server.packages}
     if any(reference.is_mutable for reference in references):
         server.posture.append("openaca-posture-mutable-install-reference")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from wardstream.errors import WardstreamError
-from wardstream.hosts.inventory.packages import Package
+from wardstream.hosts.inventory.packages import Origin, Package
 from wardstream.topics.components import ComponentKind, PostureRule, Source
 from wardstream.topics.encoding import Json
 
@@ -29,6 +29,7 @@ class Found:
     launch_digest: str | None = None
     marketplace_digest: str | None = None
     packages: frozenset[Package] = frozenset()
+    origins: dict[Package, Origin | None] = field(default_factory=dict)
     posture: list[PostureRule] = field(default_factory=list)
     unreadable: bool = False
 
@@ -57,6 +58,7 @@ class Survey:
     def __init__(self, allow_partial: bool) -> None:
         self.found: list[Found] = []
         self.gaps: list[str] = []
+        self.private_scopes: set[str] = set()
         self._allow_partial = allow_partial
         self._watched: dict[Path, None] = {}
 

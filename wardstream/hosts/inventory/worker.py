@@ -9,6 +9,7 @@ from pathlib import Path
 from wardstream.errors import WardstreamError
 from wardstream.hosts.inventory.bundling import bundle_of, known_from
 from wardstream.hosts.inventory.installation import survey_installation
+from wardstream.hosts.inventory.origins import withhold_names
 from wardstream.hosts.inventory.osv import look_up
 from wardstream.hosts.inventory.scope import AdvisorySource, Scope
 from wardstream.topics.components import Bundle
@@ -25,11 +26,14 @@ def bundles(job: Json) -> Iterator[tuple[Bundle, list[str]]]:
         return
     if source.kind == "records":
         watched.append(source.location)
+        groups = {found.packages for found in survey.found if found.packages}
+    else:
+        groups = withhold_names(survey)
     earlier = known_from(job["previous"] and Bundle.model_validate(job["previous"]))
     # This one stands if the deadline comes during the lookup.
     yield bundle_of(survey, earlier, "failed", "the advisory lookup did not finish"), watched
     try:
-        known = look_up(source, {found.packages for found in survey.found if found.packages})
+        known = look_up(source, groups)
         yield bundle_of(survey, known, "done"), watched
     except WardstreamError as error:
         yield bundle_of(survey, earlier, "failed", f"the advisory lookup failed: {error}"), watched

@@ -1,26 +1,18 @@
 """Whether a record affects a package. Where versions cannot be ordered, it does."""
 
-import re
 from collections.abc import Callable
 from typing import Any
 
 from packaging.utils import canonicalize_name
 from packaging.version import Version
+from semver import Version as SemanticVersion
 
 from wardstream.hosts.inventory.packages import COMMIT, Package, repository_name
 from wardstream.topics.encoding import Json
 
-_SEMVER = re.compile(r"v?([0-9]+)\.([0-9]+)\.([0-9]+)(?:-([\w.-]+))?(?:\+[\w.-]+)?", re.ASCII)
 
-
-def semver_order(version: str) -> tuple[object, ...]:
-    """A key that sorts by the precedence of Semantic Versioning 2.0.0."""
-    parts = _SEMVER.fullmatch(version)
-    if parts is None:
-        raise ValueError("not a semantic version")
-    labels = parts[4].split(".") if parts[4] else []
-    prerelease = [(0, int(label)) if label.isdigit() else (1, label) for label in labels]
-    return int(parts[1]), int(parts[2]), int(parts[3]), not prerelease, prerelease
+def semver_order(version: str) -> SemanticVersion:
+    return SemanticVersion.parse(version.removeprefix("v"))
 
 
 _ORDERS: dict[str, Callable[[str], Any]] = {"npm": semver_order, "PyPI": Version}
