@@ -121,7 +121,7 @@ async def test_closing_cancels_texts_that_wait(classifier, detector):
 
 async def test_a_factory_is_asked_about_every_message_even_if_its_text_repeats(monkeypatch):
     monkeypatch.setattr("tests.support.scorers.Scripted", Counting)
-    classifier = Classifier(load_detector("tests.support.scorers:Scripted"))
+    classifier = Classifier(load_detector("tests.support.scorers:Scripted", warn=False))
     events = await asyncio.gather(*(classifier.classify(message("same")) for _ in range(3)))
     classifier.close()
     assert [event.reading.score for event in events] == [0.1, 0.2, 0.3]
