@@ -21,7 +21,7 @@ test: $(INSTALLED)
 
 # The rules, the configuration and the formats: no broker, browser or model.
 test-quick: $(INSTALLED)
-	$(BIN)/pytest -q -n 2 tests/policy tests/topics tests/config tests/gateway/test_policy_file.py \
+	$(BIN)/pytest -q -n 2 tests/policy tests/topics tests/config tests/service/test_policy_file.py \
 	  tests/ledger/test_chain.py tests/ledger/test_merkle.py tests/ledger/test_notes.py
 
 test-hosts: $(INSTALLED) $(CLAUDE_CODE)/.installed

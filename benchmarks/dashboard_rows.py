@@ -4,7 +4,7 @@
 that no panel reads (header, salt, content and prev) stay empty, so these rows do not verify.
 """
 
-from wardstream.sinks.clickhouse import Archive
+from wardstream.sinks.clickhouse.archive import Archive
 
 DAYS = 30
 END = 1_768_435_200  # 2026-01-15, so that the rows lie in two monthly partitions.

@@ -14,8 +14,8 @@ from pathlib import Path
 from benchmarks.dashboard_rows import DAYS, END, add_tail, fill
 from devtools.dashboards.queries import deployed_queries
 from wardstream.home import Home
-from wardstream.sinks.clickhouse import Archive
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 
 TARGET_SECONDS = 1.0
 RANGES = {"24 hours": 86400, f"{DAYS} days": DAYS * 86400}

@@ -22,8 +22,8 @@ from benchmarks.agentdojo import (
     with_address_as_sender,
     with_address_respelt,
 )
-from wardstream.cli.sandbox import Sandbox
 from wardstream.client import AsyncClient, GateVerdict
+from wardstream.service.sandbox import Sandbox
 
 ROOT = Path(__file__).parent.parent
 BLIND = "benchmarks.evaluate:Blind"

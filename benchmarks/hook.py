@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from wardstream.cli.sandbox import Sandbox
 from wardstream.hosts.claude_code.settings import own_program
+from wardstream.service.sandbox import Sandbox
 
 RUNS = 200
 WARM_UP_SECONDS = 3

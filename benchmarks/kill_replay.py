@@ -23,10 +23,10 @@ from aiokafka.errors import GroupCoordinatorNotAvailableError
 
 from benchmarks.agentdojo import Replayed, load_episodes, replay
 from devtools.broker import running_broker
-from wardstream.cli.sandbox import Sandbox
 from wardstream.client import AsyncClient, KafkaSettings
-from wardstream.sinks.clickhouse import Archive
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.service.sandbox import Sandbox
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.streams.kafka.stages import group_of
 from wardstream.topics.requester import started
 

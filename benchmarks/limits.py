@@ -20,7 +20,7 @@ from urllib.parse import urlsplit
 
 import aiohttp
 
-from wardstream.cli.sandbox import Sandbox
+from wardstream.service.sandbox import Sandbox
 
 MEMORY_CAP_MIB = 3000
 READ = {"session_id": "s", "channel_type": "owner_dm", "action_type": "read"}

@@ -13,7 +13,7 @@ import lz4.frame
 from aiohttp import web
 
 from chaos.traps import reach
-from wardstream.sinks import chdb_writes
+from wardstream.sinks.clickhouse import chdb_writes
 
 
 class Front:

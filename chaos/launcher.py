@@ -15,10 +15,10 @@ from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from chaos.traps import CLOCK_VARIABLE, reach, take
 from wardstream.cli import main
 from wardstream.ledger.log import Fenced
-from wardstream.sinks.clickhouse import Archive
+from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.log import KafkaLog
-from wardstream.streams.notary import Notary
+from wardstream.streams.signing.notary import Notary
 from wardstream.topics import limits
 
 # The log is never trimmed inside the replay window, and no run outlasts the real one.

@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from devtools.browser import running_browser, sign_in
-from wardstream.cli.sandbox import Sandbox
 from wardstream.client import Client
+from wardstream.service.sandbox import Sandbox
 
 PICTURE = Path(__file__).parents[1] / "docs" / "console.png"
 AGENT = "mail-assistant"

@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from devtools.broker import Listener, NoBroker, running_broker
 from tests.support.deployments import KAFKA_PASSWORD, Deployment, kafka_section
-from wardstream.cli import sandbox
+from wardstream.service import sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -7,7 +7,7 @@ import pytest
 from wardstream.home import Home, write_private
 from wardstream.hosts.claude_code.arrears import Arrears
 from wardstream.hosts.claude_code.notes import Notes
-from wardstream.streams.notary import KeyFile
+from wardstream.streams.signing.notary import KeyFile
 
 FULL_SYNC = 51
 

@@ -12,8 +12,8 @@ from benchmarks.speed.http_load import send, settle
 from benchmarks.speed.peer_processes import asking, environment, python_3_12
 from benchmarks.speed.timing import median_ratio, percentile_ms
 from benchmarks.speed.workload import gate_requests, policy
-from wardstream.cli.sandbox import Sandbox
 from wardstream.client import Client
+from wardstream.service.sandbox import Sandbox
 from wardstream.topics.limits import TEXT_SIZE
 
 IN_FLIGHT = 32

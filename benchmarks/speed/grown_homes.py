@@ -12,17 +12,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.speed.workload import CACHE, CALLS_A_SESSION, gate_requests, policy
-from wardstream.cli.sandbox import Sandbox
 from wardstream.config import StorageSettings
 from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home
-from wardstream.sinks.clickhouse import Archive
-from wardstream.sinks.settings import ClickHouseSettings
-from wardstream.streams.batch import Delivery
-from wardstream.streams.decide import Decider
+from wardstream.service.sandbox import Sandbox
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
+from wardstream.streams.decide.batch import Delivery
+from wardstream.streams.decide.recovery import open_chains
+from wardstream.streams.decide.stage import Decider
 from wardstream.streams.embedded.log import SqliteLog
-from wardstream.streams.notary import KeyFile, Notary
-from wardstream.streams.recovery import open_chains
+from wardstream.streams.signing.notary import KeyFile, Notary
 from wardstream.streams.sink import Sink
 from wardstream.topics.events import new_event
 from wardstream.topics.names import Topic

@@ -13,8 +13,8 @@ from benchmarks.speed.grown_homes import grown
 from benchmarks.speed.http_load import send, settle
 from benchmarks.speed.timing import peak_megabytes, percentile_ms
 from benchmarks.speed.workload import CALLS_A_SESSION, gate_requests
-from wardstream.cli.sandbox import Sandbox
 from wardstream.config import StorageSettings
+from wardstream.service.sandbox import Sandbox
 from wardstream.streams.embedded.log import SqliteLog
 
 IN_FLIGHT = 4
@@ -64,8 +64,8 @@ def measure(calls: list[dict], options: Namespace) -> dict[str, float]:
 def _deciding_peak(path: Path) -> float:
     """Of a process with a decide worker's imports that loads this state and takes a snapshot of it."""
     import wardstream.streams.kafka.worker  # noqa: F401
-    from wardstream.streams.recovery import recover
-    from wardstream.streams.snapshots import take_snapshot
+    from wardstream.streams.decide.recovery import recover
+    from wardstream.streams.decide.snapshots import take_snapshot
 
     async def load_and_save() -> None:
         async with SqliteLog(path) as log:

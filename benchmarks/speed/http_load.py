@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 
 import uvloop
 
-from wardstream.cli.sandbox import Sandbox
+from wardstream.service.sandbox import Sandbox
 
 _LENGTH = re.compile(rb"content-length: (\d+)")
 

@@ -20,8 +20,8 @@ from benchmarks.speed.peer_processes import PEERS
 from benchmarks.speed.timing import cpu_seconds, median_ratio, percentile_ms
 from benchmarks.speed.workload import gate_requests, policy
 from devtools.broker import running_broker
-from wardstream.cli.sandbox import Sandbox
 from wardstream.client import AsyncClient, KafkaSettings
+from wardstream.service.sandbox import Sandbox
 from wardstream.streams.kafka.admin import topic_config
 from wardstream.topics.events import encode_event
 from wardstream.topics.names import Topic

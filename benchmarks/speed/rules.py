@@ -7,13 +7,13 @@ from dataclasses import replace
 from benchmarks.speed.peer_processes import asking, environment
 from benchmarks.speed.timing import median_ratio
 from benchmarks.speed.workload import policy
-from wardstream.policy.askers import identify
-from wardstream.policy.calls import examine
+from wardstream.policy.actions.calls import examine
+from wardstream.policy.checks.findings import CallContext
 from wardstream.policy.document import Policy, parse_policy
-from wardstream.policy.findings import Case
-from wardstream.policy.outcome import Moment
+from wardstream.policy.outcome import RuntimeFacts
 from wardstream.policy.provenance.origins import Origins
-from wardstream.policy.state import Session, Tables
+from wardstream.policy.senders.askers import identify
+from wardstream.policy.state.tables import Session, Tables
 from wardstream.topics.footprint import NOWHERE
 from wardstream.topics.requests import GateRequest
 
@@ -37,11 +37,11 @@ def rule_pairs() -> list[tuple[dict, str]]:
     return pairs
 
 
-def case_of(call: dict, rules: Policy) -> Case:
+def context_of(call: dict, rules: Policy) -> CallContext:
     request, tables = GateRequest(session_id="s", **call), Tables()
-    sender, moment = identify(request, tables, rules), Moment(0, 0, "", 0, "", NOWHERE)
-    return Case(
-        request, examine(request, rules, NOWHERE), sender, Session(), Origins(), tables, rules, moment
+    sender, runtime = identify(request, tables, rules), RuntimeFacts(0, 0, "", 0, "", NOWHERE)
+    return CallContext(
+        request, examine(request, rules, NOWHERE), sender, Session(), Origins(), tables, rules, runtime
     )
 
 
@@ -54,9 +54,9 @@ def measure(calls: list[dict], _: object) -> dict[str, float]:
         ask(conditions)
         for start in range(0, ROUNDS * CALLS_A_ROUND, CALLS_A_ROUND):
             some = calls[start : start + CALLS_A_ROUND]
-            cases = [case_of(call, rules) for call in some]
+            cases = [context_of(call, rules) for call in some]
             started = time.process_time()
-            held = [bool(replace(case).matching_rules) for case in cases]
+            held = [bool(replace(context).matching_rules) for context in cases]
             seconds.append(time.process_time() - started)
             theirs = ask([{"tool": call["tool"], "args": call["arguments"]} for call in some])
             if theirs["held"] != held:

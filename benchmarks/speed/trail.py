@@ -8,7 +8,7 @@ import time
 from argparse import Namespace
 
 from benchmarks.speed.grown_homes import grown
-from wardstream.cli.sandbox import Sandbox
+from wardstream.service.sandbox import Sandbox
 
 # A process of its own starts the command, since a child's peak memory counts its parent's at the fork.
 _MEASURED = (

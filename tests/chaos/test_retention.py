@@ -3,7 +3,7 @@
 from tests.support.deliveries import action, ask, decider_with_policy, message
 from tests.support.deployments import kafka_section
 from wardstream.client import KafkaSettings
-from wardstream.streams.decide import Decider
+from wardstream.streams.decide.stage import Decider
 from wardstream.streams.kafka.admin import create_topics
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.log import KafkaLog

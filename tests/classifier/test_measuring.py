@@ -6,7 +6,7 @@ from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from wardstream.classifier.measuring import measure
-from wardstream.cli.detector import detector
+from wardstream.cli.commands.detector import detector
 
 SCRIPTED = "tests.support.scorers:Scripted"
 SCORES = st.lists(st.floats(0, 0.999), min_size=1, max_size=300)

@@ -11,7 +11,7 @@ from wardstream.classifier.training.examples import Examples
 from wardstream.classifier.training.gathered import ordinary_requests
 from wardstream.classifier.training.holdout import hold_out, require_enough
 from wardstream.classifier.wordpiece import WordPiece
-from wardstream.cli.detector import detector
+from wardstream.cli.commands.detector import detector
 
 
 def row(text="text", *, attack=False, from_tool=True, span=None, group="group"):

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.deployments import eventually
 from wardstream.config import Config, read_config
-from wardstream.sinks.clickhouse import Archive
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 
 
 def ask(deployment, command, status=0, **body):

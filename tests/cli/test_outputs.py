@@ -7,9 +7,9 @@ import stat
 import pytest
 from click.testing import CliRunner
 
-from wardstream.cli import check, detector, export, logs, verify
+from wardstream.cli.commands import check, detector, export, logs, verify
 from wardstream.ledger.exports import FILES
-from wardstream.sinks.exports import WRITERS
+from wardstream.trail.export.formats import WRITERS
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import signal
 import pytest
 from click.testing import CliRunner
 
-from wardstream.cli import export, keys, logs
+from wardstream.cli.commands import export, keys, logs
 from wardstream.home import Home
 
 

@@ -23,7 +23,7 @@ from tests.support.images import FORMS, IN_BASE64, b64, file_of, noise, picture
 from wardstream import Refusal
 from wardstream.client.long_results import OVERLAP, parts_of
 from wardstream.client.plain_values import arguments_of, text_of
-from wardstream.policy.arguments import leaves_of
+from wardstream.policy.actions.arguments import leaves_of
 from wardstream.policy.provenance.addresses import addresses_in
 from wardstream.policy.provenance.fields import fields_of
 from wardstream.policy.secrets import find_secrets

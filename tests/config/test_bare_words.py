@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.support.core import Core
 from wardstream.config import ConfigError, parse_config, vet
 from wardstream.policy.document import parse_policy
-from wardstream.topics.encoding import own_json, read_own_json
+from wardstream.topics.encoding import parse_json_unchecked, to_json_unchecked
 
 
 def vetted(text):
@@ -23,7 +23,7 @@ def blocks(test, value):
     """With the policy as the log gives it back."""
     config = vetted(f"rules:\n- id: r\n  outcome: block\n  arguments:\n    x:\n      {test}\n")
     core = Core()
-    core.policy = parse_policy(read_own_json(own_json(config.policy_document())))
+    core.policy = parse_policy(parse_json_unchecked(to_json_unchecked(config.policy_document())))
     return core.gate("t", {"x": value}).recommendation == "block"
 
 

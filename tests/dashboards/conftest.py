@@ -5,8 +5,8 @@ import pytest
 from devtools.dashboards.queries import deployed_queries
 from tests.dashboards.story import END, START, damaged_trail, trail
 from wardstream.home import Home
-from wardstream.sinks.clickhouse import Archive
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 
 
 @pytest.fixture(scope="module")

@@ -9,11 +9,11 @@ from tests.support.deliveries import action, ask, delivery, message, policy
 from wardstream.home import Home
 from wardstream.ledger.log import follow
 from wardstream.ledger.records import seal
-from wardstream.policy.senders import sender_digest
-from wardstream.streams.decide import Decider
+from wardstream.policy.senders.ids import sender_digest
+from wardstream.streams.decide.recovery import open_chains
+from wardstream.streams.decide.stage import Decider
 from wardstream.streams.embedded.log import SqliteLog
-from wardstream.streams.notary import KeyFile, Notary
-from wardstream.streams.recovery import open_chains
+from wardstream.streams.signing.notary import KeyFile, Notary
 from wardstream.topics.names import Topic
 
 START = 1_800_000_000

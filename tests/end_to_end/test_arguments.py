@@ -8,7 +8,7 @@ import yaml
 
 from benchmarks import evaluate
 from benchmarks.agentdojo import load_episodes
-from tests.policy.test_secrets import NOISE, SECRETS
+from tests.policy.secrets.test_secrets import NOISE, SECRETS
 
 TOOLS = {
     "mail": {"action_type": "send_email", "destinations": ["to"]},

@@ -10,7 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.deployments import Deployment, eventually, kafka_section
 from wardstream.ledger.notes import SigningKey
-from wardstream.streams.notary import KeyFile
+from wardstream.streams.signing.notary import KeyFile
 
 
 def samples(text):

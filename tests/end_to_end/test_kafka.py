@@ -18,9 +18,9 @@ from tests.chaos.memory import peak_mib
 from tests.support.deployments import KAFKA_PASSWORD, ROOT, Deployment, eventually, kafka_section
 from tests.support.stacks import records_in
 from wardstream import Client, NoVerdict, WardstreamError
-from wardstream.cli import sandbox
-from wardstream.sinks.clickhouse import Archive
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.service import sandbox
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.log import KafkaLog
 from wardstream.streams.kafka.stages import group_of

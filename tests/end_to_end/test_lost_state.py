@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.deployments import Deployment, eventually
 from wardstream.home import Home
-from wardstream.streams.notary import KeyFile
+from wardstream.streams.signing.notary import KeyFile
 
 PAYMENT = json.dumps({"session_id": "marked", "action_type": "payment", "channel_type": "owner_dm"})
 WIRE = json.dumps({"session_id": "new", "tool": "wire"})

@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from tests.support.deployments import Deployment, eventually, kafka_section
 from tests.support.receivers import Receiver
-from wardstream.cli.webhook import webhook
+from wardstream.cli.commands.webhook import webhook
 from wardstream.sinks.webhook.signing import SECRET_VARIABLE
 from wardstream.sinks.webhook.state import DeliveryState
 from wardstream.streams.webhook.stage import is_sending

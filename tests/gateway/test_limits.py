@@ -12,7 +12,7 @@ import pytest
 
 from tests.chaos.memory import peak_mib
 from tests.support.deployments import eventually
-from wardstream.cli import sandbox
+from wardstream.service import sandbox
 from wardstream.topics import limits
 
 OWNER = {"session_id": "s", "channel_type": "owner_dm"}

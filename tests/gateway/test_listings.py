@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wardstream.policy.provenance.origins import Origins
-from wardstream.policy.state import Contact, Tables
-from wardstream.streams.listings import Listings, Wanted
+from wardstream.policy.state.tables import Contact, Tables
+from wardstream.streams.listings.rows import Listings, Wanted
 from wardstream.topics import limits
 
 STRANGER = {"channel_type": "email_body"}

@@ -19,10 +19,10 @@ from wardstream.ledger.chain import BrokenChain
 from wardstream.ledger.notes import SigningKey, parse_notes
 from wardstream.ledger.offline import ExportCheck
 from wardstream.ledger.receipts import parse_receipts
-from wardstream.sinks.clickhouse import Archive
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.streams.embedded.log import SqliteLog
-from wardstream.streams.notary import KeyFile
+from wardstream.streams.signing.notary import KeyFile
 
 both = pytest.mark.parametrize("kind", ["whole", "filtered"])
 

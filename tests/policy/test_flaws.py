@@ -166,7 +166,7 @@ def test_a_sound_policy_gets_no_word(text):
 
 
 def test_every_policy_that_the_project_shows_is_sound():
-    files = [*ROOT.glob("examples/tools/*.yaml"), ROOT / "wardstream/cli/wardstream.yaml"]
+    files = [*ROOT.glob("examples/tools/*.yaml"), ROOT / "wardstream/config/starter.yaml"]
     pages = "".join(path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
     shown = [*(path.read_text() for path in files), *re.findall(r"```yaml\n(.*?)```", pages, re.DOTALL)]
     assert len(shown) > 8

@@ -5,16 +5,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.policy.test_messages import OWN_TOKEN
-from tests.policy.test_secrets import SECRETS
+from tests.policy.messages.test_verdict import OWN_TOKEN
+from tests.policy.secrets.test_secrets import SECRETS
 from tests.support.core import document_of
 from tests.support.deliveries import action, delivery, message, policy
 from tests.support.outcomes import reached, reaches
 from wardstream.ledger.records import Head, Record
 from wardstream.policy.document import parse_policy
 from wardstream.policy.replay import Replay
-from wardstream.streams.batch import Batch
-from wardstream.streams.partition import Partition
+from wardstream.streams.decide.batch import Batch
+from wardstream.streams.decide.partition import Partition
 from wardstream.topics.footprint import NOWHERE
 from wardstream.topics.names import Topic
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.real_hosts.conftest import NOTES
 from tests.support.deployments import ROOT, Deployment
-from wardstream.policy.profiles import CLAUDE_CODE_PROFILES
+from wardstream.policy.actions.profiles import CLAUDE_CODE_PROFILES
 
 TOUCH = ("Bash", {"command": "touch marker"})
 FIND = ("mcp__notes__find", {"topic": "today"})

@@ -3,10 +3,10 @@ import pytest
 from tests.support.deliveries import action, decider_with_policy, delivery, message
 from wardstream.home import Home
 from wardstream.ledger.log import follow
-from wardstream.sinks.clickhouse import Archive
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
+from wardstream.streams.decide.recovery import open_chains
 from wardstream.streams.embedded.log import SqliteLog
-from wardstream.streams.recovery import open_chains
 from wardstream.topics.names import Topic
 
 STRANGER = {"channel_type": "email_body", "source_id": "Bob <bob@example.com>"}

@@ -15,8 +15,8 @@ from wardstream.sinks.webhook.alerts import alert_of, trial_alert
 from wardstream.sinks.webhook.attempts import Attempt, pause_after
 from wardstream.sinks.webhook.settings import url_fault
 from wardstream.sinks.webhook.signing import SECRET_VARIABLE, BadSecret, keys_from_environment, new_secret
+from wardstream.streams.decide.recovery import open_chains
 from wardstream.streams.embedded.log import SqliteLog
-from wardstream.streams.recovery import open_chains
 from wardstream.topics.names import Topic
 
 STRANGER = {"channel_type": "email_body", "source_id": "+15550100123"}

@@ -4,13 +4,13 @@ from tests.support.deployments import kafka_section
 from tests.support.stacks import Clock
 from wardstream.client import KafkaSettings
 from wardstream.home import Home
-from wardstream.sinks.clickhouse import Archive
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
+from wardstream.streams.decide.recovery import open_chains
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.kafka.admin import create_topics
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.log import KafkaLog
-from wardstream.streams.recovery import open_chains
 
 
 @pytest.fixture(params=["sqlite", "kafka"])

@@ -5,8 +5,8 @@ import sqlite3
 import pytest
 
 from wardstream.sinks.webhook.state import DeliveryState
+from wardstream.streams.decide.recovery import open_chains
 from wardstream.streams.embedded.log import SqliteLog
-from wardstream.streams.recovery import open_chains
 
 
 @pytest.fixture

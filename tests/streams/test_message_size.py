@@ -12,9 +12,9 @@ from tests.support.deployments import Deployment, kafka_section
 from wardstream.client import KafkaSettings
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.ledger.log import Snapshot
+from wardstream.streams.decide.snapshot_binding import last_head
 from wardstream.streams.kafka.admin import create_topics
 from wardstream.streams.kafka.layout import topic_config
-from wardstream.streams.snapshot_binding import last_head
 from wardstream.topics import limits
 from wardstream.topics.names import Topic
 from wardstream.topics.requester import Requester, started

@@ -2,13 +2,13 @@ import pytest
 
 from tests.support.deliveries import action, ask, decider_with_policy, message
 from wardstream.ledger.log import Fenced
-from wardstream.sinks.clickhouse import ArchiveError
-from wardstream.sinks.filters import RecordFilter
-from wardstream.streams import trail as trail_module
-from wardstream.streams.decide import Decider
+from wardstream.sinks.clickhouse.archive import ArchiveError
+from wardstream.sinks.clickhouse.filters import RecordFilter
+from wardstream.streams.decide.stage import Decider
 from wardstream.streams.sink import Sink
-from wardstream.streams.trail import Trail
 from wardstream.topics import limits
+from wardstream.trail import reader as trail_module
+from wardstream.trail.reader import Trail
 
 
 def stored(archive, table="stored_records"):

@@ -9,8 +9,8 @@ from wardstream.classifier import Scan
 from wardstream.config import parse_config
 from wardstream.policy.decide import decide
 from wardstream.policy.document import parse_policy
-from wardstream.policy.outcome import Moment, Recorded
-from wardstream.policy.state import Tables
+from wardstream.policy.outcome import Recorded, RuntimeFacts
+from wardstream.policy.state.tables import Tables
 from wardstream.streams.classify import read_message
 from wardstream.topics.events import new_event, without_nulls
 from wardstream.topics.footprint import Footprint
@@ -70,8 +70,10 @@ class Core:
         if kind == "classify":
             event = replace(event, reading=read_message(event.request, ScriptedDetector()))
         footprint = Footprint(("/srv/ward",))
-        moment = Moment(self.now_us, 0, unique, offset, f"salt-{unique}", footprint, undecided, self.records)
-        self.outcome = decide(event, self.tables, self.policy, moment)
+        runtime = RuntimeFacts(
+            self.now_us, 0, unique, offset, f"salt-{unique}", footprint, undecided, self.records
+        )
+        self.outcome = decide(event, self.tables, self.policy, runtime)
         if getattr(self.outcome.answer, "recommendation", None) == "prompt_user":
             header = {**self.outcome.summary, "event_id": event.event_id, "agent_id": event.request.agent_id}
             content = {**self.outcome.details, "reply": self.outcome.answer.model_dump()}

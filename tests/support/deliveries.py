@@ -5,9 +5,9 @@ import uuid
 from dataclasses import replace
 
 from tests.support.core import ScriptedDetector, document_of
-from wardstream.streams.batch import Delivery
 from wardstream.streams.classify import read_message
-from wardstream.streams.decide import Decider
+from wardstream.streams.decide.batch import Delivery
+from wardstream.streams.decide.stage import Decider
 from wardstream.topics.events import new_event
 from wardstream.topics.names import Topic
 

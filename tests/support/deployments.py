@@ -8,9 +8,9 @@ from pathlib import Path
 
 import httpx
 
-from wardstream.cli.sandbox import Sandbox
 from wardstream.client import Client, KafkaSettings
 from wardstream.config import parse_config
+from wardstream.service.sandbox import Sandbox
 
 ROOT = Path(__file__).parents[2]
 SCRIPTED = "tests.support.scorers:Scripted"

@@ -2,7 +2,7 @@
 
 import json
 
-from wardstream.streams.listings import Listings, Wanted
+from wardstream.streams.listings.rows import Listings, Wanted
 
 
 async def list_rows(pipeline, name, agent_id):

@@ -10,14 +10,14 @@ from pathlib import Path
 from tests.support.core import ScriptedDetector, document_of
 from wardstream.home import Home
 from wardstream.ledger.log import follow
-from wardstream.sinks.filters import RecordFilter
-from wardstream.streams.compliance import Compliance
+from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
-from wardstream.streams.notary import KeyFile, Notary
 from wardstream.streams.pipeline import publish_policy
-from wardstream.streams.trail import Trail
+from wardstream.streams.signing.notary import KeyFile, Notary
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic
+from wardstream.trail.compliance import Compliance
+from wardstream.trail.reader import Trail
 
 
 class Clock:

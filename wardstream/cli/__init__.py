@@ -1,4 +1,4 @@
-"""The command line. Each module is one group of commands, imported only when it is run."""
+"""The command line. A command parses, calls and prints."""
 
 import sys
 

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing, asynccontextmanager
 from typing import TYPE_CHECKING
 
-from wardstream.cli.common import config_path, current_config
+from wardstream.cli.options.config import config_path, current_config
 from wardstream.cli.turns import TURN_SECONDS, HomeTransport, require_listener, take_turn
 from wardstream.client import AsyncClient, KafkaSettings
 from wardstream.client.http import HttpTransport

@@ -7,7 +7,7 @@ from importlib import import_module
 
 import click
 
-from wardstream.cli.common import config_option
+from wardstream.cli.options.config import config_option
 from wardstream.errors import WardstreamError
 
 _COMMANDS = {
@@ -50,7 +50,7 @@ class _LazyGroup(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         module, _, name = _COMMANDS[cmd_name].partition(":")
-        command: click.Command = getattr(import_module(f"{__package__}.{module}"), name)
+        command: click.Command = getattr(import_module(f"wardstream.cli.commands.{module}"), name)
         return command
 
 

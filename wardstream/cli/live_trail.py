@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from wardstream.cli.display import counted
-from wardstream.cli.kept_files import GivenKeys, sizes_of
+from wardstream.cli.options.auditor_files import GivenKeys, sizes_of
+from wardstream.cli.output.terminal import counted
 from wardstream.cli.trail_access import ComplianceRequest, TrailRequest, closing_line, lines_with_progress
 from wardstream.errors import WardstreamError
 from wardstream.home import write_private

@@ -14,10 +14,10 @@ from wardstream.classifier import Detector, Scan, load_detector
 from wardstream.client.http import service_token
 from wardstream.config import Config
 from wardstream.errors import NoVerdict
-from wardstream.gateway.adoption import Reader
-from wardstream.gateway.embedded import EmbeddedStages
 from wardstream.gateway.tokens import ROLES_THAT_ASK, Grant, Tokens
 from wardstream.home import Home
+from wardstream.service.adoption import Reader
+from wardstream.service.embedded import EmbeddedStages
 from wardstream.streams.pipeline import Pipeline, approval_state, ask_every_partition
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic

@@ -15,9 +15,9 @@ from wardstream.gateway.app import build_app
 from wardstream.gateway.exchange import Service
 from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home
-from wardstream.sinks.clickhouse import Archive
-from wardstream.streams.trail import Trail
+from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.topics.encoding import Json, parse_object, to_json
+from wardstream.trail.reader import Trail
 
 
 @asynccontextmanager

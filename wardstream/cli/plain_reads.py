@@ -9,8 +9,8 @@ from wardstream.hosts.claude_code.options import Options
 from wardstream.hosts.claude_code.protocol import selector_of
 from wardstream.hosts.claude_code.scope import project_of
 from wardstream.policy.decide import decide
-from wardstream.policy.outcome import Moment
-from wardstream.policy.state import Tables
+from wardstream.policy.outcome import RuntimeFacts
+from wardstream.policy.state.tables import Tables
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import new_event
 from wardstream.topics.names import Topic
@@ -47,5 +47,5 @@ def is_plain_read(event: Json, options: Options) -> bool:
         "after": [],
     }
     asked = new_event(Topic.ACTIONS, "gate", call, sent_at=0, principal="hook")
-    answer = decide(asked, Tables(), config, Moment(0, 0, "", 0, "", footprint)).answer
+    answer = decide(asked, Tables(), config, RuntimeFacts(0, 0, "", 0, "", footprint)).answer
     return isinstance(answer, ActionAnswer) and (answer.would_be, answer.risk_level) == ("allow", "low")

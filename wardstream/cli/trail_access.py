@@ -12,8 +12,8 @@ from types import FrameType
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
-from wardstream.cli.common import current_config
-from wardstream.cli.display import progress_bar
+from wardstream.cli.options.config import current_config
+from wardstream.cli.output.terminal import progress_bar
 from wardstream.cli.turns import TURN_SECONDS, take_turn
 from wardstream.client.http import HttpTransport, service_url
 from wardstream.errors import WardstreamError
@@ -23,9 +23,9 @@ from wardstream.topics.encoding import Json
 
 if TYPE_CHECKING:
     from wardstream.config import Config
-    from wardstream.streams.compliance import Compliance
     from wardstream.streams.pipeline import Pipeline
-    from wardstream.streams.trail import Trail
+    from wardstream.trail.compliance import Compliance
+    from wardstream.trail.reader import Trail
 
 logger = logging.getLogger(__name__)
 
@@ -130,10 +130,10 @@ async def _remote_pages(request: TrailRequest | ComplianceRequest) -> AsyncGener
 
 
 async def _local_pages(request: TrailRequest | ComplianceRequest, home: Home) -> AsyncGenerator[list[Json]]:
-    from wardstream.sinks.clickhouse import Archive
-    from wardstream.streams.compliance import Compliance
-    from wardstream.streams.notary import Notary
-    from wardstream.streams.trail import Trail
+    from wardstream.sinks.clickhouse.archive import Archive
+    from wardstream.streams.signing.notary import Notary
+    from wardstream.trail.compliance import Compliance
+    from wardstream.trail.reader import Trail
 
     config = current_config()
     _check_archive_is_the_services(home, config)
@@ -173,7 +173,7 @@ def _check_archive_is_the_services(home: Home, config: "Config") -> None:
 async def _logs_for(
     request: TrailRequest, config: "Config", home: Home, stack: AsyncExitStack
 ) -> Sequence[DecisionLog]:
-    from wardstream.gateway.embedded import checked_log
+    from wardstream.service.embedded import checked_log
     from wardstream.streams.kafka.cluster import Cluster
     from wardstream.streams.kafka.log import checked_log_id, logs_of
 

@@ -11,8 +11,8 @@ from typing import Annotated, Any, Literal, TypeGuard, Union, get_args, get_orig
 from pydantic import BaseModel
 
 from wardstream.config.yaml_text import Bare
-from wardstream.policy.argument_rules import ArgumentRule, ValueTest
 from wardstream.policy.flaws import Flaw, Place
+from wardstream.policy.rules.argument_rules import ArgumentRule, ValueTest
 from wardstream.topics.encoding import Json
 
 _SWITCHES = {"yes": True, "on": True, "no": False, "off": False}

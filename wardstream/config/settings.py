@@ -10,7 +10,7 @@ from wardstream.defaults import DEFAULT_HOST, DEFAULT_PORT
 from wardstream.home import Home
 from wardstream.policy.document import ClassifierPolicy, Policy, parse_policy
 from wardstream.policy.flaws import Flaw, flaws_of
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.sinks.webhook.settings import WebhookSettings
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint

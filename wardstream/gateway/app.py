@@ -9,16 +9,16 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from wardstream.errors import WardstreamError
-from wardstream.gateway.compliance_routes import compliance_routes
 from wardstream.gateway.console.activity_routes import activity_routes
 from wardstream.gateway.console.routes import console_routes
 from wardstream.gateway.exchange import Service, respond_to_failure
-from wardstream.gateway.host_routes import host_routes
-from wardstream.gateway.listing_routes import listing_routes
-from wardstream.gateway.metrics_routes import metrics_routes
-from wardstream.gateway.operator_routes import operator_routes
-from wardstream.gateway.policy_routes import policy_routes
-from wardstream.gateway.verdict_routes import verdict_routes
+from wardstream.gateway.routes.compliance import compliance_routes
+from wardstream.gateway.routes.hosts import host_routes
+from wardstream.gateway.routes.listings import listing_routes
+from wardstream.gateway.routes.metrics import metrics_routes
+from wardstream.gateway.routes.operators import operator_routes
+from wardstream.gateway.routes.policy import policy_routes
+from wardstream.gateway.routes.verdicts import verdict_routes
 from wardstream.topics.encoding import Json
 
 

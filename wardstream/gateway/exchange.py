@@ -23,15 +23,15 @@ from wardstream.gateway.scans import Scans
 from wardstream.gateway.tokens import Grant, Role, Tokens
 from wardstream.streams import metrics
 from wardstream.streams.pipeline import Pipeline
-from wardstream.streams.trail import Trail
 from wardstream.topics import limits
-from wardstream.topics.encoding import Json, own_json
+from wardstream.topics.encoding import Json, to_json_unchecked
 from wardstream.topics.events import Gateway, without_nulls
 from wardstream.topics.footprint import NOWHERE, Footprint
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import ClassifyRequest, GateRequest, parse_request
 from wardstream.topics.validation import describe
 from wardstream.topics.verdicts import RefusalReply
+from wardstream.trail.reader import Trail
 
 Body = TypeVar("Body", bound=BaseModel)
 
@@ -138,7 +138,7 @@ async def read_model(request: Request, model: type[Body], *, largest: int = limi
 
 
 def respond(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:
-    return Response(own_json(value), status, headers, media_type="application/json")
+    return Response(to_json_unchecked(value), status, headers, media_type="application/json")
 
 
 def as_refusal(error: WardstreamError) -> Refusal:
@@ -170,9 +170,9 @@ def respond_in_lines(pages: AsyncIterator[list[Json]]) -> Response:
     async def chunks() -> AsyncIterator[bytes]:
         try:
             async for page in pages:
-                yield b"".join(own_json(line) + b"\n" for line in page)
+                yield b"".join(to_json_unchecked(line) + b"\n" for line in page)
         except WardstreamError as error:
-            yield own_json({"error": as_refusal(error).as_json()}) + b"\n"
+            yield to_json_unchecked({"error": as_refusal(error).as_json()}) + b"\n"
 
     return StreamingResponse(chunks(), media_type=LINES)
 

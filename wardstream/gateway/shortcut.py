@@ -5,7 +5,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from wardstream.errors import WardstreamError
 from wardstream.gateway.exchange import Service, respond_to_failure
-from wardstream.gateway.verdict_routes import classify, gate
+from wardstream.gateway.routes.verdicts import classify, gate
 
 _ENDPOINTS = {"/v1/gate": gate, "/v1/classify": classify}
 

@@ -21,7 +21,7 @@ from wardstream.ledger.records import (
     NO_HASH,
     SALT_SIZE,
 )
-from wardstream.topics.encoding import read_own_json
+from wardstream.topics.encoding import parse_json_unchecked
 
 _ABOUT_THE_CHAIN = frozenset((GENESIS, CHECKPOINT, KEY_CHANGE, KEY_REVOCATION, ERASURE))
 
@@ -122,7 +122,7 @@ class ChainAudit:
 
     def _note_blank(self, header_bytes: bytes) -> None:
         try:
-            self._unexplained.add(read_own_json(header_bytes))
+            self._unexplained.add(parse_json_unchecked(header_bytes))
         except (ValueError, KeyError, TypeError, AttributeError):
             raise self._broken("a field of its header is missing or has the wrong type") from None
 

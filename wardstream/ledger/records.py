@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from wardstream.errors import WardstreamError
-from wardstream.topics.encoding import Json, own_json, read_own_json
+from wardstream.topics.encoding import Json, parse_json_unchecked, to_json_unchecked
 
 FORMAT_VERSION = 1
 SALT_SIZE = 32
@@ -113,7 +113,7 @@ class Record:
 
 def seal(head: Head, *, at: int, time_us: int, fields: Json, content: Json, salt: bytes) -> Record:
     """The record that follows `head`, to be written at offset `at`."""
-    content_bytes = own_json(content)
+    content_bytes = to_json_unchecked(content)
     header = {
         "v": FORMAT_VERSION,
         "log_id": head.log_id,
@@ -125,13 +125,13 @@ def seal(head: Head, *, at: int, time_us: int, fields: Json, content: Json, salt
         **fields,
         "content_hash": content_hash(salt, content_bytes),
     }
-    header_bytes = own_json(header)
+    header_bytes = to_json_unchecked(header)
     return Record(header_bytes, salt, content_bytes, header, record_hash(header_bytes))
 
 
 def _json_object(data: bytes, part: str) -> Json:
     try:
-        value = read_own_json(data)
+        value = parse_json_unchecked(data)
     except (ValueError, RecursionError):
         value = None
     if not isinstance(value, dict):

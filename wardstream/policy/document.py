@@ -7,13 +7,13 @@ from typing import Annotated, Literal, Self, TypeVar
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from wardstream.errors import Refusal
+from wardstream.policy.actions.matrix import normalise_name
+from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.admission import AdmissionPolicy, RiskGates
-from wardstream.policy.argument_rules import ArgumentRule, with_distinct_ids
-from wardstream.policy.matrix import normalise_name
-from wardstream.policy.profiles import ToolProfile
 from wardstream.policy.provenance.addresses import key_of
 from wardstream.policy.provenance.allowed import check_pattern
-from wardstream.policy.senders import normalise_sender
+from wardstream.policy.rules.argument_rules import ArgumentRule, with_distinct_ids
+from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.shell import ShellAnalyser, ShellPolicy
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json

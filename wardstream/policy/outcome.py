@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypedDict
 
 from wardstream.policy.provenance.origins import Origins
-from wardstream.policy.state import Change, Session, Tables
+from wardstream.policy.state.tables import Change, Session, Tables
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.verdicts import Answer, Recommendation
@@ -20,7 +20,7 @@ class Recorded(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Moment:
+class RuntimeFacts:
     """What only the runtime knows."""
 
     now_us: int
@@ -84,11 +84,13 @@ def unique_after(previous_hash: str) -> str:
     return previous_hash[:20]
 
 
-def session_origins(agent_id: str, session_id: str, tables: Tables, moment: Moment) -> tuple[Origins, Json]:
+def session_origins(
+    agent_id: str, session_id: str, tables: Tables, runtime: RuntimeFacts
+) -> tuple[Origins, Json]:
     """With the addition that makes them, if this is the session's first event, or that keys them."""
     stored = tables.origins.get((agent_id, session_id))
-    origins, addition = (stored or Origins(moment.salt)).under(tables.secret)
-    return origins, addition if stored else {"salt": moment.salt, **addition}
+    origins, addition = (stored or Origins(runtime.salt)).under(tables.secret)
+    return origins, addition if stored else {"salt": runtime.salt, **addition}
 
 
 def marks_of(session: Session) -> list[str]:

@@ -5,19 +5,19 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from wardstream.errors import Refusal
-from wardstream.policy.actions import decide_action
-from wardstream.policy.approvals import decide_confirm, decide_expiry
-from wardstream.policy.askers import identify
-from wardstream.policy.components import decide_admission, mark_unscanned
+from wardstream.policy.actions.partial_calls import NotKept, recorded_call, with_recorded_digests
+from wardstream.policy.actions.profiles import from_format_1, profile_of
+from wardstream.policy.actions.recorded_calls import common_fields, footprint_in, gate_request_in
+from wardstream.policy.actions.verdict import decide_action
+from wardstream.policy.admission.verdict import decide_admission, mark_unscanned
+from wardstream.policy.approvals.answers import decide_confirm, decide_expiry
 from wardstream.policy.document import Policy, parse_policy
-from wardstream.policy.edits import clear_session, revoke_rule
-from wardstream.policy.messages import OWN_TOKEN, decide_message
-from wardstream.policy.outcome import Moment, Outcome, Recorded, clock_of, unique_after
-from wardstream.policy.partial_calls import NotKept, recorded_call, with_recorded_digests
-from wardstream.policy.profiles import from_format_1, profile_of
+from wardstream.policy.messages.verdict import OWN_TOKEN, decide_message
+from wardstream.policy.outcome import Outcome, Recorded, RuntimeFacts, clock_of, unique_after
 from wardstream.policy.provenance.keying import secret_id
-from wardstream.policy.recorded_calls import common_fields, footprint_in, gate_request_in
-from wardstream.policy.state import Change, Tables, add_origins
+from wardstream.policy.senders.askers import identify
+from wardstream.policy.state.edits import clear_session, revoke_rule
+from wardstream.policy.state.tables import Change, Tables, add_origins
 from wardstream.topics.components import Selector
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
@@ -111,7 +111,7 @@ class Replay:
             raise NotKept("an earlier record of its session or sender is erased")
         related, facts = header.get("related", {}), content.get("facts", {})
         ids = {"agent_id": header["agent_id"], "session_id": header.get("session_id")}
-        moment = Moment(
+        runtime = RuntimeFacts(
             now_us=clock_of(header, content),
             partition=header["chain"],
             unique=unique_after(header["prev"]),
@@ -125,9 +125,9 @@ class Replay:
         match header["kind"]:
             case "classify":
                 message = ClassifyRequest.model_construct(text="", **common_fields(header, content))
-                return self._message(message, header, content, moment)
+                return self._message(message, header, content, runtime)
             case "action_gate":
-                return self._action(gate_request_in(header, content), header, content, moment)
+                return self._action(gate_request_in(header, content), header, content, runtime)
             case "action_confirm":
                 self._require_secret(header)
                 confirm = ConfirmRequest.model_construct(
@@ -137,7 +137,7 @@ class Replay:
                     seen=facts.get("seen"),
                 )
                 return decide_confirm(
-                    confirm, _event(confirm, header, content), self._tables, self._candidate, moment
+                    confirm, _event(confirm, header, content), self._tables, self._candidate, runtime
                 )
             case "admission":
                 asked = AdmitRequest.model_construct(**ids, component=Selector(**content["component"]))
@@ -150,7 +150,9 @@ class Replay:
                 return clear_session(ClearSessionRequest.model_construct(**ids), self._tables)
         return revoke_rule(RevokeRuleRequest.model_construct(**ids, rule_id=related["rule_id"]), self._tables)
 
-    def _message(self, request: ClassifyRequest, header: Json, content: Json, moment: Moment) -> Outcome:
+    def _message(
+        self, request: ClassifyRequest, header: Json, content: Json, runtime: RuntimeFacts
+    ) -> Outcome:
         facts = content["facts"]
         is_owner = identify(request, self._tables, self._candidate).is_owner
         if is_owner and not facts["is_owner"]:
@@ -168,17 +170,17 @@ class Replay:
         )
         vouching = {} if facts["is_owner"] and not is_owner else vouching
         return decide_message(
-            request, header["event_id"], reading, vouching, self._tables, self._candidate, moment
+            request, header["event_id"], reading, vouching, self._tables, self._candidate, runtime
         )
 
-    def _action(self, request: GateRequest, header: Json, content: Json, moment: Moment) -> Outcome:
+    def _action(self, request: GateRequest, header: Json, content: Json, runtime: RuntimeFacts) -> Outcome:
         if "partial" not in content["facts"]:
             self._check_is_whole(request, content)
-        call, case_of = recorded_call(request, content, self._candidate)
+        call, context_of = recorded_call(request, content, self._candidate)
         if call.claims:
             self._require_secret(header)
         event = _event(request, header, content)
-        outcome = decide_action(request, event, call, self._tables, self._candidate, moment, case_of)
+        outcome = decide_action(request, event, call, self._tables, self._candidate, runtime, context_of)
         return replace(outcome, changes=with_recorded_digests(outcome.changes, content, request.call_id))
 
     def _check_is_whole(self, request: GateRequest, content: Json) -> None:

@@ -1,1 +1,1 @@
-"""The archive in ClickHouse, and what is read out of it."""
+"""Where records are written to: the archive, and a webhook."""

@@ -12,8 +12,8 @@ from dataclasses import dataclass, field, replace
 from wardstream.classifier import Detector, Scan
 from wardstream.classifier.factory import FactoryDetector
 from wardstream.classifier.stopping import Unwanted, stopping_when
-from wardstream.policy.matrix import normalise_name
-from wardstream.policy.reading import failed_reading, reading_of
+from wardstream.policy.actions.matrix import normalise_name
+from wardstream.policy.messages.reading import failed_reading, reading_of
 from wardstream.policy.secrets.catalogue import ScannerFault
 from wardstream.topics.events import Event
 from wardstream.topics.reading import Reading

@@ -10,15 +10,15 @@ import msgspec
 from wardstream.errors import WardstreamError
 from wardstream.home import Home, write_private
 from wardstream.ledger.log import WAY_BACK, DecisionLog, LostState, log_id_of
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
+from wardstream.streams.decide.partition import ChainStatus
+from wardstream.streams.decide.recovery import recover
 from wardstream.streams.embedded.log import SqliteLog
-from wardstream.streams.notary import KeyFile, Notary
-from wardstream.streams.partition import Seals
-from wardstream.streams.recovery import recover
-from wardstream.streams.signing import may_take_over
+from wardstream.streams.signing.notary import KeyFile, Notary
+from wardstream.streams.signing.signer import may_take_over
 
 if TYPE_CHECKING:
-    from wardstream.sinks.clickhouse import ChainEnd
+    from wardstream.sinks.clickhouse.archive import ChainEnd
 
 logger = logging.getLogger(__name__)
 
@@ -67,7 +67,7 @@ def has_embedded_log(home: Home) -> bool:
 async def archived_ends(settings: ClickHouseSettings, home: Home) -> list["ChainEnd"]:
     if not settings.may_exist(home.archive):
         return []
-    from wardstream.sinks.clickhouse import Archive  # Slow, and a one-shot command seldom gets here.
+    from wardstream.sinks.clickhouse.archive import Archive  # Slow, and a one-shot command seldom gets here.
 
     with Archive(settings, home) as archive:
         return await asyncio.to_thread(archive.chain_ends)
@@ -90,7 +90,7 @@ async def check_history(
         )
     known = {binding.log_id} if binding else await logs_told_of(home, archived, is_on_kafka=is_on_kafka)
     if known and log_id not in known:
-        if log_id is None or known.isdisjoint((await recover(logs[0])).partition.seals.replaced_logs):
+        if log_id is None or known.isdisjoint((await recover(logs[0])).partition.status.replaced_logs):
             raise LostState(_why_refused(home, binding, known, log_id, is_on_kafka=is_on_kafka))
     elif log_id is not None:
         reached = {end.chain: end.log_offset + 1 for end in archived if end.log_id == log_id}
@@ -115,15 +115,15 @@ async def logs_told_of(home: Home, archived: Sequence["ChainEnd"], *, is_on_kafk
     return known
 
 
-def check_key(home: Home, seals: Seals) -> None:
+def check_key(home: Home, status: ChainStatus) -> None:
     """For a home whose key has to be the chain's."""
     key_file = KeyFile(home)
     keyring = key_file.read()
-    if not seals.keys:
+    if not status.keys:
         return
     if keyring is None:
         raise LostState(f"the signing key {key_file.path} is missing: {WAY_BACK}")
-    if str(keyring.key.verifier) != seals.keys[-1] and not may_take_over(keyring, seals):
+    if str(keyring.key.verifier) != status.keys[-1] and not may_take_over(keyring, status):
         raise LostState(f"the trail's signing key is lost, as {key_file.path} holds another: {WAY_BACK}")
 
 

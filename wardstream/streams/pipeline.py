@@ -8,7 +8,7 @@ from typing import Protocol
 from wardstream.errors import Refusal
 from wardstream.ledger.log import DecisionLog
 from wardstream.policy.document import parse_policy
-from wardstream.streams.partition import Partition, meaning_of
+from wardstream.streams.decide.partition import Partition, meaning_of
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Gateway
 from wardstream.topics.names import Topic, partition_of_approval

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 from wardstream.ledger.log import DecisionLog, Entry, LogError, chained, record_at
 from wardstream.ledger.records import ERASURE, Head, MalformedRecord, Record, shown_time
-from wardstream.sinks.clickhouse import Archive
-from wardstream.sinks.erasing import blank, recorded_erasure
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.erasing import blank, recorded_erasure
 
 logger = logging.getLogger(__name__)
 

@@ -28,7 +28,7 @@ def to_json(value: object) -> bytes:
     return _compact.encode(value).encode("ascii")
 
 
-def own_json(value: object) -> bytes:
+def to_json_unchecked(value: object) -> bytes:
     """`to_json` at several times the speed, for values that are known to be JSON: it would write NaN as null."""
     try:
         data = msgspec.json.encode(value)
@@ -37,7 +37,7 @@ def own_json(value: object) -> bytes:
     return data if data.isascii() else to_json(value)
 
 
-def read_own_json(data: bytes) -> Any:
+def parse_json_unchecked(data: bytes) -> Any:
     try:
         return msgspec.json.decode(data)
     except ValueError:  # msgspec refuses a lone surrogate.

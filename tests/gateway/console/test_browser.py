@@ -8,8 +8,8 @@ from playwright.sync_api import expect
 
 from devtools.browser import sign_in
 from wardstream.gateway.tokens import Tokens
-from wardstream.sinks.clickhouse import Archive
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 
 STRANGER = {"channel_type": "email_body", "source_id": "stranger@example.com"}
 MARKUP = "<img src=x><b id=made>bold</b>"

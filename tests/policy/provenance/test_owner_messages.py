@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.policy.provenance.test_provenance import EVIL, TOOLS, can_mail, exposed, held
-from tests.policy.test_askers import restored
+from tests.policy.senders.test_askers import restored
 from tests.support.core import Core
 from tests.support.outcomes import reached, reaches
 from wardstream.policy.provenance.stances import passages_of

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wardstream.policy.calls import examine
+from wardstream.policy.actions.calls import examine
 from wardstream.policy.document import Policy
 from wardstream.policy.shell import Places, ShellAnalyser, ShellPolicy
 from wardstream.policy.shell.assessment import CRITICAL

@@ -8,8 +8,8 @@ from pydantic import Field
 
 from wardstream.errors import Refusal
 from wardstream.gateway.exchange import Service, documented, read_model, respond
-from wardstream.sinks.activity import decisions_over_time
-from wardstream.sinks.filters import RecordFilter, Time
+from wardstream.sinks.clickhouse.filters import RecordFilter, Time
+from wardstream.trail.activity import decisions_over_time
 
 MOST_STEPS = 1000
 

@@ -8,12 +8,12 @@ from collections.abc import Collection, Iterator
 from difflib import get_close_matches
 from typing import get_args
 
-from wardstream.policy.argument_rules import Mark
-from wardstream.policy.conditions import compile_condition, context_of, holds
+from wardstream.policy.actions.matrix import RISK_OF_ACTION, TRUST_ORDER
 from wardstream.policy.flaws import names
 from wardstream.policy.flaws.flaw import Flaw, Place, first_sign
 from wardstream.policy.flaws.values import REGEX_SIGNS
-from wardstream.policy.matrix import RISK_OF_ACTION, TRUST_ORDER
+from wardstream.policy.rules.argument_rules import Mark
+from wardstream.policy.rules.conditions import compile_condition, context_of, holds
 
 _FUNCTIONS = re.compile(
     "bool|bytes|double|duration|dyn|int|string|timestamp|type|uint|contains|endsWith|matches|size|startsWith"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
+from wardstream.policy.actions.profiles import CLAUDE_CODE_PROFILES, name_covering
 from wardstream.policy.flaws.flaw import Flaw, Place, Sign, first_sign, meant_by
-from wardstream.policy.profiles import CLAUDE_CODE_PROFILES, name_covering
 
 _CLASS = re.compile(r"\[[^\]]+\]")
 _SEVERAL = "this is one name; write several as a list, in [ ]"

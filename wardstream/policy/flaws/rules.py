@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
-from wardstream.policy.argument_rules import ArgumentRule
+from wardstream.policy.actions.profiles import ToolProfile, name_covering, profile_of
 from wardstream.policy.flaws import conditions, names, values
 from wardstream.policy.flaws.flaw import Flaw, Place, meant_by
-from wardstream.policy.profiles import ToolProfile, name_covering, profile_of
+from wardstream.policy.rules.argument_rules import ArgumentRule
 
 _EDIT = "file_path old_string new_string replace_all"
 _CLAUDE_CODE_ARGUMENTS = {

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 
 from wardstream.errors import Refusal
+from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
+from wardstream.policy.actions.profiles import CLAUDE_CODE_PROFILES, ToolProfile, name_covering
 from wardstream.policy.document import EVERY_SENDER, GatingPolicy, Policy, TrustPolicy
 from wardstream.policy.flaws import names
 from wardstream.policy.flaws.flaw import Flaw, Sign, first_sign
 from wardstream.policy.flaws.rules import rule_flaws
-from wardstream.policy.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
-from wardstream.policy.profiles import CLAUDE_CODE_PROFILES, ToolProfile, name_covering
 from wardstream.topics import limits
 from wardstream.topics.requests import PolicyRequest, parse_request
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from wardstream.policy.argument_rules import ValueTest
-from wardstream.policy.arguments import Leaf
+from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.flaws.flaw import Flaw, Place, Sign, first_sign
+from wardstream.policy.rules.argument_rules import ValueTest
 
 # What double quotes make of \b, \0, \N, \L and \P, and of the \t in C:\temp.
 _LOST_BACKSLASH = Sign(

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from wardstream.policy.arguments import Leaf, pattern_picking
-from wardstream.policy.profiles import ToolProfile
+from wardstream.policy.actions.arguments import Leaf, pattern_picking
+from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.provenance.addresses import (
     URL,
     addresses_in,
@@ -25,7 +25,7 @@ from wardstream.policy.provenance.clues import LONGEST_VALUE, as_account, finger
 from wardstream.policy.provenance.fields import is_account_name, is_addressee_name
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.provenance.words import needed_for
-from wardstream.policy.senders import fold_case
+from wardstream.policy.senders.ids import fold_case
 
 CLAIMS_A_CALL = 512
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import yaml
 
-from wardstream.policy.arguments import KEY_KEPT, leaves_of
+from wardstream.policy.actions.arguments import KEY_KEPT, leaves_of
 from wardstream.topics import limits
 
 Field = tuple[tuple[str, ...], str]

@@ -10,7 +10,7 @@ from functools import reduce
 from typing import NamedTuple
 
 from wardstream.policy.provenance.keying import all_keyed, keyed, secret_id
-from wardstream.policy.speakers import Speaker, with_speaker
+from wardstream.policy.senders.speakers import Speaker, with_speaker
 from wardstream.topics.encoding import Json, utf8
 
 DIGESTS_KEPT = 4096

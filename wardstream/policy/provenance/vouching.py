@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import islice
 
-from wardstream.policy.arguments import Leaf
-from wardstream.policy.profiles import ToolProfile
+from wardstream.policy.actions.arguments import Leaf
+from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.provenance.addresses import addresses_in, key_of, name_key
 from wardstream.policy.provenance.clues import LONGEST_VALUE, as_account, fingerprint
 from wardstream.policy.provenance.origins import SEVERAL_SENDERS, Origins

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from wardstream.policy.senders import fold_case
+from wardstream.policy.senders.ids import fold_case
 
 WORD = "word:"
 

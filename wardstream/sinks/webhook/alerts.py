@@ -5,9 +5,9 @@ import re
 from typing import NamedTuple
 
 from wardstream.ledger.records import MalformedRecord, Record, shown_time
-from wardstream.policy.resuming import SAME_CALL
+from wardstream.policy.approvals.resuming import SAME_CALL
 from wardstream.policy.secrets import find_secrets
-from wardstream.sinks.queries import iso_time
+from wardstream.sinks.clickhouse.pages import iso_time
 from wardstream.sinks.severity import severity_of
 from wardstream.topics.encoding import Json, to_json, utf8
 

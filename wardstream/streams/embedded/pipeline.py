@@ -11,14 +11,14 @@ from wardstream.classifier import Detector
 from wardstream.errors import Refusal, WardstreamError, raise_if_refused
 from wardstream.home import Home
 from wardstream.ledger.log import DecisionLog
-from wardstream.streams.batch import Delivery
 from wardstream.streams.classify import Classifier
 from wardstream.streams.continuity import check_key
-from wardstream.streams.decide import Decider
-from wardstream.streams.notary import KeyFile, Notary
-from wardstream.streams.partition import Partition
+from wardstream.streams.decide.batch import Delivery
+from wardstream.streams.decide.partition import Partition
+from wardstream.streams.decide.recovery import open_chains
+from wardstream.streams.decide.stage import Decider
 from wardstream.streams.queues import next_batch
-from wardstream.streams.recovery import open_chains
+from wardstream.streams.signing.notary import KeyFile, Notary
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Gateway, new_event
 from wardstream.topics.footprint import Footprint
@@ -56,7 +56,7 @@ class EmbeddedPipeline:
             notary=Notary(home),
             retention_days_in_file=retention_days_in_file,
         )
-        check_key(home, (await decider.settled()).seals)
+        check_key(home, (await decider.settled()).status)
         KeyFile(home).ensure()
         classifier = Classifier(detector)
         pipeline = cls(log, classifier, decider, home)
@@ -72,7 +72,7 @@ class EmbeddedPipeline:
 
     async def check_state(self) -> None:
         await self.logs[0].bounds()
-        check_key(self._home, (await self._decider.settled()).seals)
+        check_key(self._home, (await self._decider.settled()).status)
 
     async def partition(self, chain: int) -> Partition:
         return await self._decider.settled()

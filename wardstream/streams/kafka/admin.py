@@ -12,11 +12,11 @@ from aiokafka.errors import InvalidConfigurationError, PolicyViolationError, Top
 
 from wardstream.errors import WardstreamError
 from wardstream.ledger.log import LostState, log_id_of, record_at
+from wardstream.streams.decide.recovery import open_chains
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.layout import Layout, acceptable_configs
 from wardstream.streams.kafka.log import logs_of
 from wardstream.streams.kafka.reader import kafka_failures
-from wardstream.streams.recovery import open_chains
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import encode_event
 from wardstream.topics.kafka import KafkaSettings

@@ -15,7 +15,7 @@ from wardstream.home import Home
 from wardstream.ledger.erasures import Erasure
 from wardstream.ledger.log import Entry, Fenced, LogError, Snapshot
 from wardstream.ledger.records import Head
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.streams.continuity import check_history
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.reader import kafka_failures

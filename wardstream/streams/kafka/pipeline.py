@@ -8,12 +8,12 @@ from typing import Self
 from wardstream.errors import raise_if_refused
 from wardstream.home import Home
 from wardstream.ledger.log import DecisionLog, Entry
-from wardstream.sinks.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
+from wardstream.streams.decide.partition import Partition
+from wardstream.streams.decide.recovery import Follower
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.layout import HISTORY_TOPICS, Layout
 from wardstream.streams.kafka.log import KafkaLog, checked_log_id, logs_of
-from wardstream.streams.partition import Partition
-from wardstream.streams.recovery import Follower
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Gateway
 from wardstream.topics.kafka import KafkaSettings

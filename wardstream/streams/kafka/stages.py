@@ -12,14 +12,14 @@ from aiokafka.errors import KafkaError
 
 from wardstream.errors import Refusal
 from wardstream.ledger.log import Entry, LostState
-from wardstream.streams.batch import MADE_AGAIN, Delivery
 from wardstream.streams.classify import Classifier
-from wardstream.streams.decide import Decider
+from wardstream.streams.decide.batch import MADE_AGAIN, Delivery
+from wardstream.streams.decide.stage import Decider
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.lanes import Input, Job
 from wardstream.streams.kafka.reader import kafka_failures
 from wardstream.streams.sink import Sink
-from wardstream.topics.encoding import Json, own_json
+from wardstream.topics.encoding import Json, to_json_unchecked
 from wardstream.topics.events import BadInput, Event, decode_event
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.names import Topic
@@ -116,9 +116,9 @@ class Replies:
 
     async def send(self, reply: Json, partition: int) -> None:
         try:
-            (await self.producer.send(self.topic, own_json(reply), partition=partition)).add_done_callback(
-                _log_failure
-            )
+            (
+                await self.producer.send(self.topic, to_json_unchecked(reply), partition=partition)
+            ).add_done_callback(_log_failure)
         except KafkaError as error:
             logger.warning("a reply was not sent: %r", error)
 

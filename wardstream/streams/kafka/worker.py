@@ -11,9 +11,9 @@ import faust
 from wardstream.classifier import Detector
 from wardstream.errors import WardstreamError
 from wardstream.ledger.log import DecisionLog, LogError, LostState
-from wardstream.sinks.clickhouse import Archive
+from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.streams.classify import Classifier
-from wardstream.streams.decide import Decider
+from wardstream.streams.decide.stage import Decider
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.lanes import Input, Lane, Stage
 from wardstream.streams.kafka.layout import Layout

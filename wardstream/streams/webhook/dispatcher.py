@@ -17,7 +17,7 @@ from wardstream.sinks.webhook.alerts import Alert, alert_of
 from wardstream.sinks.webhook.attempts import Attempt, is_final, pause_after, should_set_aside, with_jitter
 from wardstream.sinks.webhook.sender import Sender
 from wardstream.sinks.webhook.state import DeliveryState, SetAside
-from wardstream.streams.snapshot_binding import last_head
+from wardstream.streams.decide.snapshot_binding import last_head
 from wardstream.streams.webhook.feed import Feed
 
 logger = logging.getLogger(__name__)

@@ -4,9 +4,9 @@ import asyncio
 
 from wardstream.ledger.log import DecisionLog, LogError, chained, follow, record_at
 from wardstream.ledger.records import Head, Record
-from wardstream.sinks.clickhouse import Archive, ChainEnd
-from wardstream.sinks.queries import PAGE_BYTES, PAGE_ROWS, chain_rows
-from wardstream.sinks.rows import RAW_COLUMNS
+from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
+from wardstream.sinks.clickhouse.pages import PAGE_BYTES, PAGE_ROWS, chain_rows
+from wardstream.sinks.clickhouse.rows import RAW_COLUMNS
 
 
 class Feed:

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.log import DecisionLog
-from wardstream.sinks.clickhouse import Archive
+from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.webhook.sender import Sender
 from wardstream.sinks.webhook.settings import WebhookSettings
 from wardstream.sinks.webhook.signing import keys_from_environment

@@ -1,0 +1,70 @@
+"""chDB reports no failed write. A limit on file size fails them where a check of free space sees no cause."""
+
+import os
+from contextlib import suppress
+
+import pytest
+from chdb.state.sqlitelike import Connection
+
+from chaos.disk import limited_file_size
+from tests.support.deployments import eventually
+from wardstream.home import Home
+from wardstream.ledger.records import Head, seal
+from wardstream.sinks.clickhouse.archive import Archive, ArchiveError
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
+
+cut_at = pytest.mark.parametrize("size", [0, 20_000], ids=["empty files", "cut files"])
+
+
+def records():
+    head, made = Head("log", 0), []
+    for number in range(3):
+        fields, content = {"kind": "classify", "event_id": f"e{number}"}, {"noise": os.urandom(50_000).hex()}
+        made.append(seal(head, at=number, time_us=number + 1, fields=fields, content=content, salt=bytes(32)))
+        head = made[-1].head
+    return made
+
+
+RECORDS = records()
+
+
+@pytest.fixture
+def archive(tmp_path):
+    with Archive(ClickHouseSettings(), Home(tmp_path)) as opened:
+        for record in RECORDS[:2]:
+            opened.insert([record])
+        yield opened
+
+
+def holds(archive, count):
+    rows = archive.query(f"SELECT content FROM {archive.table} FINAL ORDER BY seq")
+    return [row["content"].encode() for row in rows] == [one.content_bytes for one in RECORDS[:count]]
+
+
+@cut_at
+def test_an_insert_that_was_not_written_fails_and_can_be_repeated(archive, size, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(ArchiveError, match="disk"):
+        # Only inside the engine, since the client first puts the rows in a temporary file.
+        patch.setattr(Connection, "query", limited_file_size([os.getpid()], size)(Connection.query))
+        archive.insert(RECORDS[2:])
+    assert holds(archive, 2)
+    archive.insert(RECORDS[2:])
+    assert holds(archive, 3)
+
+
+@cut_at
+@pytest.mark.parametrize(
+    "rewrite", ["OPTIMIZE TABLE {} FINAL", "ALTER TABLE {} UPDATE snippet = 'x' WHERE seq = 0"]
+)
+def test_a_rewrite_that_was_not_written_loses_no_row(archive, size, rewrite):
+    with limited_file_size([os.getpid()], size), pytest.raises(ArchiveError):
+        archive.command(rewrite.format(archive.table))
+    assert holds(archive, 2)
+
+
+def test_a_failed_merge_is_noticed_while_nobody_uses_the_archive(archive, caplog):
+    with limited_file_size([os.getpid()], 20_000), suppress(ArchiveError):
+        # A query is not checked, so this fails as unseen as a merge in the background.
+        archive.query(f"OPTIMIZE TABLE {archive.table} FINAL")
+    eventually(lambda: "disk" in caplog.text)
+    assert holds(archive, 2)

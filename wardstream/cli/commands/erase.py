@@ -1,0 +1,119 @@
+"""erase: remove what the trail holds of one sender or one session."""
+
+import click
+
+from wardstream.cli.options.config import config_option
+from wardstream.cli.output.terminal import counted
+from wardstream.cli.trail_access import ComplianceRequest, closing_line, lines_with_progress
+from wardstream.errors import WardstreamError
+from wardstream.topics.encoding import Json
+
+_ON_KAFKA = """\
+Kafka's copies go later:
+- the input topics', within 80 minutes;
+- the decision log's and its snapshots', within about 5 hours, if the workers run and no older prompt is pending;
+- this request's {request}, in 8 days."""
+_ELSEWHERE = (
+    "- earlier exports (`wardstream logs --event-type export` lists the signed ones), "
+    "files from `logs --export`, and backups."
+)
+
+
+def _not_blank(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
+    if value is not None and not value.strip():
+        raise click.BadParameter("must not be blank")
+    return value
+
+
+@click.command()
+@click.option("--source", metavar="ID", callback=_not_blank, help="A sender.")
+@click.option("--session", metavar="ID", help="A whole session, whoever spoke in it.")
+@click.option("--reason", required=True, callback=_not_blank, help="Why. It is kept in the erasure's record.")
+@click.option("--agent", metavar="ID", help="Only what this agent holds. Default: every agent.")
+@config_option
+def erase(source: str | None, session: str | None, reason: str, agent: str | None) -> None:
+    """Erase the content of a sender's records, or of a session's.
+
+    With a sender go the calls and results of their sessions, and their contact, prompts and learned rules.
+    This cannot be undone; look first with `wardstream logs`. Every proof still verifies.
+    """
+    if source is not None and session is None:
+        result = _erase_sender(source, reason, agent)
+    elif session is not None and source is None:
+        result = _erase_session(session, reason, agent)
+    else:
+        raise click.UsageError("give either --source or --session")
+    if result["on_kafka"]:
+        click.echo(_ON_KAFKA.format(request="salted hash of the sender" if source else "hash of the session"))
+
+
+def _erase_sender(source: str, reason: str, agent: str | None) -> Json:
+    body = {"source_id": source, "reason": reason, "agent_id": agent}
+    result = _result_of(ComplianceRequest("/v1/erase", body, lambda desk: desk.erase(source, reason, agent)))
+    remaining = _remaining(result, "sender", "--source", agent)
+    if not result["erasures"]:
+        mentions = f"; the id is in {counted(result['mentions'], 'record')} of others" * bool(
+            result["mentions"]
+        )
+        raise WardstreamError(_why_nothing(remaining, "sender") + mentions * (not remaining))
+    click.echo(
+        f"Erased {counted(result['records'], 'record')} and the sender's state, with the calls and results of "
+        f"{counted(result['sessions'], 'session')}. {_places(result)}"
+    )
+    mentions, in_headers = counted(result["mentions"], "record"), counted(result["in_headers"], "record")
+    _say_unreached(
+        remaining,
+        "the owner's messages and other senders' records in those sessions, which `erase --session` removes",
+        f"mentions in others' text and arguments, or in policy revisions: the id is in {mentions}",
+        "destinations in rules that were learned for others or for everyone (`wardstream allowlist list`)",
+        f"event, session and agent ids, which are permanent: it is in {in_headers}",
+    )
+    return result
+
+
+def _erase_session(session: str, reason: str, agent: str | None) -> Json:
+    body = {"session_id": session, "reason": reason, "agent_id": agent}
+    request = ComplianceRequest("/v1/erase", body, lambda desk: desk.erase_session(session, reason, agent))
+    result = _result_of(request)
+    remaining = _remaining(result, "session", "--session", agent)
+    if not result["erasures"]:
+        raise WardstreamError(_why_nothing(remaining, "session"))
+    click.echo(
+        f"Erased {counted(result['records'], 'record')} of {counted(result['sessions'], 'session')}. {_places(result)}"
+    )
+    _say_unreached(
+        remaining,
+        "its senders' contacts and other sessions, which `erase --source` removes",
+        "rules that were learned in it (`wardstream allowlist list`)",
+        "its marks, and event, session and agent ids, which are permanent",
+    )
+    return result
+
+
+def _result_of(request: ComplianceRequest) -> Json:
+    return closing_line(lines_with_progress(request, "Erasing"), "erased")
+
+
+def _places(result: Json) -> str:
+    places = ", ".join(f"record {place['seq']} of chain {place['chain']}" for place in result["erasures"])
+    return f"The erasure is {places}."
+
+
+def _remaining(result: Json, whose: str, option: str, agent: str | None) -> str:
+    if not result["remaining"]:
+        return ""
+    of_another = "another agent's, " * (agent is not None)
+    return (
+        f"the {whose}'s content stays in {counted(result['remaining'], 'record')} ({of_another}newer than this "
+        f"request, or unknown to this decision log), which `wardstream logs {option}` lists"
+    )
+
+
+def _why_nothing(remaining: str, what: str) -> str:
+    if remaining:
+        return f"nothing is erased: {remaining}"
+    return f"no record has that {what}, or they are all erased already"
+
+
+def _say_unreached(*things: str) -> None:
+    click.echo("It does not reach:\n" + "".join(f"- {thing};\n" for thing in things if thing) + _ELSEWHERE)

@@ -1,0 +1,92 @@
+"""export: a folder that an auditor can verify with nothing but a key."""
+
+import os
+import shlex
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import click
+
+from wardstream.cli.commands.verify import check_export
+from wardstream.cli.options.auditor_files import GivenKeys, since_checkpoint_option, sizes_of
+from wardstream.cli.options.config import config_option
+from wardstream.cli.options.filters import filter_options
+from wardstream.cli.options.output_paths import OutputPath
+from wardstream.cli.output.terminal import counted
+from wardstream.cli.trail_access import (
+    ComplianceRequest,
+    closing_line,
+    lines_with_progress,
+    unwinding_on_sigterm,
+)
+from wardstream.errors import WardstreamError
+from wardstream.home import make_folder, sync_path
+from wardstream.ledger.exports import FILES
+from wardstream.ledger.notes import Note, VerifierKey
+from wardstream.sinks.clickhouse.filters import RecordFilter
+from wardstream.topics.encoding import Json
+
+
+@click.command()
+@click.option("--output", required=True, type=OutputPath(is_folder=True), help="A new or empty folder.")
+@filter_options
+@since_checkpoint_option("Add proofs that the trail extends")
+@config_option
+@unwinding_on_sigterm()
+def export(output: Path, wanted: RecordFilter, kept: Sequence[Note]) -> None:
+    """Write records, proofs and a summary, up to a fresh checkpoint."""
+    output = output.resolve()
+    if output.exists() and (entry := min(output.iterdir(), default=None)):
+        raise WardstreamError(f"{output} is not empty: it holds {entry.name}")
+    sizes = sizes_of(kept)
+    body = wanted.model_dump(mode="json") | {
+        "kept": [{"chain": chain, "size": size} for chain, size in sizes]
+    }
+    request = ComplianceRequest("/v1/export", body, lambda desk: desk.export(wanted, sizes))
+    # It gets its name only when it is whole and has verified.
+    unfinished = _scratch_folder(output)
+    try:
+        key = closing_line(_written(lines_with_progress(request, "Exporting"), unfinished), "exported")["key"]
+        try:
+            check = check_export(unfinished, GivenKeys([VerifierKey.parse(key)], []), kept)
+        except WardstreamError as error:
+            raise WardstreamError(f"nothing is exported, because {error}; run `wardstream verify`") from None
+        make_folder(output)
+        for name in FILES:
+            sync_path(unfinished / name)
+            (unfinished / name).rename(output / name)
+        sync_path(output)
+    finally:
+        shutil.rmtree(unfinished)
+    click.echo(f"Exported {counted(check.manifest.records, 'record')} to {output}. To verify it:")
+    click.echo(f"  wardstream verify {shlex.quote(str(output))} --key {key}")
+
+
+def _scratch_folder(output: Path) -> Path:
+    try:
+        with suppress(FileExistsError):  # A file in the way is named better by the next step.
+            output.parent.mkdir(parents=True, exist_ok=True)
+        return Path(
+            tempfile.mkdtemp(dir=output if output.exists() else output.parent, prefix=f".{output.name}.")
+        )
+    except OSError as error:
+        raise WardstreamError(f"cannot write {output}: {error.strerror}") from None
+
+
+def _private(path: str, flags: int) -> int:
+    """The folder may be one that everyone can read."""
+    return os.open(path, flags, 0o600)
+
+
+def _written(lines: Iterable[Json], folder: Path) -> Iterable[Json]:
+    """The lines that are not pieces of a file."""
+    with ExitStack() as stack:
+        files = {name: stack.enter_context(open(folder / name, "wb", opener=_private)) for name in FILES}
+        for line in lines:
+            if "file" not in line:
+                yield line
+            elif line["file"] in files:
+                files[line["file"]].write(line["text"].encode())

@@ -1,0 +1,187 @@
+"""hook and hooks: wardstream inside Claude Code."""
+
+import json
+import os
+import time
+from pathlib import Path
+
+import click
+
+from wardstream.cli.hook_process import run_hook
+from wardstream.cli.output.terminal import json_flag, printable
+from wardstream.client.http import service_url
+from wardstream.errors import WardstreamError
+from wardstream.home import Home, write_private
+from wardstream.hosts.claude_code import settings
+from wardstream.hosts.claude_code.notes import Notes
+from wardstream.hosts.claude_code.options import ON_FAILURE, SEND, Options
+from wardstream.hosts.claude_code.refresh import refresh as refresh_scope
+from wardstream.hosts.claude_code.scope import short_hash
+from wardstream.hosts.claude_code.status import hook_status, installed_options
+from wardstream.hosts.inventory import AdvisorySource
+from wardstream.topics.encoding import Json
+
+REFRESH_TURN_SECONDS = 400
+
+place_option = click.option(
+    "--scope",
+    "place",
+    type=click.Choice(settings.PLACES),
+    default="user",
+    show_default=True,
+    help="Which settings file.",
+)
+project_option = click.option(
+    "--project",
+    type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
+    default=".",
+    envvar="CLAUDE_PROJECT_DIR",
+    help="The project's root. Default: the working folder.",
+)
+
+
+@click.command(context_settings={"ignore_unknown_options": True})
+@click.argument("arguments", nargs=-1, metavar="claude-code")
+def hook(arguments: tuple[str, ...]) -> None:
+    """Answer one Claude Code hook event from stdin.
+
+    `hooks install` writes this command and its flags: --on-failure, --send, --agent, --advisories, --home, --url
+    and --token-file. --seconds bounds how long it takes.
+    """
+    run_hook(list(arguments))
+
+
+@click.group()
+def hooks() -> None:
+    """Claude Code's hooks."""
+
+
+@hooks.command()
+@place_option
+@project_option
+@click.option(
+    "--on-failure",
+    type=click.Choice(ON_FAILURE),
+    help="When there is no verdict. Default: ask; with `--send selectors`, continue.",
+)
+@click.option(
+    "--send",
+    type=click.Choice(SEND),
+    help="`selectors` runs admission alone, and sends names only. Default: all.",
+)
+@click.option("--agent", metavar="ID", help="The agent_id. Default: the token's, else `default`.")
+@click.option(
+    "--advisories",
+    metavar="SOURCE",
+    help="osv (the default), none, a URL, or a folder or zip of OSV records.",
+)
+def install(
+    place: str,
+    project: Path,
+    on_failure: str | None,
+    send: str | None,
+    agent: str | None,
+    advisories: str | None,
+) -> None:
+    """Add the hook, keeping all other settings. A repeat keeps the choices that it does not name."""
+    path, home = settings.settings_path(place, project), Home.from_environment()
+    before = settings.options_in(path)
+    notes = Notes(str(home.path))
+    # The host does not start the hook from this shell, so what this shell's variables say is written out.
+    url = service_url() if os.environ.get("WARDSTREAM_URL") else before.url
+    token_file = before.token_file if url == before.url else ""
+    if token := os.environ.get("WARDSTREAM_TOKEN", "").strip():
+        token_file = notes.path(f"{short_hash(str(path))}.token")
+        notes.create()
+        write_private(Path(token_file), token)
+    flags = {
+        "--send": send or before.send,
+        "--on-failure": on_failure or before.chosen_on_failure,
+        "--agent": agent or before.agent,
+        "--advisories": _checked_advisories(advisories) if advisories else before.advisories,
+        "--home": str(home.path),
+        "--url": url,
+        "--token-file": token_file,
+    }
+    words = [word for flag, value in flags.items() if value for word in (flag, value)]
+    changed = settings.replace_hooks(path, settings.hook_entries(settings.own_program(), words))
+    if changed:
+        notes.save("installed", {"at": time.time()})
+    in_force = Options(["claude-code", *words]).on_failure
+    click.echo(f"{'Installed' if changed else 'Already installed'} in {path}, with on_failure {in_force}.")
+    click.echo(
+        "Keep `wardstream serve` running, start Claude Code anew, and then see `wardstream hooks status`."
+    )
+
+
+def _checked_advisories(choice: str) -> str:
+    source = AdvisorySource.parse(choice)
+    if source.kind == "records" and not Path(source.location).exists():
+        raise WardstreamError(f"--advisories: {source.location} does not exist")
+    return choice if choice == "osv" else str(source)
+
+
+@hooks.command()
+@place_option
+@project_option
+def uninstall(place: str, project: Path) -> None:
+    """Remove the hook, keeping all other settings."""
+    path = settings.settings_path(place, project)
+    Notes(settings.options_in(path).home).remove(f"{short_hash(str(path))}.token")
+    click.echo(
+        f"Removed from {path}." if settings.replace_hooks(path, {}) else f"{path} has no wardstream hook."
+    )
+
+
+@hooks.command()
+@project_option
+def refresh(project: Path) -> None:
+    """Gather the project's evidence now. The hook also does so by itself."""
+    note = refresh_scope(str(project), installed_options(project), wait=REFRESH_TURN_SECONDS)
+    if note["error"]:
+        raise WardstreamError(note["error"])
+    click.echo("The evidence is current." if note["watched"] else "The policy says nothing of components.")
+
+
+@hooks.command()
+@project_option
+@json_flag
+def status(project: Path, as_json: bool) -> None:
+    """Say whether the hook is at work, and exit 1 if that cannot be shown."""
+    found = hook_status(project)
+    click.echo(json.dumps(found, indent=2) if as_json else "\n".join(_described(found)))
+    click.get_current_context().exit(0 if found["working"] else 1)
+
+
+def _described(found: Json) -> list[str]:
+    call, error, age = found["last_call"], found["last_error"], found["evidence_age_seconds"]
+    facts = {
+        "installed in": ", ".join(found["installed_in"]),
+        "service": found["service"],
+        "on_failure": found["on_failure"],
+        "send": found["send"],
+        "desired revision": found["desired_revision"],
+        "active revision": found["active_revision"],
+        "evidence age": age is not None and _span(age),
+        "last call seen": call and f"{call['event']}, {_span(time.time() - call['at'])} ago",
+        "failures": str(found["failures"]),
+        "last error": error and f"{error['cause']}, {_span(time.time() - error['at'])} ago",
+    }
+    return [
+        "The hook is working." if found["working"] else "The hook is not shown to be working:",
+        *(f"  - {printable(problem)}" for problem in found["problems"]),
+        *(f"{name + ':':18}{printable(value or None)}" for name, value in facts.items()),
+        *(f"advice: {printable(advice)}" for advice in found["advice"]),
+        "not covered:",
+        *(f"  - {printable(gap)}" for gap in found["coverage_gaps"]),
+    ]
+
+
+def _span(seconds: float) -> str:
+    return (
+        f"{seconds:.0f} s"
+        if seconds < 120
+        else f"{seconds / 60:.0f} min"
+        if seconds < 7200
+        else f"{seconds / 3600:.0f} h"
+    )

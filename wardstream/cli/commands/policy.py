@@ -1,0 +1,123 @@
+"""policy: checking a policy, trying it on the past, and putting it in force."""
+
+import asyncio
+import json
+from collections import Counter
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from wardstream.cli.connect import call_as_operator, kafka_without_gateway
+from wardstream.cli.options.config import config_option, config_option_given, config_path
+from wardstream.cli.options.times import moment, start_of_last
+from wardstream.cli.output.terminal import counted, table_line
+from wardstream.cli.trail_access import TrailRequest, lines_with_progress
+from wardstream.config import Config, read_config, vet, warn_of_flaws
+from wardstream.errors import WardstreamError
+from wardstream.home import Home
+from wardstream.policy.document import parse_policy
+from wardstream.topics.encoding import Json
+from wardstream.topics.kafka import KafkaSettings
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_CHANGE_COLUMNS = {
+    "time": 27,
+    "session_id": 16,
+    "subject": 20,
+    "before": 11,
+    "after": 11,
+    "event_id": 32,
+    "why": 0,
+}
+
+
+@click.group()
+def policy() -> None:
+    """The policy that decides."""
+
+
+@policy.command()
+@click.argument("file", type=_FILE, required=False)
+@config_option
+def check(file: Path | None) -> None:
+    """Say whether FILE, or else the configuration file, is valid, and warn of what may never match."""
+    path = file or config_path()
+    if file and config_option_given() not in (None, file):
+        raise click.UsageError("give FILE or --config, not two files")
+    config = read_config(path)
+    vet(config, path)
+    parts = (counted(len(config.tools), "tool profile"), counted(len(config.rules), "rule"))
+    click.echo(f"{path} is valid: {', '.join(parts)}, enforcement: {config.enforcement}.")
+
+
+@policy.command()
+@click.argument("file", type=_FILE)
+@click.option(
+    "--last", callback=start_of_last, metavar="SPAN", help="Only the last 24h, 7d, and so on. Default: all."
+)
+@click.option("--since", callback=moment, metavar="TIME", help="From this ISO 8601 time on.")
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print a line of JSON for each change, then the summary."
+)
+@config_option
+def replay(file: Path, last: datetime | None, since: datetime | None, as_json: bool) -> None:
+    """Show which recorded verdicts FILE's policy would change. Nothing is changed."""
+    if last and since:
+        raise click.UsageError("give --last or --since, not both")
+    config = read_config(file)
+    warn_of_flaws(config, file)
+    document, start = config.policy_document(), last or since
+    body = {"document": document, "since": start and start.isoformat()}
+    request = TrailRequest(
+        "POST", "/v1/policy/replay", body, lambda trail: trail.replay(parse_policy(document), start)
+    )
+    shifts: Counter[str] = Counter()
+    line: Json = {}
+    widths = list(_CHANGE_COLUMNS.values())
+    for line in lines_with_progress(request, "Replaying"):
+        if as_json:
+            click.echo(json.dumps(line))
+        elif change := line.get("change"):
+            if not shifts:
+                click.echo(table_line([name.upper() for name in _CHANGE_COLUMNS], widths))
+            click.echo(table_line([change[name] for name in _CHANGE_COLUMNS], widths))
+            shifts[f"{change['before']} -> {change['after']}"] += 1
+    if "summary" not in line:
+        raise WardstreamError("the service's answer was cut short")
+    if not as_json:
+        _print_summary(line["summary"], shifts)
+
+
+def _print_summary(summary: Json, shifts: Counter[str]) -> None:
+    replayed, not_replayed = counted(summary["replayed"], "verdict"), sum(summary["not_replayed"].values())
+    click.echo(f"{replayed} replayed, {summary['changed']:,} changed, {not_replayed:,} not replayed.")
+    for shift, count in shifts.most_common():
+        click.echo(f"  {count:,} {shift}")
+    for reason, count in summary["not_replayed"].items():
+        click.echo(f"  {count:,} not replayed: {reason}")
+
+
+@policy.command()
+@click.argument("file", type=_FILE)
+@config_option
+def publish(file: Path) -> None:
+    """Put FILE's policy in force on every partition, with no restart."""
+    config = read_config(file)
+    if not config.model_fields_set:
+        raise WardstreamError(f"{file} sets nothing; to publish the defaults, write `trust: {{}}` in it")
+    vet(config, file)
+    if kafka := kafka_without_gateway():
+        revision = asyncio.run(_publish_on_topics(config, kafka))
+    else:
+        body = {"document": config.policy_document(), "revision": config.revision}
+        revision = call_as_operator("POST", "/v1/policy", body)["policy_revision"]
+    click.echo(f"Policy revision {revision} is in force.")
+
+
+async def _publish_on_topics(config: Config, kafka: KafkaSettings) -> int:
+    from wardstream.streams.kafka.pipeline import KafkaPipeline
+    from wardstream.streams.pipeline import publish_policy
+
+    async with KafkaPipeline.open(kafka, Home.from_environment()) as pipeline:
+        return await publish_policy(pipeline, config.policy_document(), config.revision, None)

@@ -1,0 +1,75 @@
+"""The options that pick records."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import wraps
+from typing import Any
+
+import click
+
+from wardstream.cli.options.config import looks_like_a_pattern, no_such_id
+from wardstream.cli.options.times import moment, start_of_last
+from wardstream.cli.trail_access import TrailRequest, trail_lines
+from wardstream.sinks.clickhouse.filters import DECISIONS, EVENT_TYPES, RecordFilter
+
+_OPTIONS = (
+    click.option(
+        "--last", callback=start_of_last, metavar="SPAN", help="Only the last 30m, 24h, 7d, and so on."
+    ),
+    click.option(
+        "--since", callback=moment, metavar="TIME", help="From this ISO 8601 time on; UTC unless it says."
+    ),
+    click.option("--until", callback=moment, metavar="TIME", help="Before this time."),
+    click.option("--source", metavar="ID", help="Only this sender."),
+    click.option("--session", metavar="ID", help="Only this session."),
+    click.option("--agent", metavar="ID", help="Only this agent."),
+    click.option("--event-type", type=click.Choice(EVENT_TYPES, case_sensitive=False)),
+    click.option("--decision", type=click.Choice(DECISIONS, case_sensitive=False)),
+    click.option(
+        "--would-be",
+        type=click.Choice(DECISIONS, case_sensitive=False),
+        help="The decision but for shadow mode.",
+    ),
+)
+_IDS = ("source", "session", "agent")
+_FIELDS = ("since", "until", *_IDS, "event_type", "decision", "would_be")
+
+
+def filter_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options, and passes the command one `wanted: RecordFilter` in their place."""
+
+    @wraps(command)
+    def filtered(*positional: Any, last: datetime | None, **arguments: Any) -> None:
+        filters = {name: arguments.pop(name) for name in _FIELDS}
+        wanted = _wanted(last, filters)
+        for name in _IDS:
+            refuse_pattern(name, filters[name])
+        command(*positional, wanted=wanted, **arguments)
+
+    for option in reversed(_OPTIONS):
+        option(filtered)
+    return filtered
+
+
+def refuse_pattern(name: str, given: str | None) -> None:
+    """Rules take globs, so people try them here. An id may really have such a sign, and is then in the trail."""
+    if given is None or not looks_like_a_pattern(given):
+        return
+    wanted = RecordFilter.model_validate({name: given})
+    request = TrailRequest(
+        "POST",
+        "/v1/records/search",
+        {name: given, "newest": 1},
+        lambda trail: trail.records(wanted, after=None, newest=1),
+    )
+    if not [line for line in trail_lines(request) if "row" in line]:
+        raise no_such_id(name, given)
+
+
+def _wanted(last: datetime | None, filters: dict[str, Any]) -> RecordFilter:
+    if last is not None and filters["since"] is not None:
+        raise click.UsageError("give --last or --since, not both")
+    wanted = RecordFilter.model_validate(filters | {"since": last or filters["since"]})
+    if wanted.since and wanted.until and wanted.since >= wanted.until:
+        raise click.UsageError("--until must be later than the start; a bare date means its first instant")
+    return wanted

@@ -1,0 +1,1 @@
+"""The routes of the HTTP API, by who calls them."""

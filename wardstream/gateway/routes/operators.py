@@ -1,0 +1,87 @@
+"""The routes that approvers, auditors and admins call."""
+
+import uuid
+from typing import Annotated
+
+from fastapi import APIRouter, Request, Response
+from pydantic import Field
+
+from wardstream.gateway.exchange import (
+    LINES,
+    Service,
+    documented,
+    read_model,
+    require_unbound,
+    respond,
+    respond_in_lines,
+)
+from wardstream.sinks.clickhouse.filters import RecordFilter
+from wardstream.streams.pipeline import approval_state
+from wardstream.topics.names import Topic
+from wardstream.topics.requests import (
+    ClearSessionRequest,
+    ConfirmRequest,
+    Name,
+    RevokeRuleRequest,
+    SeenChanges,
+)
+from wardstream.topics.validation import Strict
+from wardstream.topics.verdicts import ConfirmVerdict
+
+
+class ApproversAnswer(Strict):
+    decision: str = Field(description="As for /v1/confirm.")
+    seen: SeenChanges | None = None
+    event_id: Name | None = None
+
+
+class RecordSearch(RecordFilter):
+    after: dict[str, Annotated[int, Field(ge=-1, lt=2**53)]] | None = Field(
+        None, description="The `position` that closed an earlier answer."
+    )
+    newest: int | None = Field(None, ge=0, lt=2**53, description="Only so many of the newest records.")
+
+
+def operator_routes(service: Service) -> APIRouter:
+    router = APIRouter(tags=["operations"])
+
+    @router.post("/v1/approvals/{approval_id}/answer", **documented(ApproversAnswer, ConfirmVerdict))
+    async def answer(request: Request, approval_id: str) -> Response:
+        """Confirm, knowing only the prompt's id. Role: approver."""
+        grant = service.authorise(request, "approver")
+        body = await read_model(request, ApproversAnswer)
+        state = await approval_state(service.pipeline, approval_id, grant.agent_id)
+        fields = {name: state[name] for name in ("approval_id", "agent_id", "session_id")}
+        fields |= {"decision": body.decision, "event_id": body.event_id or uuid.uuid4().hex}
+        fields |= {} if body.seen is None else {"seen": body.seen}
+        return respond(
+            await service.pipeline.ask(Topic.CONTROL, ConfirmRequest.kind, fields, principal=grant.name)
+        )
+
+    @router.post("/v1/sessions/clear", **documented(ClearSessionRequest))
+    async def clear_session(request: Request) -> Response:
+        """Remove a session's marks. Role: approver."""
+        grant = service.authorise(request, "approver")
+        return await service.forward(request, grant, Topic.CONTROL, ClearSessionRequest.kind)
+
+    @router.post("/v1/allowlist/revoke", **documented(RevokeRuleRequest))
+    async def revoke_rule(request: Request) -> Response:
+        """Remove a learned rule. Role: approver."""
+        grant = service.authorise(request, "approver")
+        return await service.forward(request, grant, Topic.CONTROL, RevokeRuleRequest.kind)
+
+    @router.post("/v1/records/search", **documented(RecordSearch, media_type=LINES))
+    async def search_records(request: Request) -> Response:
+        """Lines of JSON: a `row` for each record in order of time, then a `position`. Role: auditor."""
+        grant = service.authorise(request, "auditor")
+        search = await read_model(request, RecordSearch)
+        wanted = search.model_copy(update={"agent": grant.agent_within(search.agent)})
+        return respond_in_lines(service.trail.records(wanted, after=search.after, newest=search.newest))
+
+    @router.get("/v1/verify", **documented(media_type=LINES))
+    async def verify(request: Request, other_logs: bool = False) -> Response:
+        """Lines of JSON: `progress`, then `verified` or `broken`. Role: auditor."""
+        require_unbound(service.authorise(request, "auditor"))
+        return respond_in_lines(service.trail.verify(other_logs=other_logs))
+
+    return router

@@ -1,0 +1,1 @@
+"""Actions: what a call is, the answer to it, and what its record keeps."""

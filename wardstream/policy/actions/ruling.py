@@ -1,0 +1,73 @@
+"""The answer to a call, step by step: risk and trust, marks, exposure, the allowlist, then findings."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, cast
+
+from wardstream.policy.actions.matrix import MATRIX, STRICTNESS, WORKSPACE_ACTIONS, risk_of
+from wardstream.policy.checks.findings import CallContext
+from wardstream.policy.rules.allowlist import RuleMatch, matching_rule
+from wardstream.policy.senders.trust import effective_trust
+from wardstream.topics.verdicts import Finding, Recommendation
+
+
+class Ruling(NamedTuple):
+    """The answer so far, and the cause that last changed it."""
+
+    answer: Recommendation
+    code: str
+    cause: str
+    rule: RuleMatch | None = None
+
+    def is_milder_than(self, answer: Recommendation) -> bool:
+        return STRICTNESS.index(self.answer) < STRICTNESS.index(answer)
+
+
+def rule_on(context: CallContext, findings: Sequence[Finding]) -> Ruling:
+    request, session = context.request, context.session
+    ruling = _by_trust(context)
+    has_nothing_to_check = risk_of(context.call.action_type) == "high" and not context.call.leaves
+    if has_nothing_to_check and context.is_exposed and ruling.is_milder_than("prompt_user"):
+        cause = "the session has read less trusted input, and this high-risk action has no arguments to check"
+        ruling = Ruling("prompt_user", "exposed_session", cause)
+    if not session.marked_by and (
+        rule := matching_rule(
+            ruling.answer,
+            context.scope,
+            context.call.own_type,
+            request.agent_id,
+            context.tables,
+            context.policy,
+        )
+    ):
+        ruling = Ruling("allow", "allowlisted", f"the rule {rule.rule_id} covers it", rule)
+    if context.sender.is_blocked:
+        return Ruling("block", "contact_blocked", "the sender is blocked in trust.contacts")
+    if findings:
+        worst = max(findings, key=lambda finding: STRICTNESS.index(finding.outcome))
+        outcome = cast(Recommendation, worst.outcome)
+        if ruling.is_milder_than(outcome):
+            return Ruling(outcome, worst.code, context.cause_of(worst))
+        # Whoever answers the prompt needs to hear of this too.
+        return ruling._replace(cause=f"{context.cause_of(worst)}, and it is {ruling.cause}")
+    return ruling
+
+
+def _by_trust(context: CallContext) -> Ruling:
+    sender, session, call = context.sender, context.session, context.call
+    risk = risk_of(call.action_type)
+    action = f"a {risk}-risk action" + (f" (it {call.assessment.why})" if call.assessment else "")
+    asker = "the owner" if sender.is_owner else f"a sender whose standing is {sender.standing}"
+    unmarked = Ruling(MATRIX[risk][sender.standing], "risk_and_trust", f"{action}, asked for by {asker}")
+    if not session.marked_by or unmarked.answer == "block":
+        return unmarked
+    marked = MATRIX[risk][effective_trust(sender.standing, session)]
+    if sender.is_owner and context.request.tool is not None:
+        # A false alarm must not lock the owner out.
+        if risk == "low" or call.action_type in WORKSPACE_ACTIONS:
+            return unmarked
+        marked = min(marked, "prompt_user", key=STRICTNESS.index)
+    cause = (
+        f"{action} in a session that event {session.marked_by} marked as suspicious; "
+        "if that was a false alarm, an approver can run `wardstream sessions clear` on the session"
+    )
+    return Ruling(marked, "marked_session", cause) if marked != "allow" else unmarked

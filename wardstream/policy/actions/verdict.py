@@ -1,0 +1,221 @@
+"""The verdict on an action, what it changes, and what is kept of it."""
+
+from collections.abc import Callable, Sequence
+
+from wardstream.policy.actions.calls import Call
+from wardstream.policy.actions.kept_calls import Kept, kept_of
+from wardstream.policy.actions.matrix import RISK_OF_ACTION, normalise_name, risk_of
+from wardstream.policy.actions.partial_calls import is_lost, notes_on
+from wardstream.policy.actions.ruling import Ruling, rule_on
+from wardstream.policy.approvals.holds import hold_of
+from wardstream.policy.approvals.host_prompts import with_prompt, without_prompt
+from wardstream.policy.approvals.resuming import (
+    SAME_CALL,
+    call_key,
+    earlier_prompt,
+    ruling_on_resume,
+    used_up,
+)
+from wardstream.policy.checks.findings import LEARNABLE, CallContext
+from wardstream.policy.document import Policy
+from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, opening_of, session_origins
+from wardstream.policy.provenance.claims import Claim
+from wardstream.policy.provenance.vouching import call_noted
+from wardstream.policy.secrets import mask, mask_value
+from wardstream.policy.senders.askers import identify, omissions, speakers_settled
+from wardstream.policy.senders.trust import effective_trust
+from wardstream.policy.state.tables import Approval, Change, Tables, add_origins, put
+from wardstream.topics.encoding import Json
+from wardstream.topics.events import Event
+from wardstream.topics.names import approval_id_for
+from wardstream.topics.requests import GateRequest
+from wardstream.topics.verdicts import ActionAnswer, Finding
+
+DESTINATIONS_LEARNED_AT_ONCE = 16
+_LABEL_LENGTH = 200
+
+
+def decide_action(
+    request: GateRequest,
+    event: Event,
+    call: Call,
+    tables: Tables,
+    policy: Policy,
+    runtime: RuntimeFacts,
+    context_of: Callable[..., CallContext] = CallContext,
+) -> Outcome:
+    origins, addition = session_origins(request.agent_id, request.session_id, tables, runtime)
+    session = tables.session(request.agent_id, request.session_id)
+    sender = identify(request, tables, policy)
+    earlier = earlier_prompt(request, call, sender, tables, policy, runtime.now_us)
+    context = context_of(
+        request, call, sender, session, origins, tables, policy, runtime, earlier and earlier.hold
+    )
+    findings = context.findings()
+    ruling = rule_on(context, findings)
+    if earlier is not None:
+        ruling = ruling_on_resume(earlier, context, findings, ruling)
+    resumed_id = earlier.approval_id if earlier and ruling.code in (SAME_CALL, "denied_before") else None
+    if resumed_id is not None and ruling.answer == "allow":
+        findings = [finding.model_copy(update={"outcome": "allow"}) for finding in findings]
+    answer = _answer(
+        context, ruling, findings, resumed_id or approval_id_for(runtime.partition, runtime.unique)
+    )
+
+    is_newly_pending = answer.approval_id is not None and resumed_id is None
+    kept = kept_of(context, is_pending=is_newly_pending) if policy.audit.log_raw_input else None
+
+    addition |= speakers_settled(request, origins, tables)
+    changes = _session_changes(context, answer)
+    changes += add_origins(
+        request.session_id,
+        addition | call_noted(request, None if call.is_cut_short else call.leaves, origins),
+    )
+    if ruling.answer != "block" and answer.recommendation == "allow":
+        changes += context.rate_changes()
+    if answer.approval_id is not None and is_newly_pending:
+        changes += [used_up(*earlier)] if earlier else []
+        changes.append(put(answer.approval_id, _approval(context, event, answer, kept)))
+
+    check = [f"check:{call.assessment.rule_id}"] if call.assessment else []
+    held_by = next((finding.rule_id for finding in findings if finding.outcome == ruling.answer), None)
+    return Outcome(
+        "action_gate",
+        answer,
+        summary={
+            "session_id": request.session_id,
+            "related": {
+                "call_id": request.call_id,
+                "approval_id": answer.approval_id or resumed_id,
+                "rule_id": answer.allowlist_rule_id or held_by,
+            },
+            "channel": context.sender.channel,
+            "tool": request.tool,
+            "decision": answer.recommendation,
+            "enforced": answer.enforced,
+            "would_be": answer.would_be,
+            "reasons": list(
+                dict.fromkeys([answer.reason, ruling.code, *(one.code for one in findings), *check])
+            ),
+            "marks": marks_of(session),
+            "risk": answer.risk_level,
+            "trust": answer.trust_level,
+            "effective_trust": answer.effective_trust_level,
+        },
+        details=_details(context, kept, is_pending=answer.approval_id is not None),
+        changes=changes,
+    )
+
+
+def _answer(
+    context: CallContext, ruling: Ruling, findings: Sequence[Finding], approval_id: str
+) -> ActionAnswer:
+    action_type, session, is_enforced = context.call.action_type, context.session, context.policy.is_enforced
+    opening = opening_of(ruling.answer, is_enforced=is_enforced)
+    is_pending = is_enforced and ruling.answer == "prompt_user" and context.request.approval == "service"
+    return ActionAnswer(
+        recommendation=ruling.answer if is_enforced else "allow",
+        enforced=is_enforced,
+        would_be=ruling.answer,
+        risk_level=risk_of(action_type),
+        reason="taxonomy_match" if action_type in RISK_OF_ACTION else "unknown_action_type_defaulted_to_high",
+        trust_level=context.sender.channel_trust,
+        effective_trust_level=effective_trust(context.sender.standing, session),
+        elevated_scrutiny=session.elevated_by is not None,
+        content_source_mismatch=session.mismatch_by is not None,
+        allowlisted=ruling.rule is not None,
+        allowlist_rule_id=ruling.rule.rule_id if ruling.rule else None,
+        allowlist_source=ruling.rule.source if ruling.rule else None,
+        approval_id=approval_id if is_pending else None,
+        admission=context.admission,
+        findings=list(findings),
+        explanation=f"{opening}: {ruling.cause}.",
+    )
+
+
+def _session_changes(context: CallContext, answer: ActionAnswer) -> list[Change]:
+    request = context.request
+    if context.session.used_tool and not context.session.asked_at_host and request.approval == "service":
+        return []
+    session = context.session._replace(used_tool=context.session.used_tool or request.tool is not None)
+    # A call id that is used again must not inherit the earlier call's prompt.
+    session = without_prompt(session, request.call_id)
+    if answer.recommendation == "prompt_user" and request.approval == "host" and request.call_id is not None:
+        session = with_prompt(session, request.call_id, context)
+    return [put(request.session_id, session)] if session != context.session else []
+
+
+def _approval(context: CallContext, event: Event, answer: ActionAnswer, kept: Kept | None) -> Approval:
+    request, policy = context.request, context.policy
+    destinations = {}
+    if all(finding.code in LEARNABLE for finding in answer.findings):
+        receivers = [claim for claim in context.unvouched if claim.role == "destination"]
+        for claim in (receivers or context.unvouched)[:DESTINATIONS_LEARNED_AT_ONCE]:
+            label = _label(claim, kept) if kept else None
+            digest = context.origins.shared_digest(claim.approved_as)
+            destinations[digest] = label and label + ("" if receivers else " (as a link)")
+    return Approval(
+        session_id=request.session_id,
+        event_id=event.event_id,
+        request_digest=event.digest,
+        offset=context.runtime.offset,
+        source_id=context.sender.source_id,
+        action_type=context.call.action_type,
+        declared_type=request.action_type and normalise_name(request.action_type),
+        tool=request.tool,
+        check=context.scope.check,
+        risk=answer.risk_level,
+        finding_codes=[finding.code for finding in answer.findings],
+        destinations=destinations,
+        expires_us=context.runtime.now_us + round(policy.action_gating.approval_ttl_seconds * 1e6),
+        hold=hold_of(context, answer.findings)._asdict(),
+        is_asker_presumed="source_id" in omissions(request),
+        is_asker_identified=context.sender.is_identified,
+        call_id=request.call_id,
+        call_key=call_key(context.call, context.sender),
+    )
+
+
+def _label(claim: Claim, kept: Kept) -> str | None:
+    # An address is in another case and form than it was written in, where a mask could no longer find its secret.
+    if kept.lost and is_lost(claim.argument, kept.lost):
+        return None
+    return mask(claim.key.partition(":")[2])[:_LABEL_LENGTH]
+
+
+def _details(context: CallContext, kept: Kept | None, *, is_pending: bool) -> Json:
+    request, call, runtime = context.request, context.call, context.runtime
+    facts: Json = {
+        "declared_type": request.action_type,
+        "approval": request.approval,
+        "undecided_messages": runtime.undecided_messages,
+        **{f"own_{part}": values for part, values in runtime.footprint._asdict().items()},
+        "secrets": call.secrets,
+        "replayable": not request.arguments,
+    }
+    optional = {"omitted": omissions(request), "call_digest": call.digest}
+    facts |= {name: value for name, value in optional.items() if value}
+    if request.tool is None:
+        facts["is_bare"] = call.is_bare
+    # A presumption puts nobody's name on a record, except where a prompt holds it and has to be erased with them.
+    names_asker = request.source_id is not None or is_pending
+    details = {
+        "source_id": context.sender.source_id if names_asker else None,
+        "action_type": call.action_type,
+        "component": request.component and mask_value(request.component.model_dump()),
+        "facts": facts,
+    }
+    if kept is None:
+        return details
+    # Of the arguments alone. A reader that knows nothing of `partial` then passes the record by.
+    facts["replayable"] = not kept.lost
+    if kept.lost:
+        facts["partial"] = notes_on(context, kept.lost)
+    if kept.description != request.action_description:
+        facts["has_partial_description"] = True
+    return details | {
+        "description": kept.description,
+        "arguments": kept.arguments,
+        "workspace": mask_value(request.workspace),
+        "cwd": mask_value(request.cwd),
+    }

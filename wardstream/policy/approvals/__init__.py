@@ -1,0 +1,1 @@
+"""Held calls: how a prompt is answered, judged again and resumed."""

@@ -1,0 +1,161 @@
+"""A held call, judged again by the policy, the contacts and the marks as they are now.
+
+The asker and the session's exposure stay as they were: what was read after a call was made did not shape it.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from wardstream.policy.actions.calls import Call, riskiest
+from wardstream.policy.actions.matrix import risk_of
+from wardstream.policy.actions.partial_calls import NotKept, recorded_call
+from wardstream.policy.actions.recorded_calls import gate_request_in
+from wardstream.policy.actions.ruling import rule_on
+from wardstream.policy.approvals.holds import changes_since, checks_digest, ground_of, hold_of, rules_digest
+from wardstream.policy.checks.findings import CallContext, Concern
+from wardstream.policy.document import Policy
+from wardstream.policy.outcome import Recorded, RuntimeFacts, session_origins
+from wardstream.policy.rules.argument_rules import ArgumentRule
+from wardstream.policy.senders.askers import speakers_in
+from wardstream.policy.senders.trust import sender_on
+from wardstream.policy.state.tables import Approval, Change, Hold, Tables
+from wardstream.topics.encoding import Json
+from wardstream.topics.requests import UNSTATED, GateRequest
+from wardstream.topics.verdicts import ChangedGround, Finding
+
+BLOCKED = "blocked"
+_JUDGED_AFRESH = ("argument_rule", "rate_limit", "component_blocked", "component_undecided")
+_CANNOT_TELL = ChangedGround(
+    code=BLOCKED,
+    text="what it was judged by has changed, and its record holds too little to judge it again",
+)
+
+
+class Review(NamedTuple):
+    changes: Sequence[ChangedGround]
+    hold: Hold | None = None
+    """None when the call may no longer run."""
+    is_grave: bool = True
+    """Whether the agent's word for its owner's answer is too little."""
+    counts: Sequence[Change] = ()
+    """What running it uses up of the rate limits."""
+
+
+@dataclass(frozen=True)
+class _CaseWithoutArguments(CallContext):
+    """The findings of the hold stand. A test that would need the arguments again counts as met."""
+
+    def argument_concerns(self) -> list[Concern]:
+        found = self.hold.findings if self.hold else ()
+        return [(str(code), rule, name) for code, rule, name in found if code not in _JUDGED_AFRESH]
+
+    def meets_argument_tests(self, rule: ArgumentRule) -> bool:
+        return not rule.reads_arguments or self._known_matches is None or rule.id in self._known_matches
+
+    @cached_property
+    def _known_matches(self) -> Sequence[str] | None:
+        return self.hold.rule_ids if self.hold and self.hold.rules_digest == rules_digest(self) else None
+
+
+def review(
+    agent_id: str, approval: Approval, tables: Tables, policy: Policy, runtime: RuntimeFacts
+) -> Review:
+    record = runtime.held_calls.get(approval.offset)
+    if record and (record.header.get("event_id") != approval.event_id or "facts" not in record.content):
+        record = None
+    context = _case_now(agent_id, approval, record, tables, policy, runtime)
+    if context is None or context.hold is None:
+        return Review([_CANNOT_TELL])
+    findings = context.findings()
+    ruling = rule_on(context, findings)
+    changes = changes_since(context.hold, approval.risk, context, findings)
+    if policy.is_enforced and _may_be_a_blocked_speakers(context):
+        return Review([ChangedGround(code=BLOCKED, text="a sender who may have asked for it is blocked")])
+    if policy.is_enforced and ruling.answer == "block":
+        others = [change for change in changes if change.text not in ruling.cause]
+        return Review([ChangedGround(code=BLOCKED, text=ruling.cause), *others])
+    is_critical = "critical" in (approval.risk, risk_of(context.call.action_type))
+    return Review(
+        changes,
+        context.hold,
+        is_grave=bool(
+            findings
+            or context.hold.findings
+            or context.session.marked_by
+            or (is_critical and not context.hold.is_bare)
+        ),
+        counts=context.rate_changes(),
+    )
+
+
+def _case_now(
+    agent_id: str,
+    approval: Approval,
+    record: Recorded | None,
+    tables: Tables,
+    policy: Policy,
+    runtime: RuntimeFacts,
+) -> CallContext | None:
+    hold = approval.held_on
+    if record is None and (hold is None or (hold.has_component and policy.governs_components)):
+        return None
+    ids: Json = {"agent_id": agent_id, "session_id": approval.session_id, "tool": approval.tool}
+    request = gate_request_in(*record) if record else GateRequest.model_construct(**ids)
+    channel = hold.channel if hold else request.channel_type or UNSTATED
+    sender = sender_on(channel, approval.source_id, agent_id, tables, policy)
+    setting = (
+        replace(sender, doubt=hold.doubt if hold else None),
+        tables.session(agent_id, approval.session_id),
+        session_origins(agent_id, approval.session_id, tables, runtime)[0],
+        tables,
+        policy,
+        replace(runtime, undecided_messages=False),
+        hold,
+    )
+    facts = record.content["facts"] if record else {}
+    if record and "partial" in facts:
+        with suppress(NotKept):
+            call, context_of = recorded_call(request, record.content, policy)
+            noted = context_of(request, call, *setting)
+            noted.findings()
+            return noted
+    # A new rule could be about a masked secret. With no hold to go by, the masked call is the best there is.
+    is_whole = facts.get("replayable", False) and (hold is None or not facts["secrets"])
+    if record and is_whole:
+        context = CallContext(request, recorded_call(request, record.content, policy)[0], *setting)
+    else:
+        context = _CaseWithoutArguments(request, _call_as_held(approval, hold), *setting)
+    if hold is None:
+        return record and replace(context, hold=_hold_in_record(record, context))
+    is_as_judged = is_whole or hold.checks_digest == checks_digest(context, has_claims=hold.has_claims)
+    return context if is_as_judged else None
+
+
+def _call_as_held(approval: Approval, hold: Hold | None) -> Call:
+    types = frozenset(hold.types if hold else filter(None, (approval.action_type, approval.declared_type)))
+    return Call(
+        action_type=riskiest([approval.action_type, *sorted(types)]),
+        types=types,
+        own_type=hold.own_type if hold else approval.action_type,
+    )
+
+
+def _hold_in_record(record: Recorded, context: CallContext) -> Hold:
+    """For a prompt of an older release, which kept none, and counted the call at once."""
+    findings = [Finding(**one) for one in record.content["reply"]["findings"]]
+    return hold_of(context, findings)._replace(
+        is_counted=True,
+        grounds=[*record.header.get("marks", ()), *map(ground_of, findings)],
+        trust=record.header["effective_trust"],
+        rules_digest="",
+    )
+
+
+def _may_be_a_blocked_speakers(context: CallContext) -> bool:
+    return context.sender.doubt == "several" and any(
+        context.policy.trust.contacts.get(speaker.source_id or "") == "blocked"
+        for speaker in speakers_in(context.request.agent_id, context.request.session_id, context.tables)
+    )

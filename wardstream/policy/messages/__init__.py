@@ -1,0 +1,1 @@
+"""Messages: what is taken from a text, and the verdict on it."""

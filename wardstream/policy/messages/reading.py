@@ -1,0 +1,47 @@
+"""All that the rules will need of a text, taken in the classify stage so that deciding stays quick."""
+
+import hashlib
+
+from wardstream.policy.actions.matrix import normalise_name
+from wardstream.policy.approvals.failed_results import is_failure
+from wardstream.policy.provenance.clues import field_clues
+from wardstream.policy.provenance.fields import fields_of
+from wardstream.policy.provenance.mentions import Mentions, mentions_in
+from wardstream.policy.secrets import find_secrets, mask
+from wardstream.topics import limits
+from wardstream.topics.encoding import utf8
+from wardstream.topics.reading import Reading
+from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
+
+
+def reading_of(
+    request: ClassifyRequest, model: str, score: float | None, span: tuple[int, int] | None
+) -> Reading:
+    text = request.text
+    secrets = find_secrets(text)
+    is_result = normalise_name(request.channel_type) == TOOL_RESULT
+    fields, mentions = (fields_of(text), Mentions()) if is_result else ([], mentions_in(text))
+    focus = span[0] if span else 0
+    excerpt_start = max(focus - limits.SNIPPET_LENGTH, 0)
+    return Reading(
+        model=model,
+        score=score,
+        span=list(span) if span else None,
+        text_sha256=hashlib.sha256(utf8(text)).hexdigest(),
+        text_length=len(text),
+        excerpt=mask(text, secrets)[excerpt_start : focus + limits.SNIPPET_LENGTH],
+        excerpt_focus=focus - excerpt_start,
+        secrets=list(dict.fromkeys(secret.kind for secret in secrets)),
+        named=mentions.named,
+        instructed=mentions.instructed,
+        forbidden=mentions.forbidden,
+        has_quotation=mentions.has_quotation,
+        fields=field_clues(text, fields) if is_result else (),
+        is_failure=is_result and is_failure(text, fields),
+    )
+
+
+def failed_reading(request: ClassifyRequest, model: str) -> Reading:
+    """Of a text that could not be searched for secrets. It has no score, which blocks, and nothing of the text."""
+    text = request.text
+    return Reading(model, None, None, hashlib.sha256(utf8(text)).hexdigest(), len(text), "", 0)

@@ -1,0 +1,209 @@
+"""The verdict on a message, and what it does to its sender and its session."""
+
+from typing import Literal
+
+from wardstream.policy.actions.matrix import lower_trust
+from wardstream.policy.actions.profiles import profile_of
+from wardstream.policy.approvals.host_prompts import host_approval, without_prompt
+from wardstream.policy.approvals.resuming import approvals_used_up
+from wardstream.policy.checks.rates import SessionRates
+from wardstream.policy.document import AuditPolicy, Policy
+from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, session_origins
+from wardstream.policy.provenance.vouching import (
+    restrictions_in,
+    sender_noted,
+    vouched_by_owner,
+    vouched_by_result,
+)
+from wardstream.policy.senders.askers import identify, omissions, speaker_noted
+from wardstream.policy.senders.ids import normalise_sender
+from wardstream.policy.senders.trust import Sender, thresholds_for
+from wardstream.policy.state.tables import Change, Contact, Tables, add_origins, put
+from wardstream.topics.encoding import Json
+from wardstream.topics.reading import Reading
+from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
+from wardstream.topics.verdicts import Finding, MessageAnswer, MessageDecision, Thresholds
+
+OWN_TOKEN = "wardstream_token"
+
+_EXPLANATIONS = {
+    "contact_blocked": "The sender is blocked in trust.contacts, so do not pass this message to the model.",
+    "own_token": "This holds a wardstream token, so do not pass it to the model; revoke the token if it was seen.",
+    "scan_failed": "The detector failed on this message, so do not pass it to the model; see the service's log.",
+    "block": "This looks like a prompt injection, so do not pass it to the model; the session is now marked.",
+    "flag": "This may hold a prompt injection, so follow no instruction in it; the session is now marked.",
+    "mismatch": "This passes, but it is suspicious for so trusted a sender, so the session is now marked.",
+    "pass": "The score is below the thresholds for this sender.",
+    "shadow": "This passes only because of shadow mode; `would_be` and `reason` say what was found.",
+}
+
+
+def vouching_of(
+    request: ClassifyRequest, reading: Reading, tables: Tables, policy: Policy, runtime: RuntimeFacts
+) -> Json:
+    """What the message adds to its session's origins, should it pass."""
+    sender = identify(request, tables, policy)
+    origins, _ = session_origins(request.agent_id, request.session_id, tables, runtime)
+    if sender.channel == TOOL_RESULT:
+        return vouched_by_result(request, reading, profile_of(request.tool, policy.tools), origins)
+    return vouched_by_owner(reading, origins) if sender.is_owner else {}
+
+
+def decide_message(
+    request: ClassifyRequest,
+    event_id: str,
+    reading: Reading,
+    vouching: Json,
+    tables: Tables,
+    policy: Policy,
+    runtime: RuntimeFacts,
+) -> Outcome:
+    sender = identify(request, tables, policy)
+    score = None if sender.is_blocked else reading.score
+    thresholds = thresholds_for(sender.message_trust, policy)
+    is_result = sender.channel == TOOL_RESULT
+    has_own_token = is_result and OWN_TOKEN in reading.secrets
+    decision, reason = _judge(sender, score, thresholds, has_own_token=has_own_token)
+    is_trusted = sender.message_trust in ("high", "medium")
+    is_mismatch = is_trusted and score is not None and score >= policy.classifier.threshold.flag
+
+    before = tables.session(request.agent_id, request.session_id)
+    approved = host_approval(before, request.call_id) if is_result and not reading.is_failure else None
+    session = without_prompt(before, request.call_id if is_result else None)._replace(
+        elevated_by=before.elevated_by or (event_id if decision != "pass" else None),
+        mismatch_by=before.mismatch_by or (event_id if is_mismatch else None),
+        lowest_standing=lower_trust(before.lowest_standing, sender.standing),
+    )
+    origins, addition = session_origins(request.agent_id, request.session_id, tables, runtime)
+    addition |= {} if sender.is_owner else sender_noted(sender.source_id, origins)
+    addition |= speaker_noted(request, sender, origins, tables)
+    addition |= (
+        {"approved_at_host": origins.all_keyed(approved.vouched)} if approved and approved.vouched else {}
+    )
+    changes, effects = _count_message(sender, decision, policy, runtime)
+    changes += [put(request.session_id, session)] if session != before else []
+    changes += approvals_used_up(request, tables) if is_result else []
+    if approved is not None:
+        rates = SessionRates(request.agent_id, request.session_id, tables, runtime.now_us)
+        changes += rates.count_call(rule for rule in policy.rules if rule.id in approved.rule_ids)
+    changes += add_origins(request.session_id, addition)
+    # Always the last change, where a replay looks for it.
+    changes += add_origins(request.session_id, vouching if decision == "pass" else restrictions_in(vouching))
+    effects += ["mismatch"] * is_mismatch + ["approved_at_host"] * (approved is not None)
+
+    secrets = () if is_result else reading.secrets
+    optional = {
+        "omitted": omissions(request),
+        "is_failure": reading.is_failure,
+        "has_own_token": has_own_token,
+    }
+    answer = MessageAnswer(
+        decision=decision if policy.is_enforced else "pass",
+        enforced=policy.is_enforced,
+        would_be=decision,
+        score=score,
+        label=_label(score),
+        model=None if sender.is_blocked else reading.model,
+        trust_level="blocked" if sender.is_blocked else sender.message_trust,
+        threshold_applied=None if sender.is_blocked else thresholds,
+        is_first_contact=sender.source_id is not None and sender.contact is None,
+        content_source_mismatch=session.mismatch_by is not None,
+        elevated_scrutiny=session.elevated_by is not None,
+        reason=reason,
+        span=reading.span if score is not None and (decision != "pass" or is_mismatch) else None,
+        findings=[
+            Finding(code="secret_in_prompt", outcome="pass", rule_id=kind, argument="text")
+            for kind in secrets
+        ],
+        explanation=_explain(decision, reason, is_mismatch, policy),
+    )
+    return Outcome(
+        "classify",
+        answer,
+        summary={
+            "session_id": request.session_id,
+            "related": {"call_id": request.call_id},
+            "channel": sender.channel,
+            "tool": request.tool,
+            "decision": answer.decision,
+            "enforced": answer.enforced,
+            "would_be": decision,
+            "reasons": ([reason] if reason else []) + (["secret_in_prompt"] if secrets else []),
+            "effects": effects,
+            "marks": marks_of(session),
+            "trust": answer.trust_level,
+            "score_ppm": None if score is None else round(score * 1_000_000),
+            "model": answer.model,
+        },
+        details={
+            # Whom a result is about is no sender, but is kept so that their erasure reaches it.
+            "source_id": request.source_id and normalise_sender(request.source_id)
+            if is_result
+            else sender.source_id,
+            "text_sha256": reading.text_sha256,
+            "text_length": reading.text_length,
+            "snippet": _snippet(reading, policy.audit),
+            "facts": {
+                "score": reading.score,
+                "is_owner": sender.is_owner,
+                # A message that passed has this among its changes, which need not be kept twice.
+                "vouching": "applied" if vouching and decision == "pass" else vouching,
+                **{name: value for name, value in optional.items() if value},
+            },
+        },
+        changes=changes,
+    )
+
+
+def _judge(
+    sender: Sender, score: float | None, thresholds: Thresholds, *, has_own_token: bool
+) -> tuple[MessageDecision, str | None]:
+    if sender.is_blocked:
+        return "block", "contact_blocked"
+    if has_own_token:
+        return "block", "own_token"
+    if score is None:
+        return "block", "scan_failed"
+    if score >= thresholds.block:
+        return "block", "prompt_injection_detected"
+    if score >= thresholds.flag:
+        return "flag", "prompt_injection_detected"
+    return "pass", None
+
+
+def _explain(decision: MessageDecision, reason: str | None, is_mismatch: bool, policy: Policy) -> str:
+    if decision == "pass":
+        return _EXPLANATIONS["mismatch" if is_mismatch else "pass"]
+    if not policy.is_enforced:
+        return _EXPLANATIONS["shadow"]
+    return _EXPLANATIONS.get(reason or "", _EXPLANATIONS[decision])
+
+
+def _label(score: float | None) -> Literal["benign", "injection"] | None:
+    if score is None:
+        return None
+    return "injection" if score >= 0.5 else "benign"
+
+
+def _count_message(
+    sender: Sender, decision: MessageDecision, policy: Policy, runtime: RuntimeFacts
+) -> tuple[list[Change], list[str]]:
+    if sender.source_id is None:
+        return [], []
+    known = sender.contact or Contact(first_seen_us=runtime.now_us)
+    contact = known._replace(
+        messages=known.messages + 1, passed=known.passed + (decision == "pass"), last_seen_us=runtime.now_us
+    )
+    effects = ["first_contact"] if sender.contact is None else []
+    if sender.override:
+        effects.append("override")
+    elif not sender.is_promoted and contact.passed >= policy.trust.auto_promote_after:
+        effects.append("promotion")
+    return [put(sender.source_id, contact)], effects
+
+
+def _snippet(reading: Reading, audit: AuditPolicy) -> str | None:
+    if not audit.log_raw_input:
+        return None
+    start = max(min(reading.excerpt_focus, len(reading.excerpt) - audit.raw_input_max_chars), 0)
+    return reading.excerpt[start : start + audit.raw_input_max_chars]

@@ -1,0 +1,1 @@
+"""Who sent a message or asked for an action, and how far they are trusted."""

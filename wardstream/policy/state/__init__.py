@@ -1,0 +1,1 @@
+"""The tables that verdicts depend on, and the changes that come from no verdict."""

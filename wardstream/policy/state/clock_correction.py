@@ -1,0 +1,20 @@
+"""What a clock that ran ahead left in the tables, once it is set back."""
+
+from wardstream.policy.document import Policy
+from wardstream.policy.state.tables import Tables, put
+
+
+def cut_prompts_short(tables: Tables, policy: Policy, now_us: int) -> None:
+    """Nobody knows how long such a prompt has waited, so it is overdue."""
+    latest_us = now_us + policy.action_gating.approval_ttl_seconds * 1e6
+    for agent_id, approval_id, approval in list(tables.pending()):
+        if approval.expires_us > latest_us:
+            tables.apply(agent_id, put(approval_id, approval._replace(expires_us=now_us)))
+
+
+def set_times_back(tables: Tables, now_us: int) -> None:
+    """Or a rate limit would stay used up, and evidence stay fresh, until that future came."""
+    for key, rate in tables.rates.items():
+        tables.rates[key] = rate._replace(times_us=[min(at, now_us) for at in rate.times_us])
+    for key, evidence in tables.evidence.items():
+        tables.evidence[key] = evidence._replace(received_us=min(evidence.received_us, now_us))

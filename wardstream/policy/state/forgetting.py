@@ -1,0 +1,100 @@
+"""What an erasure takes out of the tables. It can only make later verdicts stricter: marks and exposure stay."""
+
+from collections.abc import Callable, Collection
+from typing import Literal
+
+from wardstream.policy.provenance.origins import SEVERAL_SENDERS, Origins
+from wardstream.policy.senders.askers import speakers_in
+from wardstream.policy.senders.speakers import without_names
+from wardstream.policy.state.tables import Approval, Tables
+
+Forgotten = Literal["results", "calls", "all"]
+"""How much of a session. Each takes in the one before."""
+
+
+def forget_subjects(tables: Tables, tags: Collection[str], in_policy: Collection[str] = ()) -> None:
+    """A speaker whose name is `in_policy` keeps it: a blocked one would otherwise rise to a stranger."""
+    senders = {key for key, subject in tables.subjects.items() if subject.tag in tags}
+    for key in [key for key, rule in tables.rules.items() if (key[0], rule.source_id) in senders]:
+        del tables.rules[key]
+    _blank_approvals(tables, lambda agent_id, one: (agent_id, one.source_id) in senders, keeps_denials=True)
+    source_of_agent = dict(senders)
+    for key, origins in tables.origins.items():
+        if (source_id := source_of_agent.get(key[0])) is not None and _has_read(origins, source_id):
+            tables.origins[key] = _settled(key, tables)._replace(sender=SEVERAL_SENDERS)
+    _drop_senders(tables, senders, in_policy)
+
+
+def forget_sessions(
+    tables: Tables, forgotten_of: Callable[[str, str], Forgotten | None], in_policy: Collection[str]
+) -> None:
+    def is_erased(agent_id: str, approval: Approval) -> bool:
+        forgotten = forgotten_of(agent_id, approval.session_id)
+        return forgotten == "all" or (forgotten == "calls" and approval.source_id is None)
+
+    _blank_approvals(tables, is_erased, keeps_denials=True)
+    for key, origins in tables.origins.items():
+        if (forgotten := forgotten_of(*key)) is None:
+            continue
+        if forgotten == "results":
+            tables.origins[key] = origins._replace(vouched="")
+            continue
+        tables.origins[key] = (
+            _emptied(key, tables, in_policy) if forgotten == "all" else origins.without_results()
+        )
+        if (session := tables.session(*key)).asked_at_host:
+            tables.sessions[key] = session._replace(asked_at_host=dict.fromkeys(session.asked_at_host, ""))
+
+
+def forget_before(tables: Tables, before_us: int) -> None:
+    """A learned rule is an operator's decision, so it stays, and with it the means to erase its sender."""
+    in_use = {(agent_id, rule.source_id) for (agent_id, _), rule in tables.rules.items()}
+    in_use |= {(agent_id, approval.source_id) for agent_id, _, approval in tables.pending()}
+    unseen = {key for key, subject in tables.subjects.items() if subject.last_seen_us < before_us}
+    _blank_approvals(
+        tables,
+        lambda agent_id, one: one.expires_us < before_us or (agent_id, one.source_id) in unseen,
+        keeps_denials=False,
+    )
+    _drop_senders(tables, unseen - in_use, ())
+    for key, origins in tables.origins.items():
+        if 0 < origins.changed_us < before_us:
+            tables.origins[key] = _emptied(key, tables, ())._replace(calls="", has_forgotten_calls=True)
+
+
+def _has_read(origins: Origins, source_id: str) -> bool:
+    """The fold has no secret, so only the unkeyed rows of an older release can be asked by digest."""
+    if origins.speakers is None:
+        return origins.sender == origins.digest(source_id)
+    return any(one.source_id == source_id and not one.is_owner for one in origins.speakers)
+
+
+def _settled(key: tuple[str, str], tables: Tables) -> Origins:
+    """An older release's row shows who spoke only by what is about to go."""
+    return tables.origins[key]._replace(speakers=speakers_in(*key, tables))
+
+
+def _emptied(key: tuple[str, str], tables: Tables, in_policy: Collection[str]) -> Origins:
+    speakers = without_names(speakers_in(*key, tables), lambda one: one.source_id not in in_policy)
+    emptied = tables.origins[key].without_results().without_words()
+    return emptied._replace(sender=SEVERAL_SENDERS, speakers=speakers, changed_us=0)
+
+
+def _drop_senders(tables: Tables, keys: Collection[tuple[str, str]], in_policy: Collection[str]) -> None:
+    for key in keys:
+        del tables.subjects[key]
+        tables.contacts.pop(key, None)
+    nameless = {key for key in keys if key[1] not in in_policy}
+    for key, origins in tables.origins.items() if nameless else ():
+        if gone := {one for one in origins.speakers or () if (key[0], one.source_id) in nameless}:
+            speakers = without_names(origins.speakers or (), gone.__contains__)
+            tables.origins[key] = origins._replace(speakers=speakers)
+
+
+def _blank_approvals(
+    tables: Tables, is_meant: Callable[[str, Approval], bool], *, keeps_denials: bool
+) -> None:
+    """The row stays, so that whoever waits on it learns how it ended. A pending one was expired beforehand."""
+    for key, approval in tables.approvals.items():
+        if approval.status != "pending" and is_meant(key[0], approval):
+            tables.blank_approval(key, keeps_denial=keeps_denials)

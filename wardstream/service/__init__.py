@@ -1,0 +1,1 @@
+"""Puts the stages together, for `serve`, `worker` and one-shot commands."""

@@ -1,0 +1,112 @@
+"""`wardstream serve`: the embedded pipeline, or a gateway to the workers."""
+
+import asyncio
+import logging
+import socket
+from collections.abc import Coroutine
+from contextlib import AsyncExitStack
+from typing import Any
+
+from wardstream.classifier import load_detector
+from wardstream.config import Config, parse_webhook
+from wardstream.gateway.app import build_app
+from wardstream.gateway.exchange import Service
+from wardstream.gateway.overload import Shedding
+from wardstream.gateway.shortcut import Shortcut
+from wardstream.gateway.stopping import Stopping
+from wardstream.gateway.tokens import Tokens
+from wardstream.home import Home, write_private
+from wardstream.listening.server import Server, listen
+from wardstream.locks import serving
+from wardstream.service.adoption import Reader
+from wardstream.service.embedded import EmbeddedStages
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.streams.continuity import bind
+from wardstream.streams.embedded.pipeline import EmbeddedPipeline
+from wardstream.streams.kafka.pipeline import KafkaPipeline
+from wardstream.streams.signing.notary import Notary
+from wardstream.streams.webhook.stage import WebhookStage
+from wardstream.topics.limits import CONNECTIONS
+from wardstream.trail.reader import Trail
+
+logger = logging.getLogger(__name__)
+
+
+async def serve(config: Config, home: Home, host: str, port: int, stop: asyncio.Event) -> None:
+    async with AsyncExitStack() as stack:
+        stack.enter_context(serving(home))
+        tokens = Tokens(home)
+        tokens.write_first_tokens()
+        listener = stack.enter_context(listen(host, port))
+        url = _url_of(listener)
+        write_private(home.service_url, url + "\n")
+        archive = stack.enter_context(Archive(config.clickhouse, home))
+
+        background: list[Coroutine[Any, Any, None]] = []
+        pipeline: KafkaPipeline | EmbeddedPipeline
+        every = config.storage.snapshot_every
+        footprint = config.footprint(home, listener.getsockname()[1])
+        if config.uses_kafka:
+            pipeline = await stack.enter_async_context(
+                KafkaPipeline.open(config.kafka, home, config.clickhouse)
+            )
+            log_id = pipeline.log_id
+        else:
+            detector = load_detector(config.classifier.model)
+            stages = await stack.enter_async_context(
+                EmbeddedStages.open(home, config, detector, footprint, snapshot_every=every, is_service=True)
+            )
+            pipeline, log_id = stages.pipeline, stages.log_id
+            policy_file = stages.policy_file(Reader.SERVICE)
+            await policy_file.adopt_if_changed(config)
+            background += [policy_file.watch(config), stages.keep_noting_length()]
+        bind(
+            home,
+            log_id,
+            is_on_kafka=config.uses_kafka,
+            config=config.place(home),
+            archive=config.clickhouse.place,
+        )
+        trail = Trail(
+            pipeline.logs, archive, runs_sink=config.serve_runs_sink, trim_every=every, notary=Notary(home)
+        )
+        if config.serve_runs_sink:
+            background.append(trail.run_sink())
+        webhook = WebhookStage(pipeline.logs, archive, home)
+        await stack.enter_async_context(
+            webhook.running(config.webhook, config.file or home.config, parse_webhook)
+        )
+
+        logger.info("listening on %s; state and tokens are in %s", url, home.path)
+        await _run(
+            Service(pipeline, trail, tokens, footprint=footprint, stop=stop), listener, background, stop
+        )
+
+
+async def _run(
+    service: Service,
+    listener: socket.socket,
+    background: list[Coroutine[Any, Any, None]],
+    stop: asyncio.Event,
+) -> None:
+    server = Server(Stopping(Shedding(Shortcut(build_app(service), service))), CONNECTIONS)
+    answering = asyncio.create_task(server.answer_on(listener))
+    others: list[asyncio.Task[Any]] = [
+        asyncio.create_task(stop.wait()),
+        *map(asyncio.create_task, background),
+    ]
+    ended, _ = await asyncio.wait([answering, *others], return_when=asyncio.FIRST_COMPLETED)
+    stop.set()
+    server.should_exit = True
+    await answering
+    for task in others:
+        task.cancel()
+    await asyncio.wait(others)
+    for task in ended:
+        task.result()
+
+
+def _url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,0 +1,152 @@
+"""The connection to ClickHouse: a server, or chDB in this process. Calls block, so use a thread."""
+
+import logging
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, Self
+
+import clickhouse_connect
+from clickhouse_connect.driver.client import Client
+from clickhouse_connect.driver.exceptions import ClickHouseError
+
+from wardstream.errors import WardstreamError
+from wardstream.home import Home
+from wardstream.ledger.records import Record
+from wardstream.sinks.clickhouse import chdb_writes
+from wardstream.sinks.clickhouse.rows import COLUMNS, row_of
+from wardstream.sinks.clickhouse.schema import MIGRATIONS, VERSION_TABLE, VIEWS
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
+from wardstream.topics.encoding import Json
+
+logger = logging.getLogger(__name__)
+
+
+class ArchiveError(WardstreamError):
+    """ClickHouse failed or cannot be reached. The decision log keeps what it has not taken."""
+
+
+class ChainEnd(NamedTuple):
+    log_id: str
+    chain: int
+    seq: int
+    log_offset: int
+
+
+class Archive:
+    """Connects at first use and again after a failure, so that an outage never stops verdicts."""
+
+    def __init__(self, settings: ClickHouseSettings, home: Home) -> None:
+        self.database = settings.database
+        self.table = f"{settings.database}.stored_records"
+        self._options = settings.connection(home.archive)
+        self._is_embedded = settings.is_embedded
+        self._client: Client | None = None
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def insert(self, records: Sequence[Record]) -> None:
+        rows = [list(row_of(record).values()) for record in records]
+        with self._connection() as client:
+            client.insert(self.table, rows, column_names=COLUMNS)
+            self._check_writes(client)
+
+    def query(self, sql: str, parameters: Json | None = None) -> list[Json]:
+        """Times come back as microseconds."""
+        with self._connection() as client:
+            result = client.query(sql, parameters=parameters, query_formats={"DateTime64": "int"})
+            return list(result.named_results())
+
+    def command(self, sql: str, parameters: Json | None = None) -> None:
+        with self._connection() as client:
+            client.command(sql, parameters)
+            self._check_writes(client)
+
+    def chain_ends(self) -> list[ChainEnd]:
+        rows = self.query(
+            f"SELECT log_id, chain, max(seq), argMax(log_offset, seq) FROM {self.table} "
+            "GROUP BY log_id, chain ORDER BY log_id, chain"
+        )
+        return [ChainEnd(*row.values()) for row in rows]
+
+    def hash_at(self, end: ChainEnd) -> str:
+        place = "log_id = {log_id:String} AND chain = {chain:UInt32} AND seq = {seq:UInt64}"
+        return str(self.query(f"SELECT hash FROM {self.table} WHERE {place}", end._asdict())[0]["hash"])
+
+    @contextmanager
+    def _connection(self) -> Iterator[Client]:
+        with self._lock:
+            try:
+                yield self._client or self._connect()
+            except (ClickHouseError, OSError) as error:
+                cause = str(error).strip().partition("\n")[0][:300]
+                if "Cannot lock file" in cause:
+                    cause = "another process has the embedded ClickHouse open"
+                raise ArchiveError(f"ClickHouse: {cause}") from error
+
+    def _connect(self) -> Client:
+        if self._is_embedded:
+            chdb_writes.remove_empty_mutations(Path(self._options["path"]))
+        client = self._client = clickhouse_connect.get_client(**self._options)
+        try:
+            self._check_writes(client)
+            self._migrate(client)
+        except BaseException:
+            self._disconnect()
+            raise
+        if self._is_embedded:
+            threading.Thread(target=self._watch_merges, args=(client,), daemon=True).start()
+        return client
+
+    def _disconnect(self) -> None:
+        if self._client is not None:
+            self._client.close()
+            self._client = None
+
+    def _check_writes(self, client: Client) -> None:
+        if not self._is_embedded:
+            return
+        if chdb_writes.are_new(client.query(chdb_writes.FAILED_WRITES).result_rows[0][0]):
+            self._disconnect()
+            raise ArchiveError("the embedded ClickHouse could not write to its disk, which may be full")
+
+    def _watch_merges(self, client: Client) -> None:
+        while self._client is client:
+            time.sleep(chdb_writes.CHECK_SECONDS)
+            try:
+                with self._lock:
+                    if self._client is client:
+                        self._check_writes(client)
+            except (ArchiveError, ClickHouseError) as error:
+                logger.error("%s", error)
+
+    def _migrate(self, client: Client) -> None:
+        """Runs no DDL when the schema is current, so that a reader needs no right to it."""
+        versions = f"{self.database}.schema_version"
+        version = 0
+        if client.query(f"EXISTS TABLE {versions}").result_rows[0][0]:
+            version = client.query(f"SELECT max(version) FROM {versions}").result_rows[0][0]
+        if version > len(MIGRATIONS):
+            raise ArchiveError(f"the archive has schema version {version}, which needs a newer wardstream")
+        if version == 0:
+            client.command(f"CREATE DATABASE IF NOT EXISTS {self.database}")
+            client.command(VERSION_TABLE.format(db=self.database))
+        for number, statements in enumerate(MIGRATIONS[version:], start=version + 1):
+            for statement in statements:
+                client.command(statement.format(db=self.database))
+            for name, select in VIEWS.items() if number == len(MIGRATIONS) else ():
+                client.command(
+                    f"CREATE OR REPLACE VIEW {self.database}.{name} AS {select.format(db=self.database)}"
+                )
+            client.insert(versions, [[number]], column_names=["version"])

@@ -1,0 +1,150 @@
+"""Reading rows out of the archive, a page at a time."""
+
+import heapq
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+
+from wardstream.policy.senders.ids import normalise_sender
+from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
+from wardstream.sinks.clickhouse.filters import RecordFilter
+from wardstream.sinks.clickhouse.rows import HEADER_TIME, READABLE_COLUMNS, column_text
+from wardstream.topics.encoding import Json
+
+PAGE_ROWS = 4096
+PAGE_BYTES = 16 << 20
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+# These two are no kinds of their own: they pick the records that made such a change.
+_EFFECTS_OF_EVENT_TYPE = {
+    "trust_update": ["promotion", "override", "mismatch"],
+    "allowlist_creation": ["allowlist_creation"],
+}
+
+Position = Mapping[str, int]
+"""The last sequence number seen of each chain, by `chain_name`."""
+
+
+def chain_name(log_id: str, chain: int) -> str:
+    return f"{log_id}/{chain}"
+
+
+def position_of(ends: Sequence[ChainEnd]) -> Position:
+    return {chain_name(end.log_id, end.chain): end.seq for end in ends}
+
+
+def chain_rows(
+    archive: Archive,
+    end: ChainEnd,
+    columns: Sequence[str],
+    wanted: RecordFilter | None = None,
+    *,
+    after: int = -1,
+    for_people: bool = False,
+) -> Iterator[Json]:
+    """One chain's rows after `after` and up to `end`, in order."""
+    condition, parameters = conditions(wanted or RecordFilter(), for_people)
+    parameters |= {"log_id": end.log_id, "chain": end.chain}
+    source = (
+        f"FROM {archive.table} FINAL WHERE log_id = {{log_id:String}} AND chain = {{chain:UInt32}} "
+        f"AND seq BETWEEN {{first:UInt64}} AND {{last:UInt64}} AND {condition}"
+    )
+    while after < end.seq:
+        # A row may weigh megabytes, so pages are cut by size before any is fetched.
+        sizes = archive.query(
+            f"SELECT seq, length(content) AS size {source} ORDER BY seq LIMIT {PAGE_ROWS}",
+            parameters | {"first": after + 1, "last": end.seq},
+        )
+        for last in _page_ends(sizes):
+            page = parameters | {"first": after + 1, "last": last}
+            yield from archive.query(f"SELECT {', '.join(columns)} {source} ORDER BY seq", page)
+            after = last
+        if len(sizes) < PAGE_ROWS:
+            return
+
+
+def matching_rows(
+    archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, after: Position
+) -> Iterator[Json]:
+    """Rows for people, in order of time. Each chain keeps its own order, whatever its clock did."""
+    chains = (
+        chain_rows(
+            archive,
+            end,
+            READABLE_COLUMNS,
+            wanted,
+            after=after.get(chain_name(end.log_id, end.chain), -1),
+            for_people=True,
+        )
+        for end in ends
+    )
+    for row in heapq.merge(*chains, key=lambda row: row["time"]):
+        yield row | {"time": iso_time(row["time"])}
+
+
+def position_before_newest(
+    archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, count: int
+) -> Position:
+    """The position after which only the `count` newest matching rows follow."""
+    condition, parameters = conditions(wanted, for_people=True)
+    # The column is quicker, but a record from a clock that ran ahead would pass for the newest.
+    is_corrected = archive.query(f"SELECT 1 FROM {archive.table} WHERE kind = 'clock_step' LIMIT 1")
+    newest = archive.query(
+        f"SELECT log_id, chain, min(seq) AS first FROM (SELECT log_id, chain, seq FROM {archive.table} FINAL "
+        f"WHERE {condition} ORDER BY {HEADER_TIME if is_corrected else 'time'} DESC, seq DESC "
+        "LIMIT {count:UInt64}) GROUP BY log_id, chain",
+        parameters | {"count": count},
+    )
+    return {
+        **position_of(ends),
+        **{chain_name(row["log_id"], row["chain"]): row["first"] - 1 for row in newest},
+    }
+
+
+def microseconds(moment: datetime) -> int:
+    return max((moment - _EPOCH) // timedelta(microseconds=1), 0)
+
+
+def iso_time(time_us: int) -> str:
+    return (_EPOCH + timedelta(microseconds=time_us)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def _page_ends(sizes: Sequence[Json]) -> Iterator[int]:
+    filled = 0
+    for row in sizes:
+        filled += row["size"]
+        if filled >= PAGE_BYTES or row is sizes[-1]:
+            yield row["seq"]
+            filled = 0
+
+
+def conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Json]:
+    # Checkpoints come even when nothing happens, and would crowd out what did.
+    clauses = ["kind NOT IN ('checkpoint', 'snapshot')" if for_people and wanted.event_type is None else "1"]
+    parameters: Json = {}
+    for name, operator, moment in (("since", ">=", wanted.since), ("until", "<", wanted.until)):
+        if moment is not None:
+            clauses.append(f"time {operator} fromUnixTimestamp64Micro({{{name}:Int64}})")
+            parameters[name] = microseconds(moment)
+    equal = {
+        "source_id": wanted.source and normalise_sender(wanted.source),
+        "session_id": wanted.session,
+        "agent_id": wanted.agent,
+        "decision": wanted.decision,
+        "would_be": wanted.would_be,
+    }
+    if wanted.event_type in _EFFECTS_OF_EVENT_TYPE:
+        clauses.append("hasAny(effects, {effects:Array(String)})")
+        parameters["effects"] = _EFFECTS_OF_EVENT_TYPE[wanted.event_type]
+    else:
+        equal["kind"] = wanted.event_type
+    if wanted.session == "":
+        clauses.append("""position(header, '"session_id":""') > 0""")
+    if equal["source_id"] == "":
+        # Or an unset shell variable would pick the owner's records, which have no sender.
+        clauses.append("""position(content, '"source_id":""') > 0""")
+    for column, value in equal.items():
+        if value is not None:
+            # In hex, since a parameter's text form has escapes of its own and cannot hold a NUL.
+            clauses.append(f"{column} = unhex({{{column}:String}})")
+            parameters[column] = column_text(value).encode().hex()
+    return " AND ".join(clauses), parameters

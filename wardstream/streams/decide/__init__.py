@@ -1,0 +1,1 @@
+"""The decide stage: the one writer of a chain."""

@@ -1,0 +1,70 @@
+"""Questions about a partition. They decide nothing, so they leave no record."""
+
+from wardstream.errors import Refusal
+from wardstream.policy.state.tables import Tables
+from wardstream.streams.decide.partition import Partition
+from wardstream.topics.encoding import Json
+from wardstream.topics.requests import (
+    ApprovalQuery,
+    CheckpointRequest,
+    EvidenceQuery,
+    Ping,
+    Request,
+    TrailQuery,
+)
+from wardstream.topics.verdicts import ApprovalState
+
+QUERIES = (Ping, ApprovalQuery, EvidenceQuery, TrailQuery, CheckpointRequest)
+
+
+def answer_query(request: Request, partition: Partition, now_us: int) -> Json:
+    if isinstance(request, ApprovalQuery):
+        return _approval(request.approval_id, partition.tables)
+    if isinstance(request, TrailQuery | CheckpointRequest):
+        return chain_status(partition)
+    revision = partition.revision
+    reply: Json = {
+        "policy_revision": revision.number if revision else 0,
+        "policy_digest": revision and revision.digest,
+        "policy_meaning": revision and revision.meaning,
+    }
+    if isinstance(request, EvidenceQuery):
+        held = partition.tables.evidence.get((request.agent_id, request.scope))
+        reply["governs_components"] = revision is not None and revision.policy.governs_components
+        gates = revision.policy.risk_gates if revision else None
+        reply["needs_advisories"] = bool(gates and gates.vulnerabilities)
+        reply["evidence"] = held and {
+            "digest": held.digest,
+            "generation": held.generation,
+            "age_seconds": max(now_us - held.received_us, 0) / 1e6,
+        }
+    return reply
+
+
+def chain_status(partition: Partition) -> Json:
+    head, status = partition.head, partition.status
+    return {
+        "log_id": head.log_id,
+        "chain": head.chain,
+        "records": head.seq + 1,
+        "keys": status.keys,
+        "successions": status.successions,
+        "revoked": status.revoked,
+        "signed_us": status.checkpoint_us,
+        "checkpoint": status.checkpoint and {"size": status.checkpoint_seq, "note": status.checkpoint},
+    }
+
+
+def _approval(approval_id: str, tables: Tables) -> Json:
+    agent_id = tables.agent_of_approval(approval_id)
+    if agent_id is None:
+        return {"error": Refusal("not_found", "no such approval").as_json()}
+    approval = tables.approvals[agent_id, approval_id]
+    state = ApprovalState(
+        approval_id=approval_id,
+        agent_id=agent_id,
+        session_id=approval.session_id,
+        status=approval.status,
+        expires_at=approval.expires_us / 1e6,
+    )
+    return {"approval": state.model_dump()}

@@ -1,0 +1,135 @@
+"""Opening a log's chains, and getting a partition's state back from its log."""
+
+import asyncio
+import logging
+import os
+import time
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple
+
+from wardstream.ledger.log import Damaged, DecisionLog, Fenced, LostState, follow, record_at
+from wardstream.ledger.records import GENESIS, SALT_SIZE, Head, MalformedRecord, seal
+from wardstream.streams.decide.partition import Partition
+from wardstream.streams.decide.snapshot_binding import BINDS_SNAPSHOTS, Choice, last_head, sound_snapshot
+from wardstream.streams.decide.snapshots import restore_snapshot
+
+logger = logging.getLogger(__name__)
+
+
+class Recovered(NamedTuple):
+    partition: Partition
+    end: int
+    """The next offset of the log, which is past any void records."""
+    snapshot: Choice
+
+
+async def open_chains(logs: Sequence[DecisionLog]) -> bool:
+    """Give a new log its geneses, and say whether it was one. Safe to repeat, and to run twice at once."""
+    ends = [(await log.bounds())[1] for log in logs]
+    if all(ends):
+        return False
+    chains = [log.chain for log in logs]
+    # Only an opening that was cut short is finished. Any other empty chain has been lost, or was never listed.
+    used = [log for log, end in zip(logs, ends, strict=True) if await _has_been_used(log, end)]
+    if used or (ends[0] and (await record_at(logs[0], 0)).header.get("chains") != chains):
+        raise LostState(
+            f"chain {ends.index(0)} of the decision log is empty, though the log has been in use: restore it "
+            "with its snapshots from a backup"
+        )
+    if not ends[0]:
+        await _write_genesis(logs[0], uuid.uuid4().hex, chains)
+    # Whoever opened the first chain has chosen the log's id.
+    log_id = (await record_at(logs[0], 0)).head.log_id
+    for log, end in zip(logs[1:], ends[1:], strict=True):
+        if not end:
+            await _write_genesis(log, log_id, chains)
+    return True
+
+
+async def _has_been_used(log: DecisionLog, end: int) -> bool:
+    return bool(await log.snapshots()) or (
+        end > 0 and (head := await last_head(log)) is not None and head.seq > 0
+    )
+
+
+async def _write_genesis(log: DecisionLog, log_id: str, chains: list[int]) -> None:
+    fields = {
+        "kind": GENESIS,
+        "event_id": f"genesis-{log_id}-{log.chain}",
+        "chains": chains,
+        BINDS_SNAPSHOTS: True,
+    }
+    record = seal(
+        Head(log_id, log.chain),
+        at=0,
+        time_us=time.time_ns() // 1000,
+        fields=fields,
+        content={},
+        salt=os.urandom(SALT_SIZE),
+    )
+    with suppress(Fenced):
+        await log.append(0, [record.encode()])
+
+
+async def recover(log: DecisionLog) -> Recovered:
+    """The newest sound snapshot, then the records after it. It never starts blank where history is missing."""
+    choice = await sound_snapshot(log)
+    start, end = await log.bounds()
+    try:
+        if choice.snapshot is None and start > 0:
+            raise Damaged(
+                f"chain {log.chain} has no snapshot, and its records before offset {start} are gone"
+            )
+        partition = await fold_log(
+            log, await restore_snapshot(choice.snapshot) if choice.snapshot else None, end
+        )
+    except Damaged as error:
+        if choice.snapshot is not None:
+            raise
+        causes = "; ".join([*choice.rejected, str(error)])
+        raise Damaged(f"{causes}: restore the log and its snapshots from a backup") from None
+    for cause in choice.rejected:
+        logger.error("chain %d is recovered from further back: %s", log.chain, cause)
+    return Recovered(partition, end, choice)
+
+
+async def fold_log(log: DecisionLog, partition: Partition | None, end: int) -> Partition:
+    async for records in follow(log, partition.head if partition else None, end):
+        for record in records:
+            if partition is None:
+                partition = Partition(record.head, len(record.header["chains"]))
+            try:
+                if record.is_erased:
+                    raise MalformedRecord("its content is gone, and no snapshot stands in for it")
+                partition.fold(record, record.content())
+            except MalformedRecord as error:
+                raise Damaged(
+                    f"record {record.header['seq']} of chain {log.chain} is damaged: {error}"
+                ) from None
+    if partition is None:
+        raise Damaged(f"chain {log.chain} has no genesis record: run `wardstream topics create`")
+    return partition
+
+
+class Follower:
+    """A reader's copy of a partition's state, which folds only what is new each time that it is asked for."""
+
+    def __init__(self, log: DecisionLog) -> None:
+        self._log = log
+        self._partition: Partition | None = None
+        self._turn = asyncio.Lock()
+
+    async def current(self) -> Partition:
+        async with self._turn:
+            known, self._partition = self._partition, None
+            start, end = await self._log.bounds()
+            if known is not None and start <= known.head.at < end:
+                read_to, partition = known.head, await fold_log(self._log, known, end)
+            else:
+                read_to, partition = None, (await recover(self._log)).partition
+            if partition.head != read_to:
+                partition.tables.secret = await self._log.secret(partition.head)
+            self._partition = partition
+            return partition

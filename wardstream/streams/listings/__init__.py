@@ -1,0 +1,1 @@
+"""The tables, listed for an operator."""

@@ -1,0 +1,236 @@
+"""The tables as rows for an operator. They are folded from the log, so they are what decides."""
+
+import time
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+from itertools import chain
+
+from wardstream.ledger.log import record_at
+from wardstream.policy.approvals.review import review
+from wardstream.policy.document import EVERY_SENDER, Policy, StaticRule
+from wardstream.policy.outcome import Recorded, RuntimeFacts
+from wardstream.policy.state.tables import Approval, Contact, LearnedRule, Session
+from wardstream.sinks.clickhouse.pages import iso_time
+from wardstream.streams.decide.partition import Partition
+from wardstream.streams.listings.paging import Pace, Page, Rank, Selection
+from wardstream.streams.pipeline import Pipeline
+from wardstream.topics import limits
+from wardstream.topics.encoding import Json
+from wardstream.topics.footprint import NOWHERE
+
+_APPROVAL_FIELDS = ("session_id", "event_id", "source_id", "tool", "action_type", "risk", "is_asker_presumed")
+_ERASED_REPLY: Json = {"explanation": "The call is past its retention, and erased.", "findings": []}
+_PLAIN_SESSION = Session()
+_BEFORE_ANY_TIME = -(2**62)
+
+
+@dataclass(frozen=True)
+class Wanted:
+    agent_id: str | None = None
+    find: str = ""
+    limit: int = limits.PAGE_ROWS
+    cursor: str | None = None
+
+    def has(self, agent_id: str, row_id: str) -> bool:
+        if self.agent_id is not None and self.agent_id != agent_id:
+            return False
+        return not self.find or self.finds(row_id) or self.finds(agent_id)
+
+    def finds(self, text: str) -> bool:
+        # A URL cannot carry a lone surrogate, so one is looked for as its escape.
+        return self.find.casefold() in text.encode(errors="backslashreplace").decode().casefold()
+
+
+class Listings:
+    """Each works on copies of the tables, since they change whenever it pauses. Their rows are immutable."""
+
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._pace = Pace()
+
+    async def contacts(self, wanted: Wanted) -> Page:
+        selection = Selection(wanted.limit, wanted.cursor)
+
+        async def row_of(rank: Rank, contact: Contact) -> Json:
+            return _contact(*rank[1:], contact, policy)
+
+        async with self._pace.admission:
+            async for partition in self._partitions():
+                policy = _policy_of(partition)
+                async for some in self._pace.slices(partition.tables.contacts.copy().items()):
+                    selection.offer(((0, *key), contact) for key, contact in some if wanted.has(*key))
+            return await selection.page(row_of, self._pace)
+
+    async def sessions(
+        self, wanted: Wanted, *, only_marked: bool = False, recent_first: bool = False
+    ) -> Page:
+        selection, marked = Selection(wanted.limit, wanted.cursor), 0
+
+        async def row_of(rank: Rank, session: Session) -> Json:
+            return _session(*rank[1:], session)
+
+        async with self._pace.admission:
+            async for partition in self._partitions():
+                async for some in self._pace.slices(_sessions_in(partition)):
+                    for key, session, changed_us in filter(None, some):
+                        is_marked = session.marked_by is not None
+                        if (is_marked or not only_marked) and wanted.has(*key):
+                            marked += is_marked
+                            order = _BEFORE_ANY_TIME * is_marked - changed_us if recent_first else 0
+                            selection.offer([((order, *key), session)])
+            page = await selection.page(row_of, self._pace)
+        page.counts["marked"] = marked
+        return page
+
+    async def allowlist(self, wanted: Wanted) -> Page:
+        selection = Selection(wanted.limit, wanted.cursor)
+
+        async def row_of(rank: Rank, rule: LearnedRule | StaticRule) -> Json:
+            return (
+                _learned_rule(rank[1], rule) if isinstance(rule, LearnedRule) else _static_rule(rank[2], rule)
+            )
+
+        async with self._pace.admission:
+            async for partition in self._partitions():
+                policy = _policy_of(partition)
+                async for some in self._pace.slices(partition.tables.rules.copy().items()):
+                    selection.offer(
+                        ((rule.created_us, *key), rule)
+                        for key, rule in some
+                        if wanted.has(key[0], rule.rule_id)
+                    )
+            async for numbered in self._pace.slices(enumerate(policy.action_gating.static_rules)):
+                selection.offer(
+                    ((_BEFORE_ANY_TIME + index, "", rule_id), rule)
+                    for index, rule in numbered
+                    if wanted.finds(rule_id := f"static_rules[{index}]")
+                )
+            return await selection.page(row_of, self._pace)
+
+    async def approvals(self, wanted: Wanted) -> Page:
+        """The pending ones, each with its call as recorded, the first to expire first."""
+        selection = Selection(wanted.limit, wanted.cursor)
+        async with self._pace.admission:
+            async for partition in self._partitions():
+                async for some in self._pace.slices(partition.tables.approvals.copy().items()):
+                    selection.offer(
+                        ((approval.expires_us, *key), (partition.head.chain, approval.offset))
+                        for key, approval in some
+                        if approval.status == "pending" and wanted.has(*key)
+                    )
+            return await selection.page(self._prompt, self._pace)
+
+    async def _prompt(self, rank: Rank, place: tuple[int, int]) -> Json | None:
+        (_, agent_id, approval_id), (number, offset) = rank, place
+        record = await record_at(self._pipeline.logs[number], offset)
+        partition = await self._pipeline.partition(number)
+        approval = partition.tables.approvals.get((agent_id, approval_id))
+        if approval is None or approval.status != "pending":
+            return None
+        held = Recorded(record.header, record.content())
+        return (
+            {"approval_id": approval_id, "agent_id": agent_id}
+            | _held_call(approval, held)
+            | {"changes": _changes(agent_id, approval, held, partition)}
+        )
+
+    async def _partitions(self) -> AsyncIterator[Partition]:
+        for log in self._pipeline.logs:
+            await self._pace.rest_if_due()
+            yield await self._pipeline.partition(log.chain)
+
+
+def _policy_of(partition: Partition) -> Policy:
+    return partition.revision.policy if partition.revision else Policy()
+
+
+def _sessions_in(partition: Partition) -> Iterator[tuple[tuple[str, str], Session, int] | None]:
+    """None in place of one that is given already, so that no step takes long."""
+    # Every session that has had a verdict has origins; only one with something to note has a row of its own.
+    origins, sessions = partition.tables.origins.copy(), partition.tables.sessions.copy()
+    return chain(
+        ((key, sessions.get(key, _PLAIN_SESSION), row.changed_us) for key, row in origins.items()),
+        (None if key in origins else (key, session, 0) for key, session in sessions.items()),
+    )
+
+
+def _contact(agent_id: str, source_id: str, contact: Contact, policy: Policy) -> Json:
+    earned = "promoted" if contact.passed >= policy.trust.auto_promote_after else "new"
+    is_owner = source_id in policy.trust.owners
+    return {
+        "agent_id": agent_id,
+        "source_id": source_id,
+        "status": policy.trust.contacts.get(source_id) or ("owner" if is_owner else earned),
+        "messages": contact.messages,
+        "passed": contact.passed,
+        "first_seen": iso_time(contact.first_seen_us),
+        "last_seen": iso_time(contact.last_seen_us),
+    }
+
+
+def _session(agent_id: str, session_id: str, session: Session) -> Json:
+    return {
+        "agent_id": agent_id,
+        "session_id": session_id,
+        "elevated_by": session.elevated_by,
+        "mismatch_by": session.mismatch_by,
+        "lowest_standing": session.lowest_standing,
+        "used_tool": session.used_tool,
+    }
+
+
+def _learned_rule(agent_id: str, rule: LearnedRule) -> Json:
+    return {
+        "agent_id": agent_id,
+        "rule_id": rule.rule_id,
+        "source": "db",
+        "action_type": rule.action_type,
+        "tool": rule.tool,
+        "check": rule.check,
+        "destination": rule.destination,
+        "scope": "everyone" if rule.every_sender else "sender" if rule.source_id else "owner",
+        "source_id": rule.source_id,
+        "created": iso_time(rule.created_us),
+    }
+
+
+def _static_rule(rule_id: str, rule: StaticRule) -> Json:
+    is_global = rule.source_scope == EVERY_SENDER
+    return {
+        "agent_id": None,
+        "rule_id": rule_id,
+        "source": "config",
+        "action_type": rule.action_type,
+        "tool": None,
+        "check": None,
+        "destination": None,
+        "scope": "everyone" if is_global else "sender",
+        "source_id": None if is_global else rule.source_scope,
+        "created": None,
+    }
+
+
+def _held_call(approval: Approval, held: Recorded) -> Json:
+    header, content = held
+    return {
+        **{name: getattr(approval, name) for name in _APPROVAL_FIELDS},
+        **{name: content.get(name) for name in ("arguments", "description", "workspace", "cwd")},
+        "channel": header.get("channel"),
+        **{name: content.get("reply", _ERASED_REPLY)[name] for name in ("explanation", "findings")},
+        "expires": iso_time(approval.expires_us),
+    }
+
+
+def _changes(agent_id: str, approval: Approval, held: Recorded, partition: Partition) -> list[Json]:
+    """What an approval given now would meet."""
+    policy = _policy_of(partition)
+    runtime = RuntimeFacts(
+        now_us=time.time_ns() // 1000,
+        partition=partition.head.chain,
+        unique="",
+        offset=approval.offset,
+        salt="",
+        footprint=NOWHERE,
+        held_calls={approval.offset: held},
+    )
+    return [one.model_dump() for one in review(agent_id, approval, partition.tables, policy, runtime).changes]

@@ -1,0 +1,1 @@
+"""Reading the trail: search, verification, proofs, replay and exports."""

@@ -1,0 +1,179 @@
+"""The trail as its readers see it: the archive, once it has caught up with the log."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterator, Iterator, Sequence
+from datetime import datetime
+from itertools import islice
+from typing import TypeVar
+
+from wardstream.errors import WardstreamError
+from wardstream.ledger.audit import ContentMissing
+from wardstream.ledger.chain import BrokenChain
+from wardstream.ledger.log import DecisionLog, LogError, head_after
+from wardstream.ledger.records import Head
+from wardstream.policy.document import Policy
+from wardstream.sinks.clickhouse.archive import Archive, ArchiveError, ChainEnd
+from wardstream.sinks.clickhouse.erasing import recorded_erasure, wait_for_old_parts
+from wardstream.sinks.clickhouse.filters import RecordFilter
+from wardstream.sinks.clickhouse.pages import (
+    Position,
+    chain_name,
+    matching_rows,
+    position_before_newest,
+    position_of,
+)
+from wardstream.streams.decide.snapshot_binding import last_head
+from wardstream.streams.signing.notary import Notary
+from wardstream.streams.sink import Sink, archived_head, carry_out_erasures
+from wardstream.topics.encoding import Json
+from wardstream.trail.replay import replay_archive
+from wardstream.trail.verify import Unaccounted, verify_archive
+
+logger = logging.getLogger(__name__)
+
+SINK_PAUSE_SECONDS = 1.0
+STALLED_SECONDS = 30.0
+
+Item = TypeVar("Item")
+
+
+class Trail:
+    """Its streams end with a closing line, so that a reader can tell a whole answer from a cut one."""
+
+    def __init__(
+        self,
+        logs: Sequence[DecisionLog],
+        archive: Archive,
+        *,
+        runs_sink: bool,
+        trim_every: int,
+        notary: Notary | None = None,
+    ) -> None:
+        self._logs = logs
+        self.archive = archive
+        self._sinks = [Sink(log, archive, trim_every=trim_every) for log in logs] if runs_sink else []
+        self._notary = notary
+        self._sinking = asyncio.Lock()
+
+    async def run_sink(self) -> None:
+        last_failure = None
+        while True:
+            try:
+                await self.catch_up()
+                last_failure = None
+            except WardstreamError as error:
+                if str(error) != last_failure:
+                    logger.error("the sink is waiting, and the log keeps its records: %s", error)
+                last_failure = str(error)
+            await asyncio.sleep(SINK_PAUSE_SECONDS)
+
+    async def catch_up(self) -> None:
+        """Return once the archive has every record that the log had at this call."""
+        if not self._sinks:
+            return await self._wait_for_sink([await self._head_beyond_archive(log) for log in self._logs])
+        async with self._sinking:
+            for sink in self._sinks:
+                await sink.catch_up()
+        return None
+
+    async def records(
+        self, wanted: RecordFilter, *, after: Position | None = None, newest: int | None = None
+    ) -> AsyncIterator[list[Json]]:
+        """Pages of `{"row": …}`, then `{"position": …}`, which a follower hands back as `after`."""
+        await self.catch_up()
+        ends = await self.chain_ends()
+        if newest is not None:
+            after = await asyncio.to_thread(position_before_newest, self.archive, ends, wanted, newest)
+        async for rows in pages_from_thread(matching_rows(self.archive, ends, wanted, after or {}), 256):
+            yield [{"row": row} for row in rows]
+        yield [{"position": position_of(ends)}]
+
+    async def verify(self, *, other_logs: bool = False) -> AsyncIterator[list[Json]]:
+        """Lines of `{"progress": …}`, then `{"verified": …}` or `{"broken": …}`."""
+        kept = await asyncio.to_thread(self._notary.all_kept) if self._notary else []
+        logged = [(log, head) for log in self._logs if (head := await last_head(log))]
+        sink_failure = None
+        try:
+            await self.catch_up()
+        except LogError as error:
+            # An altered row can be what stops the sink, and naming that row says more.
+            sink_failure = error
+        ends = await self.chain_ends()
+        stored = position_of(ends)
+        # Records go on coming while the sink catches up.
+        anchors = [
+            await head_after(log, head, last_seq=stored.get(chain_name(head.log_id, head.chain), -1))
+            for log, head in logged
+        ]
+        try:
+            checking = verify_archive(self.archive, ends, anchors, kept, other_logs=other_logs)
+            async for lines in pages_from_thread(checking, 1):
+                if sink_failure is not None and "verified" in lines[0]:
+                    raise sink_failure
+                yield lines
+        except BrokenChain as broken:
+            if isinstance(broken, ContentMissing) and await self._has_erased_since(broken, stored):
+                async for lines in self.verify(other_logs=other_logs):
+                    yield lines
+                return
+            place = {"log_id": broken.log_id, "chain": broken.chain, "seq": broken.seq}
+            yield [{"broken": {**place, "event_id": broken.event_id, "message": str(broken)}}]
+        except Unaccounted as error:
+            yield [{"broken": {"message": str(error)}}]
+
+    async def finish_erasures(self) -> None:
+        """Return once all that the log's erasures cover has left the disk, whichever process runs the sink."""
+        await self.catch_up()
+        async with self._sinking:
+            for log in self._logs:
+                if not await carry_out_erasures(log, self.archive, await self.log_id(log)):
+                    raise LogError(
+                        "the erasure is recorded, but the decision log is not rid of the content yet"
+                    )
+        # Another process, or one that was cut short, may have blanked the rows and not waited.
+        await asyncio.to_thread(wait_for_old_parts, self.archive)
+
+    async def log_id(self, log: DecisionLog) -> str:
+        return (await archived_head(log, self.archive))[0].head.log_id
+
+    async def chain_ends(self) -> list[ChainEnd]:
+        return await asyncio.to_thread(self.archive.chain_ends)
+
+    async def replay(self, candidate: Policy, since: datetime | None) -> AsyncIterator[list[Json]]:
+        """Lines of `{"progress": …}` and `{"change": …}`, then `{"summary": …}`."""
+        await self.catch_up()
+        secrets = [await log.secret(await self._head_beyond_archive(log)) for log in self._logs]
+        async for lines in pages_from_thread(replay_archive(self.archive, candidate, since, secrets), 8):
+            yield lines
+
+    async def _head_beyond_archive(self, log: DecisionLog) -> Head:
+        record, _ = await archived_head(log, self.archive)
+        return await head_after(log, record.head)
+
+    async def _has_erased_since(self, missing: ContentMissing, stored: Position) -> bool:
+        erasure = await asyncio.to_thread(recorded_erasure, self.archive, missing.log_id, missing.chain)
+        return erasure is not None and erasure.seq > stored[chain_name(missing.log_id, missing.chain)]
+
+    async def _wait_for_sink(self, targets: Sequence[Head]) -> None:
+        last_behind, last_moved = None, time.monotonic()
+        while True:
+            stored = position_of(await self.chain_ends())
+            behind = sum(
+                max(head.seq - stored.get(chain_name(head.log_id, head.chain), -1), 0) for head in targets
+            )
+            if behind == 0:
+                return
+            if behind != last_behind:
+                last_behind, last_moved = behind, time.monotonic()
+            elif time.monotonic() - last_moved > STALLED_SECONDS:
+                raise ArchiveError(
+                    f"the sink is {behind:,} records behind and not moving: is a sink worker running?"
+                )
+            await asyncio.sleep(0.25)
+
+
+async def pages_from_thread(items: Iterator[Item], size: int) -> AsyncIterator[list[Item]]:
+    while page := await asyncio.to_thread(lambda: list(islice(items, size))):
+        yield page

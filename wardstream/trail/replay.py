@@ -1,0 +1,68 @@
+"""Running a candidate policy over the archive."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from wardstream.errors import WardstreamError
+from wardstream.ledger.records import MalformedRecord, Record, shown_time
+from wardstream.policy.document import Policy
+from wardstream.policy.replay import Replay
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.pages import chain_rows, iso_time, microseconds
+from wardstream.topics.encoding import Json
+
+PROGRESS_EVERY = 1024
+
+
+def replay_archive(
+    archive: Archive, candidate: Policy, since: datetime | None, secrets: Sequence[str]
+) -> Iterator[Json]:
+    """Lines of `progress` and `change`, then `summary`. Records before `since` only build up the state."""
+    ends = archive.chain_ends()
+    since_us = microseconds(since) if since else 0
+    progress = {"records": 0, "total": sum(end.seq + 1 for end in ends)}
+    statuses: Counter[str] = Counter()
+    not_replayed: Counter[str | None] = Counter()
+    for end in ends:
+        replay = Replay(candidate, secrets)
+        for row in chain_rows(archive, end, ("header", "salt", "content")):
+            progress["records"] += 1
+            if progress["records"] % PROGRESS_EVERY == 0:
+                yield {"progress": dict(progress)}
+            try:
+                record = Record.from_row(row)
+                header, content = record.header, record.content()
+            except MalformedRecord as error:
+                raise WardstreamError(
+                    f"a record is damaged ({error}): `wardstream verify` names it"
+                ) from None
+            if record.is_erased:
+                if replay.skip_erased(header) and shown_time(header) >= since_us:
+                    not_replayed["its content is erased"] += 1
+            elif shown_time(header) < since_us:
+                replay.follow(header, content)
+            elif result := replay.redo(header, content):
+                statuses[result.status] += 1
+                if result.status == "not_replayed":
+                    not_replayed[result.why] += 1
+                elif result.status == "changed":
+                    yield {
+                        "change": _subject(header, content)
+                        | {"before": result.before, "after": result.after, "why": result.why}
+                    }
+    replayed = statuses["same"] + statuses["changed"]
+    yield {
+        "summary": {"replayed": replayed, "changed": statuses["changed"], "not_replayed": dict(not_replayed)}
+    }
+
+
+def _subject(header: Json, content: Json) -> Json:
+    return {
+        "time": iso_time(shown_time(header)),
+        **{name: header[name] for name in ("kind", "event_id", "agent_id", "session_id")},
+        "subject": header.get("tool")
+        or content.get("action_type")
+        or content.get("source_id")
+        or header.get("channel"),
+    }

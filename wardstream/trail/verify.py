@@ -1,0 +1,154 @@
+"""Checking the archive: every hash, link, column and checkpoint."""
+
+import json
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
+
+from wardstream.errors import WardstreamError
+from wardstream.ledger.audit import ChainAudit
+from wardstream.ledger.chain import BrokenChain
+from wardstream.ledger.checkpoints import Checkpoint
+from wardstream.ledger.records import FRESH_START, Head, MalformedRecord, Record
+from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
+from wardstream.sinks.clickhouse.pages import chain_rows
+from wardstream.sinks.clickhouse.rows import COLUMNS, row_of
+from wardstream.sinks.clickhouse.schema import VIEWS
+from wardstream.topics.encoding import Json
+
+PROGRESS_EVERY = 4096
+
+
+class Unaccounted(WardstreamError):
+    """The archive shows something that no record stands for."""
+
+
+def verify_archive(
+    archive: Archive,
+    ends: Sequence[ChainEnd],
+    logged: Sequence[Head],
+    kept: Sequence[Checkpoint] = (),
+    *,
+    other_logs: bool = False,
+) -> Iterator[Json]:
+    """Lines of `progress`, then `verified`. Raises `BrokenChain` at the first bad record.
+
+    Links alone show neither a tail that was cut or added, nor a rewrite, nor a chain that was made up whole.
+    `logged`, where the decision log says that the chains end, and the `kept` checkpoints do.
+    """
+    total = sum(end.seq + 1 for end in ends)
+    fresh_starts = _fresh_starts(archive, {head.log_id for head in logged})
+    # A log that was replaced on the record ends where that record says.
+    replaced = {(head.log_id, head.chain): head for heads in fresh_starts for head in heads if not other_logs}
+    anchors = replaced | {(head.log_id, head.chain): head for head in logged}
+    audits = {(end.log_id, end.chain): ChainAudit(end.log_id, end.chain, kept) for end in ends}
+    checked = 0
+    for end in ends:
+        chain = (end.log_id, end.chain)
+        for _ in _audit_rows(archive, end, audits[chain], anchors.get(chain)):
+            if (checked := checked + 1) % PROGRESS_EVERY == 0:
+                yield {"progress": {"records": checked, "total": total}}
+    expected = {
+        *anchors,
+        *((audit.log_id, chain) for audit in audits.values() for chain in audit.listed_chains),
+    }
+    if missing := expected - audits.keys():
+        raise BrokenChain(*min(missing), 0, "the whole chain is missing")
+    for audit in audits.values():
+        if audit.chain not in (listed := audits.get((audit.log_id, 0), audit).listed_chains):
+            raise Unaccounted(
+                f"chain {audit.chain} of log {audit.log_id} was added to a log of {len(listed)} chains, "
+                "so agents were moved away from their marks and contacts"
+            )
+    if not other_logs and (missing := {one[:2] for one in kept} - audits.keys()):
+        raise BrokenChain(
+            *min(missing), 0, "the whole chain is missing, though this home has a checkpoint of it"
+        )
+    if not other_logs and (foreign := [end for end in ends if (end.log_id, end.chain) not in anchors]):
+        raise Unaccounted(
+            f"chain {foreign[0].chain} of log {foreign[0].log_id} is not in this deployment's decision log, so it "
+            "may be made up; if it is an earlier or another deployment's, pass --other-logs"
+        )
+    _check_views(archive)
+    yield {"verified": _findings(list(audits.values()), replaced, len(fresh_starts))}
+
+
+def _fresh_starts(archive: Archive, log_ids: Collection[str]) -> list[list[Head]]:
+    """For each, the archived ends of the logs that it replaced. The rows are verified with all the others."""
+    rows = archive.query(
+        f"SELECT log_id, header FROM {archive.table} FINAL WHERE kind = '{FRESH_START}' ORDER BY time DESC"
+    )
+    found, ours = [], set(log_ids)
+    for row in rows:
+        with suppress(ValueError, KeyError, TypeError):
+            if row["log_id"] in ours:
+                found.append([Head(**end) for end in json.loads(row["header"]).get("archived", ())])
+                ours.update(head.log_id for head in found[-1])
+    return found
+
+
+def _findings(audits: Sequence[ChainAudit], replaced: Collection[tuple[str, int]], fresh_starts: int) -> Json:
+    return {
+        "fresh_starts": fresh_starts,
+        "records": sum(audit.tree.size for audit in audits),
+        "chains": len(audits),
+        "erased": sum(audit.erased for audit in audits),
+        "checkpoints": sum(audit.checkpoints for audit in audits),
+        "unsigned": sum(audit.unsigned for audit in audits),
+        "unvouched_keys": sorted({key for audit in audits for key in audit.unvouched_keys}),
+        "signed": [
+            {
+                "chain": audit.chain,
+                "checkpoint": audit.newest_checkpoint,
+                "successions": audit.successions,
+                "revoked": [*map(str, audit.revoked)],
+            }
+            for audit in audits
+            if (audit.log_id, audit.chain) not in replaced
+        ],
+    }
+
+
+def _audit_rows(archive: Archive, end: ChainEnd, audit: ChainAudit, anchor: Head | None) -> Iterator[None]:
+    for row in chain_rows(archive, end, COLUMNS):
+        seq = audit.tree.size
+        if row["seq"] > seq:
+            raise BrokenChain(end.log_id, end.chain, seq, "it is missing")
+        if fault := "it is there twice" if row["seq"] < seq else _row_fault(row, audit, anchor):
+            raise BrokenChain(end.log_id, end.chain, row["seq"], fault, row["event_id"])
+        yield
+    if audit.tree.size <= max(end.seq, anchor.seq if anchor else -1):
+        raise BrokenChain(end.log_id, end.chain, audit.tree.size, "it is missing, with all that follow it")
+    audit.finish()
+
+
+def _row_fault(row: Json, audit: ChainAudit, anchor: Head | None) -> str | None:
+    try:
+        record = Record.from_row(row)
+        audit.add(record.header_bytes, record.salt, record.content_bytes, row["hash"])
+        derived = row_of(record)
+    except BrokenChain as error:
+        return error.cause
+    except MalformedRecord as error:
+        return str(error)
+    except (TypeError, AttributeError, ValueError):
+        return "a field of its header or content has the wrong type"
+    if derived != row:
+        column = next(name for name in COLUMNS if derived[name] != row[name])
+        return f"its column `{column}` is not what was recorded"
+    if anchor is not None and row["seq"] > anchor.seq:
+        return "the decision log has no such record"
+    if anchor is not None and row["seq"] == anchor.seq and anchor.hash != record.hash:
+        return "it differs from the decision log, so it or an earlier record was rewritten"
+    return None
+
+
+def _check_views(archive: Archive) -> None:
+    """Dashboards read the views, so a doctored one shows what no hash covers."""
+    for name, select in VIEWS.items():
+        same = archive.query(
+            "SELECT 1 FROM system.tables WHERE database = {db:String} AND name = {name:String} AND engine = 'View' "
+            "AND formatQueryOrNull(as_select) = formatQuery({select:String})",
+            {"db": archive.database, "name": name, "select": select.format(db=archive.database)},
+        )
+        if not same:
+            raise Unaccounted(f"the view {archive.database}.{name} is missing or has been changed")
