@@ -7,6 +7,7 @@ from contextlib import AsyncExitStack, suppress
 from typing import Any
 
 import faust
+from faust.types import TP
 
 from wardstream.classifier import Detector
 from wardstream.errors import WardstreamError
@@ -48,7 +49,7 @@ class Role:
         self._topics = {cluster.settings.topic(topic): topic for topic in topics}
         self.lanes: dict[int, Lane] = {}
         self.has_joined = False
-        self._held_back: set[Any] = set()
+        self._held_back: set[TP] = set()
         self._is_draining = False
         self._app = _new_app(name, cluster.settings, datadir)
         self._app.on_partitions_assigned.connect(self._on_assigned)
@@ -106,9 +107,11 @@ class Role:
             lane = self._lane(message.partition)
             lane.offer(delivered, event)
             if lane.is_full:
+                # `message.tp` is of aiokafka's type, which crashes Faust's fetcher when it is handed back.
+                place = TP(message.topic, message.partition)
                 # Unlike `pause_partitions`, this still delivers what has been fetched.
-                self._app.consumer.on_buffer_full(message.tp)
-                self._held_back.add(message.tp)
+                self._app.consumer.on_buffer_full(place)
+                self._held_back.add(place)
 
     def _fetch_where_there_is_room(self) -> None:
         for place in list(self._held_back):
