@@ -1,5 +1,6 @@
 """What Confluent Cloud and MSK Serverless allow: 8,388,608 bytes a message, and only some topic settings."""
 
+import asyncio
 import json
 import random
 from types import SimpleNamespace
@@ -13,7 +14,7 @@ from wardstream.client import KafkaSettings
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.ledger.log import Snapshot
 from wardstream.streams.kafka.admin import create_topics
-from wardstream.streams.kafka.layout import topic_config
+from wardstream.streams.kafka.layout import HISTORY_TOPICS, topic_config
 from wardstream.streams.snapshot_binding import last_head
 from wardstream.topics import limits
 from wardstream.topics.names import Topic
@@ -62,10 +63,33 @@ def test_the_largest_requests_get_verdicts_and_records(tmp_path, broker):
 async def test_records_of_any_size_keep_their_places(log):
     noise = random.Random(0).randbytes
     values = [b"first", noise(HOSTED_LIMIT - 256), noise(limits.MIB).hex().encode() * 2 + b"\\u007f" * 2**21]
-    values += [b"x" * (HOSTED_LIMIT + offset) for offset in (-128, -64, 0)] + [b"last"]
+    values += [b"x" * (HOSTED_LIMIT + offset) for offset in (-255, -128, 0)] + [b"last"]
+    head, secret = await last_head(log), noise(16).hex()
     _, at = await log.bounds()
+    await log.keep_secret(secret)
     await log.append(at, values)
     assert [value async for page in log.read(at, at + len(values)) for _, value in page] == values
+    for place in range(at, at + len(values)):
+        assert await log.secret(head._replace(at=place)) == secret
+
+
+def test_the_largest_erasure_gets_its_record(tmp_path, broker):
+    noise = random.Random(0).randbytes
+    lists = {
+        name: [noise(16).hex() for _ in range(limits.SESSIONS_AN_ERASURE)]
+        for name in ("sessions", "calls_in", "results_in")
+    }
+    fields = lists | {"event_id": "e", "reason": "\x7f" * limits.DESCRIPTION_SIZE}
+
+    async def erase(settings):
+        async with Requester.open(settings) as requester:
+            return await requester.ask(Topic.CONTROL, "erase", fields, seconds=120)
+
+    kafka = kafka_section(broker, partitions=1)
+    with Deployment(tmp_path, kafka=kafka) as deployment:
+        deployment.succeed("topics", "create")
+        deployment.start("worker")
+        assert "record" in asyncio.run(erase(KafkaSettings.model_validate(kafka)))
 
 
 @on_kafka
@@ -87,12 +111,14 @@ async def test_an_event_that_no_message_can_hold_is_refused_and_not_sent_again(l
 
 async def test_topics_with_the_larger_sizes_of_version_0_1_pass_the_check(broker):
     settings = KafkaSettings.model_validate(kafka_section(broker, partitions=1))
-    history = {"max.message.bytes": str(16 << 20), "compression.type": "producer"}
-    inputs = {"max.message.bytes": str((8 << 20) + (64 << 10))}
     async with started(AIOKafkaAdminClient(**settings.connection()), settings) as admin:
         for topic in Topic:
-            sizes = history if topic in (Topic.DECISIONS, Topic.SNAPSHOTS) else inputs
-            config = topic_config(topic, 1) | sizes
+            config = topic_config(topic, 1)
+            if topic in HISTORY_TOPICS:
+                config["max.message.bytes"] = str(16 << 20)
+                del config["compression.type"]
+            elif topic != Topic.VERDICTS:
+                config["max.message.bytes"] = str((8 << 20) + (64 << 10))
             await admin.create_topics([NewTopic(settings.topic(topic), 1, 1, topic_configs=config)])
     creation = await create_topics(settings, {}, None)
     assert (creation.topics, creation.is_new_log) == ([], True)
