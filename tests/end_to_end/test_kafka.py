@@ -183,7 +183,7 @@ def test_a_backlog_takes_bounded_memory_and_a_stuck_partition_fails_the_check_an
     with own.direct_client(timeout=120) as client:
         first = client.gate(**gate)
         before = peak_mib(worker)
-        sizes = [size * limits.MIB for size in range(1, 9)]
+        sizes = [size * limits.MIB - 128 for size in range(1, 9)]  # Kafka counts its own framing too.
         produce(own, *((Topic.ACTIONS, stuck, b" " * size) for size in sizes * 10))
         produce(own, *((Topic.ACTIONS, home, event("gate", **gate).ljust(size)) for size in sizes * 2))
         assert client.gate(**gate).record.seq > first.record.seq + len(sizes) * 2
