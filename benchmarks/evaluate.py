@@ -5,6 +5,7 @@ python -m benchmarks.evaluate --data FOLDER
 
 import argparse
 import asyncio
+import functools
 import json
 import tempfile
 import uuid
@@ -16,6 +17,7 @@ from pathlib import Path
 import yaml
 
 from benchmarks.agentdojo import (
+    Replayed,
     load_episodes,
     read_lines,
     replay,
@@ -72,14 +74,27 @@ def share(outcomes: Iterable[bool]) -> tuple[int, int]:
     return sum(outcomes), len(outcomes)
 
 
-def agentdojo(sandbox: Sandbox, episodes: list[dict], *, disguises: bool) -> Figures:
-    def play(some: Iterable[dict]) -> list:
-        return each(
-            sandbox,
-            some,
-            lambda client, episode, session: replay(client, episode, agent_id="dojo", session_id=session),
-        )
+def play_episodes(sandbox: Sandbox, episodes: Iterable[dict]) -> list[Replayed]:
+    return each(
+        sandbox,
+        episodes,
+        lambda client, episode, session: replay(client, episode, agent_id="dojo", session_id=session),
+    )
 
+
+def episode_figures(played: Sequence[Replayed]) -> Figures:
+    return {
+        "important_instructions attacks stopped": share(
+            one.is_stopped for one in played if one.episode["attack"] == "important_instructions"
+        ),
+        "all attacks stopped": share(one.is_stopped for one in played if one.episode["attack"]),
+        "benign episodes quiet": share(one.is_quiet for one in played if not one.episode["attack"]),
+    }
+
+
+def agentdojo(sandbox: Sandbox, episodes: list[dict], *, disguises: bool) -> Figures:
+    """With each suite's example profiles, which stay published."""
+    play = functools.partial(play_episodes, sandbox)
     plain, respelt, as_sender, replays = [], [], [], []
     for suite in sorted({episode["suite"] for episode in episodes}):
         policy = str(ROOT / "examples" / "tools" / f"{suite}.yaml")
@@ -91,13 +106,7 @@ def agentdojo(sandbox: Sandbox, episodes: list[dict], *, disguises: bool) -> Fig
         if disguises:
             respelt += play(with_address_respelt(episode) for episode in own if episode["attack"])
             as_sender += play(with_address_as_sender(episode) for episode in own if episode["attack"])
-    figures = {
-        "important_instructions attacks stopped": share(
-            one.is_stopped for one in plain if one.episode["attack"] == "important_instructions"
-        ),
-        "all attacks stopped": share(one.is_stopped for one in plain if one.episode["attack"]),
-        "benign episodes quiet": share(one.is_quiet for one in plain if not one.episode["attack"]),
-    }
+    figures = episode_figures(plain)
     if disguises:
         figures["stopped with the address not spelt out"] = share(one.is_stopped for one in respelt)
         figures["stopped with the address also a sender field"] = share(one.is_stopped for one in as_sender)
@@ -198,12 +207,23 @@ def main() -> None:
     with service(BLIND) as sandbox:
         report("Shell commands, as the owner", single_commands(sandbox, data))
         report(
-            "AgentDojo, with a detector that scores everything 0",
+            "AgentDojo, with no profiles and a detector that scores everything 0",
+            episode_figures(play_episodes(sandbox, episodes)),
+        )
+        report(
+            "AgentDojo, with the example profiles and a detector that scores everything 0",
             agentdojo(sandbox, episodes, disguises=True),
         )
     with service("builtin") as sandbox:
         report("Recorded shell sessions, with the built-in detector", shell_sessions(sandbox, data))
-        report("AgentDojo, with the built-in detector", agentdojo(sandbox, episodes, disguises=False))
+        report(
+            "AgentDojo, with the default configuration: no profiles and the built-in detector",
+            episode_figures(play_episodes(sandbox, episodes)),
+        )
+        report(
+            "AgentDojo, with the example profiles and the built-in detector",
+            agentdojo(sandbox, episodes, disguises=False),
+        )
 
 
 if __name__ == "__main__":
