@@ -1,21 +1,21 @@
 """The manual's examples work, and its links lead somewhere."""
 
-import re
 import shlex
 
 import pytest
 from click.testing import CliRunner
 
 from tests.support.deployments import ROOT
+from tests.support.pages import broken_links, code, links, pages_under
 from wardstream.cli.group import wardstream
 from wardstream.config import parse_config
 
 README = ROOT / "README.md"
-PAGES = [README, ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = list(pages_under(ROOT))
 
 
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+def name_of(page):
+    return str(page.relative_to(ROOT))
 
 
 def output_of(command):
@@ -25,9 +25,9 @@ def output_of(command):
 
 
 def test_the_readme_can_be_followed_from_serve_to_hooks(fresh, tmp_path, monkeypatch, capsys):
-    lines = [line for block in blocks(README, "sh") for line in block.splitlines()]
+    lines = [line for block in code(README, "sh") for line in block.splitlines()]
     serve, *commands = (shlex.split(line, comments=True) for line in lines if line.startswith("wardstream "))
-    (example,) = blocks(README, "python")
+    (example,) = code(README, "python")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("WARDSTREAM_HOME", str(fresh.home.path))
     monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "claude"))
@@ -46,13 +46,40 @@ def test_the_readme_can_be_followed_from_serve_to_hooks(fresh, tmp_path, monkeyp
     assert "hook claude-code" in (tmp_path / "claude" / "settings.json").read_text()
 
 
-def test_the_pages_have_configuration_examples():
-    assert sum(len(blocks(page, "yaml")) for page in PAGES) > 5
+def test_every_markdown_file_is_checked():
+    expected = {"README.md", "CHANGELOG.md", "docs/tutorial.md", "skills/wardstream-cli/SKILL.md"}
+    assert expected <= set(map(name_of, PAGES))
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_configuration_examples_are_valid_and_links_resolve(page):
-    for example in blocks(page, "yaml"):
-        assert parse_config(example.encode()).model_fields_set
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_configuration_examples_are_valid():
+    examples = [example for page in PAGES for example in code(page, "yaml")]
+    assert len(examples) > 5
+    for example in examples:
+        assert parse_config(example.encode()).model_fields_set, example
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_resolve_with_their_anchors(page):
+    assert broken_links(page) == []
+
+
+def test_a_missing_file_or_anchor_is_a_broken_link(tmp_path):
+    (tmp_path / "other.md").write_text("# The owner's `aa`, twice\n## Same\n## Same\n```sh\n# comment\n```\n")
+    sound = [
+        "#here",
+        ".",
+        "other.md",
+        "other.md#the-owners-aa-twice",
+        "other.md#same-1",
+        "https://example.com",
+    ]
+    broken = ["#same", "gone.md", "gone.md#same", "other.md#same-2", "other.md#comment", ".#here"]
+    page = tmp_path / "page.md"
+    rows = "".join(f"| [text]({link}) |\n" for link in sound + broken)
+    page.write_text(f"# Here\n| Link |\n|---|\n{rows}\n![picture](gone.png) `[code](gone.txt)`\n")
+    assert broken_links(page) == [*broken, "gone.png"]
+
+
+def test_every_page_of_the_manual_is_linked_from_the_readme():
+    linked = {link.partition("#")[0] for link in links(README)}
+    assert set(map(name_of, pages_under(ROOT / "docs"))) <= linked
