@@ -8,7 +8,7 @@ import pytest
 
 from tests.real_hosts.conftest import NOTES
 from tests.support.deployments import ROOT, Deployment
-from wardstream.policy.actions.profiles import CLAUDE_CODE_PROFILES
+from wardstream.policy.actions.profiles import HOSTS
 
 TOUCH = ("Bash", {"command": "touch marker"})
 FIND = ("mcp__notes__find", {"topic": "today"})
@@ -119,7 +119,7 @@ def test_a_project_cannot_choose_its_own_service(claude, fresh, service, wardstr
 
 def test_every_tool_that_the_host_offers_has_a_profile(claude):
     claude.turn("Hello")
-    assert claude.model.offered_tools() - set(CLAUDE_CODE_PROFILES) == {"mcp__notes__find"}
+    assert claude.model.offered_tools() - set(HOSTS["claude_code"].profiles) == {"mcp__notes__find"}
 
 
 def test_the_plugin_is_valid_and_shows_in_the_status(claude, fresh, wardstream):

@@ -1,10 +1,13 @@
 """What a tool does, and which of its arguments matter."""
 
 import difflib
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Annotated, Self
 
+import yaml
 from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from wardstream.policy.actions.matrix import RISK_OF_ACTION, normalise_name
@@ -69,48 +72,56 @@ class ToolProfile(Section):
             yield "shell", self.shell
 
 
-def _each(names: str, profile: ToolProfile) -> dict[str, ToolProfile]:
-    return dict.fromkeys(names.split(), profile)
+class _ToolGroup(Section):
+    tools: Names
+    profile: ToolProfile
 
 
-CLAUDE_CODE_PROFILES: Mapping[str, ToolProfile] = {
-    **_each("Bash Monitor", ToolProfile(shell="command")),
-    # The analyser reads Bash only, so no PowerShell command can be shown to be harmless.
-    "PowerShell": ToolProfile(action_type="shell_exec"),
-    "Read": ToolProfile(action_type="file_read", reads=["file_path"]),
-    "NotebookRead": ToolProfile(action_type="file_read", reads=["notebook_path"]),
-    "LS": ToolProfile(action_type="list_directory", reads=["path"]),
-    "Glob": ToolProfile(action_type="list_directory", reads=["path", "pattern"]),
-    "Grep": ToolProfile(action_type="file_read", reads=["path", "glob"]),
-    **_each("Write Edit MultiEdit", ToolProfile(writes=["file_path"])),
-    "NotebookEdit": ToolProfile(writes=["notebook_path"]),
-    "WebFetch": ToolProfile(action_type="web_browse", destinations=["url"], reads=["url"]),
-    "WebSearch": ToolProfile(action_type="web_browse"),
-    "CronCreate": ToolProfile(action_type="cron_create"),
-    "CronDelete": ToolProfile(action_type="cron_modify"),
-    # Its receiver may be a session on another machine.
-    "SendMessage": ToolProfile(action_type="send_message"),
-    "Workflow": ToolProfile(action_type="workspace_exec", reads=["scriptPath"]),
-    # A wake-up only goes on with its own session, under the same marks, and its prompt is not the owner's.
-    **_each(
-        "KillShell KillBash TaskStop EnterWorktree ExitWorktree ScheduleWakeup",
-        ToolProfile(action_type="workspace_exec"),
-    ),
-    # These only steer the agent. Each call that a subagent or a skill then makes is gated by itself.
-    **_each(
-        "Task Agent Skill SlashCommand ToolSearch AskUserQuestion EnterPlanMode ExitPlanMode TodoRead TodoWrite "
-        "TaskCreate TaskGet TaskList TaskUpdate TaskOutput BashOutput CronList LSP ListMcpResourcesTool "
-        "ReadMcpResourceTool ReadMcpResourceDirTool RefreshMcpTools ReadNotifications ListAgents ReportFindings",
-        ToolProfile(action_type="read"),
-    ),
-}
+class HostTools(Section):
+    """The format of `hosts/HOST/profiles.yaml`, in which a host brings the profiles of its own tools."""
+
+    name: str
+    groups: list[_ToolGroup]
+    arguments: dict[str, list[str]] = {}
+    """All that a tool takes, in lower case, so that a rule on any other can be pointed out."""
+
+    @property
+    def profiles(self) -> dict[str, ToolProfile]:
+        return {tool: group.profile for group in self.groups for tool in group.tools}
+
+
+def hosts_in(folder: Traversable) -> dict[str, HostTools]:
+    """By the name of each one's folder."""
+    paths = {host.name: host / "profiles.yaml" for host in folder.iterdir()}
+    hosts = {
+        name: HostTools.model_validate(yaml.safe_load(paths[name].read_text(encoding="utf-8")))
+        for name in sorted(paths)
+        if paths[name].is_file()
+    }
+    if not hosts:  # Going on would leave every shell command unread.
+        raise FileNotFoundError(f"{folder} holds no host's profiles.yaml; install wardstream again")
+    return hosts
+
+
+def profiles_of_all(hosts: Iterable[HostTools]) -> dict[str, ToolProfile]:
+    """A call does not say which host it comes from, so hosts that share a tool's name must agree on it."""
+    profiles: dict[str, ToolProfile] = {}
+    for host in hosts:
+        for tool, profile in host.profiles.items():
+            if profiles.setdefault(tool, profile) != profile:
+                raise ValueError(f"{host.name} gives {tool} another profile than an earlier host does")
+    return profiles
+
+
+HOSTS: Mapping[str, HostTools] = hosts_in(files("wardstream") / "hosts")
+BUILT_IN_PROFILES: Mapping[str, ToolProfile] = profiles_of_all(HOSTS.values())
 
 
 def profile_of(tool: str | None, written: Mapping[str, ToolProfile]) -> ToolProfile | None:
     if tool is None:
         return None
     name = name_covering(tool, written)
-    return CLAUDE_CODE_PROFILES.get(tool) if name is None else written[name]
+    return BUILT_IN_PROFILES.get(tool) if name is None else written[name]
 
 
 def name_covering(tool: str, names: Collection[str]) -> str | None:
@@ -126,7 +137,7 @@ def from_format_1(document: Json) -> Json:
     written = document["tools"]
     kept = {
         tool: profile.model_dump()
-        for tool, profile in CLAUDE_CODE_PROFILES.items()
+        for tool, profile in HOSTS["claude_code"].profiles.items()  # The only host that it had.
         if name_covering(tool, written) not in (None, tool)
     }
     return document | {"tools": written | kept}

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator
 from fnmatch import fnmatchcase
 
-from wardstream.policy.actions.profiles import CLAUDE_CODE_PROFILES, name_covering
+from wardstream.policy.actions.profiles import BUILT_IN_PROFILES, name_covering
 from wardstream.policy.flaws.flaw import Flaw, Place, Sign, first_sign, meant_by
 
 _CLASS = re.compile(r"\[[^\]]+\]")
@@ -54,9 +54,9 @@ def rule_tool(pattern: str, profiled: Collection[str], place: Place) -> Iterator
     if flaws := list(tool_spelling(pattern, place)):
         yield from flaws
         return
-    if pattern in profiled or pattern in CLAUDE_CODE_PROFILES:
+    if pattern in profiled or pattern in BUILT_IN_PROFILES:
         return
-    known = dict.fromkeys([*CLAUDE_CODE_PROFILES, *profiled])
+    known = dict.fromkeys([*BUILT_IN_PROFILES, *profiled])
     if " " in pattern and any(word in known for word in pattern.split()):
         yield Flaw.likely(place, _SEVERAL)
     elif re.search(r"[*?[]", pattern):

@@ -3,22 +3,11 @@
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
-from wardstream.policy.actions.profiles import ToolProfile, name_covering, profile_of
+from wardstream.policy.actions.profiles import HOSTS, ToolProfile, name_covering, profile_of
 from wardstream.policy.flaws import conditions, names, values
 from wardstream.policy.flaws.flaw import Flaw, Place, meant_by
 from wardstream.policy.rules.argument_rules import ArgumentRule
 
-_EDIT = "file_path old_string new_string replace_all"
-_CLAUDE_CODE_ARGUMENTS = {
-    "Bash": "command description timeout run_in_background dangerouslydisablesandbox",
-    "Read": "file_path offset limit pages",
-    "Write": "file_path content",
-    "Edit": _EDIT,
-    "MultiEdit": f"{_EDIT} edits",
-    "Glob": "pattern path",
-    "WebFetch": "url prompt",
-    "WebSearch": "query allowed_domains blocked_domains",
-}
 _TRUST_UNDER = {"elevated": {"medium", "low", "untrusted"}, "mismatch": {"low", "untrusted"}}
 
 
@@ -56,13 +45,14 @@ def _unknown_argument(
     pattern: str, rule: ArgumentRule, tools: Mapping[str, ToolProfile], place: Place
 ) -> Iterator[Flaw]:
     first = pattern.split(".")[0].removesuffix("[]").removesuffix("[*]").lower()
-    if rule.tool and all(
-        tool in _CLAUDE_CODE_ARGUMENTS and not name_covering(tool, tools) for tool in rule.tool
-    ):
-        known = dict.fromkeys(name for tool in rule.tool for name in _CLAUDE_CODE_ARGUMENTS[tool].split())
-        if not any(fnmatchcase(name, first) for name in known):
-            yield Flaw.likely(place, f"Claude Code gives this tool no such argument, but {', '.join(known)}")
-        return
+    for host in HOSTS.values():
+        if rule.tool and all(tool in host.arguments and not name_covering(tool, tools) for tool in rule.tool):
+            known = dict.fromkeys(name for tool in rule.tool for name in host.arguments[tool])
+            if not any(fnmatchcase(name, first) for name in known):
+                yield Flaw.likely(
+                    place, f"{host.name} gives this tool no such argument, but {', '.join(known)}"
+                )
+            return
     profiles = [tools[tool] for tool in rule.tool if tool in tools]
     named = [name.lower() for profile in profiles for _, name in profile.named_arguments()]
     if meant := meant_by(pattern.lower(), named):

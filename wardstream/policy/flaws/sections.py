@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from wardstream.errors import Refusal
 from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
-from wardstream.policy.actions.profiles import CLAUDE_CODE_PROFILES, ToolProfile, name_covering
+from wardstream.policy.actions.profiles import HOSTS, HostTools, ToolProfile, name_covering
 from wardstream.policy.document import EVERY_SENDER, GatingPolicy, Policy, TrustPolicy
 from wardstream.policy.flaws import names
 from wardstream.policy.flaws.flaw import Flaw, Sign, first_sign
@@ -61,14 +61,19 @@ def _tools(tools: Mapping[str, ToolProfile]) -> Iterator[Flaw]:
         for key, pattern in profile.named_arguments():
             yield from names.argument(pattern, ("tools", name, key))
             yield from first_sign(pattern, [_SWITCH], ("tools", name, key))
+    for host in HOSTS.values():
+        yield from _weakened_profiles(host, tools)
+
+
+def _weakened_profiles(host: HostTools, tools: Mapping[str, ToolProfile]) -> Iterator[Flaw]:
     weakened: dict[str, list[str]] = {}
-    for tool, built_in in CLAUDE_CODE_PROFILES.items():
+    for tool, built_in in host.profiles.items():
         glob = name_covering(tool, tools)
         if glob is not None and glob != tool and _is_weaker(tools[glob], built_in):
             weakened.setdefault(glob, []).append(tool)
     for glob, covered in weakened.items():
         cause = f"it replaces the built-in profiles of {', '.join(covered)}, and checks less than they do"
-        yield Flaw.likely(("tools", glob), f"{cause}; with Claude Code, use a narrower glob")
+        yield Flaw.likely(("tools", glob), f"{cause}; with {host.name}, use a narrower glob")
 
 
 def _is_weaker(profile: ToolProfile, built_in: ToolProfile) -> bool:
