@@ -7,8 +7,8 @@ from dataclasses import replace
 from benchmarks.speed.peer_processes import asking, environment
 from benchmarks.speed.timing import median_ratio
 from benchmarks.speed.workload import policy
-from wardstream.policy.actions.calls import examine
-from wardstream.policy.checks.findings import CallContext
+from wardstream.policy.actions.examination import examine
+from wardstream.policy.checks.context import CallContext
 from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.outcome import RuntimeFacts
 from wardstream.policy.provenance.origins import Origins
@@ -40,9 +40,8 @@ def rule_pairs() -> list[tuple[dict, str]]:
 def context_of(call: dict, rules: Policy) -> CallContext:
     request, tables = GateRequest(session_id="s", **call), Tables()
     sender, runtime = identify(request, tables, rules), RuntimeFacts(0, 0, "", 0, "", NOWHERE)
-    return CallContext(
-        request, examine(request, rules, NOWHERE), sender, Session(), Origins(), tables, rules, runtime
-    )
+    examined = examine(request, rules.settings_for(request.tool, NOWHERE))
+    return CallContext(request, examined, sender, Session(), Origins(), tables, rules, runtime)
 
 
 def measure(calls: list[dict], _: object) -> dict[str, float]:

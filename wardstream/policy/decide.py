@@ -1,6 +1,6 @@
 """The one way into the rules."""
 
-from wardstream.policy.actions.calls import examine
+from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.verdict import decide_action
 from wardstream.policy.admission.verdict import adopt_evidence, decide_admission, mark_unscanned
 from wardstream.policy.approvals.answers import decide_confirm
@@ -26,7 +26,7 @@ def decide(event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts) 
     """The verdict and the state changes for one event, or a `Refusal`. The tables are only read."""
     match request := event.request:
         case GateRequest():
-            call = examine(request, policy, runtime.footprint)
+            call = examine(request, policy.settings_for(request.tool, runtime.footprint))
             return decide_action(request, event, call, tables, policy, runtime)
         case ClassifyRequest() if event.reading is not None:
             vouching = vouching_of(request, event.reading, tables, policy, runtime)

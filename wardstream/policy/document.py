@@ -1,20 +1,22 @@
 """The policy: the part of the configuration that decides, and that enters the log."""
 
+import json
 from collections.abc import Callable
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from typing import Annotated, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
 from wardstream.errors import Refusal
 from wardstream.policy.actions.matrix import normalise_name
-from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.actions.profiles import ToolProfile, profile_of
+from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.admission import AdmissionPolicy, RiskGates
 from wardstream.policy.provenance.addresses import key_of
 from wardstream.policy.provenance.allowed import check_pattern
 from wardstream.policy.rules.argument_rules import ArgumentRule, with_distinct_ids
 from wardstream.policy.senders.ids import normalise_sender
-from wardstream.policy.shell import ShellAnalyser, ShellPolicy
+from wardstream.policy.shell import ShellPolicy
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint
@@ -145,10 +147,14 @@ class Policy(Section):
     def allowed_keys(self) -> list[str]:
         return [key_of(pattern) for pattern in self.action_gating.allowed_destinations]
 
+    def settings_for(self, tool: str | None, footprint: Footprint) -> CallSettings:
+        """The footprint is the service's own files, ports and processes, which are no part of a policy."""
+        snippet_length = self.audit.raw_input_max_chars if self.audit.log_raw_input else None
+        return CallSettings(profile_of(tool, self.tools), self._shell_json, footprint, snippet_length)
+
     @cached_property
-    def analyser(self) -> Callable[[Footprint], ShellAnalyser]:
-        """For the service's own files, ports and processes, which are no part of a policy."""
-        return lru_cache(maxsize=64)(partial(ShellAnalyser, self.shell))
+    def _shell_json(self) -> str:
+        return json.dumps(self.shell.model_dump(exclude_defaults=True))
 
     @cached_property
     def rules_for(self) -> Callable[[str, str | None], list[ArgumentRule]]:

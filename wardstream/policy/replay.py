@@ -5,9 +5,9 @@ from dataclasses import replace
 from typing import Literal, NamedTuple
 
 from wardstream.errors import Refusal
-from wardstream.policy.actions.partial_calls import NotKept, recorded_call, with_recorded_digests
+from wardstream.policy.actions.partial_calls import recorded_call, with_recorded_digests
 from wardstream.policy.actions.profiles import from_format_1, profile_of
-from wardstream.policy.actions.recorded_calls import common_fields, footprint_in, gate_request_in
+from wardstream.policy.actions.recorded_calls import NotKept, common_fields, footprint_in, gate_request_in
 from wardstream.policy.actions.verdict import decide_action
 from wardstream.policy.admission.verdict import decide_admission, mark_unscanned
 from wardstream.policy.approvals.answers import decide_confirm, decide_expiry

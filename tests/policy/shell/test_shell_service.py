@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wardstream.policy.actions.calls import examine
+from wardstream.policy.actions.examination import examine
 from wardstream.policy.document import Policy
 from wardstream.policy.shell import Places, ShellAnalyser, ShellPolicy
 from wardstream.policy.shell.assessment import CRITICAL
@@ -216,7 +216,7 @@ def test_the_small_process_id_of_a_container_is_not_seen_in_every_number():
 )
 def test_the_hosts_own_tools_are_held_alike(tool, arguments, workspace, action_type):
     request = GateRequest(session_id="s", tool=tool, arguments=arguments, workspace=workspace)
-    assert examine(request, Policy(), FOOTPRINT).action_type == action_type
+    assert examine(request, Policy().settings_for(tool, FOOTPRINT)).action_type == action_type
 
 
 @given(

@@ -1,52 +1,74 @@
 """What a record keeps of a call: no secret, and a large value whole only while an approver needs to see it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
 
-from wardstream.policy.actions.arguments import KEY_KEPT, Leaf, Path, leaves_of, pattern_picking
+from wardstream.policy.actions.arguments import (
+    KEY_KEPT,
+    Leaf,
+    Path,
+    leaves_of,
+    may_pick_within,
+    pattern_picking,
+)
 from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.actions.shortening import shortened, shortened_arguments
-from wardstream.policy.checks.findings import CallContext
+from wardstream.policy.provenance.claims import Claim
 from wardstream.policy.secrets import MASK, mask, mask_value
 from wardstream.policy.secrets.masking import Role
 from wardstream.policy.secrets.passwords import may_hold_a_password
 from wardstream.topics.encoding import Json, to_json
+from wardstream.topics.requests import GateRequest
 
 LOST_PLACES = 32
 _ECHOES_MASKED = 16
+_LABEL_LENGTH = 200
 _NO_PROFILE = ToolProfile()
 _MASKED_RUN = re.compile(f"{MASK}{{4,}}")
 
 Keys = tuple[str, ...]
 
 
-class Kept(NamedTuple):
+class Copy(NamedTuple):
+    """Of a call's arguments and description, with their secrets masked."""
+
     arguments: Json | None
     description: str | None
     lost: list[Keys]
     """Where the arguments differ from the call's. No keys at all stand for anywhere."""
 
 
-def kept_of(context: CallContext, *, is_pending: bool) -> Kept:
-    request, call, profile = context.request, context.call, context.profile or _NO_PROFILE
-    has_secrets = bool(call.secrets) or call.is_cut_short
-    arguments = request.arguments
-    if has_secrets or profile.secret or may_hold_a_password(to_json(arguments)):
-        role_of = cache(partial(_role_of, profile.secret, acted_on(profile)))
-        arguments = mask_value(arguments, role_of, has_secrets=has_secrets)
-    description = request.action_description and mask(request.action_description)
-    if description and arguments != request.arguments:
-        for secret in islice(_masked_values(request.arguments, arguments), _ECHOES_MASKED):
-            description = description.replace(secret, MASK * len(secret))
-    if not is_pending:
-        snippet = context.policy.audit.raw_input_max_chars
-        judged = [*acted_on(profile), *profile.targets]
-        arguments = arguments and shortened_arguments(arguments, snippet, cache(partial(_is_picked, judged)))
-        description = description and shortened(description, snippet)
-    return Kept(arguments, description, _lost(request.arguments, arguments))
+class Kept(NamedTuple):
+    """Both copies are made beforehand, since only the verdict tells which one the record gets."""
+
+    whole: Copy
+    short: Copy
+    workspace: str | None
+    cwd: str | None
+    labels: Mapping[Claim, str]
+    """What a rule that is learned for a claim shows of it."""
+
+
+def kept_of(
+    request: GateRequest, settings: CallSettings, claims: Iterable[Claim], *, has_secrets: bool
+) -> Kept | None:
+    if settings.snippet_length is None:
+        return None
+    profile = settings.profile or _NO_PROFILE
+    whole = _masked(request, profile, has_secrets=has_secrets)
+    short = _shortened(request, whole, profile, settings.snippet_length)
+    # An address is in another case and form than it was written in, where a mask could no longer find its secret.
+    intact = (claim for claim in claims if not (whole.lost and is_lost(claim.argument, whole.lost)))
+    labels = {claim: mask(claim.key.partition(":")[2])[:_LABEL_LENGTH] for claim in intact}
+    return Kept(whole, short, mask_value(request.workspace), mask_value(request.cwd), labels)
+
+
+def is_lost(pattern: str | None, lost: Sequence[Keys]) -> bool:
+    return pattern is None or any(may_pick_within(pattern, keys) for keys in lost)
 
 
 def acted_on(profile: ToolProfile) -> list[str]:
@@ -58,6 +80,25 @@ def acted_on(profile: ToolProfile) -> list[str]:
         *profile.deletes,
         *profile.destinations,
     ]
+
+
+def _masked(request: GateRequest, profile: ToolProfile, *, has_secrets: bool) -> Copy:
+    arguments = request.arguments
+    if has_secrets or profile.secret or may_hold_a_password(to_json(arguments)):
+        role_of = cache(partial(_role_of, profile.secret, acted_on(profile)))
+        arguments = mask_value(arguments, role_of, has_secrets=has_secrets)
+    description = request.action_description and mask(request.action_description)
+    if description and arguments != request.arguments:
+        for secret in islice(_masked_values(request.arguments, arguments), _ECHOES_MASKED):
+            description = description.replace(secret, MASK * len(secret))
+    return Copy(arguments, description, _lost(request.arguments, arguments))
+
+
+def _shortened(request: GateRequest, whole: Copy, profile: ToolProfile, snippet: int) -> Copy:
+    is_judged = cache(partial(_is_picked, [*acted_on(profile), *profile.targets]))
+    arguments = whole.arguments and shortened_arguments(whole.arguments, snippet, is_judged)
+    lost = whole.lost if arguments is whole.arguments else _lost(request.arguments, arguments)
+    return Copy(arguments, whole.description and shortened(whole.description, snippet), lost)
 
 
 def _is_picked(patterns: list[str], path: Path) -> bool:

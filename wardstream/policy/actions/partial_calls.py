@@ -6,16 +6,17 @@ the note stands. Once it is not, the answer is `NotKept`, and never a guess from
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any
 
-from wardstream.policy.actions.arguments import may_pick_within
-from wardstream.policy.actions.calls import Call, examine
-from wardstream.policy.actions.kept_calls import Keys, acted_on
-from wardstream.policy.actions.profiles import ToolProfile, profile_of
-from wardstream.policy.actions.recorded_calls import footprint_in
-from wardstream.policy.checks.findings import CallContext
+from wardstream.policy.actions.calls import Call
+from wardstream.policy.actions.examination import examine
+from wardstream.policy.actions.kept_calls import Keys, acted_on, is_lost
+from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.actions.recorded_calls import NotKept, footprint_in
+from wardstream.policy.checks.context import CallContext
+from wardstream.policy.checks.table import notes_of_checks
 from wardstream.policy.document import Policy
 from wardstream.policy.outcome import marks_of
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim
@@ -31,10 +32,6 @@ _ARGUMENT_IN_CEL = re.compile(r"\bargs\b(?:\.(\w++)(?!\s*\())?")
 _SESSION_IN_CEL = re.compile(r"\b(?:trust|marks)\b")
 
 
-class NotKept(Exception):
-    """The record lacks something that the policy would look at."""
-
-
 def notes_on(context: CallContext, lost: Sequence[Keys]) -> Json:
     call, found = context.call, context.call.assessment
     notes: Json = {
@@ -48,9 +45,8 @@ def notes_on(context: CallContext, lost: Sequence[Keys]) -> Json:
             for rule in context.rules
             if _reads(rule, lost) and context.is_in_scope(rule)
         },
+        **notes_of_checks(context),
     }
-    if context.checks_reach:
-        notes["reaching_out"] = context.reaching_out
     if any(is_lost(name, lost) for _, name in _places_of(call.claims)):
         notes["claims"] = {
             "checked_by": _vouching_digest(context),
@@ -65,20 +61,19 @@ def notes_on(context: CallContext, lost: Sequence[Keys]) -> Json:
 def recorded_call(
     request: GateRequest, content: Json, policy: Policy
 ) -> tuple[Call, Callable[..., CallContext]]:
-    """With what makes a case of it."""
-    facts = content["facts"]
+    """With what makes its context. It gets no second record, so it is not masked or shortened again."""
+    facts, notes = content["facts"], content["facts"].get("partial")
+    settings = replace(policy.settings_for(request.tool, footprint_in(content)), snippet_length=None)
+    if notes is not None and notes["examined_by"] != _examiner_digest(settings.profile, policy):
+        raise NotKept("its tool's profile or the shell policy changed, and part of its arguments is not kept")
     call = replace(
-        examine(request, policy, footprint_in(content)),
-        secrets=[*map(tuple, facts["secrets"])],
-        digest=facts.get("call_digest"),
+        examine(request, settings), secrets=[*map(tuple, facts["secrets"])], digest=facts.get("call_digest")
     )
     if "description" not in content or facts.get("has_partial_description"):
         call = replace(call, is_bare=facts.get("is_bare", call.is_bare))
-    if (notes := facts.get("partial")) is None:
+    if notes is None:
         return call, CallContext
-    return _as_noted(call, notes, profile_of(request.tool, policy.tools), policy), partial(
-        PartialCase, notes=notes
-    )
+    return _as_noted(call, notes), partial(_PartialContext, notes=notes)
 
 
 def with_recorded_digests(changes: Sequence[Change], content: Json, call_id: str | None) -> list[Change]:
@@ -102,10 +97,8 @@ def with_recorded_digests(changes: Sequence[Change], content: Json, call_id: str
     return list(map(mended, changes))
 
 
-def _as_noted(from_kept: Call, notes: Json, profile: ToolProfile | None, policy: Policy) -> Call:
+def _as_noted(from_kept: Call, notes: Json) -> Call:
     lost = notes["lost"]
-    if notes["examined_by"] != _examiner_digest(profile, policy):
-        raise NotKept("its tool's profile or the shell policy changed, and part of its arguments is not kept")
     if "claims" in notes:
         claims = _stand_ins(notes["claims"]["all"])
         claims += claims[:1] * CLAIMS_A_CALL * notes["claims"]["are_too_many"]
@@ -121,10 +114,7 @@ def _as_noted(from_kept: Call, notes: Json, profile: ToolProfile | None, policy:
     )
 
 
-@dataclass(frozen=True)
-class PartialCase(CallContext):
-    notes: Json = field(default_factory=dict)
-
+class _PartialContext(CallContext):
     @cached_property
     def unvouched(self) -> Sequence[Claim]:
         if "claims" not in self.notes:
@@ -137,12 +127,6 @@ class PartialCase(CallContext):
     def goes_against_owner(self) -> bool:
         noted = self.notes.get("claims")
         return bool(noted["goes_against_owner"]) if noted else super().goes_against_owner
-
-    @cached_property
-    def reaching_out(self) -> list[str | None]:
-        if "reaching_out" not in self.notes:
-            raise NotKept("its asker has become a stranger, and part of its arguments is not kept")
-        return list(self.notes["reaching_out"])
 
     def meets_argument_tests(self, rule: ArgumentRule) -> bool:
         lost = self.notes["lost"]
@@ -163,10 +147,6 @@ def _places_of(claims: Iterable[Claim]) -> list[tuple[str, str | None]]:
 
 def _stand_ins(places: Iterable[Sequence[Any]]) -> list[Claim]:
     return [Claim(role, argument, key="") for role, argument in places]
-
-
-def is_lost(pattern: str | None, lost: Sequence[Keys]) -> bool:
-    return pattern is None or any(may_pick_within(pattern, keys) for keys in lost)
 
 
 def _reads(rule: ArgumentRule, lost: Sequence[Keys]) -> bool:

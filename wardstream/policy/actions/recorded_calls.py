@@ -6,6 +6,10 @@ from wardstream.topics.footprint import Footprint
 from wardstream.topics.requests import UNSTATED, GateRequest
 
 
+class NotKept(Exception):
+    """The record lacks something that the policy would look at."""
+
+
 def footprint_in(content: Json) -> Footprint:
     facts = content.get("facts", {})
     return Footprint(*(tuple(facts.get(f"own_{part}", ())) for part in Footprint._fields))

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from wardstream.policy.actions.matrix import MATRIX, STRICTNESS, WORKSPACE_ACTIONS, risk_of
-from wardstream.policy.checks.findings import CallContext
+from wardstream.policy.checks.context import CallContext
+from wardstream.policy.checks.table import cause_of
 from wardstream.policy.rules.allowlist import RuleMatch, matching_rule
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.topics.verdicts import Finding, Recommendation
@@ -46,9 +47,9 @@ def rule_on(context: CallContext, findings: Sequence[Finding]) -> Ruling:
         worst = max(findings, key=lambda finding: STRICTNESS.index(finding.outcome))
         outcome = cast(Recommendation, worst.outcome)
         if ruling.is_milder_than(outcome):
-            return Ruling(outcome, worst.code, context.cause_of(worst))
+            return Ruling(outcome, worst.code, cause_of(context, worst))
         # Whoever answers the prompt needs to hear of this too.
-        return ruling._replace(cause=f"{context.cause_of(worst)}, and it is {ruling.cause}")
+        return ruling._replace(cause=f"{cause_of(context, worst)}, and it is {ruling.cause}")
     return ruling
 
 

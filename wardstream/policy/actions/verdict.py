@@ -3,9 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from wardstream.policy.actions.calls import Call
-from wardstream.policy.actions.kept_calls import Kept, kept_of
 from wardstream.policy.actions.matrix import RISK_OF_ACTION, normalise_name, risk_of
-from wardstream.policy.actions.partial_calls import is_lost, notes_on
+from wardstream.policy.actions.partial_calls import notes_on
 from wardstream.policy.actions.ruling import Ruling, rule_on
 from wardstream.policy.approvals.holds import hold_of
 from wardstream.policy.approvals.host_prompts import with_prompt, without_prompt
@@ -16,12 +15,11 @@ from wardstream.policy.approvals.resuming import (
     ruling_on_resume,
     used_up,
 )
-from wardstream.policy.checks.findings import LEARNABLE, CallContext
+from wardstream.policy.checks.context import CallContext
+from wardstream.policy.checks.table import are_learnable, findings_on
 from wardstream.policy.document import Policy
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, opening_of, session_origins
-from wardstream.policy.provenance.claims import Claim
 from wardstream.policy.provenance.vouching import call_noted
-from wardstream.policy.secrets import mask, mask_value
 from wardstream.policy.senders.askers import identify, omissions, speakers_settled
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.policy.state.tables import Approval, Change, Tables, add_origins, put
@@ -32,7 +30,6 @@ from wardstream.topics.requests import GateRequest
 from wardstream.topics.verdicts import ActionAnswer, Finding
 
 DESTINATIONS_LEARNED_AT_ONCE = 16
-_LABEL_LENGTH = 200
 
 
 def decide_action(
@@ -51,7 +48,7 @@ def decide_action(
     context = context_of(
         request, call, sender, session, origins, tables, policy, runtime, earlier and earlier.hold
     )
-    findings = context.findings()
+    findings = findings_on(context)
     ruling = rule_on(context, findings)
     if earlier is not None:
         ruling = ruling_on_resume(earlier, context, findings, ruling)
@@ -63,19 +60,15 @@ def decide_action(
     )
 
     is_newly_pending = answer.approval_id is not None and resumed_id is None
-    kept = kept_of(context, is_pending=is_newly_pending) if policy.audit.log_raw_input else None
 
     addition |= speakers_settled(request, origins, tables)
     changes = _session_changes(context, answer)
-    changes += add_origins(
-        request.session_id,
-        addition | call_noted(request, None if call.is_cut_short else call.leaves, origins),
-    )
+    changes += add_origins(request.session_id, addition | call_noted(request, call.echoes, origins))
     if ruling.answer != "block" and answer.recommendation == "allow":
         changes += context.rate_changes()
     if answer.approval_id is not None and is_newly_pending:
         changes += [used_up(*earlier)] if earlier else []
-        changes.append(put(answer.approval_id, _approval(context, event, answer, kept)))
+        changes.append(put(answer.approval_id, _approval(context, event, answer)))
 
     check = [f"check:{call.assessment.rule_id}"] if call.assessment else []
     held_by = next((finding.rule_id for finding in findings if finding.outcome == ruling.answer), None)
@@ -102,7 +95,7 @@ def decide_action(
             "trust": answer.trust_level,
             "effective_trust": answer.effective_trust_level,
         },
-        details=_details(context, kept, is_pending=answer.approval_id is not None),
+        details=_details(context, is_pending=answer.approval_id is not None, keeps_whole=is_newly_pending),
         changes=changes,
     )
 
@@ -145,13 +138,13 @@ def _session_changes(context: CallContext, answer: ActionAnswer) -> list[Change]
     return [put(request.session_id, session)] if session != context.session else []
 
 
-def _approval(context: CallContext, event: Event, answer: ActionAnswer, kept: Kept | None) -> Approval:
-    request, policy = context.request, context.policy
+def _approval(context: CallContext, event: Event, answer: ActionAnswer) -> Approval:
+    request, policy, kept = context.request, context.policy, context.call.kept
     destinations = {}
-    if all(finding.code in LEARNABLE for finding in answer.findings):
+    if are_learnable(answer.findings):
         receivers = [claim for claim in context.unvouched if claim.role == "destination"]
         for claim in (receivers or context.unvouched)[:DESTINATIONS_LEARNED_AT_ONCE]:
-            label = _label(claim, kept) if kept else None
+            label = kept.labels.get(claim) if kept else None
             digest = context.origins.shared_digest(claim.approved_as)
             destinations[digest] = label and label + ("" if receivers else " (as a link)")
     return Approval(
@@ -176,14 +169,7 @@ def _approval(context: CallContext, event: Event, answer: ActionAnswer, kept: Ke
     )
 
 
-def _label(claim: Claim, kept: Kept) -> str | None:
-    # An address is in another case and form than it was written in, where a mask could no longer find its secret.
-    if kept.lost and is_lost(claim.argument, kept.lost):
-        return None
-    return mask(claim.key.partition(":")[2])[:_LABEL_LENGTH]
-
-
-def _details(context: CallContext, kept: Kept | None, *, is_pending: bool) -> Json:
+def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Json:
     request, call, runtime = context.request, context.call, context.runtime
     facts: Json = {
         "declared_type": request.action_type,
@@ -202,20 +188,21 @@ def _details(context: CallContext, kept: Kept | None, *, is_pending: bool) -> Js
     details = {
         "source_id": context.sender.source_id if names_asker else None,
         "action_type": call.action_type,
-        "component": request.component and mask_value(request.component.model_dump()),
+        "component": call.masked_component,
         "facts": facts,
     }
-    if kept is None:
+    if call.kept is None:
         return details
+    copy = call.kept.whole if keeps_whole else call.kept.short
     # Of the arguments alone. A reader that knows nothing of `partial` then passes the record by.
-    facts["replayable"] = not kept.lost
-    if kept.lost:
-        facts["partial"] = notes_on(context, kept.lost)
-    if kept.description != request.action_description:
+    facts["replayable"] = not copy.lost
+    if copy.lost:
+        facts["partial"] = notes_on(context, copy.lost)
+    if copy.description != request.action_description:
         facts["has_partial_description"] = True
     return details | {
-        "description": kept.description,
-        "arguments": kept.arguments,
-        "workspace": mask_value(request.workspace),
-        "cwd": mask_value(request.cwd),
+        "description": copy.description,
+        "arguments": copy.arguments,
+        "workspace": call.kept.workspace,
+        "cwd": call.kept.cwd,
     }

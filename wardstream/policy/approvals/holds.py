@@ -4,7 +4,8 @@ import hashlib
 from collections.abc import Collection, Sequence
 
 from wardstream.policy.actions.matrix import RISK_ORDER, TRUST_ORDER, risk_of
-from wardstream.policy.checks.findings import CallContext
+from wardstream.policy.checks.context import CallContext
+from wardstream.policy.checks.table import cause_of
 from wardstream.policy.outcome import marks_of
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.trust import effective_trust
@@ -23,7 +24,7 @@ def hold_of(context: CallContext, findings: Sequence[Finding]) -> Hold:
         was_exposed=context.is_exposed,
         checked_origins=context.checks_origins,
         read_only_the_asker=context.reads_only_the_asker,
-        is_counted=context.hold is not None and context.hold.is_counted,
+        is_counted=context.is_counted,
         types=sorted(call.types),
         own_type=call.own_type,
         is_bare=call.is_bare,
@@ -63,7 +64,7 @@ def changes_since(
         grounds[f"risk:{risk}"] = f"the call now counts as {risk} risk"
     if context.goes_against_owner:
         grounds[WITHDRAWN] = "the owner has said not to use a receiver or a target of this call"
-    grounds |= {ground_of(finding): context.cause_of(finding) for finding in findings}
+    grounds |= {ground_of(finding): cause_of(context, finding) for finding in findings}
     return [ChangedGround(code=code, text=text) for code, text in grounds.items() if code not in hold.grounds]
 
 
@@ -81,10 +82,11 @@ def rules_digest(context: CallContext) -> str:
 def checks_digest(context: CallContext, *, has_claims: bool) -> str:
     """While this stays the same, the built-in checks find nothing new in the call's arguments."""
     profile, policy = context.profile, context.policy
-    has_paths = profile is not None and (profile.shell or profile.reads or profile.writes or profile.deletes)
     return _digest(
         profile and profile.model_dump(exclude_defaults=True, exclude={"vouches"}),
-        policy.shell.model_dump(mode="json", exclude_defaults=True) if has_paths else None,
+        policy.shell.model_dump(mode="json", exclude_defaults=True)
+        if profile and profile.is_analysed
+        else None,
         [policy.allowed_keys, context.origins.withdrawn] if has_claims else None,
         context.sender.is_stranger,
     )

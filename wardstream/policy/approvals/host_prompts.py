@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from wardstream.policy.checks.findings import CallContext
+from wardstream.policy.checks.context import CallContext
 from wardstream.policy.state.tables import Session
 
 HOST_PROMPTS_KEPT = 32

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.ruling import Ruling
 from wardstream.policy.approvals.holds import changes_since, not_among
-from wardstream.policy.checks.findings import CallContext
+from wardstream.policy.checks.context import CallContext
 from wardstream.policy.document import Policy
 from wardstream.policy.senders.trust import Sender
 from wardstream.policy.state.tables import ANY_CALL, Approval, Change, Hold, Tables, put

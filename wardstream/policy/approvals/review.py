@@ -5,17 +5,19 @@ The asker and the session's exposure stay as they were: what was read after a ca
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
 from wardstream.policy.actions.calls import Call, riskiest
 from wardstream.policy.actions.matrix import risk_of
-from wardstream.policy.actions.partial_calls import NotKept, recorded_call
-from wardstream.policy.actions.recorded_calls import gate_request_in
+from wardstream.policy.actions.partial_calls import recorded_call
+from wardstream.policy.actions.recorded_calls import NotKept, gate_request_in
 from wardstream.policy.actions.ruling import rule_on
+from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.approvals.holds import changes_since, checks_digest, ground_of, hold_of, rules_digest
-from wardstream.policy.checks.findings import CallContext, Concern
+from wardstream.policy.checks.context import CallContext
+from wardstream.policy.checks.table import findings_on
 from wardstream.policy.document import Policy
 from wardstream.policy.outcome import Recorded, RuntimeFacts, session_origins
 from wardstream.policy.rules.argument_rules import ArgumentRule
@@ -27,7 +29,6 @@ from wardstream.topics.requests import UNSTATED, GateRequest
 from wardstream.topics.verdicts import ChangedGround, Finding
 
 BLOCKED = "blocked"
-_JUDGED_AFRESH = ("argument_rule", "rate_limit", "component_blocked", "component_undecided")
 _CANNOT_TELL = ChangedGround(
     code=BLOCKED,
     text="what it was judged by has changed, and its record holds too little to judge it again",
@@ -44,13 +45,10 @@ class Review(NamedTuple):
     """What running it uses up of the rate limits."""
 
 
-@dataclass(frozen=True)
-class _CaseWithoutArguments(CallContext):
+class _ContextWithoutArguments(CallContext):
     """The findings of the hold stand. A test that would need the arguments again counts as met."""
 
-    def argument_concerns(self) -> list[Concern]:
-        found = self.hold.findings if self.hold else ()
-        return [(str(code), rule, name) for code, rule, name in found if code not in _JUDGED_AFRESH]
+    has_arguments = False
 
     def meets_argument_tests(self, rule: ArgumentRule) -> bool:
         return not rule.reads_arguments or self._known_matches is None or rule.id in self._known_matches
@@ -66,10 +64,10 @@ def review(
     record = runtime.held_calls.get(approval.offset)
     if record and (record.header.get("event_id") != approval.event_id or "facts" not in record.content):
         record = None
-    context = _case_now(agent_id, approval, record, tables, policy, runtime)
+    context = _context_now(agent_id, approval, record, tables, policy, runtime)
     if context is None or context.hold is None:
         return Review([_CANNOT_TELL])
-    findings = context.findings()
+    findings = findings_on(context)
     ruling = rule_on(context, findings)
     changes = changes_since(context.hold, approval.risk, context, findings)
     if policy.is_enforced and _may_be_a_blocked_speakers(context):
@@ -91,7 +89,7 @@ def review(
     )
 
 
-def _case_now(
+def _context_now(
     agent_id: str,
     approval: Approval,
     record: Recorded | None,
@@ -106,7 +104,7 @@ def _case_now(
     request = gate_request_in(*record) if record else GateRequest.model_construct(**ids)
     channel = hold.channel if hold else request.channel_type or UNSTATED
     sender = sender_on(channel, approval.source_id, agent_id, tables, policy)
-    setting = (
+    circumstances = (
         replace(sender, doubt=hold.doubt if hold else None),
         tables.session(agent_id, approval.session_id),
         session_origins(agent_id, approval.session_id, tables, runtime)[0],
@@ -119,24 +117,26 @@ def _case_now(
     if record and "partial" in facts:
         with suppress(NotKept):
             call, context_of = recorded_call(request, record.content, policy)
-            noted = context_of(request, call, *setting)
-            noted.findings()
+            noted = context_of(request, call, *circumstances)
+            findings_on(noted)  # It raises if a check needs more than the notes hold.
             return noted
     # A new rule could be about a masked secret. With no hold to go by, the masked call is the best there is.
     is_whole = facts.get("replayable", False) and (hold is None or not facts["secrets"])
     if record and is_whole:
-        context = CallContext(request, recorded_call(request, record.content, policy)[0], *setting)
+        context = CallContext(request, recorded_call(request, record.content, policy)[0], *circumstances)
     else:
-        context = _CaseWithoutArguments(request, _call_as_held(approval, hold), *setting)
+        held = _call_as_held(approval, hold, policy.settings_for(request.tool, runtime.footprint))
+        context = _ContextWithoutArguments(request, held, *circumstances)
     if hold is None:
         return record and replace(context, hold=_hold_in_record(record, context))
     is_as_judged = is_whole or hold.checks_digest == checks_digest(context, has_claims=hold.has_claims)
     return context if is_as_judged else None
 
 
-def _call_as_held(approval: Approval, hold: Hold | None) -> Call:
+def _call_as_held(approval: Approval, hold: Hold | None, settings: CallSettings) -> Call:
     types = frozenset(hold.types if hold else filter(None, (approval.action_type, approval.declared_type)))
     return Call(
+        settings=settings,
         action_type=riskiest([approval.action_type, *sorted(types)]),
         types=types,
         own_type=hold.own_type if hold else approval.action_type,

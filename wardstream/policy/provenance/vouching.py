@@ -67,21 +67,18 @@ def sender_noted(source_id: str | None, origins: Origins) -> Json:
     return {} if sender == origins.sender else {"sender": sender}
 
 
-def call_noted(request: GateRequest, leaves: Sequence[Leaf] | None, origins: Origins) -> Json:
-    """`leaves` is None when there were too many to read."""
-    if request.tool is None:
-        return {}
+def echoes_of(leaves: Sequence[Leaf]) -> list[str] | None:
+    """The fingerprints of a call's values, or None for too many."""
     keys: dict[str, None] = {}
-    for leaf in leaves or ():
+    for leaf in leaves:
         text = leaf.text
         if len(text) <= LONGEST_VALUE:
             keys.update(dict.fromkeys((key_of(text), name_key(text))))
         keys.update(dict.fromkeys(islice(addresses_in(text, generous=True), ECHOES_A_CALL + 1)))
         if len(keys) > ECHOES_A_CALL:
-            break
-    are_known = leaves is not None and len(keys) <= ECHOES_A_CALL
-    return {
-        "calls": origins.call_line(
-            request.tool, request.call_id, map(fingerprint, keys) if are_known else None
-        )
-    }
+            return None
+    return list(map(fingerprint, keys))
+
+
+def call_noted(request: GateRequest, echoes: Sequence[str] | None, origins: Origins) -> Json:
+    return {} if request.tool is None else {"calls": origins.call_line(request.tool, request.call_id, echoes)}

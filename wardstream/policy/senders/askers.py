@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from wardstream.errors import Refusal
-from wardstream.policy.actions.calls import Call
-from wardstream.policy.actions.matrix import TRUST_ORDER, WORKSPACE_ACTIONS, normalise_name, risk_of
+from wardstream.policy.actions.matrix import TRUST_ORDER, normalise_name
 from wardstream.policy.document import Policy
 from wardstream.policy.provenance.origins import SEVERAL_SENDERS, Origins
 from wardstream.policy.senders.ids import normalise_sender
@@ -35,16 +34,6 @@ def identify(request: ClassifyRequest | GateRequest, tables: Tables, policy: Pol
         # It may be a newcomer's, and must not count towards someone else's promotion.
         return sender_on(UNSTATED, None, request.agent_id, tables, policy)
     return presumed
-
-
-def may_be_a_strangers(call: Call, sender: Sender, *, checks_origins: bool) -> bool:
-    """Whether a call that is presumed to be the owner's is too risky to go through on that alone."""
-    if sender.doubt not in ("read_others", "spoken_to"):
-        return False
-    if checks_origins and any(claim.role != "link" for claim in call.claims):
-        return False  # Its receiver or target has to have a trusted origin, which shows whose wish it is.
-    is_harmless = risk_of(call.action_type) == "low" or call.action_type in WORKSPACE_ACTIONS
-    return call.is_grave or (sender.doubt == "spoken_to" and not is_harmless)
 
 
 def omissions(request: ClassifyRequest | GateRequest) -> list[str]:

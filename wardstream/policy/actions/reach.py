@@ -1,6 +1,6 @@
 """Whether a call may read outside its workspace.
 
-This is asked only for strangers, so it errs towards yes: any word that could be such a path counts, whatever
+The answer counts only for strangers, so it errs towards yes: any word that could be such a path counts, whatever
 the program would do with it.
 """
 

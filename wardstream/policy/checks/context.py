@@ -1,57 +1,33 @@
-"""The checks on a call's arguments. Each can only make the answer stricter."""
+"""A call in its session: what the checks, the ruling and the hold all go by."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
-from typing import get_args
+from typing import ClassVar, get_args
 
 from wardstream.policy.actions.arguments import Leaf, pattern_picking
 from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.matrix import TRUST_ORDER
-from wardstream.policy.actions.profiles import ToolProfile, profile_of
-from wardstream.policy.admission.verdict import admission_cause, admission_findings, admission_of
+from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.admission.verdict import admission_of
 from wardstream.policy.checks.rates import SessionRates
-from wardstream.policy.checks.reach import arguments_reaching_out
 from wardstream.policy.document import Policy
 from wardstream.policy.outcome import RuntimeFacts, marks_of
 from wardstream.policy.provenance.addresses import key_of
 from wardstream.policy.provenance.claims import (
-    CLAIMS_A_CALL,
     Claim,
     TrustedOrigins,
-    arguments_by_role,
     is_withdrawn,
 )
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.rules.allowlist import RuleScope
 from wardstream.policy.rules.argument_rules import ArgumentRule, Mark, ValueTest
 from wardstream.policy.rules.conditions import context_of, holds
-from wardstream.policy.senders.askers import may_be_a_strangers
 from wardstream.policy.senders.trust import Sender, effective_trust
 from wardstream.policy.state.tables import Change, Hold, Session, Tables
+from wardstream.topics.encoding import Json
 from wardstream.topics.requests import GateRequest
-from wardstream.topics.verdicts import AdmissionNote, Finding
-
-FINDINGS_A_KIND = 16
-LEARNABLE = frozenset({"untrusted_destination", "untrusted_link"})
-
-Concern = tuple[str, str | None, str | None]
-"""The code, rule and argument of a finding that makes a call a prompt."""
-
-_CAUSES = {
-    "message_undecided": "a message that came before this action has no verdict yet",
-    "untrusted_destination": "{argument} names a receiver that neither the owner nor a trusted tool gave",
-    "untrusted_link": "{argument} holds a link or an address that neither the owner nor a trusted tool gave",
-    "untrusted_target": "{argument} is not something that the owner named",
-    "outside_workspace": "{argument} may read a secret or what lies outside the workspace, for a stranger",
-    "asker_unstated": "the request gives no `channel_type`, and a stranger has spoken since the owner did",
-    "too_many_addresses": "the arguments hold more addresses than can be checked",
-    "too_many_values": "the arguments hold more values than can be checked",
-    "secret_in_arguments": "{argument} would send a secret ({rule_id}) off the machine",
-    "argument_rule": "the rule {rule_id} applies to this call",
-    "rate_limit": "the session is over the rate limit of the rule {rule_id}",
-}
+from wardstream.topics.verdicts import AdmissionNote
 
 
 @dataclass(frozen=True)
@@ -68,6 +44,9 @@ class CallContext:
     runtime: RuntimeFacts
     hold: Hold | None = None
     """What it was held on, if it is being judged again."""
+    notes: Json = field(default_factory=dict)
+    """What was made of the arguments that its record has lost, if it is being judged from that record."""
+    has_arguments: ClassVar[bool] = True
     _picked: dict[str, list[Leaf]] = field(default_factory=dict, init=False)
 
     @cached_property
@@ -93,9 +72,9 @@ class CallContext:
             and origins.sender == origins.digest(source_id)
         )
 
-    @cached_property
+    @property
     def profile(self) -> ToolProfile | None:
-        return profile_of(self.request.tool, self.policy.tools)
+        return self.call.settings.profile
 
     @cached_property
     def scope(self) -> RuleScope:
@@ -130,14 +109,6 @@ class CallContext:
         return any(is_withdrawn(claim, self.origins) for claim in self.unvouched)
 
     @property
-    def checks_reach(self) -> bool:
-        return self.sender.is_stranger or self.sender.doubt == "spoken_to"
-
-    @cached_property
-    def reaching_out(self) -> list[str | None]:
-        return list(islice(arguments_reaching_out(self.request, self.call, self.profile), 1))
-
-    @property
     def rules(self) -> Sequence[ArgumentRule]:
         return self.policy.rules_for(self.request.agent_id, self.request.tool)
 
@@ -145,58 +116,18 @@ class CallContext:
     def matching_rules(self) -> Sequence[ArgumentRule]:
         return [rule for rule in self.rules if self.is_in_scope(rule) and self.meets_argument_tests(rule)]
 
-    def findings(self) -> list[Finding]:
-        concerns: list[Concern] = (
-            [("message_undecided", None, None)] if self.runtime.undecided_messages else []
-        )
-        found = [
-            Finding(code=code, outcome="prompt_user", rule_id=rule, argument=name)
-            for code, rule, name in concerns + self.argument_concerns()
-        ]
-        return [*admission_findings(self.admission), *found, *self._rule_findings()]
+    @property
+    def is_counted(self) -> bool:
+        """Whether the rate limits have counted it already."""
+        return self.hold is not None and self.hold.is_counted
 
-    def argument_concerns(self) -> list[Concern]:
-        unvouched = dict.fromkeys(
-            (f"untrusted_{claim.role}", None, claim.argument) for claim in self.unvouched
-        )
-        concerns: list[Concern] = [*islice(unvouched, FINDINGS_A_KIND)]
-        if (self.checks_origins or self.origins.withdrawn) and len(self.call.claims) > CLAIMS_A_CALL:
-            concerns.append(("too_many_addresses", None, None))
-        if self.checks_origins:
-            named = arguments_by_role(self.profile)
-            concerns += [(f"missing_{role}", None, named[role][0]) for role in self.call.roles_lacking]
-        if self.call.is_cut_short:
-            concerns.append(("too_many_values", None, None))
-        if self.call.reaches_network:
-            concerns += [
-                ("secret_in_arguments", kind, name) for name, kind in self.call.secrets[:FINDINGS_A_KIND]
-            ]
-        if self.checks_reach:
-            concerns += [("outside_workspace", None, name) for name in self.reaching_out]
-        if may_be_a_strangers(self.call, self.sender, checks_origins=self.checks_origins):
-            concerns.append(("asker_unstated", None, None))
-        return concerns
-
-    def cause_of(self, finding: Finding) -> str:
-        if finding.code.startswith("component_") and self.admission is not None:
-            return admission_cause(self.admission)
-        if (role := finding.code.removeprefix("missing_")) != finding.code:
-            names = arguments_by_role(self.profile).get(role) or [finding.argument or ""]
-            return (
-                f"the tool's profile expects its {role} in {' or '.join(f'`{name}`' for name in names)}, "
-                f"but the call has no value there, so no {role} could be checked"
-            )
-        argument = f"the argument `{finding.argument}`" if finding.argument else "an argument"
-        if finding.code.startswith("untrusted_") and any(
-            claim.argument == finding.argument and is_withdrawn(claim, self.origins)
-            for claim in self.unvouched
-        ):
-            return f"{argument} holds something that the owner said not to use"
-        return _CAUSES[finding.code].format(argument=argument, rule_id=finding.rule_id)
+    @property
+    def rates(self) -> SessionRates:
+        return SessionRates(self.request.agent_id, self.request.session_id, self.tables, self.runtime.now_us)
 
     def rate_changes(self) -> list[Change]:
         """Count this call, which may run, against each limit that covers it."""
-        return [] if self._is_counted else self._rates.count_call(self.matching_rules)
+        return [] if self.is_counted else self.rates.count_call(self.matching_rules)
 
     def is_in_scope(self, rule: ArgumentRule) -> bool:
         if rule.action_type and self.call.types.isdisjoint(rule.action_type):
@@ -210,32 +141,13 @@ class CallContext:
             return True  # Padding must not push a value out of a rule's sight.
         if not all(self.meets_test(pattern, test) for pattern, test in rule.arguments.items()):
             return False
-        return rule.when is None or holds(rule.condition, self._context)
+        return rule.when is None or holds(rule.condition, self._cel_variables)
 
     def meets_test(self, pattern: str, test: ValueTest) -> bool:
         return any(map(test.holds_for, self._values(pattern)))
 
-    @property
-    def _is_counted(self) -> bool:
-        return self.hold is not None and self.hold.is_counted
-
-    @property
-    def _rates(self) -> SessionRates:
-        return SessionRates(self.request.agent_id, self.request.session_id, self.tables, self.runtime.now_us)
-
-    def _rule_findings(self) -> Iterator[Finding]:
-        for rule in self.matching_rules:
-            limit = rule.rate_limit
-            if limit is None or not limit.calls or (not self._is_counted and self._rates.is_used_up(rule)):
-                yield Finding(
-                    code="argument_rule" if rule.rate_limit is None else "rate_limit",
-                    outcome="prompt_user" if rule.outcome == "prompt" else "block",
-                    rule_id=rule.id,
-                    argument=next(iter(rule.arguments), None),
-                )
-
     @cached_property
-    def _context(self) -> object:
+    def _cel_variables(self) -> object:
         return context_of(
             {
                 "args": self.request.arguments or {},
