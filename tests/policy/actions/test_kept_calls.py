@@ -215,3 +215,11 @@ VALUES = st.recursive(
 def test_what_is_kept_is_bounded(arguments):
     kept = shortened_arguments(arguments, 200, lambda _: False)
     assert len(json.dumps(kept, separators=(",", ":"))) <= 16_384
+
+
+def test_with_raw_input_off_no_argument_is_kept_even_in_a_prompt():
+    core = Core(audit={"log_raw_input": False})
+    core.result("a page")
+    verdict = core.gate("mail", {"to": "zebra@example.net"}, action_description="zebra", workspace="/zebra")
+    assert verdict.approval_id
+    assert "zebra" not in repr(core.outcome)

@@ -18,3 +18,12 @@ def test_a_policy_of_format_1_keeps_the_built_in_profiles_that_came_before_its_g
     core = Core()
     core.policy = Revision.recorded(1, "", document_of(tools=TOOLS), is_format_1=True).policy
     assert risks(core) == ["low", "critical", "high"]
+
+
+def test_a_users_profile_replaces_a_built_in_one_and_may_reach_a_nested_command():
+    core = Core(tools={"Read": {"action_type": "payment"}, "mcp__*__run": {"shell": "input.script"}})
+    assert core.gate("Read", {"file_path": "a"}, workspace="/home/user/project").risk_level == "high"
+    assert (
+        core.gate("mcp__box__run", {"input": {"script": "ls"}}, workspace="/home/user/project").risk_level
+        == "low"
+    )

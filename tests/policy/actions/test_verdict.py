@@ -126,3 +126,16 @@ def test_no_message_makes_a_known_senders_action_easier(asker, writer, score, ac
     before, after = answer(), answer(writer)
     assert after >= before
     reached("made_stricter" if after > before else "allowed" if STRICTNESS[after] == "allow" else "held")
+
+
+def test_shadow_mode_allows_all_and_records_what_would_have_happened():
+    core = Core(enforcement="shadow")
+    message = core.result("score=0.99")
+    assert (message.decision, message.would_be, message.enforced) == ("pass", "block", False)
+    action = core.gate("Bash", {"command": "git push"}, workspace="/home/user/project")
+    assert (action.recommendation, action.would_be, action.approval_id) == ("allow", "prompt_user", None)
+    assert [core.outcome.summary[name] for name in ("decision", "would_be", "enforced")] == [
+        "allow",
+        "prompt_user",
+        False,
+    ]
