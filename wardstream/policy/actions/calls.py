@@ -5,11 +5,7 @@ from dataclasses import dataclass
 
 from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.kept_calls import Kept
-from wardstream.policy.actions.matrix import (
-    RISK_OF_ACTION,
-    RISK_ORDER,
-    risk_of,
-)
+from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.provenance.claims import Claim
 from wardstream.policy.shell import Assessment

@@ -13,12 +13,7 @@ from wardstream.policy.actions.assessments import assessments_of
 from wardstream.policy.actions.calls import UNKNOWN_ACTION, Call, riskiest
 from wardstream.policy.actions.described import describes_a_dangerous_command
 from wardstream.policy.actions.kept_calls import kept_of
-from wardstream.policy.actions.matrix import (
-    GRAVE_ACTIONS,
-    RISK_OF_ACTION,
-    normalise_name,
-    risk_of,
-)
+from wardstream.policy.actions.matrix import GRAVE_ACTIONS, RISK_OF_ACTION, normalise_name, risk_of
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.actions.reach import arguments_reaching_out
 from wardstream.policy.actions.settings import CallSettings

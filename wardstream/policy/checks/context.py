@@ -14,11 +14,7 @@ from wardstream.policy.checks.rates import SessionRates
 from wardstream.policy.document import Policy
 from wardstream.policy.outcome import RuntimeFacts, marks_of
 from wardstream.policy.provenance.addresses import key_of
-from wardstream.policy.provenance.claims import (
-    Claim,
-    TrustedOrigins,
-    is_withdrawn,
-)
+from wardstream.policy.provenance.claims import Claim, TrustedOrigins, is_withdrawn
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.rules.allowlist import RuleScope
 from wardstream.policy.rules.argument_rules import ArgumentRule, Mark, ValueTest
