@@ -1,0 +1,164 @@
+"""A call in its session: what the checks, the ruling and the hold all go by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import ClassVar, get_args
+
+from wardstream.policy.actions.arguments import Leaf, pattern_picking
+from wardstream.policy.actions.calls import Call
+from wardstream.policy.actions.matrix import TRUST_ORDER
+from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.admission.verdict import admission_of
+from wardstream.policy.checks.rates import SessionRates
+from wardstream.policy.document import Policy
+from wardstream.policy.outcome import RuntimeFacts, marks_of
+from wardstream.policy.provenance.addresses import key_of
+from wardstream.policy.provenance.claims import Claim, TrustedOrigins, is_withdrawn
+from wardstream.policy.provenance.origins import Origins
+from wardstream.policy.rules.allowlist import RuleScope
+from wardstream.policy.rules.argument_rules import ArgumentRule, Mark, ValueTest
+from wardstream.policy.rules.conditions import context_of, holds
+from wardstream.policy.senders.trust import Sender, effective_trust
+from wardstream.policy.state.tables import Change, Hold, Session, Tables
+from wardstream.topics.encoding import Json
+from wardstream.topics.requests import GateRequest
+from wardstream.topics.verdicts import AdmissionNote
+
+
+@dataclass(frozen=True)
+class CallContext:
+    """One call with all that is known of it."""
+
+    request: GateRequest
+    call: Call
+    sender: Sender
+    session: Session
+    origins: Origins
+    tables: Tables
+    policy: Policy
+    runtime: RuntimeFacts
+    hold: Hold | None = None
+    """What it was held on, if it is being judged again."""
+    notes: Json = field(default_factory=dict)
+    """What was made of the arguments that its record has lost, if it is being judged from that record."""
+    has_arguments: ClassVar[bool] = True
+    _picked: dict[str, list[Leaf]] = field(default_factory=dict, init=False)
+
+    @cached_property
+    def is_exposed(self) -> bool:
+        """Whether someone less trusted than this sender may have put words in the agent's mouth."""
+        if self.hold is not None:
+            return self.hold.was_exposed
+        lowest, standing = map(TRUST_ORDER.index, (self.session.lowest_standing, self.sender.standing))
+        return self.session.used_tool or lowest < standing
+
+    @cached_property
+    def checks_origins(self) -> bool:
+        return self.hold.checked_origins if self.hold else self.is_exposed or self.origins.has_quotation
+
+    @cached_property
+    def reads_only_the_asker(self) -> bool:
+        if self.hold is not None:
+            return self.hold.read_only_the_asker
+        source_id, origins = self.sender.source_id, self.origins
+        return (
+            source_id is not None
+            and not self.session.used_tool
+            and origins.sender == origins.digest(source_id)
+        )
+
+    @property
+    def profile(self) -> ToolProfile | None:
+        return self.call.settings.profile
+
+    @cached_property
+    def scope(self) -> RuleScope:
+        check = self.call.assessment.rule_id if self.call.assessment else None
+        return RuleScope(
+            self.call.action_type, self.request.tool, check, self.sender.source_id, self.sender.is_identified
+        )
+
+    @cached_property
+    def admission(self) -> AdmissionNote | None:
+        return admission_of(self.request.component, self.request.agent_id, self.tables, self.policy)
+
+    @cached_property
+    def unvouched(self) -> Sequence[Claim]:
+        if not (self.checks_origins and self.call.claims):
+            return [claim for claim in self.call.claims if is_withdrawn(claim, self.origins)]
+        source_id = self.sender.source_id
+        trusted = TrustedOrigins(
+            self.origins,
+            self.policy.allowed_keys,
+            asker=key_of(source_id) if source_id and self.reads_only_the_asker else None,
+            is_learned=lambda destination: (
+                not self.session.marked_by
+                and self.scope.learned_rule(self.request.agent_id, self.tables, destination) is not None
+            ),
+            counts_host_approvals=not self.call.may_be_grave,
+        )
+        return [claim for claim in self.call.claims if not trusted.vouch_for(claim)]
+
+    @cached_property
+    def goes_against_owner(self) -> bool:
+        return any(is_withdrawn(claim, self.origins) for claim in self.unvouched)
+
+    @property
+    def rules(self) -> Sequence[ArgumentRule]:
+        return self.policy.rules_for(self.request.agent_id, self.request.tool)
+
+    @cached_property
+    def matching_rules(self) -> Sequence[ArgumentRule]:
+        return [rule for rule in self.rules if self.is_in_scope(rule) and self.meets_argument_tests(rule)]
+
+    @property
+    def is_counted(self) -> bool:
+        """Whether the rate limits have counted it already."""
+        return self.hold is not None and self.hold.is_counted
+
+    @property
+    def rates(self) -> SessionRates:
+        return SessionRates(self.request.agent_id, self.request.session_id, self.tables, self.runtime.now_us)
+
+    def rate_changes(self) -> list[Change]:
+        """Count this call, which may run, against each limit that covers it."""
+        return [] if self.is_counted else self.rates.count_call(self.matching_rules)
+
+    def is_in_scope(self, rule: ArgumentRule) -> bool:
+        if rule.action_type and self.call.types.isdisjoint(rule.action_type):
+            return False
+        if rule.trust and effective_trust(self.sender.standing, self.session) not in rule.trust:
+            return False
+        return not rule.marks or any(map(self._has_mark, rule.marks))
+
+    def meets_argument_tests(self, rule: ArgumentRule) -> bool:
+        if self.call.is_cut_short:
+            return True  # Padding must not push a value out of a rule's sight.
+        if not all(self.meets_test(pattern, test) for pattern, test in rule.arguments.items()):
+            return False
+        return rule.when is None or holds(rule.condition, self._cel_variables)
+
+    def meets_test(self, pattern: str, test: ValueTest) -> bool:
+        return any(map(test.holds_for, self._values(pattern)))
+
+    @cached_property
+    def _cel_variables(self) -> object:
+        return context_of(
+            {
+                "args": self.request.arguments or {},
+                "agent": self.request.agent_id,
+                "tool": self.request.tool or "",
+                "action_type": self.call.action_type,
+                "trust": effective_trust(self.sender.standing, self.session),
+                "marks": [mark for mark in get_args(Mark) if self._has_mark(mark)],
+            }
+        )
+
+    def _has_mark(self, mark: Mark) -> bool:
+        return self.is_exposed if mark == "exposed" else mark in marks_of(self.session)
+
+    def _values(self, pattern: str) -> list[Leaf]:
+        if pattern not in self._picked:
+            self._picked[pattern] = [leaf for leaf in self.call.leaves if pattern_picking(leaf, (pattern,))]
+        return self._picked[pattern]
