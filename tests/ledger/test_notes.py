@@ -2,6 +2,7 @@ from contextlib import suppress
 from itertools import product
 
 import pytest
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -158,3 +159,21 @@ def test_each_signature_of_a_trusted_key_must_hold(spoilt):
     ]
     with pytest.raises(BadNote, match="does not match"):
         note._replace(signatures=tuple(signatures)).signer([FIRST.verifier])
+
+
+@settings(max_examples=25)
+@given(st.binary(min_size=32, max_size=32))
+def test_a_key_and_its_signature_are_those_of_openssl(seed):
+    other = Ed25519PrivateKey.from_private_bytes(seed)
+    key = SigningKey(seed)
+    ((_, signature),) = parse_note(key.sign(CHECKPOINT.text)).signatures
+    assert key.verifier.public == other.public_key().public_bytes_raw()
+    assert signature[4:] == other.sign(CHECKPOINT.text.encode())
+
+
+@pytest.mark.parametrize("length", [0, 63, 65])
+def test_a_signature_of_another_length_is_a_bad_note(length):
+    note = parse_note(NOTE)
+    ((name, signature),) = note.signatures
+    with pytest.raises(BadNote, match="does not match"):
+        note._replace(signatures=((name, (signature + b"\0")[: 4 + length]),)).signer([FIRST.verifier])

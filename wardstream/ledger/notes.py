@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from hashlib import sha256
 from typing import NamedTuple, Self
 
-from cryptography.exceptions import InvalidSignature
-from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from nacl import signing
+from nacl.exceptions import CryptoError
 
 from wardstream.errors import WardstreamError
 
@@ -60,12 +60,12 @@ class VerifierKey(NamedTuple):
 class SigningKey:
     def __init__(self, seed: bytes) -> None:
         self.seed = seed
-        self._private = Ed25519PrivateKey.from_private_bytes(seed)
-        self.verifier = VerifierKey(KEY_NAME, self._private.public_key().public_bytes_raw())
+        self._private = signing.SigningKey(seed)
+        self.verifier = VerifierKey(KEY_NAME, bytes(self._private.verify_key))
 
     def sign(self, text: str, *other_names: str) -> str:
         """The whole note, for a text that ends in a newline, with a signature line for each of the key's names."""
-        signature = self._private.sign(text.encode())
+        signature = self._private.sign(text.encode()).signature
         keys = [self.verifier, *map(self.verifier.named, other_names)]
         return f"{text}\n" + "".join(f"\u2014 {key.name} {base64_text(key.id + signature)}\n" for key in keys)
 
@@ -89,8 +89,8 @@ class Note(NamedTuple):
         own = {signature[4:] for name, signature in self.signatures if signature[:4] == key.named(name).id}
         try:
             for signature in own:
-                Ed25519PublicKey.from_public_bytes(key.public).verify(signature, self.text.encode())
-        except InvalidSignature:
+                signing.VerifyKey(key.public).verify(self.text.encode(), signature)
+        except CryptoError:
             raise BadNote("its signature does not match its text") from None
 
 
