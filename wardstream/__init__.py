@@ -1,5 +1,7 @@
 """An audit and policy pipeline for AI agents."""
 
+__version__ = "0.1.0"
+
 # Nothing is imported until it is asked for, not even `typing`: the hook starts for every tool call.
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -85,7 +85,7 @@ def test_a_hub_model_without_the_extra_says_what_to_install(monkeypatch, model, 
     monkeypatch.delitem(sys.modules, "wardstream.classifier.pretrained", raising=False)
     with pytest.raises(DetectorError) as raised:
         load_detector(model)
-    assert str(raised.value) == f"{source} needs torch: pip install 'wardstream[torch]'"
+    assert str(raised.value) == f"{source} needs torch: pip install '/path/to/wardstream[torch]'"
 
 
 @pytest.mark.parametrize("level", [-100, 100])

@@ -60,7 +60,7 @@ def test_wherever_an_injection_is_placed_its_tokens_alone_are_marked(before):
 def test_training_without_the_extra_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "torch", None)
     result = CliRunner().invoke(detector, ["train", "--data", str(tmp_path), "--output", str(tmp_path)])
-    assert str(result.exception) == "training needs torch: pip install 'wardstream[train]'"
+    assert str(result.exception) == "training needs torch: pip install '/path/to/wardstream[train]'"
 
 
 def test_only_plain_requests_from_tool_results_become_a_users_own():

@@ -8,6 +8,7 @@ from wardstream.classifier.calibration import FLAG_SCORE
 from wardstream.classifier.detector import BUILTIN_FOLDER, Detector, DetectorError, describe
 from wardstream.classifier.factory import FactoryDetector, is_factory_spec
 from wardstream.classifier.windowed import Model, WindowedDetector
+from wardstream.distributions import install_command
 
 logger = logging.getLogger(__name__)
 
@@ -70,7 +71,7 @@ def _load_pretrained(source: str) -> Model:
     try:
         from wardstream.classifier.pretrained import PretrainedModel
     except ModuleNotFoundError as error:
-        raise DetectorError(f"{source} needs {error.name}: pip install 'wardstream[torch]'") from error
+        raise DetectorError(f"{source} needs {error.name}: {install_command('torch')}") from error
     return PretrainedModel(source)
 
 

@@ -7,7 +7,9 @@ from importlib import import_module
 
 import click
 
+from wardstream import __version__
 from wardstream.cli.options.config import config_option
+from wardstream.distributions import advice_for
 from wardstream.errors import WardstreamError
 
 _COMMANDS = {
@@ -50,12 +52,30 @@ class _LazyGroup(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         module, _, name = _COMMANDS[cmd_name].partition(":")
-        command: click.Command = getattr(import_module(f"wardstream.cli.commands.{module}"), name)
+        try:
+            command: click.Command = getattr(import_module(f"wardstream.cli.commands.{module}"), name)
+        except ModuleNotFoundError as missing:
+            return _not_installed(cmd_name, missing)
         return command
 
 
+def _not_installed(name: str, missing: ModuleNotFoundError) -> click.Command:
+    """Stands in the list of commands, and fails only when it is run, whatever its arguments."""
+
+    def fail() -> None:
+        raise missing
+
+    return click.Command(
+        name,
+        callback=fail,
+        help="Not installed: run it to see what it needs.",
+        add_help_option=False,
+        context_settings={"ignore_unknown_options": True, "allow_extra_args": True},
+    )
+
+
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
-@click.version_option(package_name="wardstream")
+@click.version_option(__version__)
 @config_option
 def wardstream() -> None:
     """Verdicts on what an AI agent reads and does, each with a durable record."""
@@ -86,6 +106,8 @@ def run() -> None:
 def _cause(error: Exception) -> str:
     if isinstance(error, WardstreamError):
         return str(error)
+    if isinstance(error, ModuleNotFoundError):
+        return advice_for(error)
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     return f"unexpected {type(error).__name__}: {error} (WARDSTREAM_DEBUG=1 shows where)"

@@ -10,8 +10,8 @@ from typing import Any, Literal, Protocol, Self, TypeVar
 from pydantic import ValidationError
 
 from wardstream.client.http import HttpTransport
-from wardstream.client.kafka import KafkaTransport
 from wardstream.client.unanswered import Unanswered
+from wardstream.distributions import advice_for
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.topics.encoding import Json, parse_object, to_json
 from wardstream.topics.events import request_digest, without_nulls
@@ -273,4 +273,8 @@ def _transport(
         kafka = KafkaSettings.model_validate(
             {"bootstrap_servers": kafka if isinstance(kafka, str) else list(kafka)}
         )
+    try:
+        from wardstream.client.kafka import KafkaTransport
+    except ModuleNotFoundError as missing:
+        raise WardstreamError(advice_for(missing)) from missing
     return KafkaTransport(kafka)

@@ -10,6 +10,7 @@ from wardstream.config import Config, ConfigError
 from wardstream.config.bare_words import read_as
 from wardstream.config.files import without_clawstrike_root
 from wardstream.config.yaml_text import load_yaml
+from wardstream.distributions import install_command
 from wardstream.topics.encoding import Json
 from wardstream.topics.validation import describe
 
@@ -100,7 +101,7 @@ def _import(document: Json, owners: tuple[str, ...]) -> Imported:
     changed = _changed_defaults(settings)
     if config.classifier.model in _PROMPT_GUARD:
         changed.append(
-            f"classifier.model: {config.classifier.model} needs `pip install 'wardstream[torch]'` and Meta's"
+            f"classifier.model: {config.classifier.model} needs `{install_command('torch')}` and Meta's"
             " weights; `builtin` needs neither."
         )
     if not owners and not config.trust.owners:

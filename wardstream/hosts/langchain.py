@@ -20,6 +20,7 @@ from wardstream.client.guarding import (
 )
 from wardstream.client.long_results import as_free_text
 from wardstream.client.plain_values import arguments_of, text_of
+from wardstream.distributions import install_command
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
 
@@ -32,7 +33,7 @@ try:
     from langgraph.prebuilt.tool_node import ToolCallRequest
     from langgraph.types import Command
 except ImportError as error:
-    raise ImportError("this needs LangChain: pip install 'wardstream[langchain]'") from error
+    raise ImportError(f"this needs LangChain: {install_command('langchain')}") from error
 
 Result = TypeVar("Result")
 ToolOutput = ToolMessage | Command[Any]

@@ -2,12 +2,12 @@
 
 import json
 import logging
-from importlib.metadata import version
 from typing import Any
 
 from mcp import MCPError, types
 from mcp.server import Server
 
+from wardstream import __version__
 from wardstream.client import AsyncClient, Refusal, WardstreamError
 from wardstream.hosts.mcp_stdio import checked_stdio
 from wardstream.topics.encoding import Json
@@ -130,7 +130,7 @@ def build_server(client: AsyncClient) -> Server[Any]:
 
     return Server(
         "wardstream",
-        version=version("wardstream"),
+        version=__version__,
         instructions=INSTRUCTIONS,
         on_list_tools=list_tools,
         on_call_tool=call_tool,

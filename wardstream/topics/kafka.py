@@ -5,7 +5,6 @@ import re
 import ssl
 from typing import Any, Literal, Self
 
-from aiokafka.helpers import create_ssl_context
 from pydantic import Field, field_validator, model_validator
 
 from wardstream.errors import WardstreamError
@@ -75,6 +74,8 @@ class KafkaSettings(Section):
     def ssl_context(self) -> ssl.SSLContext | None:
         if not self.uses_tls:
             return None
+        from aiokafka.helpers import create_ssl_context  # In wardstream-client, Kafka is an extra.
+
         try:
             context: ssl.SSLContext = create_ssl_context(
                 cafile=self.ssl_cafile, certfile=self.ssl_certfile, keyfile=self.ssl_keyfile

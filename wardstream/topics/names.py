@@ -3,8 +3,6 @@
 from enum import StrEnum
 from functools import lru_cache
 
-from aiokafka.partitioner import murmur2
-
 from wardstream.errors import Refusal
 from wardstream.topics.encoding import utf8
 
@@ -49,6 +47,8 @@ KINDS_BY_TOPIC = {
 @lru_cache(maxsize=4096)
 def partition_of_agent(agent_id: str, partitions: int) -> int:
     """Where Kafka's default partitioner puts the key `agent_id`."""
+    from aiokafka.partitioner import murmur2  # In wardstream-client, Kafka is an extra.
+
     return int(murmur2(utf8(agent_id)) & 0x7FFFFFFF) % partitions
 
 

@@ -12,6 +12,7 @@ from wardstream.classifier.calibration import BLOCK_RATE
 from wardstream.classifier.corpus import CHANNELS, read_file, read_rows
 from wardstream.cli.options.config import config_option, current_config
 from wardstream.cli.options.output_paths import OutputPath
+from wardstream.distributions import install_command
 
 T = TypeVar("T")
 
@@ -85,7 +86,7 @@ def train(data: Path, output: Path, steps: int, seed: int) -> None:
     try:
         from wardstream.classifier.training import pipeline
     except ModuleNotFoundError as error:
-        raise DetectorError(f"training needs {error.name}: pip install 'wardstream[train]'") from error
+        raise DetectorError(f"training needs {error.name}: {install_command('train')}") from error
 
     dev = read_rows(data, "dev")
     pipeline.train(data, output, steps=steps, seed=seed, track=_track)
