@@ -188,6 +188,8 @@ def test_help_lists_every_command(light, tmp_path):
     ("command", "advice"),
     [
         ("serve", FULL),
+        ("worker --role decide", FULL),
+        ("demo", FULL),
         ("detector eval --json texts.jsonl", FULL),
         ("""gate --json '{"session_id": "s", "action_type": "file_read"}'""", FULL),
         ("mcp", "pip install '/path/to/wardstream/packaging/client[mcp]'"),

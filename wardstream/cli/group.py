@@ -9,7 +9,7 @@ import click
 
 from wardstream import __version__
 from wardstream.cli.options.config import config_option
-from wardstream.distributions import advice_for
+from wardstream.distributions import advice_for, is_client_only
 from wardstream.errors import WardstreamError
 
 _COMMANDS = {
@@ -42,6 +42,8 @@ _COMMANDS = {
     "mcp": "mcp:mcp",
     "start": "mcp:start",
 }
+# Any other command shows what it lacks by an import. These would first ask for settings, or start a process.
+_STARTS_A_SERVICE = ("serve", "worker", "demo")
 
 
 class _LazyGroup(click.Group):
@@ -51,6 +53,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
+        if cmd_name in _STARTS_A_SERVICE and is_client_only():
+            return _not_installed(cmd_name, ModuleNotFoundError(name="wardstream.streams"))
         module, _, name = _COMMANDS[cmd_name].partition(":")
         try:
             command: click.Command = getattr(import_module(f"wardstream.cli.commands.{module}"), name)
