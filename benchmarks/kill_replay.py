@@ -27,7 +27,7 @@ from wardstream.client import AsyncClient, KafkaSettings
 from wardstream.service.sandbox import Sandbox
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
-from wardstream.streams.kafka.stages import group_of
+from wardstream.streams.kafka.groups import group_of
 from wardstream.topics.requester import started
 
 AGENTS = 16

@@ -22,8 +22,8 @@ from wardstream.service import sandbox
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.streams.kafka.cluster import Cluster
+from wardstream.streams.kafka.groups import group_of
 from wardstream.streams.kafka.log import KafkaLog
-from wardstream.streams.kafka.stages import group_of
 from wardstream.topics import limits
 from wardstream.topics.names import Topic, partition_of_agent
 

@@ -18,7 +18,7 @@ from tests.support.receivers import Receiver
 from wardstream import Client, Refusal, WardstreamError
 from wardstream.sinks.webhook.signing import SECRET_VARIABLE
 from wardstream.streams.kafka.cluster import Cluster
-from wardstream.streams.kafka.stages import group_of
+from wardstream.streams.kafka.groups import group_of
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.names import Topic
 from wardstream.topics.requester import Requester, started

@@ -1,1 +1,1 @@
-"""The stages as Faust agents, on Kafka."""
+"""The runtime on Kafka. Start at `agents/`, where each stage is a Faust agent."""

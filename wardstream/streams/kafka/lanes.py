@@ -1,7 +1,7 @@
-"""A lane hands one partition's input to a stage: in order, with no gaps, and again until it is taken.
+"""A lane is one partition of an agent's stream: in batches, in order and with no gaps.
 
 Faust can skip events round a rebalance, and commits past an exception. So a lane keeps its own place in each
-topic, reads for itself whatever was skipped, and acknowledges an event only after the stage has finished with it
+topic, reads for itself whatever was skipped, and acknowledges an event only after the agent has finished with it
 and with every event before it.
 """
 
@@ -9,13 +9,15 @@ import asyncio
 import logging
 import random
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from functools import partial
-from typing import Any, NamedTuple, Protocol
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple, TypeVar, TypeVarTuple
 
 from wardstream.errors import WardstreamError
 from wardstream.streams.kafka.reader import RangeReader
 from wardstream.streams.queues import BATCH_SIZE, next_batch
+from wardstream.topics.encoding import Json
+from wardstream.topics.events import BadInput, Event, decode_event
 from wardstream.topics.names import Topic
 
 logger = logging.getLogger(__name__)
@@ -27,7 +29,9 @@ MOST_UNACKNOWLEDGED_BATCHES = 4096
 FULL_AT_EVENTS = 32 * BATCH_SIZE
 FULL_AT_BYTES = 16 << 20
 
-Job = Callable[[], Awaitable[None]]
+Arguments = TypeVarTuple("Arguments")
+Result = TypeVar("Result")
+AgentLoop = Callable[["Lane"], Awaitable[None]]
 
 
 class Input(NamedTuple):
@@ -37,47 +41,96 @@ class Input(NamedTuple):
     lost: int = 0
     """If not 0, there is no value: this many offsets, ending at this one, were deleted unread."""
 
-
-class Stage(Protocol):
-    @property
-    def linger_seconds(self) -> float:
-        """How long to let input gather between batches."""
-
-    async def open(self) -> Mapping[Topic, int]:
-        """Where to start in each topic. A lane reads `control` to its end before anything else."""
-
-    async def handle(self, inputs: Sequence[Input]) -> Sequence[Job] | None:
-        """Called with no inputs when idle. After a `WardstreamError` the same inputs come again.
-
-        Work whose order does not matter may be returned as jobs. They run while later inputs are handled,
-        each again after a `WardstreamError`.
-        """
-
-    async def close(self) -> None:
-        """Called only when the worker stops in good order."""
+    def decode(self, partition: int) -> Event | BadInput:
+        topic, offset, value, lost = self
+        if lost:
+            return BadInput(
+                "input_lost", f"offsets {offset - lost + 1} to {offset} of `{topic}` were deleted unread"
+            )
+        return decode_event(topic, value, default_event_id=f"{topic}-{partition}-{offset}")
 
 
 class Lane:
-    def __init__(self, partition: int, stage: Stage, reader: RangeReader) -> None:
-        self._partition = partition
-        self.stage = stage
+    """Runs an agent's loop, which calls `batches`, `until_done` and `start_job`. The rest is for the worker."""
+
+    def __init__(self, partition: int, agent_loop: AgentLoop, reader: RangeReader) -> None:
+        self.partition = partition
+        self.chain_status: Callable[[], Json | None] = lambda: None
+        """For `/metrics`. An agent that writes a chain sets it."""
         self._reader = reader
-        self._batch_size = 16 * BATCH_SIZE if stage.linger_seconds else BATCH_SIZE
-        self._queue: asyncio.Queue[tuple[Input, Any]] = asyncio.Queue()
+        self._queue: asyncio.Queue[tuple[Input, Any] | None] = asyncio.Queue()
         self._waiting_bytes = 0
+        self._is_draining = asyncio.Event()
         self._running: dict[asyncio.Task[None], int] = {}
-        """Each job's share of the bytes that it was made from."""
+        """The size of each job's input."""
         self._running_bytes = 0
         self._job_has_ended = asyncio.Event()
-        self._failing_since: dict[Job, float] = {}
+        self._failing_since: dict[object, float] = {}
         self.jobs_ended = 0
-        self._next: dict[Topic, int] | None = None
+        self._next: dict[Topic, int] = {}
         self._tasks = asyncio.TaskGroup()
         self._jobs_of_batch: list[asyncio.Task[None]] = []
         self._unacknowledged: asyncio.Queue[tuple[list[asyncio.Task[None]], list[Any]]] = asyncio.Queue(
             MOST_UNACKNOWLEDGED_BATCHES
         )
-        self.task = asyncio.create_task(self._run())
+        self.task = asyncio.create_task(self._run(agent_loop))
+
+    async def batches(
+        self, start: Mapping[Topic, int], *, linger_seconds: float = 0
+    ) -> AsyncIterator[Sequence[Input]]:
+        """Each input from `start` on, once. Asking for a batch says that the last is done, but for its jobs.
+
+        `control` is read to its end before anything else. A batch is empty when the lane is idle. With
+        `linger_seconds`, input gathers between batches. They end only when the worker stops in good order.
+        """
+        size = 16 * BATCH_SIZE if linger_seconds else BATCH_SIZE
+        self._next = dict(start)
+        if Topic.CONTROL in start:
+            _, end = await self.until_done(self._reader.bounds, Topic.CONTROL, self.partition)
+            async for inputs in self._skipped(Topic.CONTROL, end, size):
+                yield inputs
+        yield []
+        while not (self._is_draining.is_set() and self._queue.empty()):
+            offered = [one for one in await next_batch(self._queue, size) if one is not None]
+            async for inputs in self._without_gaps([delivered for delivered, _ in offered], size):
+                yield inputs
+            if offered:
+                self._waiting_bytes -= sum(len(delivered.value) for delivered, _ in offered)
+                jobs, self._jobs_of_batch = self._jobs_of_batch, []
+                await self._unacknowledged.put((jobs, [event for _, event in offered]))
+            if linger_seconds and self._queue.qsize() < size and not self.is_full:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(linger_seconds):
+                        await self._is_draining.wait()
+        await self._unacknowledged.join()
+
+    async def until_done(
+        self, work: Callable[[*Arguments], Awaitable[Result]], *arguments: *Arguments
+    ) -> Result:
+        """Try again after each `WardstreamError`. Any other fault ends the lane, and so the worker."""
+        pause, this_work = 0.1, object()
+        while True:
+            try:
+                result = await work(*arguments)
+                self._failing_since.pop(this_work, None)
+                return result
+            except WardstreamError as error:
+                self._failing_since.setdefault(this_work, time.monotonic())
+                logger.warning("partition %d will try again: %s", self.partition, error)
+                # At random, so that two workers who both think they own the partition do not keep colliding.
+                await asyncio.sleep(random.uniform(pause / 2, pause))
+                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
+
+    async def start_job(self, work: Callable[[Input], Awaitable[None]], delivered: Input) -> None:
+        """For work whose order does not matter: it runs until it is done, while later inputs are taken."""
+        while len(self._running) >= MOST_RUNNING_JOBS or self._running_bytes >= FULL_AT_BYTES:
+            self._job_has_ended.clear()
+            await self._job_has_ended.wait()
+        job = self._tasks.create_task(self.until_done(work, delivered))
+        job.add_done_callback(self._note_end)
+        self._running[job] = len(delivered.value)
+        self._running_bytes += len(delivered.value)
+        self._jobs_of_batch.append(job)
 
     def offer(self, delivered: Input, event: Any) -> None:
         """It never waits, or one stuck partition would hold up the rest. Stop fetching while `is_full`."""
@@ -100,32 +153,22 @@ class Lane:
 
     @property
     def places(self) -> dict[Topic, int]:
-        """The next offset of each topic; nothing until the stage has opened."""
-        return dict(self._next or {})
+        """The next offset of each topic; nothing until the agent has said where to start."""
+        return dict(self._next)
 
-    async def drain(self) -> None:
-        """Finish what was offered."""
-        await self._queue.join()
-        await self.stage.close()
+    def drain(self) -> None:
+        """End the batches once all that was offered is acknowledged. `task` ends with the agent's loop."""
+        self._is_draining.set()
+        self._queue.put_nowait(None)  # Wakes an idle lane.
 
     def stop(self) -> None:
         self.task.cancel()
 
-    async def _run(self) -> None:
+    async def _run(self, agent_loop: AgentLoop) -> None:
         async with self._tasks:
-            self._tasks.create_task(self._acknowledge_in_order())
-            await self._until_done(partial(self._take, []))
-            while True:
-                await self._take_batch(await next_batch(self._queue, self._batch_size))
-                if self.stage.linger_seconds and self._queue.qsize() < self._batch_size and not self.is_full:
-                    await asyncio.sleep(self.stage.linger_seconds)
-
-    async def _take_batch(self, batch: Sequence[tuple[Input, Any]]) -> None:
-        await self._until_done(partial(self._take, [delivered for delivered, _ in batch]))
-        if batch:
-            self._waiting_bytes -= sum(len(delivered.value) for delivered, _ in batch)
-            jobs, self._jobs_of_batch = self._jobs_of_batch, []
-            await self._unacknowledged.put((jobs, [event for _, event in batch]))
+            acknowledging = self._tasks.create_task(self._acknowledge_in_order())
+            await agent_loop(self)
+            acknowledging.cancel()
 
     async def _acknowledge_in_order(self) -> None:
         while True:
@@ -134,64 +177,38 @@ class Lane:
                 await job
             for event in events:
                 event.ack()
-                self._queue.task_done()
+            self._unacknowledged.task_done()
 
-    async def _until_done(self, job: Job) -> None:
-        pause = 0.1
-        while True:
-            try:
-                await job()
-                self._failing_since.pop(job, None)
-                return
-            except WardstreamError as error:
-                self._failing_since.setdefault(job, time.monotonic())
-                logger.warning("partition %d will try again: %s", self._partition, error)
-                # At random, so that two workers who both think they own the partition do not keep colliding.
-                await asyncio.sleep(random.uniform(pause / 2, pause))
-                pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
-
-    async def _take(self, inputs: Sequence[Input]) -> None:
-        if self._next is None:
-            places = dict(await self.stage.open())
-            if Topic.CONTROL in places:
-                _, end = await self._reader.bounds(Topic.CONTROL, self._partition)
-                await self._read_skipped(places, Topic.CONTROL, end)
-            self._next = places
+    async def _without_gaps(self, offered: Sequence[Input], size: int) -> AsyncIterator[Sequence[Input]]:
         run: list[Input] = []
         expected = dict(self._next)
-        for delivered in inputs:
+        for delivered in offered:
             if delivered.offset > expected[delivered.topic]:
-                await self._hand_over(self._next, run)
-                await self._read_skipped(self._next, delivered.topic, delivered.offset)
+                yield run
+                self._next = expected
+                async for inputs in self._skipped(delivered.topic, delivered.offset, size):
+                    yield inputs
                 run, expected = [], dict(self._next)
             if delivered.offset == expected[delivered.topic]:
                 run.append(delivered)
                 expected[delivered.topic] += 1
-        await self._hand_over(self._next, run)
+        yield run
+        self._next = expected
 
-    async def _read_skipped(self, places: dict[Topic, int], topic: Topic, end: int) -> None:
-        start, _ = await self._reader.bounds(topic, self._partition)
-        if (lost := min(start, end) - places[topic]) > 0:
-            await self._hand_over(places, [Input(topic, min(start, end) - 1, b"", lost)])
-        async for messages in self._reader.read(topic, self._partition, places[topic], end):
-            for first in range(0, len(messages), self._batch_size):
-                some = messages[first : first + self._batch_size]
-                await self._hand_over(places, [Input(topic, one.offset, one.value or b"") for one in some])
-        places[topic] = max(places[topic], end)
+    async def _skipped(self, topic: Topic, end: int, size: int) -> AsyncIterator[Sequence[Input]]:
+        while self._next[topic] < end and (page := await self.until_done(self._read_page, topic, end)):
+            for first in range(0, len(page), size):
+                yield (inputs := page[first : first + size])
+                self._next[topic] = inputs[-1].offset + 1
+        self._next[topic] = max(self._next[topic], end)
 
-    async def _hand_over(self, places: dict[Topic, int], inputs: Sequence[Input]) -> None:
-        jobs = await self.stage.handle(inputs) or ()
-        share = sum(len(delivered.value) for delivered in inputs) // len(jobs) if jobs else 0
-        for job in jobs:
-            while len(self._running) >= MOST_RUNNING_JOBS or self._running_bytes >= FULL_AT_BYTES:
-                self._job_has_ended.clear()
-                await self._job_has_ended.wait()
-            running = self._tasks.create_task(self._until_done(job))
-            running.add_done_callback(self._note_end)
-            self._running[running] = share
-            self._running_bytes += share
-            self._jobs_of_batch.append(running)
-        places.update((delivered.topic, delivered.offset + 1) for delivered in inputs)
+    async def _read_page(self, topic: Topic, end: int) -> list[Input]:
+        oldest, _ = await self._reader.bounds(topic, self.partition)
+        if (lost := min(oldest, end) - self._next[topic]) > 0:
+            return [Input(topic, min(oldest, end) - 1, b"", lost)]
+        async for messages in self._reader.read(topic, self.partition, self._next[topic], end):
+            return [Input(topic, one.offset, one.value or b"") for one in messages]
+        return []
 
     def _note_end(self, job: asyncio.Task[None]) -> None:
         self._running_bytes -= self._running.pop(job)

@@ -17,7 +17,6 @@ from wardstream.listening.server import Server, listen
 from wardstream.streams import metrics
 from wardstream.streams.kafka.lanes import Lane
 from wardstream.streams.kafka.reader import RangeReader
-from wardstream.streams.kafka.stages import DecideStage
 from wardstream.topics.limits import MONITOR_CONNECTIONS, SCAN_SECONDS_A_MIB
 
 LOOK_EVERY_SECONDS = 3.0
@@ -112,10 +111,6 @@ class Monitor:
 
     async def _metrics(self, _: Request) -> Response:
         metrics.UP.labels("worker").set(not self.faults())
-        stages = (lane.stage for lane in self._current_lanes().values())
-        metrics.show_chains(
-            status
-            for stage in stages
-            if isinstance(stage, DecideStage) and (status := stage.decider.chain_status())
-        )
+        lanes = self._current_lanes().values()
+        metrics.show_chains(status for lane in lanes if (status := lane.chain_status()))
         return Response(generate_latest(), headers={"Content-Type": CONTENT_TYPE_LATEST})
