@@ -105,6 +105,16 @@ def fresh(tmp_path):
 
 
 @pytest.fixture
+def fresh_on_kafka(tmp_path, broker):
+    """Topics of the test's own, with nothing running."""
+    with Deployment(
+        tmp_path / "home", kafka=kafka_section(broker), storage={"snapshot_every": 10}
+    ) as deployment:
+        deployment.succeed("topics", "create")
+        yield deployment
+
+
+@pytest.fixture
 def agent_id():
     return f"agent-{uuid.uuid4().hex[:8]}"
 

@@ -18,3 +18,12 @@ async def test_creating_topics_waits_for_a_broker_that_has_not_heard_of_them_yet
     settings = KafkaSettings.model_validate(kafka_section(broker, partitions=2))
     assert (await create_topics(settings, {}, None)).topics == [settings.topic(topic) for topic in Topic]
     assert not stale_answers
+
+
+def test_creating_topics_again_changes_nothing_and_cannot_change_their_count(fresh_on_kafka):
+    assert fresh_on_kafka.succeed("topics", "create") == "The topics are there, with 2 chains.\n"
+    assert [row["kind"] for row in fresh_on_kafka.exported()] == ["genesis", "genesis"]
+    fresh_on_kafka.configure({"kafka": fresh_on_kafka.config["kafka"] | {"partitions": 3}})
+    assert "fixed for good" in fresh_on_kafka.fail("topics", "create")
+    fresh_on_kafka.configure({"kafka": fresh_on_kafka.config["kafka"] | {"topic_prefix": "absent."}})
+    assert "run `wardstream topics create`" in fresh_on_kafka.fail("worker", "--role", "decide")
