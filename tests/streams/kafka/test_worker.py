@@ -103,7 +103,7 @@ def test_a_backlog_takes_bounded_memory_and_a_stuck_partition_fails_the_check_an
     with fresh_on_kafka.direct_client(timeout=120) as client:
         first = client.gate(**gate)
         before = peak_mib(worker)
-        sizes = [size * limits.MIB for size in range(1, 9)]
+        sizes = [size * limits.MIB - 128 for size in range(1, 9)]  # Kafka counts its own framing too.
         produce(fresh_on_kafka, *((Topic.ACTIONS, stuck, b" " * size) for size in sizes * 10))
         produce(
             fresh_on_kafka, *((Topic.ACTIONS, home, event("gate", **gate).ljust(size)) for size in sizes * 2)
