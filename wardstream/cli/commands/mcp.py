@@ -37,7 +37,7 @@ def _server_command(name: str, summary: str) -> click.Command:
     @click.option("--agent", "agent_id", metavar="ID", help="The agent_id of every call. Default: default.")
     @config_option
     def command(agent_id: str | None) -> None:
-        from wardstream.hosts.mcp import serve_stdio
+        from wardstream.hosts.mcp.server import serve_stdio
 
         async def run() -> None:
             async with client:

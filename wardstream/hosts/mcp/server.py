@@ -9,7 +9,7 @@ from mcp import MCPError, types
 from mcp.server import Server
 
 from wardstream.client import AsyncClient, Refusal, WardstreamError
-from wardstream.hosts.mcp_stdio import checked_stdio
+from wardstream.hosts.mcp.stdio import checked_stdio
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import without_nulls
 

@@ -21,8 +21,8 @@ from pydantic import BaseModel, Field, RootModel
 
 from tests.support.images import FORMS, IN_BASE64, b64, file_of, noise, picture
 from wardstream import Refusal
-from wardstream.client.long_results import OVERLAP, parts_of
-from wardstream.client.plain_values import arguments_of, text_of
+from wardstream.client.guarding.long_results import OVERLAP, parts_of
+from wardstream.client.values.plain import arguments_of, text_of
 from wardstream.policy.actions.arguments import leaves_of
 from wardstream.policy.provenance.addresses import addresses_in
 from wardstream.policy.provenance.fields import fields_of
@@ -120,7 +120,7 @@ def test_the_middle_of_a_long_array_is_read(holder):
 
 
 def test_a_value_that_doubles_at_each_level_is_refused_and_not_walked_for_ever(monkeypatch):
-    monkeypatch.setattr("wardstream.client.plain_values._MOST_VALUES", 1000)
+    monkeypatch.setattr("wardstream.client.values.plain._MOST_VALUES", 1000)
     value = []
     for _ in range(60):
         value = [value, value]

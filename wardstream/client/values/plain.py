@@ -16,8 +16,8 @@ from typing import Any
 
 from pydantic import BaseModel, RootModel
 
-from wardstream.client.binary import SHORTEST_BINARY, stand_in, text_of_bytes, without_base64
-from wardstream.client.injected import is_context
+from wardstream.client.values.binary import SHORTEST_BINARY, stand_in, text_of_bytes, without_base64
+from wardstream.client.values.injected import is_context
 from wardstream.errors import Refusal
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, utf8

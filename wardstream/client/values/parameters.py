@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
-from wardstream.client.injected import is_context, is_declared_injected, is_receiver
+from wardstream.client.values.injected import is_context, is_declared_injected, is_receiver
 from wardstream.topics.encoding import Json
 
 

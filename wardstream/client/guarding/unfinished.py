@@ -30,8 +30,3 @@ class UnfinishedCalls:
         key = json_digest(describe())
         with self._lock:
             return self._ids.pop(key, None)
-
-
-def is_interrupt(error: BaseException) -> bool:
-    """LangGraph pauses a tool by raising, and later calls it again. By name, as it may not be installed."""
-    return any(kind.__name__ == "GraphInterrupt" for kind in type(error).__mro__)

@@ -1,0 +1,193 @@
+"""The step round one tool call: gate it, wait for an approval, run it, and screen what comes back."""
+
+import asyncio
+import inspect
+import json
+import logging
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from typing import Generic, TypeVar
+
+from wardstream.client.asynchronous import AsyncClient
+from wardstream.client.guarding.clients import AnyClient, Work, await_on, block_on
+from wardstream.client.guarding.context import running_tool
+from wardstream.client.guarding.long_results import parts_of
+from wardstream.client.values.plain import text_of
+from wardstream.errors import NoVerdict, Refusal, WardstreamError
+from wardstream.topics.encoding import Json
+from wardstream.topics.requests import TOOL_RESULT
+from wardstream.topics.verdicts import ClassifyVerdict, GateVerdict
+
+logger = logging.getLogger(__name__)
+
+Output = TypeVar("Output")
+OnPrompt = Callable[[GateVerdict], object] | None
+
+UNTIL_IT_EXPIRES = float("inf")
+
+
+class ActionDenied(WardstreamError):
+    """The tool was not run. `status` is blocked, denied, expired, or pending if the wait ran out."""
+
+    def __init__(self, verdict: GateVerdict, status: str) -> None:
+        super().__init__(f"{verdict.explanation} The call was not run ({status}).")
+        self.verdict, self.status = verdict, status
+
+
+class ResultBlocked(WardstreamError):
+    """The tool ran, but what it gave back must not reach the model.
+
+    Where that is because it could not be scanned, `verdict` is of the note that was recorded in its place.
+    """
+
+    def __init__(self, verdict: ClassifyVerdict, cause: str | None = None) -> None:
+        super().__init__(cause or verdict.explanation)
+        self.verdict = verdict
+
+
+class GuardedCall(ABC, Generic[Output]):
+    """A subclass says how its host's arguments and results are read, and how a refusal is shown.
+
+    `run` and `run_async` take the whole step. Where the tool runs elsewhere, call `admit` and later `screen`.
+    `fields` are `gate`'s, with `session_id` among them.
+    """
+
+    def __init__(
+        self, fields: Json, call_id: str | None, wait: float = UNTIL_IT_EXPIRES, on_prompt: OnPrompt = None
+    ) -> None:
+        self.fields, self._wait, self._on_prompt = fields, wait, on_prompt
+        self.call_id = uuid.uuid4().hex if call_id is None else call_id
+
+    @abstractmethod
+    def arguments(self) -> Json:
+        """As they are now. They are read again after the wait."""
+
+    def texts_of(self, result: Output) -> list[str]:
+        """What the model would read."""
+        return [text_of(result)]
+
+    def instead_of_call(self, error: WardstreamError) -> Output:
+        raise error
+
+    def instead_of_result(self, error: WardstreamError) -> Output:
+        raise error
+
+    def is_pause(self, error: Exception) -> bool:
+        """Whether a framework raised it to steer its run, so that no model will read it."""
+        return False
+
+    def set_aside(self) -> None:
+        """The call has stopped with no result, and may be tried again."""
+
+    def run(self, client: AnyClient, tool: Callable[[], Output]) -> Output:
+        with self._resumable():
+            if refusal := block_on(client, self._gating()):
+                return refusal[0]
+        try:
+            with running_tool():
+                result = tool()
+        except Exception as error:
+            if self.is_pause(error):
+                self.set_aside()
+            elif notice := block_on(client, self._screening_error(error)):
+                return notice[0]
+            raise
+        return (block_on(client, self._screening(result)) or [result])[0]
+
+    async def run_async(self, client: AnyClient, tool: Callable[[], Awaitable[Output]]) -> Output:
+        with self._resumable():
+            if refusal := await await_on(client, self._gating()):
+                return refusal[0]
+        try:
+            with running_tool():
+                result = await tool()
+        except Exception as error:
+            if self.is_pause(error):
+                self.set_aside()
+            elif notice := await await_on(client, self._screening_error(error)):
+                return notice[0]
+            raise
+        return (await await_on(client, self._screening(result)) or [result])[0]
+
+    async def admit(self, client: AsyncClient) -> None:
+        """Returns only if the tool may run."""
+        arguments = self.arguments()
+        # Tools that run side by side would otherwise hold each other for a result that is still being scanned.
+        await client.wait_for_scans(self.fields["session_id"], agent_id=self.fields.get("agent_id"))
+        verdict = await client.gate(arguments=arguments, call_id=self.call_id, **self.fields)
+        if verdict.recommendation != "allow":
+            if verdict.approval_id is None:
+                raise ActionDenied(verdict, "blocked")
+            await self._announce(verdict)
+            status = (await client.approval(verdict.approval_id, wait=self._wait)).status
+            if status != "approved":
+                raise ActionDenied(verdict, status)
+        if json.dumps(self.arguments()) != json.dumps(arguments):
+            raise NoVerdict("the arguments changed while the call was being judged, so it was not run")
+
+    async def screen(self, client: AsyncClient, result: Output) -> None:
+        """Returns only if the model may read it."""
+        await self._scan(client, lambda: self.texts_of(result))
+
+    async def screen_error(self, client: AsyncClient, message: str) -> None:
+        """A model is shown a tool's error, which can quote a page. As `error`, it vouches for nothing."""
+        await self._scan(client, lambda: [text_of({"error": message})])
+
+    def _gating(self) -> Work[list[Output]]:
+        return partial(_stand_in, self.admit, self.instead_of_call)
+
+    def _screening(self, result: Output) -> Work[list[Output]]:
+        return partial(_stand_in, partial(self.screen, result=result), self.instead_of_result)
+
+    def _screening_error(self, error: Exception) -> Work[list[Output]]:
+        screen = partial(self.screen_error, message=f"{type(error).__name__}: {error}")
+        return partial(_stand_in, screen, self.instead_of_result)
+
+    @contextmanager
+    def _resumable(self) -> Iterator[None]:
+        """Round the wait for a verdict: a try that is given up leaves its prompt for the next."""
+        try:
+            yield
+        except (ActionDenied, NoVerdict, asyncio.CancelledError, KeyboardInterrupt) as error:
+            if not isinstance(error, ActionDenied) or error.status == "pending":
+                self.set_aside()
+            raise
+
+    async def _scan(self, client: AsyncClient, read_texts: Callable[[], list[str]]) -> None:
+        ids: Json = {name: self.fields.get(name) for name in ("session_id", "agent_id", "tool")}
+        classify = partial(client.classify, channel_type=TOOL_RESULT, call_id=self.call_id, **ids)
+        try:
+            parts = [part for text in read_texts() for part in parts_of(text)]
+        except Refusal as refusal:
+            # The note shows in the trail that the tool ran, and uses up its approval.
+            cause = f"The result cannot be scanned: {refusal.message}."
+            raise ResultBlocked(await classify(text=text_of({"error": cause})), cause) from None
+        for part in parts:
+            if (verdict := await classify(text=part)).decision == "block":
+                raise ResultBlocked(verdict) from None
+
+    async def _announce(self, verdict: GateVerdict) -> None:
+        if inspect.iscoroutinefunction(self._on_prompt):
+            await self._on_prompt(verdict)
+        elif self._on_prompt is not None:
+            # Off the client's loop, so that it may block on a person, or use the blocking client.
+            await asyncio.to_thread(self._on_prompt, verdict)
+        else:
+            # Or the wait would look like a hang.
+            logger.warning(
+                "%s Waiting for `wardstream approvals approve %s`.", verdict.explanation, verdict.approval_id
+            )
+
+
+async def _stand_in(
+    check: Work[None], instead: Callable[[WardstreamError], Output], client: AsyncClient
+) -> list[Output]:
+    """Empty if the check passes. In a list, so that a stand-in which is None or empty still stops the call."""
+    try:
+        await check(client)
+    except WardstreamError as error:
+        return [instead(error)]
+    return []

@@ -1,0 +1,152 @@
+"""The middleware, and the nodes that do its work in a graph of one's own."""
+
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
+from itertools import takewhile
+from typing import Any
+
+from langchain.agents.middleware import AgentMiddleware
+from langchain_core.messages import HumanMessage, ToolCall, ToolMessage, convert_to_messages
+from langchain_core.runnables import RunnableLambda, ensure_config
+from langgraph.errors import GraphBubbleUp
+from langgraph.prebuilt import ToolNode
+from langgraph.prebuilt.tool_node import ToolCallRequest
+from langgraph.types import Command
+
+from wardstream.client import AsyncClient, WardstreamError
+from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPrompt
+from wardstream.client.guarding.clients import AnyClient, await_on, block_on
+from wardstream.client.guarding.context import is_in_tool, session_fields
+from wardstream.client.values.plain import arguments_of
+from wardstream.hosts.langchain.messages import text_of_prompt, texts_of_output
+from wardstream.topics.encoding import Json
+from wardstream.topics.requests import TOOL_RESULT, UNSTATED
+
+ToolOutput = ToolMessage | Command[Any]
+
+
+class WardstreamMiddleware(AgentMiddleware):
+    """For `create_agent(middleware=[...])`; a graph of your own uses `message_node` and `tool_node`.
+
+    The session is `session_id`, else the run's `thread_id`. `channel_type` and `source_id` name who is
+    talking to the agent: by default its owner, unless only strangers have spoken in the session. An enclosing
+    `wardstream.session` block overrides them all.
+    `wait` bounds the seconds spent waiting for an approval, and `on_prompt` hears of one first.
+    """
+
+    def __init__(
+        self,
+        client: AnyClient = None,
+        *,
+        session_id: str | None = None,
+        channel_type: str | None = None,
+        source_id: str | None = None,
+        agent_id: str | None = None,
+        workspace: str | None = None,
+        cwd: str | None = None,
+        wait: float = UNTIL_IT_EXPIRES,
+        on_prompt: OnPrompt = None,
+    ) -> None:
+        super().__init__()
+        self._client, self._wait, self._on_prompt = client, wait, on_prompt
+        self._speaker = {"session_id": session_id, "channel_type": channel_type, "source_id": source_id}
+        self._place = {"agent_id": agent_id, "workspace": workspace, "cwd": cwd}
+
+    def message_node(self) -> RunnableLambda[Any, Json | None]:
+        """A node to put between START and the model."""
+        return RunnableLambda(self._screen_input, self._ascreen_input, name="wardstream")
+
+    def tool_node(self, tools: Sequence[Any], **options: Any) -> ToolNode:
+        """A `ToolNode` whose every call is guarded."""
+        return ToolNode(
+            tools, wrap_tool_call=self.wrap_tool_call, awrap_tool_call=self.awrap_tool_call, **options
+        )
+
+    # Not before each model call: other middleware writes summaries of tool results as human messages.
+    def before_agent(self, state: Any, runtime: Any) -> Json | None:
+        return self._screen_input(state)
+
+    async def abefore_agent(self, state: Any, runtime: Any) -> Json | None:
+        return await self._ascreen_input(state)
+
+    def wrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolOutput]
+    ) -> ToolOutput:
+        return self._call_of(request).run(self._client, partial(handler, request))
+
+    async def awrap_tool_call(
+        self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolOutput]]
+    ) -> ToolOutput:
+        return await self._call_of(request).run_async(self._client, partial(handler, request))
+
+    def _screen_input(self, state: Any) -> Json | None:
+        return block_on(self._client, partial(_without_blocked, state, self._fields(), is_in_tool()))
+
+    async def _ascreen_input(self, state: Any) -> Json | None:
+        return await await_on(self._client, partial(_without_blocked, state, self._fields(), is_in_tool()))
+
+    def _fields(self) -> Json:
+        fields: Json = self._speaker | self._place | session_fields()
+        if fields["session_id"] is None:
+            thread = ensure_config().get("configurable", {}).get("thread_id")
+            if thread is None:
+                raise WardstreamError(
+                    "a guarded run needs a session: give it a thread_id, or use `with wardstream.session(ID):`"
+                )
+            fields["session_id"] = str(thread)
+        return fields
+
+    def _call_of(self, request: ToolCallRequest) -> GuardedCall[ToolOutput]:
+        fields = self._fields()
+        fields.pop("call_id", None)
+        return _ModelsCall(request.tool_call, fields, self._wait, self._on_prompt)
+
+
+class _ModelsCall(GuardedCall[ToolOutput]):
+    """A refusal becomes a message for the model, so that the run goes on."""
+
+    def __init__(self, asked: ToolCall, fields: Json, wait: float, on_prompt: OnPrompt) -> None:
+        super().__init__(fields | {"tool": asked["name"]}, asked["id"], wait, on_prompt)
+        self._asked = asked
+
+    def arguments(self) -> Json:
+        return arguments_of(self._asked["args"].items())
+
+    def texts_of(self, result: ToolOutput) -> list[str]:
+        return texts_of_output(result, self.call_id)
+
+    def instead_of_call(self, error: WardstreamError) -> ToolOutput:
+        return self._notice(f"wardstream stopped this call: {error}")
+
+    def instead_of_result(self, error: WardstreamError) -> ToolOutput:
+        return self._notice(f"The tool ran, but wardstream withheld its result: {error}")
+
+    def is_pause(self, error: Exception) -> bool:
+        return isinstance(error, GraphBubbleUp)
+
+    def _notice(self, text: str) -> ToolMessage:
+        return ToolMessage(text, tool_call_id=self.call_id, name=self.fields["tool"], status="error")
+
+
+async def _without_blocked(state: Any, fields: Json, is_delegated: bool, client: AsyncClient) -> Json | None:
+    """A state update that puts a notice in the place of each new message that is blocked."""
+    if is_delegated:
+        # A model wrote it, so it vouches for nothing. Scanning it would only find that it gives orders.
+        ids: Json = {name: fields[name] for name in ("session_id", "agent_id")}
+        await client.classify("", channel_type=TOOL_RESULT, **ids)
+        return None
+    messages = convert_to_messages(state["messages"] if isinstance(state, dict) else state.messages)
+    newest_first = takewhile(lambda message: isinstance(message, HumanMessage), reversed(messages))
+    sender = {name: fields[name] for name in ("session_id", "channel_type", "source_id", "agent_id")}
+    if sender["channel_type"] is None:
+        sender["channel_type"] = UNSTATED
+    notices = []
+    for message in reversed(list(newest_first)):
+        if (await client.classify(text_of_prompt(message), **sender)).decision == "block":
+            if message.id is None:
+                raise WardstreamError(
+                    "a message is blocked, and only `add_messages` state lets it be replaced"
+                )
+            # No reason: the model's reply goes to the sender, who should learn nothing of the detector.
+            notices.append(HumanMessage("[This message was withheld.]", id=message.id))
+    return {"messages": notices} if notices else None
