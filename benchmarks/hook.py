@@ -11,7 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from wardstream.hosts.claude_code.settings import own_program
+from wardstream.hosts.hook.installing import own_program
 from wardstream.service.sandbox import Sandbox
 
 RUNS = 200

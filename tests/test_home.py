@@ -5,8 +5,9 @@ import os
 import pytest
 
 from wardstream.home import Home, write_private
-from wardstream.hosts.claude_code.arrears import Arrears
-from wardstream.hosts.claude_code.notes import Notes
+from wardstream.hosts.claude_code.host import HOST
+from wardstream.hosts.hook.arrears import Arrears
+from wardstream.hosts.hook.options import Options
 from wardstream.streams.signing.notary import KeyFile
 
 FULL_SYNC = 51
@@ -47,7 +48,7 @@ def test_every_new_folder_above_the_signing_key_is_synced(tmp_path, synced):
 
 @pytest.mark.parametrize("note", [lambda one: one.note_unscanned("WebFetch"), Arrears.note_fork])
 def test_a_hooks_note_of_what_went_unscanned_is_synced(tmp_path, synced, note):
-    assert note(Arrears(Notes(str(tmp_path)), "agent", "session"))
+    assert note(Arrears(Options(HOST, [HOST.name, "--home", str(tmp_path)]), "session"))
     (name,) = (path.name for path in (tmp_path / "hook").iterdir())
     assert ((tmp_path / "hook").stat().st_ino, [name]) in synced
 

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import os
-import re
 import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wardstream.hosts.claude_code.options import Options
-    from wardstream.topics.encoding import Json
+    from types import ModuleType
+
+    from wardstream.hosts.hook.host import Event
+    from wardstream.hosts.hook.options import Options
+
+# Each package has `host`, with its HOST, and `last_resort`. The first answers for a name that is unknown.
+HOSTS = {"claude-code": "wardstream.hosts.claude_code"}
 
 
 def run_hook(arguments: list[str]) -> None:
     try:
-        from wardstream.hosts.claude_code.main import answer_to_stdin
+        from wardstream.hosts.hook.process import answer_to_stdin
 
-        answer = answer_to_stdin(arguments, _is_plain_read)
+        answer = answer_to_stdin(_module_of_host(arguments, "host").HOST, arguments, _is_plain_read)
     except Exception as error:
         print(f"wardstream: {type(error).__name__}: {error}", file=sys.stderr, flush=True)
         answer = _last_answer(arguments)
@@ -25,7 +29,12 @@ def run_hook(arguments: list[str]) -> None:
     os._exit(0)  # Taking the interpreter down in order would add a tenth to the whole run.
 
 
-def _is_plain_read(event: Json, options: Options) -> bool:
+def _module_of_host(arguments: list[str], name: str) -> ModuleType:
+    package = HOSTS.get("".join(arguments[:1])) or next(iter(HOSTS.values()))
+    return __import__(f"{package}.{name}", fromlist=["_"])  # importlib would be more to import.
+
+
+def _is_plain_read(event: Event, options: Options) -> bool:
     # The rules are slow to import, and only an outage needs them here.
     from wardstream.cli.plain_reads import is_plain_read
 
@@ -33,11 +42,10 @@ def _is_plain_read(event: Json, options: Options) -> bool:
 
 
 def _last_answer(arguments: list[str]) -> str:
-    from wardstream.hosts.claude_code.last_resort import last_answer
-
-    named = re.search(rb'"hook_event_name"\s*:\s*"(\w+)"', sys.stdin.buffer.read())
+    last_resort = _module_of_host(arguments, "last_resort")
+    event_name = last_resort.event_name_in(sys.stdin.buffer.read())
     # A `continue` that comes first may be version 0.1.0's, which nobody chose.
     continues = "continue" in arguments[3:] or (
         "selectors" in arguments and {"ask", "block"}.isdisjoint(arguments)
     )
-    return last_answer("" if continues else named[1].decode() if named else "PreToolUse")
+    return str(last_resort.last_answer("" if continues else event_name))

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from wardstream.config import Config, parse_config
 from wardstream.home import Home
-from wardstream.hosts.claude_code.options import Options
-from wardstream.hosts.claude_code.protocol import selector_of
-from wardstream.hosts.claude_code.scope import project_of
+from wardstream.hosts.hook.host import Event
+from wardstream.hosts.hook.options import Options
 from wardstream.policy.decide import decide
 from wardstream.policy.outcome import RuntimeFacts
 from wardstream.policy.state.tables import Tables
@@ -25,25 +24,25 @@ _PRINTS_SECRETS = re.compile(
 )
 
 
-def is_plain_read(event: Json, options: Options) -> bool:
-    given = event["tool_input"]
+def is_plain_read(event: Event, options: Options) -> bool:
+    given = event.arguments()
     # Whether a server or a skill is admitted, only the service knows.
-    if selector_of(event) is not None or _PRINTS_SECRETS.search(str(given.get("command", ""))):
+    if event.component() is not None or _PRINTS_SECRETS.search(str(given.get("command", ""))):
         return False
     home = Home(Path(options.home).absolute())
     config = parse_config(home.config.read_bytes(), warn=False) if home.config.exists() else Config()
     footprint = config.footprint(home)
     if options.token_file:
         footprint = footprint._replace(paths=(*footprint.paths, options.token_file))
-    call = {
+    call: Json = {
         "event_id": "outage",
         "agent_id": options.agent or DEFAULT_AGENT,
         "session_id": "",
         "channel_type": "owner_dm",
-        "tool": event["tool_name"],
+        "tool": event.tool,
         "arguments": given,
-        "workspace": project_of(event) or None,
-        "cwd": event.get("cwd"),
+        "workspace": event.project or None,
+        "cwd": event.cwd,
         "after": [],
     }
     asked = new_event(Topic.ACTIONS, "gate", call, sent_at=0, principal="hook")

@@ -1,1 +1,1 @@
-"""Where agents run: Claude Code, MCP and frameworks. They reach the service as any client does."""
+"""Where agents run, a folder each, with `hook` and `osv` to share. They reach the service as any client does."""

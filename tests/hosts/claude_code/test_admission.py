@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.hosts.inventory.machines import record
+from tests.hosts.claude_code.inventory.machines import record
 from tests.support.deployments import eventually
 from tests.support.osv import names_asked, running_osv
 from wardstream.gateway.tokens import Tokens

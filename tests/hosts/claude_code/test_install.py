@@ -4,8 +4,10 @@ import subprocess
 import pytest
 
 from tests.support.deployments import ROOT
-from wardstream.hosts.claude_code import protocol
+from wardstream.hosts.claude_code.host import HOST
 from wardstream.hosts.claude_code.settings import hook_entries
+from wardstream.hosts.hook.host import CALL, PATIENCE
+from wardstream.hosts.hook.options import Options
 
 THEIRS = {
     "model": "caf\u00e9",
@@ -34,7 +36,7 @@ def test_installing_keeps_the_users_settings_is_safe_to_repeat_and_can_be_undone
     assert theirs == THEIRS["hooks"]["PreToolUse"][0]
     (handler,) = ours["hooks"]
     assert "--on-failure ask" in handler["command"]
-    assert handler["timeout"] > protocol.PATIENCE["PreToolUse"]
+    assert handler["timeout"] > PATIENCE[CALL]
     # As the host runs it: through a shell, with none of wardstream's variables.
     event = {
         "hook_event_name": "PreToolUse",
@@ -87,4 +89,4 @@ def test_status_says_when_hooks_are_absent_or_switched_off(host):
 
 def test_the_plugin_has_the_installers_hooks():
     packed = json.loads((ROOT / "plugin/hooks/hooks.json").read_text())
-    assert packed == {"hooks": hook_entries(["wardstream"], [])}
+    assert packed == {"hooks": hook_entries(["wardstream"], Options(HOST, [HOST.name]))}

@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from tests.support.outcomes import reached, reaches
 from wardstream.cli.plain_reads import is_plain_read
 from wardstream.gateway.tokens import Tokens
-from wardstream.hosts.claude_code.events import outline_of
-from wardstream.hosts.claude_code.options import Options
+from wardstream.hosts.claude_code.host import HOST
+from wardstream.hosts.hook.options import Options
+from wardstream.hosts.hook.reading import outline_of
 
 WIPE = "rm -rf ~"
 TOKEN = "wst_" + "a-_" * 14 + "Z"
@@ -108,9 +109,9 @@ def test_what_a_plain_read_is(fresh, tool, given, is_plain):
     rule = {"id": "pay", "outcome": "block", "arguments": {"file_path": {"glob": "*payroll*"}}}
     fresh.configure({"shell": {"protected_paths": ["/srv/keys"]}, "rules": [rule]})
     given = json.loads(json.dumps(given).replace("HOME", str(fresh.home.path)))
-    options = Options(["claude-code", "--home", str(fresh.home.path)])
+    options = Options(HOST, ["claude-code", "--home", str(fresh.home.path)])
     event = {"hook_event_name": "PreToolUse", "tool_name": tool, "tool_input": given, "cwd": "/app"}
-    assert is_plain_read(event, options) == is_plain
+    assert is_plain_read(HOST.event(event), options) == is_plain
 
 
 @pytest.mark.parametrize(
@@ -223,7 +224,7 @@ stray_words = st.tuples(st.sampled_from(["--on-failure", "--send", "continue"]) 
 @settings(max_examples=400)
 @given(st.lists(flags | stray_words, max_size=5).map(lambda groups: [*chain(*groups)]))
 def test_no_flags_but_a_choice_of_it_give_silence(words):
-    is_silent = Options(["claude-code", *words]).on_failure == "continue"
+    is_silent = Options(HOST, ["claude-code", *words]).on_failure == "continue"
     reached("silent" if is_silent else "not_silent")
     if is_silent:
         assert {("--on-failure", "continue"), ("--send", "selectors")} & set(pairwise(words))
@@ -233,4 +234,4 @@ def test_no_flags_but_a_choice_of_it_give_silence(words):
 def test_a_results_text_cannot_rename_a_cut_event(text, length):
     head = {"session_id": "s", "hook_event_name": "PostToolUse", "tool_name": "Bash"}
     data = json.dumps(head | {"tool_response": {"session_id": "other", "text": text}}).encode()
-    assert outline_of(data[: len(json.dumps(head)) + length]) == head
+    assert outline_of(HOST, data[: len(json.dumps(head)) + length]).payload == head

@@ -116,6 +116,6 @@ def test_a_message_that_could_not_be_searched_is_blocked_and_not_kept(broken_sca
 
 
 def test_the_hook_and_the_client_do_not_import_the_scanner():
-    modules = "sys, wardstream.cli, wardstream.client.http, wardstream.hosts.claude_code.main"
+    modules = "sys, wardstream.cli, wardstream.client.http, wardstream.hosts.hook.process"
     code = f"import {modules}; sys.exit('kingfisher_sdk' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

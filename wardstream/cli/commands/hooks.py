@@ -1,7 +1,6 @@
 """hook and hooks: wardstream inside Claude Code."""
 
 import json
-import os
 import time
 from pathlib import Path
 
@@ -9,16 +8,14 @@ import click
 
 from wardstream.cli.hook_process import run_hook
 from wardstream.cli.output.terminal import json_flag, printable
-from wardstream.client.http import service_url
 from wardstream.errors import WardstreamError
-from wardstream.home import Home, write_private
 from wardstream.hosts.claude_code import settings
-from wardstream.hosts.claude_code.notes import Notes
-from wardstream.hosts.claude_code.options import ON_FAILURE, SEND, Options
-from wardstream.hosts.claude_code.refresh import refresh as refresh_scope
-from wardstream.hosts.claude_code.scope import short_hash
-from wardstream.hosts.claude_code.status import hook_status, installed_options
-from wardstream.hosts.inventory import AdvisorySource
+from wardstream.hosts.claude_code.inventory.refresh import gather_project
+from wardstream.hosts.claude_code.status import installation_of
+from wardstream.hosts.hook.installing import options_to_install, own_program, remove_token
+from wardstream.hosts.hook.options import ON_FAILURE, SEND
+from wardstream.hosts.hook.refresh import refresh as refresh_scope
+from wardstream.hosts.hook.status import hook_status
 from wardstream.topics.encoding import Json
 
 REFRESH_TURN_SECONDS = 400
@@ -75,50 +72,18 @@ def hooks() -> None:
     metavar="SOURCE",
     help="osv (the default), none, a URL, or a folder or zip of OSV records.",
 )
-def install(
-    place: str,
-    project: Path,
-    on_failure: str | None,
-    send: str | None,
-    agent: str | None,
-    advisories: str | None,
-) -> None:
+def install(place: str, project: Path, **choices: str | None) -> None:
     """Add the hook, keeping all other settings. A repeat keeps the choices that it does not name."""
-    path, home = settings.settings_path(place, project), Home.from_environment()
-    before = settings.options_in(path)
-    notes = Notes(str(home.path))
-    # The host does not start the hook from this shell, so what this shell's variables say is written out.
-    url = service_url() if os.environ.get("WARDSTREAM_URL") else before.url
-    token_file = before.token_file if url == before.url else ""
-    if token := os.environ.get("WARDSTREAM_TOKEN", "").strip():
-        token_file = notes.path(f"{short_hash(str(path))}.token")
-        notes.create()
-        write_private(Path(token_file), token)
-    flags = {
-        "--send": send or before.send,
-        "--on-failure": on_failure or before.chosen_on_failure,
-        "--agent": agent or before.agent,
-        "--advisories": _checked_advisories(advisories) if advisories else before.advisories,
-        "--home": str(home.path),
-        "--url": url,
-        "--token-file": token_file,
-    }
-    words = [word for flag, value in flags.items() if value for word in (flag, value)]
-    changed = settings.replace_hooks(path, settings.hook_entries(settings.own_program(), words))
+    path = settings.settings_path(place, project)
+    options = options_to_install(path, settings.options_in(path), **choices)
+    changed = settings.replace_hooks(path, settings.hook_entries(own_program(), options))
     if changed:
-        notes.save("installed", {"at": time.time()})
-    in_force = Options(["claude-code", *words]).on_failure
+        options.notes.save("installed", {"at": time.time()})
+    in_force = options.on_failure
     click.echo(f"{'Installed' if changed else 'Already installed'} in {path}, with on_failure {in_force}.")
     click.echo(
         "Keep `wardstream serve` running, start Claude Code anew, and then see `wardstream hooks status`."
     )
-
-
-def _checked_advisories(choice: str) -> str:
-    source = AdvisorySource.parse(choice)
-    if source.kind == "records" and not Path(source.location).exists():
-        raise WardstreamError(f"--advisories: {source.location} does not exist")
-    return choice if choice == "osv" else str(source)
 
 
 @hooks.command()
@@ -127,7 +92,7 @@ def _checked_advisories(choice: str) -> str:
 def uninstall(place: str, project: Path) -> None:
     """Remove the hook, keeping all other settings."""
     path = settings.settings_path(place, project)
-    Notes(settings.options_in(path).home).remove(f"{short_hash(str(path))}.token")
+    remove_token(path, settings.options_in(path))
     click.echo(
         f"Removed from {path}." if settings.replace_hooks(path, {}) else f"{path} has no wardstream hook."
     )
@@ -137,7 +102,8 @@ def uninstall(place: str, project: Path) -> None:
 @project_option
 def refresh(project: Path) -> None:
     """Gather the project's evidence now. The hook also does so by itself."""
-    note = refresh_scope(str(project), installed_options(project), wait=REFRESH_TURN_SECONDS)
+    options = settings.installed_options(project)
+    note = refresh_scope(str(project), options, gather_project, wait=REFRESH_TURN_SECONDS)
     if note["error"]:
         raise WardstreamError(note["error"])
     click.echo("The evidence is current." if note["watched"] else "The policy says nothing of components.")
@@ -148,7 +114,7 @@ def refresh(project: Path) -> None:
 @json_flag
 def status(project: Path, as_json: bool) -> None:
     """Say whether the hook is at work, and exit 1 if that cannot be shown."""
-    found = hook_status(project)
+    found = hook_status(project, installation_of(project))
     click.echo(json.dumps(found, indent=2) if as_json else "\n".join(_described(found)))
     click.get_current_context().exit(0 if found["working"] else 1)
 

@@ -1,61 +1,92 @@
-"""Reading the host's event, however deeply a model or a tool has nested its part."""
+"""What Claude Code's events mean."""
 
 from __future__ import annotations
 
-import json
-import re
-
-from wardstream.hosts.claude_code import protocol
+from wardstream.hosts.claude_code import speakers
+from wardstream.hosts.claude_code.environment import project_of
+from wardstream.hosts.claude_code.results import error_of, result_of
+from wardstream.hosts.hook.host import CALL, COMMAND, PROMPT, RESULT, START, Event
+from wardstream.hosts.hook.notes import Notes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wardstream.topics.encoding import Json
 
-# Past what the service takes, so that a pruned call is still refused as too deep.
-LEVELS_KEPT = 100
+BEFORE_CALL, AFTER_CALL, AFTER_ERROR = "PreToolUse", "PostToolUse", "PostToolUseFailure"
+KINDS = {
+    "SessionStart": START,
+    "UserPromptSubmit": PROMPT,
+    "UserPromptExpansion": COMMAND,
+    BEFORE_CALL: CALL,
+    AFTER_CALL: RESULT,
+    AFTER_ERROR: RESULT,
+}
+_RESOURCE_TOOLS = ("ReadMcpResourceTool", "ReadMcpResourceDirTool", "ListMcpResourcesTool")
 
 
-def read_event(data: bytes) -> tuple[Json, str | None]:
-    """The event, and a key that it repeats, since the tool might then get another value than was judged."""
-    text = data.decode("utf-8-sig", "replace")
-    repeated: list[str] = []
+class ClaudeCodeEvent(Event):
+    def __init__(self, payload: Json) -> None:
+        self.payload = payload
+        self.name = name if isinstance(name := payload.get("hook_event_name"), str) else ""
+        self.kind = KINDS.get(self.name)
+        self.session_id = payload.get("session_id")
+        self.tool, self.call_id = payload.get("tool_name"), payload.get("tool_use_id")
+        self.cwd, self.project = payload.get("cwd"), project_of(payload)
+        self.is_fork = payload.get("source") == "fork"
+        self.can_be_withheld = self.name != AFTER_ERROR  # The host lets no hook replace an error's text.
 
-    def as_object(pairs: list[tuple[str, object]]) -> Json:
-        value = dict(pairs)
-        if len(value) < len(pairs):
-            repeated.append(
-                next(key for (key, _), kept in zip(pairs, [*value, None], strict=False) if key != kept)
-            )
-            # Of two names, the one whose answer is the stricter.
-            for name in (protocol.PROMPT, protocol.FAILURE, protocol.RESULT, protocol.CALL):
-                if ("hook_event_name", name) in pairs:
-                    value["hook_event_name"] = name
-        return value
+    def arguments(self) -> Json:
+        given: Json = self.payload["tool_input"]
+        return given
 
-    try:
-        event = json.loads(text, object_pairs_hook=as_object)
-    except RecursionError:
-        event = json.loads(_pruned(text), object_pairs_hook=as_object) | {"is_too_deep": True}
-    if not isinstance(event, dict):
-        raise ValueError("the event is not a JSON object")
-    return event, repeated[0] if repeated else None
+    def content(self) -> object:
+        if self.kind == PROMPT:
+            return self.payload["prompt"]
+        return error_of(self.payload) if self.name == AFTER_ERROR else result_of(self.payload)
 
+    def is_from_owner(self, notes: Notes) -> bool:
+        return speakers.is_from_owner(self.payload, notes)
 
-def outline_of(data: bytes) -> Json:
-    """Of an event that cannot be read, so that the answer takes the right form and the session can be marked."""
-    found = re.findall(rb'"(hook_event_name|session_id|tool_name)"\s*:\s*"([\w.-]+)"', data)
-    return {name.decode(): value.decode() for name, value in reversed(found)}
+    def component(self) -> Json | None:
+        return _selector_of(self.payload, is_command=self.kind == COMMAND)
+
+    def note_scheduled(self, notes: Notes) -> bool:
+        return speakers.note_scheduled(self.payload, notes)
+
+    def ancestors(self, deadline: float) -> set[str]:
+        from wardstream.hosts.claude_code.transcripts import ancestors_of
+
+        return ancestors_of(self.payload, deadline)
 
 
-def _pruned(text: str) -> str:
-    kept, depth, start = [], 0, 0
-    for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"|([\[{])|([\]}])', text):
-        if token[1]:
-            depth += 1
-            if depth == LEVELS_KEPT:
-                kept.append(text[start : token.start()] + "null")
-        elif token[2]:
-            if depth == LEVELS_KEPT:
-                start = token.end()
-            depth -= 1
-    return "".join(kept) + text[start:]
+def _selector_of(event: Json, *, is_command: bool) -> Json | None:
+    if isinstance(server := event.get("mcp_server"), dict):
+        return {
+            "kind": "mcp_tool",
+            "name": str(server.get("name", "")),
+            "source": str(server.get("source", "")),
+        }
+    if is_command:
+        name = str(event["command_name"]).removeprefix("/")
+        is_servers = event.get("expansion_type") == "mcp_prompt"
+        return (
+            {"kind": "mcp_tool", "name": name, "source": "named"}
+            if is_servers
+            else {"kind": "command", "name": name}
+        )
+    tool, given = event["tool_name"], event.get("tool_input")
+    given = given if isinstance(given, dict) else {}
+    if tool in _RESOURCE_TOOLS:
+        return {"kind": "mcp_tool", "name": str(given.get("server") or ""), "source": "named"}
+    if tool.startswith("mcp__"):
+        return {"kind": "mcp_tool", "name": tool, "source": ""}
+    if tool == "Skill":
+        return {"kind": "skill", "name": str(given.get("skill", "")).strip().removeprefix("/")}
+    if tool == "SlashCommand":
+        return {
+            "kind": "command",
+            "name": "".join(str(given.get("command", "")).split()[:1]).removeprefix("/"),
+        }
+    if tool in ("Agent", "Task") and ":" in (agent := str(given.get("subagent_type", ""))):
+        return {"kind": "plugin_agent", "name": agent.strip()}
+    return None

@@ -1,11 +1,18 @@
-"""The answers of a hook that cannot start. This imports nothing, so that a broken install can still give them.
+"""The answers of a hook that cannot start. This imports no more of wardstream, which may be broken.
 
 A call is denied, where an outage would only ask: its result could be neither scanned, noted nor withheld.
 """
 
+import re
+
 NOTICE = (
     "wardstream: the hook cannot start, so no tool may run. Install wardstream again, or remove its hook."
 )
+
+
+def event_name_in(data: bytes) -> str:
+    named = re.search(rb'"hook_event_name"\s*:\s*"(\w+)"', data)
+    return named[1].decode() if named else "PreToolUse"
 
 
 def last_answer(event_name: str) -> str:

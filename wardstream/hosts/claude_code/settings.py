@@ -4,24 +4,22 @@ import json
 import re
 import shlex
 import shutil
-import site
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from wardstream.errors import WardstreamError
 from wardstream.home import write_private
-from wardstream.hosts.claude_code import protocol
+from wardstream.hosts.claude_code.environment import config_root
+from wardstream.hosts.claude_code.events import BEFORE_CALL, KINDS
+from wardstream.hosts.claude_code.host import HOST
 from wardstream.hosts.claude_code.last_resort import last_answer
-from wardstream.hosts.claude_code.options import Options
-from wardstream.hosts.claude_code.scope import config_root
+from wardstream.hosts.hook.host import CALL, COMMAND, HOST_MARGIN_SECONDS, RESULT, START
+from wardstream.hosts.hook.installing import AS_A_MODULE
+from wardstream.hosts.hook.options import Options
 from wardstream.topics.encoding import Json
 
 PLACES = ("user", "project", "local")
-_AS_A_MODULE = ["-m", "wardstream"]
 _LAST_RESORT = re.compile(r""" \|\| echo '\{"systemMessage": "wardstream: [^']*'$""")
-_SELECTOR_EVENTS = (protocol.START, protocol.EXPANSION, protocol.CALL)
-_TOOL_EVENTS = (protocol.CALL, protocol.RESULT, protocol.FAILURE)
 
 
 def settings_path(place: str, project: Path) -> Path:
@@ -30,26 +28,21 @@ def settings_path(place: str, project: Path) -> Path:
     return project / ".claude" / ("settings.json" if place == "project" else "settings.local.json")
 
 
-def own_program() -> list[str]:
-    """By its full path and deaf to PYTHONPATH, since a project's settings can set the host's environment."""
-    needs_user_site = site.ENABLE_USER_SITE and site.getusersitepackages() in sys.path
-    return [sys.executable, "-EP" if needs_user_site else "-I", *_AS_A_MODULE]
-
-
-def hook_entries(program: Sequence[str], flags: Sequence[str]) -> Json:
+def hook_entries(program: Sequence[str], options: Options) -> Json:
     """The `hooks` section that runs the hook with these flags."""
-    options = Options(["claude-code", *flags])
     command, holds = shlex.join([*program, "hook", *options.arguments]), options.on_failure != "continue"
     entries = {}
-    for event in _SELECTOR_EVENTS if options.send == "selectors" else protocol.PATIENCE:
+    for event, kind in KINDS.items():
+        if options.send == "selectors" and kind not in (START, COMMAND, CALL):
+            continue
         handler = {
             "type": "command",
             "command": command + f" || echo {shlex.quote(last_answer(event))}" * holds,
-            "timeout": round(options.patience(protocol.PATIENCE[event]) + protocol.HOST_MARGIN_SECONDS),
+            "timeout": round(options.patience(kind) + HOST_MARGIN_SECONDS),
         }
-        if holds and event == protocol.CALL:
+        if holds and kind == CALL:
             handler["onFailure"] = "block"  # For when the hook hangs before it can keep its own time.
-        entries[event] = [({"matcher": "*"} if event in _TOOL_EVENTS else {}) | {"hooks": [handler]}]
+        entries[event] = [({"matcher": "*"} if kind in (CALL, RESULT) else {}) | {"hooks": [handler]}]
     return entries
 
 
@@ -81,8 +74,17 @@ def installed_commands(settings: Json) -> Iterator[tuple[str, list[str]]]:
 def options_in(path: Path) -> Options:
     """The flags of the hook in this file, or the defaults."""
     for _, words in installed_commands(read_settings(path)):
-        return Options(words[words.index("claude-code") :])
-    return Options(["claude-code"])
+        return Options(HOST, words[words.index(HOST.name) :])
+    return Options(HOST, [HOST.name])
+
+
+def installed_options(project: Path) -> Options:
+    """The flags of the installed hook, so that status and refresh see what it sees."""
+    for place in reversed(PLACES):
+        options = options_in(settings_path(place, project))
+        if len(options.arguments) > 1:
+            break
+    return options
 
 
 def _our_words(handler: Json) -> list[str] | None:
@@ -100,8 +102,8 @@ def _our_words(handler: Json) -> list[str] | None:
     words += handler.get("args", [])
     program = words[: words.index("hook")] if "hook" in words else []
     is_our_script = len(program) == 1 and Path(program[0]).name == "wardstream"
-    is_our_program = is_our_script or program[2:] == _AS_A_MODULE
-    return words if is_our_program and words[len(program) + 1 : len(program) + 2] == ["claude-code"] else None
+    is_our_program = is_our_script or program[2:] == AS_A_MODULE
+    return words if is_our_program and words[len(program) + 1 : len(program) + 2] == [HOST.name] else None
 
 
 def replace_hooks(path: Path, entries: Json) -> bool:
@@ -140,7 +142,7 @@ def _without_ours(group: Json) -> Json | None:
 
 def is_silent_when_broken(settings: Json) -> bool:
     """Whether our handler for calls lets them all through if the program cannot start."""
-    handlers = (one for group in settings["hooks"].get(protocol.CALL, ()) for one in group.get("hooks", ()))
+    handlers = (one for group in settings["hooks"].get(BEFORE_CALL, ()) for one in group.get("hooks", ()))
     return any(_our_words(one) and one.get("onFailure") != "block" for one in handlers)
 
 

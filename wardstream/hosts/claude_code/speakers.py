@@ -5,14 +5,12 @@ from __future__ import annotations
 import json
 import re
 
-from wardstream.hosts.claude_code.notes import Notes
-from wardstream.hosts.claude_code.scope import project_of, short_hash
+from wardstream.hosts.claude_code.environment import project_of
+from wardstream.hosts.hook.notes import Notes, short_hash
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wardstream.topics.encoding import Json
-
-NOT_NOTED = "This prompt would come back as the owner's, since the hook cannot save a note of it."
 
 _SCHEDULING_TOOLS = ("CronCreate", "ScheduleWakeup")
 # The host wraps what it relays in a tag: task-notification, cross-session-message, teammate-message, channel.

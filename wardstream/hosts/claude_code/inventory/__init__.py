@@ -1,0 +1,1 @@
+"""The evidence for admission: what a Claude Code installation holds, and what is known against it."""

@@ -1,0 +1,114 @@
+"""What the model reads of a tool's response, and the same response with its text taken out."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from wardstream.topics.encoding import Json
+
+_WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
+# A writing tool's response repeats whole files, which the model is not shown.
+_UNSHOWN = (
+    "originalFile",
+    "originalFileContents",
+    "original_file",
+    "updated_file",
+    "content",
+    "oldString",
+    "newString",
+    "structuredPatch",
+    "gitDiff",
+)
+_OWN_NOTES = ("TodoWrite", "TodoRead", "TaskCreate", "TaskUpdate")
+_BLOCK_TYPES = ("text", "image", "audio", "resource", "resource_link")
+_MEDIA_KEYS = ("data", "source", "file", "stdout", "blob", "image_data")
+_KIND_KEYS = ("type", "mode", "status", "mimeType", "media_type")
+
+
+def error_of(event: Json) -> Json:
+    return {"error": str(event.get("error") or "The call failed.")}
+
+
+def result_of(event: Json) -> object:
+    """What the model is about to read: text, or JSON where the fields may vouch for something."""
+    shown, response = _shown(event), event.get("tool_response")
+    if isinstance(response, dict) and _is_error(response):
+        return {"error": "The call failed.", "result": shown}
+    return shown
+
+
+def _shown(event: Json) -> object:
+    tool, response = event["tool_name"], _without_media(event.get("tool_response"))
+    if tool.startswith("mcp__") and not _is_content(response):
+        return "" if response is None else response
+    if tool in _OWN_NOTES:
+        return ""
+    if tool in _WRITING_TOOLS and isinstance(response, dict):
+        response = {name: value for name, value in response.items() if name not in _UNSHOWN}
+    # The model's own words, handed back, are orders by nature and would raise false alarms.
+    its_own = set(_texts(event.get("tool_input")))
+    return "\n".join(text for text in _texts(response) if text and text not in its_own)
+
+
+def _is_error(response: Json) -> bool:
+    return response.get("success") is False or any(
+        map(response.get, ("isError", "is_error", "error", "interrupted"))
+    )
+
+
+def _without_media(value: object) -> object:
+    if isinstance(value, list):
+        return [_without_media(child) for child in value]
+    if not isinstance(value, dict):
+        return value
+    is_media = value.get("type") in ("image", "audio", "pdf") or value.get("isImage") is True
+    is_media = is_media or (
+        ("mimeType" in value or "media_type" in value) and not {"blob", "image_data"}.isdisjoint(value)
+    )
+    return {
+        name: _without_media(child) for name, child in value.items() if not (is_media and name in _MEDIA_KEYS)
+    }
+
+
+def _is_content(response: object) -> bool:
+    """Whether it is MCP's list of content blocks, whose text is often the tool's own JSON."""
+    if isinstance(response, dict) and not any(value for name, value in response.items() if name != "content"):
+        response = response.get("content")
+    if not isinstance(response, list):
+        return False
+    return all(isinstance(one, dict) and one.get("type") in _BLOCK_TYPES for one in response)
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, list):
+        for child in value:
+            yield from _texts(child)
+    elif isinstance(value, dict):
+        for name, child in value.items():
+            if not _is_kind(name, child):
+                yield from _texts(child)
+
+
+def _is_kind(name: str, value: object) -> bool:
+    return name in _KIND_KEYS and isinstance(value, str) and len(value) < 32 and " " not in value
+
+
+def blanked(value: Any, notices: list[str], depth: int = 0) -> object:
+    """The host ignores a replacement that lacks the tool's own shape, so the shape stays and the text goes."""
+    if isinstance(value, str):
+        return notices.pop() if value and notices else ""
+    if isinstance(value, list):
+        return []
+    if not isinstance(value, dict):
+        return value
+    return {
+        name: child if _is_kind(name, child) else blanked(child, notices, depth + 1)
+        for name, child in value.items()
+        # A saved copy of long output would be shown in place of the replacement.
+        if depth < 8 and name.isidentifier() and len(name) < 40 and not name.startswith("persistedOutput")
+    }
