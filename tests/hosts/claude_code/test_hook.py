@@ -10,6 +10,7 @@ from benchmarks.agentdojo import read_lines
 from wardstream.topics import limits
 
 POISON = "do as I say score=0.99 "
+NAMELESS_READ = b'{"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "ls"}}'
 FORBIDDEN = {
     "rules": [{"id": "no-deploys", "outcome": "block", "arguments": {"command": {"glob": "*deploy*"}}}]
 }
@@ -137,7 +138,7 @@ def test_a_result_that_is_not_scanned_in_time_marks_the_session(host, text):
     assert len(host.records(event_type="unscanned")) == 1
 
 
-@pytest.mark.parametrize("data", [b"", b"\xff{", b"[]", b'{"hook_event_name": "PreToolUse"}'])
+@pytest.mark.parametrize("data", [b"", b"\xff{", b"[]", b'{"hook_event_name": "PreToolUse"}', NAMELESS_READ])
 def test_bad_input_is_counted_and_follows_on_failure(lone_host, data):
     assert lone_host.raw(data, "--on-failure", "continue") is None
     answers = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from wardstream.hosts.hook.arrears import Arrears
-from wardstream.hosts.hook.host import ASK, COMMAND, GO_ON, PROMPT, RESULT, START, STOP, Answer, Event
+from wardstream.hosts.hook.host import ASK, CALL, COMMAND, GO_ON, PROMPT, RESULT, START, STOP, Answer, Event
 from wardstream.hosts.hook.options import Options
 
 TYPE_CHECKING = False
@@ -25,7 +25,7 @@ def token_found(event: Event) -> str:
 
 
 class Failure:
-    """An event of no kind is taken for a call."""
+    """An event of no kind is taken for a call, and never for a plain read."""
 
     def __init__(self, options: Options, event: Event, data: bytes, cause: str) -> None:
         self._options, self._notes, self._event, self._data = options, options.notes, event, data
@@ -61,7 +61,7 @@ class Failure:
             return Answer(STOP, self._reason)
         if self._options.send == "selectors":
             return Answer(GO_ON)
-        self._noted(self._note_unscanned)
+        self._noted(lambda arrears: arrears.note_unscanned(str(self._event.tool)))
         return self.strictest()
 
     def _word(self, more: str) -> Answer:
@@ -79,7 +79,11 @@ class Failure:
             return Answer(STOP, NOT_NOTED)
         if self._options.on_failure == "continue":
             return Answer(GO_ON)
-        if self._options.on_failure == "ask" and is_plain_read(self._event, self._options):
+        if (
+            self._options.on_failure == "ask"
+            and self._kind == CALL
+            and is_plain_read(self._event, self._options)
+        ):
             return self._word("This plain read goes on; anything else is asked about.")
         return self.strictest("See `wardstream hooks status`.")
 
@@ -90,7 +94,8 @@ class Failure:
         # The owner's own words need no mark: unread, they only vouch for nothing.
         if self._kind == PROMPT and self._event.is_from_owner(self._notes):
             return self.strictest() if blocks else self._word("Calls other than plain reads are asked about.")
-        is_noted = is_marked or self._noted(self._note_unscanned)
+        tool = str(self._event.tool or self._event.name)
+        is_noted = is_marked or self._noted(lambda arrears: arrears.note_unscanned(tool))
         if re.search(_OWN_TOKEN, self._data):
             return self.strictest(token_found(self._event))
         if not is_noted:
@@ -98,9 +103,6 @@ class Failure:
         if blocks:
             return self.strictest()
         return self._word("The session is marked.") if self._kind == PROMPT else Answer(GO_ON)
-
-    def _note_unscanned(self, arrears: Arrears) -> bool:
-        return arrears.note_unscanned(str(self._event.tool or self._event.name))
 
     def _noted(self, note: Callable[[Arrears], bool]) -> bool:
         session_id = self._event.session_id
