@@ -59,6 +59,14 @@ def test_a_fork_is_marked_unless_its_history_is_shown_clean(host, tmp_path, hist
     assert host.bash("git push") == push
 
 
+def test_a_note_that_version_0_1_0_left_still_marks_its_session(lone_host):
+    folder = lone_host.deployment.home.path / "hook"
+    folder.mkdir()
+    (folder / "unscanned-9e180dedbdbec08335cdab570f921935").write_text('{"tool": "WebFetch"}')
+    lone_host.deployment.serve()
+    assert lone_host.bash("git push") == "ask"
+
+
 def test_a_command_that_names_its_service_is_not_moved_by_the_environment(host, tmp_path):
     host.run("hooks", "install", "--advisories", "none")
     (tmp_path / "sitecustomize.py").write_text("import os; os._exit(0)")
