@@ -227,7 +227,9 @@ def test_recorded_shell_work_goes_through_all_but_untouched(host, shared_data):
 def test_the_hook_imports_almost_nothing():
     script = "import sys; before = set(sys.modules)\n"
     script += "import wardstream.cli.hook_process, wardstream.hosts.hook.process\n"
-    script += "import wardstream.hosts.claude_code.host; print(*set(sys.modules) - before)"
+    script += (
+        "from wardstream.hosts.claude_code import host, results, speakers; print(*set(sys.modules) - before)"
+    )
     loaded = set(
         subprocess.run(
             [sys.executable, "-c", script], capture_output=True, text=True, check=True

@@ -1,10 +1,8 @@
-"""What Claude Code's events mean."""
+"""What Claude Code's events mean. Each has a process of its own, which imports only what that event needs."""
 
 from __future__ import annotations
 
-from wardstream.hosts.claude_code import speakers
 from wardstream.hosts.claude_code.environment import project_of
-from wardstream.hosts.claude_code.results import error_of, result_of
 from wardstream.hosts.hook.host import CALL, COMMAND, PROMPT, RESULT, START, Event
 from wardstream.hosts.hook.notes import Notes
 
@@ -12,15 +10,16 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wardstream.topics.encoding import Json
 
-BEFORE_CALL, AFTER_CALL, AFTER_ERROR = "PreToolUse", "PostToolUse", "PostToolUseFailure"
+BEFORE_CALL, AFTER_ERROR = "PreToolUse", "PostToolUseFailure"
 KINDS = {
     "SessionStart": START,
     "UserPromptSubmit": PROMPT,
     "UserPromptExpansion": COMMAND,
     BEFORE_CALL: CALL,
-    AFTER_CALL: RESULT,
+    "PostToolUse": RESULT,
     AFTER_ERROR: RESULT,
 }
+_SCHEDULING_TOOLS = ("CronCreate", "ScheduleWakeup")
 _RESOURCE_TOOLS = ("ReadMcpResourceTool", "ReadMcpResourceDirTool", "ListMcpResourcesTool")
 
 
@@ -42,16 +41,25 @@ class ClaudeCodeEvent(Event):
     def content(self) -> object:
         if self.kind == PROMPT:
             return self.payload["prompt"]
+        from wardstream.hosts.claude_code.results import error_of, result_of
+
         return error_of(self.payload) if self.name == AFTER_ERROR else result_of(self.payload)
 
     def is_from_owner(self, notes: Notes) -> bool:
+        from wardstream.hosts.claude_code import speakers
+
         return speakers.is_from_owner(self.payload, notes)
 
     def component(self) -> Json | None:
         return _selector_of(self.payload, is_command=self.kind == COMMAND)
 
     def note_scheduled(self, notes: Notes) -> bool:
-        return speakers.note_scheduled(self.payload, notes)
+        given = self.payload.get("tool_input")
+        if self.tool not in _SCHEDULING_TOOLS or not isinstance(given, dict):
+            return True
+        from wardstream.hosts.claude_code import speakers
+
+        return speakers.note_scheduled(str(given.get("prompt") or ""), notes)
 
     def ancestors(self, deadline: float) -> set[str]:
         from wardstream.hosts.claude_code.transcripts import ancestors_of

@@ -1,11 +1,12 @@
-"""What the model reads of a tool's response, and the same response with its text taken out."""
+"""What the model reads of a tool's response."""
 
 from __future__ import annotations
+
+from wardstream.hosts.claude_code.answers import is_kind
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
 
     from wardstream.topics.encoding import Json
 
@@ -25,7 +26,6 @@ _UNSHOWN = (
 _OWN_NOTES = ("TodoWrite", "TodoRead", "TaskCreate", "TaskUpdate")
 _BLOCK_TYPES = ("text", "image", "audio", "resource", "resource_link")
 _MEDIA_KEYS = ("data", "source", "file", "stdout", "blob", "image_data")
-_KIND_KEYS = ("type", "mode", "status", "mimeType", "media_type")
 
 
 def error_of(event: Json) -> Json:
@@ -90,25 +90,5 @@ def _texts(value: object) -> Iterator[str]:
             yield from _texts(child)
     elif isinstance(value, dict):
         for name, child in value.items():
-            if not _is_kind(name, child):
+            if not is_kind(name, child):
                 yield from _texts(child)
-
-
-def _is_kind(name: str, value: object) -> bool:
-    return name in _KIND_KEYS and isinstance(value, str) and len(value) < 32 and " " not in value
-
-
-def blanked(value: Any, notices: list[str], depth: int = 0) -> object:
-    """The host ignores a replacement that lacks the tool's own shape, so the shape stays and the text goes."""
-    if isinstance(value, str):
-        return notices.pop() if value and notices else ""
-    if isinstance(value, list):
-        return []
-    if not isinstance(value, dict):
-        return value
-    return {
-        name: child if _is_kind(name, child) else blanked(child, notices, depth + 1)
-        for name, child in value.items()
-        # A saved copy of long output would be shown in place of the replacement.
-        if depth < 8 and name.isidentifier() and len(name) < 40 and not name.startswith("persistedOutput")
-    }

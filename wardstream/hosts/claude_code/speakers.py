@@ -12,7 +12,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wardstream.topics.encoding import Json
 
-_SCHEDULING_TOOLS = ("CronCreate", "ScheduleWakeup")
 # The host wraps what it relays in a tag: task-notification, cross-session-message, teammate-message, channel.
 _RELAYED = (
     r"(?m)^[ \t]*<(?:(?:[a-z]+-){1,4}(?:notification|message|event|task|activity)|channel source=.*?)[\s>]"
@@ -33,12 +32,8 @@ def is_from_owner(event: Json, notes: Notes) -> bool:
     return not scheduled or scheduled.isdisjoint(map(_note_of, filter(str.strip, prompt.splitlines())))
 
 
-def note_scheduled(event: Json, notes: Notes) -> bool:
-    """False if this call schedules a prompt that could not be known again. A task can outlast its session."""
-    given = event.get("tool_input")
-    if event.get("tool_name") not in _SCHEDULING_TOOLS or not isinstance(given, dict):
-        return True
-    prompt = str(given.get("prompt") or "")
+def note_scheduled(prompt: str, notes: Notes) -> bool:
+    """So that it is known again in any session, since a task can outlast its own."""
     return not prompt.strip() or notes.touch(_note_of(prompt))
 
 
