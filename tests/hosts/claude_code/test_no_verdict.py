@@ -213,6 +213,12 @@ def test_a_missing_program_or_a_broken_install_denies(lone_host, tmp_path):
     assert (ended.returncode, json.loads(ended.stdout)["hookSpecificOutput"]) == (0, denied)
 
 
+def test_a_panic_in_the_rules_still_asks(lone_host, tmp_path):
+    (tmp_path / "pydantic.py").write_text("raise BaseException('as a panic in Rust is raised')")
+    lone_host.environment["PYTHONPATH"] = str(tmp_path)
+    assert lone_host.bash("ls") == "ask"
+
+
 flags = st.tuples(
     st.sampled_from(["--on-failure", "--send", "--seconds", "--agent"]),
     st.sampled_from(["continue", "selectors", "all", "ask", "block", "1"]),

@@ -52,7 +52,7 @@ class _Run:
                 return self._host.reply(event, failure.refusal())
             is_marked = self._judging is not None and self._judging.has_marked
             return self._host.reply(event, failure.answer(is_plain_read, is_marked=is_marked))
-        except Exception:
+        except BaseException:  # The rules' compiled parts can panic, which is no Exception.
             return self._host.reply(event, failure.strictest())
 
     def tidy_up(self) -> None:
