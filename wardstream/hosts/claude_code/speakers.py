@@ -5,16 +5,13 @@ from __future__ import annotations
 import json
 import re
 
-from wardstream.hosts.claude_code.notes import Notes
-from wardstream.hosts.claude_code.scope import project_of, short_hash
+from wardstream.hosts.claude_code.environment import project_of
+from wardstream.hosts.hook.notes import Notes, short_hash
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wardstream.topics.encoding import Json
 
-NOT_NOTED = "This prompt would come back as the owner's, since the hook cannot save a note of it."
-
-_SCHEDULING_TOOLS = ("CronCreate", "ScheduleWakeup")
 # The host wraps what it relays in a tag: task-notification, cross-session-message, teammate-message, channel.
 _RELAYED = (
     r"(?m)^[ \t]*<(?:(?:[a-z]+-){1,4}(?:notification|message|event|task|activity)|channel source=.*?)[\s>]"
@@ -35,12 +32,8 @@ def is_from_owner(event: Json, notes: Notes) -> bool:
     return not scheduled or scheduled.isdisjoint(map(_note_of, filter(str.strip, prompt.splitlines())))
 
 
-def note_scheduled(event: Json, notes: Notes) -> bool:
-    """False if this call schedules a prompt that could not be known again. A task can outlast its session."""
-    given = event.get("tool_input")
-    if event.get("tool_name") not in _SCHEDULING_TOOLS or not isinstance(given, dict):
-        return True
-    prompt = str(given.get("prompt") or "")
+def note_scheduled(prompt: str, notes: Notes) -> bool:
+    """So that it is known again in any session, since a task can outlast its own."""
     return not prompt.strip() or notes.touch(_note_of(prompt))
 
 
