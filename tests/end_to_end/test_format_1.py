@@ -3,24 +3,15 @@
 import json
 import os
 import sqlite3
-import tarfile
 
 import pytest
 
-from tests.support.deployments import ROOT
+from tests.support.stored import FIXTURES, restore
 
-STORED = ROOT / "tests" / "fixtures" / "format-1"
+STORED = FIXTURES / "format-1"
 KEY = ("--key", str(STORED / "key.txt"))
 KEPT = ("--since-checkpoint", str(STORED / "kept-checkpoints.txt"))
 RECEIPTS = ("--receipt", str(STORED / "receipts.jsonl"))
-
-
-def restore(stored, fresh, tmp_path):
-    with tarfile.open(stored / "home.tar.gz") as backup:
-        backup.extractall(tmp_path, filter="tar")
-    fresh.home.config.unlink()
-    (tmp_path / "wardstream").replace(fresh.home.path)
-    return fresh
 
 
 @pytest.fixture
