@@ -47,7 +47,7 @@ def replay(deliveries, recorded=CONFIG, **changes):
         batch.take(one)
     again = Replay(parse_policy(document_of(**recorded | changes)))
     stored = [Record.decode(record.encode()) for record in batch.records]
-    return [outcome for record in stored if (outcome := again.redo(record.header, record.content()))]
+    return [outcome for record in stored if (outcome := again.redo(record.body()))]
 
 
 def shifts(results):

@@ -75,8 +75,12 @@ class Core:
         )
         self.outcome = decide(event, self.tables, self.policy, runtime)
         if getattr(self.outcome.answer, "recommendation", None) == "prompt_user":
-            header = {**self.outcome.summary, "event_id": event.event_id, "agent_id": event.request.agent_id}
-            content = {**self.outcome.details, "reply": self.outcome.answer.model_dump()}
+            header = {
+                **vars(self.outcome.header),
+                "event_id": event.event_id,
+                "agent_id": event.request.agent_id,
+            }
+            content = {**vars(self.outcome.content), "reply": self.outcome.answer.model_dump()}
             self.records[offset] = Recorded(*json.loads(json.dumps([header, content])))
         for change in json.loads(json.dumps(self.outcome.changes)):
             self.tables.apply(event.request.agent_id, change)

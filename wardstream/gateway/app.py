@@ -13,10 +13,10 @@ from wardstream.gateway.console.activity_routes import activity_routes
 from wardstream.gateway.console.routes import console_routes
 from wardstream.gateway.exchange import Service, respond_to_failure
 from wardstream.gateway.routes.compliance import compliance_routes
-from wardstream.gateway.routes.hosts import host_routes
 from wardstream.gateway.routes.listings import listing_routes
 from wardstream.gateway.routes.metrics import metrics_routes
 from wardstream.gateway.routes.operators import operator_routes
+from wardstream.gateway.routes.plain import plain_routes
 from wardstream.gateway.routes.policy import policy_routes
 from wardstream.gateway.routes.verdicts import verdict_routes
 from wardstream.topics.encoding import Json
@@ -30,7 +30,7 @@ def build_app(service: Service) -> FastAPI:
         redoc_url=None,
     )
     app.include_router(verdict_routes(service))
-    app.include_router(host_routes(service))
+    app.include_router(plain_routes(service))
     app.include_router(listing_routes(service))
     app.include_router(operator_routes(service))
     app.include_router(policy_routes(service))

@@ -14,6 +14,8 @@ from wardstream.errors import Refusal
 from wardstream.gateway.exchange import respond_with_refusal
 from wardstream.streams import metrics
 from wardstream.topics import limits
+from wardstream.topics.kinds import KINDS
+from wardstream.topics.names import Topic
 
 SMALL_BODY = 16 << 10
 """So much is taken however full the line is of bytes, since the count of connections bounds it."""
@@ -23,7 +25,12 @@ UPLOAD_SECONDS = 1.0
 # Each has a line of its own, so that a backlog of scans holds up no action, and neither holds up an operator.
 _LINE_OF_POST = {
     "/v1/classify": "messages",
-    **dict.fromkeys(("/v1/gate", "/v1/admit", "/v1/evidence", "/v1/unscanned"), "actions"),
+    "/v1/gate": "actions",
+    **{
+        asked.route.path: "actions"
+        for kind in KINDS
+        if (asked := kind.asked) and asked.route and Topic.ACTIONS in asked.topics
+    },
 }
 
 

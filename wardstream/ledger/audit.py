@@ -12,16 +12,9 @@ from wardstream.ledger.erasures import Erasure, Unexplained
 from wardstream.ledger.keys import with_successors
 from wardstream.ledger.merkle import Tree
 from wardstream.ledger.notes import BadNote, VerifierKey, parse_note
-from wardstream.ledger.records import (
-    CHECKPOINT,
-    ERASURE,
-    GENESIS,
-    KEY_CHANGE,
-    KEY_REVOCATION,
-    NO_HASH,
-    SALT_SIZE,
-)
+from wardstream.ledger.records import NO_HASH, SALT_SIZE
 from wardstream.topics.encoding import parse_json_unchecked
+from wardstream.topics.kinds import CHECKPOINT, ERASURE, GENESIS, KEY_CHANGE, KEY_REVOCATION
 
 _ABOUT_THE_CHAIN = frozenset((GENESIS, CHECKPOINT, KEY_CHANGE, KEY_REVOCATION, ERASURE))
 

@@ -5,7 +5,8 @@ the record lands elsewhere and is void for every reader, so a chain cannot fork.
 """
 
 from wardstream.errors import WardstreamError
-from wardstream.ledger.records import GENESIS, NO_HASH, Head, MalformedRecord, Record
+from wardstream.ledger.records import NO_HASH, Head, MalformedRecord, Record
+from wardstream.topics.kinds import GENESIS
 
 
 class BrokenChain(WardstreamError):

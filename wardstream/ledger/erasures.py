@@ -6,13 +6,12 @@ from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple, Self
 
-from wardstream.ledger.records import POLICY
 from wardstream.topics.encoding import Json
+from wardstream.topics.kinds import MESSAGE, POLICY, About, kinds_about
 from wardstream.topics.requests import TOOL_RESULT
 
-MESSAGE_KIND = "classify"
-CALL_KINDS = ("action_gate", "action_confirm", "approval_expiry")
-SESSION_KINDS = (MESSAGE_KIND, *CALL_KINDS, "admission", "unscanned", "session_clear")
+CALL_KINDS = kinds_about(About.CALL)
+SESSION_KINDS = kinds_about(About.MESSAGE, About.CALL, About.SESSION)
 
 
 @lru_cache(maxsize=4096)
@@ -35,7 +34,7 @@ class Handles(NamedTuple):
         kind, subject = header.get("kind"), header.get("subject")
         if kind not in SESSION_KINDS:
             return cls(subject, None, False)
-        is_call = kind in CALL_KINDS or (kind == MESSAGE_KIND and header.get("channel") == TOOL_RESULT)
+        is_call = kind in CALL_KINDS or (kind == MESSAGE and header.get("channel") == TOOL_RESULT)
         session = session_tag(header.get("agent_id", ""), header.get("session_id", ""))
         return cls(subject, session, is_call and not subject)
 

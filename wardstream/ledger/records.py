@@ -5,19 +5,12 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 from wardstream.errors import WardstreamError
+from wardstream.topics.body import Body
 from wardstream.topics.encoding import Json, parse_json_unchecked, to_json_unchecked
 
 FORMAT_VERSION = 1
 SALT_SIZE = 32
 NO_HASH = "0" * 64
-
-GENESIS = "genesis"
-POLICY = "policy"
-CHECKPOINT = "checkpoint"
-KEY_CHANGE = "key_change"
-ERASURE = "erasure"
-KEY_REVOCATION = "key_revocation"
-FRESH_START = "fresh_start"
 
 _LEAF_PREFIX = b"\x00"  # RFC 6962, so that a record's hash is also its Merkle leaf.
 _LINK_FIELDS = {"v": int, "log_id": str, "chain": int, "seq": int, "at": int, "prev": str, "time_us": int}
@@ -109,6 +102,9 @@ class Record:
         if content_hash(self.salt, self.content_bytes) != self.header.get("content_hash"):
             raise MalformedRecord("its content does not match the hash in its header")
         return _json_object(self.content_bytes, "content")
+
+    def body(self) -> Body:
+        return Body.of(self.header, self.content())
 
 
 def seal(head: Head, *, at: int, time_us: int, fields: Json, content: Json, salt: bytes) -> Record:

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.state.tables import Change, Session, Tables
+from wardstream.topics.body import Content, Header
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.verdicts import Answer, Recommendation
@@ -37,33 +38,13 @@ class RuntimeFacts:
     """By offset, the records of the calls whose prompts an answer may be meant for."""
 
 
-class Summary(TypedDict, total=False):
-    """The rules' share of a record's permanent header. Nothing personal belongs here."""
-
-    session_id: str | None
-    related: dict[str, str | None]
-    channel: str | None
-    tool: str | None
-    decision: str
-    enforced: bool
-    would_be: str
-    reasons: Sequence[str]
-    effects: Sequence[str]
-    marks: Sequence[str]
-    risk: str
-    trust: str
-    effective_trust: str
-    score_ppm: int | None
-    model: str | None
-
-
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    kind: str
+    """A reply, the rules' share of its record, and what folding that record changes."""
+
     answer: Answer
-    summary: Summary
-    details: Json = field(default_factory=dict)
-    """The rules' share of the record's erasable content."""
+    header: Header
+    content: Content = field(default_factory=Content)
     changes: Sequence[Change] = ()
 
 
@@ -72,11 +53,6 @@ def opening_of(answer: Recommendation, *, is_enforced: bool) -> str:
     if is_enforced or answer == "allow":
         return _OPENINGS[answer]
     return f"Allowed in shadow mode, but it {_SHADOW_OPENINGS[answer]}"
-
-
-def clock_of(header: Json, content: Json) -> int:
-    """The reading that a record went by. A header's time never follows a clock back."""
-    return int(content.get("clock_us") or header["time_us"])
 
 
 def unique_after(previous_hash: str) -> str:

@@ -14,12 +14,14 @@ from wardstream.home import Home, make_folder, sync_path
 from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.log import Damaged, DecisionLog, LogError, LostState, log_id_of
 from wardstream.ledger.notes import BadNote
-from wardstream.ledger.records import POLICY, Head, Record
+from wardstream.ledger.records import Head, Record
 from wardstream.service.losses import NEVER, UNUSABLE_ON_KAFKA, Loss, existing_logs, losses_of
 from wardstream.service.policy_file import PRINCIPAL, follow
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
 from wardstream.streams.continuity import archived_ends, bind, has_embedded_log, read_binding
-from wardstream.streams.decide import chain_records
+from wardstream.streams.decide.kinds.fresh_start import fresh_start_body
+from wardstream.streams.decide.kinds.key_change import key_change_body
+from wardstream.streams.decide.kinds.policy import policy_body
 from wardstream.streams.decide.partition import Partition, Revision
 from wardstream.streams.decide.recovery import open_chains, recover
 from wardstream.streams.decide.stage import Decider
@@ -28,6 +30,7 @@ from wardstream.streams.kafka.admin import create_topics
 from wardstream.streams.signing.notary import KeyFile
 from wardstream.streams.signing.signer import may_take_over
 from wardstream.streams.sink import Sink
+from wardstream.topics.kinds import POLICY
 from wardstream.topics.requests import PolicyRequest
 
 
@@ -58,7 +61,7 @@ class FreshStart:
             else:
                 logs, replaced, ends = await existing_logs(home, config, stack), [], []
             if deciders := [Decider(log, snapshot_every=NEVER) for log in logs]:
-                await deciders[0].record(chain_records.fresh_start(losses, replaced, ends, reason))
+                await deciders[0].record(fresh_start_body(losses, replaced, ends, reason))
                 self._said.append("This is recorded: `wardstream logs --event-type fresh_start`.")
             if Loss.LOG in losses or Loss.KEY in losses:
                 await self._renew_key(deciders, is_lost=Loss.KEY in losses)
@@ -112,7 +115,7 @@ class FreshStart:
         """A loss must not also put another policy in force."""
         last, config = embedded.revision if embedded else None, self._config
         if archived_logs and (record := await asyncio.to_thread(self._archived_policy, archived_logs)):
-            last = Revision.in_record(record.header, record.content())
+            last = Revision.in_record(record.body())
             # The file may have been edited after the last record that was archived.
             if record.header.get("principal") == PRINCIPAL and config.written_policy:
                 return self._policy_of_file(last.number + 1)
@@ -148,7 +151,7 @@ class FreshStart:
                 await follow(log, config, home, by_service=False)
         for decider in (Decider(log, snapshot_every=NEVER) for log in logs):
             if (revision := (await decider.settled()).revision) is None:
-                await decider.record(chain_records.policy_record(policy))
+                await decider.record(policy_body(policy))
         number = revision.number if revision else policy.revision
         self._said.append(
             f"Policy revision {number} is in force; `wardstream policy publish FILE` replaces it."
@@ -178,7 +181,7 @@ class FreshStart:
                 and str(keyring.key.verifier) not in status.keys
                 and not may_take_over(keyring, status)
             ):
-                await decider.record(chain_records.key_change(keyring))
+                await decider.record(key_change_body(keyring))
 
     def _renew_tokens(self) -> None:
         self._set_aside(self._home.token_registry, self._home.token("agent"), self._home.token("admin"))

@@ -9,9 +9,10 @@ import logging
 from collections.abc import Sequence
 
 from wardstream.ledger.log import DecisionLog, Entry, LogError, chained, record_at
-from wardstream.ledger.records import ERASURE, Head, MalformedRecord, Record, shown_time
+from wardstream.ledger.records import Head, MalformedRecord, Record, shown_time
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.erasing import blank, recorded_erasure
+from wardstream.topics.kinds import ERASURE
 
 logger = logging.getLogger(__name__)
 

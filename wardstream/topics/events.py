@@ -9,7 +9,8 @@ from wardstream.errors import Refusal
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, RepeatedKey, json_digest, parse_bounded, to_json
 from wardstream.topics.footprint import Footprint
-from wardstream.topics.names import KINDS_BY_TOPIC, Topic
+from wardstream.topics.kinds import REQUESTS_BY_TOPIC
+from wardstream.topics.names import Topic
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import DEFAULT_AGENT, FilePath, GateRequest, Name, Request, parse_request
 from wardstream.topics.validation import Strict, describe
@@ -161,8 +162,8 @@ def _envelope(topic: Topic, given: Json) -> Envelope:
         envelope = Envelope.model_validate(given)
     except ValidationError as error:
         raise Refusal("invalid_request", describe(error, Envelope)) from None
-    if envelope.kind not in KINDS_BY_TOPIC[topic]:
-        raise Refusal("wrong_topic", f"`{topic}` carries only {', '.join(KINDS_BY_TOPIC[topic])}")
+    if envelope.kind not in REQUESTS_BY_TOPIC[topic]:
+        raise Refusal("wrong_topic", f"`{topic}` carries only {', '.join(REQUESTS_BY_TOPIC[topic])}")
     return envelope
 
 

@@ -1,4 +1,4 @@
-"""Which topics there are, what each may carry, and where an agent's events go."""
+"""Which topics there are, and where an agent's events go."""
 
 from enum import StrEnum
 from functools import lru_cache
@@ -17,33 +17,6 @@ class Topic(StrEnum):
     DECISIONS = "decisions"
     SNAPSHOTS = "snapshots"
     VERDICTS = "verdicts"
-
-
-# Agents may write `messages` and `actions` only, so the topic tells an operator from an agent.
-KINDS_BY_TOPIC = {
-    Topic.MESSAGES: ("classify", "unscanned", "ping"),
-    Topic.ACTIONS: (
-        "gate",
-        "confirm",
-        "admit",
-        "evidence",
-        "unscanned",
-        "approval_status",
-        "evidence_status",
-    ),
-    Topic.CONTROL: (
-        "confirm",
-        "session_clear",
-        "rule_revoke",
-        "policy",
-        "erase",
-        "checkpoint",
-        "export",
-        "approval_status",
-        "trail_status",
-        "ping",
-    ),
-}
 
 
 @lru_cache(maxsize=4096)

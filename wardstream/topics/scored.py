@@ -7,7 +7,8 @@ from typing import Any
 from wardstream.errors import Refusal
 from wardstream.topics.encoding import Json, to_json
 from wardstream.topics.events import BadInput, Event
-from wardstream.topics.names import KINDS_BY_TOPIC, Topic
+from wardstream.topics.kinds import REQUESTS_BY_TOPIC
+from wardstream.topics.names import Topic
 from wardstream.topics.reading import FieldClue, Reading
 from wardstream.topics.requests import parse_request
 
@@ -37,7 +38,7 @@ def decode_scored(value: bytes) -> tuple[Event | BadInput, int | None]:
         origin = int(scored["origin"])
         if "bad_input" in scored:
             return BadInput(**scored["bad_input"]), origin
-        if scored["kind"] not in KINDS_BY_TOPIC[Topic.MESSAGES]:
+        if scored["kind"] not in REQUESTS_BY_TOPIC[Topic.MESSAGES]:
             raise ValueError(scored["kind"])
         event = scored["event"]
         event["topic"] = Topic.MESSAGES

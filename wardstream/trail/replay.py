@@ -32,23 +32,23 @@ def replay_archive(
                 yield {"progress": dict(progress)}
             try:
                 record = Record.from_row(row)
-                header, content = record.header, record.content()
+                body = record.body()
             except MalformedRecord as error:
                 raise WardstreamError(
                     f"a record is damaged ({error}): `wardstream verify` names it"
                 ) from None
             if record.is_erased:
-                if replay.skip_erased(header) and shown_time(header) >= since_us:
+                if replay.skip_erased(body.header) and shown_time(record.header) >= since_us:
                     not_replayed["its content is erased"] += 1
-            elif shown_time(header) < since_us:
-                replay.follow(header, content)
-            elif result := replay.redo(header, content):
+            elif shown_time(record.header) < since_us:
+                replay.follow(body)
+            elif result := replay.redo(body):
                 statuses[result.status] += 1
                 if result.status == "not_replayed":
                     not_replayed[result.why] += 1
                 elif result.status == "changed":
                     yield {
-                        "change": _subject(header, content)
+                        "change": _subject(record.header, vars(body.content))
                         | {"before": result.before, "after": result.after, "why": result.why}
                     }
     replayed = statuses["same"] + statuses["changed"]

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from wardstream.ledger.erasures import MESSAGE_KIND
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.erasing import (
     IN_A_SESSION,
@@ -15,6 +14,7 @@ from wardstream.sinks.clickhouse.erasing import (
 )
 from wardstream.sinks.clickhouse.rows import column_text
 from wardstream.topics.encoding import Json, to_json
+from wardstream.topics.kinds import MESSAGE
 from wardstream.topics.requests import TOOL_RESULT
 
 _IS_THE_SESSION = f"{IN_A_SESSION} AND session_id = unhex({{session:String}}) AND NOT erased"
@@ -45,7 +45,7 @@ def sessions_of(archive: Archive, log_id: str, chain: int, subjects: Collection[
     found = Sessions(set(), set())
     for some in in_statements(subjects):
         for row in archive.query(
-            f"SELECT {SESSION_TAG} AS tag, max(kind != '{MESSAGE_KIND}' OR channel != '{TOOL_RESULT}') AS took_part "
+            f"SELECT {SESSION_TAG} AS tag, max(kind != '{MESSAGE}' OR channel != '{TOOL_RESULT}') AS took_part "
             f"FROM {archive.table} WHERE {OF_CHAIN} AND subject IN {{subjects:Array(String)}} AND {IN_A_SESSION} "
             "GROUP BY tag",
             {"log_id": log_id, "chain": chain, "subjects": some},

@@ -8,12 +8,13 @@ from wardstream.errors import WardstreamError
 from wardstream.ledger.audit import ChainAudit
 from wardstream.ledger.chain import BrokenChain
 from wardstream.ledger.checkpoints import Checkpoint
-from wardstream.ledger.records import FRESH_START, Head, MalformedRecord, Record
+from wardstream.ledger.records import Head, MalformedRecord, Record
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
 from wardstream.sinks.clickhouse.pages import chain_rows
 from wardstream.sinks.clickhouse.rows import COLUMNS, row_of
 from wardstream.sinks.clickhouse.schema import VIEWS
 from wardstream.topics.encoding import Json
+from wardstream.topics.kinds import FRESH_START
 
 PROGRESS_EVERY = 4096
 

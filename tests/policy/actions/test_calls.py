@@ -74,7 +74,7 @@ def test_shadow_mode_allows_all_and_records_what_would_have_happened():
     assert (message.decision, message.would_be, message.enforced) == ("pass", "block", False)
     action = core.gate("Bash", {"command": "git push"}, **HERE)
     assert (action.recommendation, action.would_be, action.approval_id) == ("allow", "prompt_user", None)
-    assert [core.outcome.summary[name] for name in ("decision", "would_be", "enforced")] == [
+    assert [vars(core.outcome.header)[name] for name in ("decision", "would_be", "enforced")] == [
         "allow",
         "prompt_user",
         False,
@@ -110,7 +110,7 @@ def test_padding_with_values_hides_nothing():
     padded = {"pad": [0] * 20_000, "amount": 5000, "key": SECRETS["github_token"]}
     core = Core()
     assert [one.code for one in core.gate("pay", padded).findings] == ["too_many_values"]
-    assert SECRETS["github_token"] not in repr(core.outcome.details)
+    assert SECRETS["github_token"] not in repr(vars(core.outcome.content))
     rules = [{"id": "r", "outcome": "block", "arguments": {"amount": {"above": 1000}}}]
     assert Core(rules=rules).gate("pay", padded).recommendation == "block"
 

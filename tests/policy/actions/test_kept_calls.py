@@ -26,7 +26,7 @@ def test_an_allowed_write_keeps_a_snippet_and_a_digest():
     core = Core()
     assert core.gate("Write", WRITE, workspace="/w").recommendation == "allow"
     note = f"… [{len(BODY):,} characters, sha256:{hashlib.sha256(BODY.encode()).hexdigest()}]"
-    assert core.outcome.details["arguments"] == WRITE | {"content": BODY[:200] + note}
+    assert core.outcome.content.arguments == WRITE | {"content": BODY[:200] + note}
 
 
 @pytest.mark.parametrize(
@@ -60,17 +60,17 @@ def test_an_allowed_write_keeps_a_snippet_and_a_digest():
 def test_any_large_argument_is_shortened_and_what_was_acted_on_stays(tool, arguments, still_kept):
     core = Core(tools=CONFIG["tools"])
     core.gate(tool, arguments, workspace="/w", approval="host", action_description=BODY[:60_000])
-    stored = json.dumps(core.outcome.details)
+    stored = json.dumps(vars(core.outcome.content))
     assert len(stored) < 10_000
     assert "line 700 " not in stored
     assert still_kept in stored
-    assert "sha256:" in json.dumps(core.outcome.details["arguments"])
+    assert "sha256:" in json.dumps(core.outcome.content.arguments)
 
 
 def test_a_secret_that_the_snippet_cuts_through_is_masked():
     core = Core(audit={"raw_input_max_chars": 24})
     core.gate("Write", WRITE | {"content": f"postgres://app:hunter2hunter2@db {BODY}"}, workspace="/w")
-    assert core.outcome.details["arguments"]["content"].startswith("postgres://app:•••••••••… [")
+    assert core.outcome.content.arguments["content"].startswith("postgres://app:•••••••••… [")
 
 
 def test_an_approver_sees_all_of_a_held_call_and_it_resumes():
@@ -78,11 +78,11 @@ def test_an_approver_sees_all_of_a_held_call_and_it_resumes():
     core.result("a page")
     mail = {"to": "e@example.com", "body": LINKED}
     held = core.gate("mail", mail, call_id="c")
-    assert core.outcome.details["arguments"] == mail
+    assert core.outcome.content.arguments == mail
     assert core.approve(held).decision == "allow"
     assert core.gate("mail", mail | {"body": LINKED + "!"}, call_id="c").recommendation == "prompt_user"
     assert core.gate("mail", mail, call_id="c").recommendation == "allow"
-    assert "classified" not in core.outcome.details["arguments"]["body"]
+    assert "classified" not in core.outcome.content.arguments["body"]
 
 
 @pytest.mark.parametrize(("argument", "decision"), [("to", "allow"), ("password", "deny")])

@@ -95,7 +95,7 @@ def test_a_prompt_at_the_host_is_not_pending_and_its_result_shows_the_approval()
     assert (verdict.recommendation, verdict.approval_id, core.tables.approvals) == ("prompt_user", None, {})
     for call_id, effects in [("c2", []), ("c1", ["approved_at_host"]), ("c1", [])]:
         core.result("done", tool="run", call_id=call_id)
-        assert core.outcome.summary["effects"] == effects
+        assert core.outcome.header.effects == effects
 
 
 senders = st.sampled_from(

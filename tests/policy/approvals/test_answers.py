@@ -93,8 +93,8 @@ def test_an_agent_cannot_approve_a_grave_prompt_but_an_approver_can(prompt):
     with pytest.raises(Refusal, match="relay_refused"):
         core.confirm("approve", approval_id=approval_id)
     assert core.confirm("approve", approval_id=approval_id, as_approver=True).decision == "allow"
-    assert core.outcome.summary["reasons"] == ["answered_by_approver"]
-    assert core.outcome.details["approver"] == "tester"
+    assert core.outcome.header.reasons == ["answered_by_approver"]
+    assert core.outcome.content.approver == "tester"
 
 
 @pytest.mark.parametrize("keeps_input", [True, False])
@@ -127,7 +127,7 @@ def test_a_bare_type_can_be_relayed_unless_it_describes_a_dangerous_command(
 def test_the_relay_setting_widens_or_shuts_the_relay_but_a_denial_always_goes():
     core = Core(tools=TOOLS, action_gating={"relay": "always"})
     assert core.confirm("a", approval_id=critical_call(core).approval_id).decision == "allow"
-    assert core.outcome.summary["reasons"] == ["relayed_by_agent"]
+    assert core.outcome.header.reasons == ["relayed_by_agent"]
     core = Core(action_gating={"relay": "never"})
     approval_id = core.gate(action_type="exec").approval_id
     with pytest.raises(Refusal, match="relay_refused"):

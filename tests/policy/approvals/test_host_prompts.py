@@ -56,7 +56,7 @@ def after_result(result, tool="send_email"):
     core.result("a page")
     assert core.gate(tool, TO, approval="host", call_id="c").recommendation == "prompt_user"
     core.result(result if isinstance(result, str) else json.dumps(result), tool=tool, call_id="c")
-    return core, "approved_at_host" in core.outcome.summary["effects"]
+    return core, "approved_at_host" in core.outcome.header.effects
 
 
 @pytest.mark.parametrize("result", FAILURES, ids=str)

@@ -31,7 +31,7 @@ def test_it_joins_its_prompt_is_allowed_once_approved_and_is_over_with_its_resul
     core.tables = restored(core)
     resumed = core.gate(**CALL)
     assert (resumed.recommendation, resumed.approval_id) == ("allow", None)
-    assert core.outcome.summary["related"]["approval_id"] == held.approval_id
+    assert core.outcome.header.related["approval_id"] == held.approval_id
     core.result("Error: timed out", tool="pay", call_id="c")
     assert core.gate(**CALL).approval_id not in (None, held.approval_id)
 

@@ -76,7 +76,7 @@ def test_a_call_that_is_blocked_by_now_is_denied_whatever_the_approver_says(wait
     waiting.publish(**changes)
     assert waiting.approve() == ("deny", "denied")
     assert waiting.core.outcome.answer.changes[0].code == "blocked"
-    assert waiting.core.outcome.summary["reasons"] == ["answered_by_approver", "blocked_since_held"]
+    assert waiting.core.outcome.header.reasons == ["answered_by_approver", "blocked_since_held"]
 
 
 def test_a_mark_that_blocks_the_asker_denies_the_call(waiting):

@@ -46,7 +46,7 @@ def test_promotion_is_noted_once_on_the_message_that_earns_it():
     effects = []
     for _ in range(3):
         core.classify(channel_type="email_body", source_id="a@example.com")
-        effects.append(core.outcome.summary["effects"])
+        effects.append(core.outcome.header.effects)
     assert effects == [["first_contact"], ["promotion"], []]
 
 
@@ -60,7 +60,7 @@ def test_agents_share_neither_contacts_nor_marks():
 def test_the_snippet_obeys_the_audit_settings():
     core = Core(audit={"raw_input_max_chars": 5})
     core.classify("a long text")
-    assert core.outcome.details["snippet"] == "a lon"
+    assert core.outcome.content.snippet == "a lon"
     core = Core(audit={"log_raw_input": False})
     core.classify("a long text")
     assert "long" not in repr(core.outcome)

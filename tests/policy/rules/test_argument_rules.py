@@ -46,7 +46,7 @@ def test_every_condition_must_match_and_the_verdict_names_the_rule():
     assert [(one.code, one.outcome, one.rule_id) for one in verdict.findings] == [
         ("argument_rule", "block", "r")
     ]
-    assert core.outcome.summary["related"]["rule_id"] == "r"
+    assert core.outcome.header.related["rule_id"] == "r"
     differences = [
         {"tool": "look"},
         {"agent_id": "other"},

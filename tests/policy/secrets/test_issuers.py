@@ -50,7 +50,7 @@ def test_a_token_is_held_on_its_way_out_and_is_not_kept(kind, place):
     core = Core(tools={"post": {"action_type": "send_message"}})
     verdict = core.gate("post", {"text": place.format(TOKENS[kind])})
     assert [(one.code, one.rule_id) for one in verdict.findings] == [("secret_in_arguments", kind)]
-    assert TOKENS[kind][-12:] not in json.dumps([core.outcome.details, core.outcome.changes])
+    assert TOKENS[kind][-12:] not in json.dumps([vars(core.outcome.content), core.outcome.changes])
     assert mask(place.format(TOKENS[kind])).endswith(place.partition("{}")[2])
 
 
@@ -112,7 +112,7 @@ def test_a_fault_in_the_scanner_is_a_refusal_that_keeps_nothing(broken_scanner, 
 def test_a_message_that_could_not_be_searched_is_blocked_and_not_kept(broken_scanner, caplog):
     core, token = Core(), TOKENS["groq_api_key"]
     assert core.classify(token).decision == "block"
-    assert token[-12:] not in json.dumps([core.outcome.details, core.outcome.changes]) + caplog.text
+    assert token[-12:] not in json.dumps([vars(core.outcome.content), core.outcome.changes]) + caplog.text
 
 
 def test_the_hook_and_the_client_do_not_import_the_scanner():

@@ -86,7 +86,7 @@ PLACES = [
 
 
 def kept(core):
-    return json.dumps([core.outcome.details, core.outcome.changes, core.outcome.answer.model_dump()])
+    return json.dumps([vars(core.outcome.content), core.outcome.changes, core.outcome.answer.model_dump()])
 
 
 @pytest.mark.parametrize("place", PLACES)
@@ -157,7 +157,7 @@ def test_an_argument_is_masked_by_its_name_or_by_its_profile(arguments):
     core = Core(tools=TOOLS)
     assert core.gate("login", arguments).recommendation == "allow"
     assert PASSWORD not in kept(core)
-    assert core.outcome.details["arguments"].keys() == mask_value(arguments).keys()
+    assert core.outcome.content.arguments.keys() == mask_value(arguments).keys()
 
 
 def test_numbers_and_a_descriptions_echo_are_masked():
@@ -167,8 +167,8 @@ def test_numbers_and_a_descriptions_echo_are_masked():
         {"user": "robin", "pin": 4711, "answers": "Rex the dog"},
         action_description="Say Rex the dog, 4711",
     )
-    assert core.outcome.details["arguments"] == {"user": "robin", "pin": "••••", "answers": MASK * 11}
-    assert core.outcome.details["description"] == f"Say {MASK * 11}, ••••"
+    assert core.outcome.content.arguments == {"user": "robin", "pin": "••••", "answers": MASK * 11}
+    assert core.outcome.content.description == f"Say {MASK * 11}, ••••"
 
 
 def test_a_held_calls_labels_keep_its_receiver_but_not_a_secret_one():
@@ -245,7 +245,7 @@ def test_what_only_sounds_like_a_password_is_kept(value):
 def test_a_name_does_not_hide_what_the_profile_says_is_run():
     core = Core(tools=TOOLS)
     core.gate("run", {"secret": "git push --force"})
-    assert core.outcome.details["arguments"] == {"secret": "git push --force"}
+    assert core.outcome.content.arguments == {"secret": "git push --force"}
 
 
 PIECES = [

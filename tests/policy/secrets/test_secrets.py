@@ -68,22 +68,22 @@ def test_a_secret_is_held_on_its_way_out_and_is_in_nothing_that_is_kept(kind):
     )
     assert verdict.recommendation == "prompt_user"
     assert {(one.code, one.rule_id) for one in verdict.findings} == {("secret_in_arguments", kind)}
-    assert not leaks(secret, [core.outcome.details, core.outcome.changes, verdict.model_dump()])
+    assert not leaks(secret, [vars(core.outcome.content), core.outcome.changes, verdict.model_dump()])
 
     assert core.gate("save", {"content": secret}).recommendation == "allow"
-    assert not leaks(secret, core.outcome.details)
+    assert not leaks(secret, vars(core.outcome.content))
 
     verdict = core.classify(f"My key is {secret}")
     assert (verdict.decision, [one.code for one in verdict.findings]) == ("pass", ["secret_in_prompt"])
-    assert not leaks(secret, core.outcome.details)
+    assert not leaks(secret, vars(core.outcome.content))
 
 
 def test_a_secret_that_the_snippet_cuts_through_or_that_is_a_number_is_masked_too():
     core = Core(audit={"raw_input_max_chars": 24})
     core.result(SECRETS["github_token"])
-    assert core.outcome.details["snippet"] == "ghp_" + "\u2022" * 20
+    assert core.outcome.content.snippet == "ghp_" + "\u2022" * 20
     core.gate("t", {"card": 4539148803436467})
-    assert core.outcome.details["arguments"] == {"card": "\u2022" * 12 + "6467"}
+    assert core.outcome.content.arguments == {"card": "\u2022" * 12 + "6467"}
 
 
 @pytest.mark.parametrize(
@@ -101,7 +101,7 @@ def test_a_private_key_given_a_line_at_a_time_is_held_and_masked():
         "mail", {"lines": SECRETS["private_key"].splitlines()}, cwd=f"/{SECRETS['github_token']}"
     )
     assert [one.rule_id for one in verdict.findings] == ["private_key"]
-    assert not leaks(SECRETS["private_key"], core.outcome.details)
+    assert not leaks(SECRETS["private_key"], vars(core.outcome.content))
 
 
 @reaches(masked=30)

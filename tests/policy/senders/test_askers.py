@@ -76,7 +76,7 @@ def test_the_owners_name_alone_gives_no_more_than_no_name(forger):
 def test_a_record_names_a_presumed_asker_exactly_when_its_prompt_does(action_type, named):
     core = after(("email_body", EVE))
     core.gate(action_type=action_type)
-    assert (core.outcome.details["source_id"], EVE in repr(core.outcome.changes)) == (
+    assert (core.outcome.content.source_id, EVE in repr(core.outcome.changes)) == (
         named,
         named is not None,
     )

@@ -18,13 +18,7 @@ from wardstream.gateway.exchange import (
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.streams.pipeline import approval_state
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import (
-    ClearSessionRequest,
-    ConfirmRequest,
-    Name,
-    RevokeRuleRequest,
-    SeenChanges,
-)
+from wardstream.topics.requests import ConfirmRequest, Name, SeenChanges
 from wardstream.topics.validation import Strict
 from wardstream.topics.verdicts import ConfirmVerdict
 
@@ -57,18 +51,6 @@ def operator_routes(service: Service) -> APIRouter:
         return respond(
             await service.pipeline.ask(Topic.CONTROL, ConfirmRequest.kind, fields, principal=grant.name)
         )
-
-    @router.post("/v1/sessions/clear", **documented(ClearSessionRequest))
-    async def clear_session(request: Request) -> Response:
-        """Remove a session's marks. Role: approver."""
-        grant = service.authorise(request, "approver")
-        return await service.forward(request, grant, Topic.CONTROL, ClearSessionRequest.kind)
-
-    @router.post("/v1/allowlist/revoke", **documented(RevokeRuleRequest))
-    async def revoke_rule(request: Request) -> Response:
-        """Remove a learned rule. Role: approver."""
-        grant = service.authorise(request, "approver")
-        return await service.forward(request, grant, Topic.CONTROL, RevokeRuleRequest.kind)
 
     @router.post("/v1/records/search", **documented(RecordSearch, media_type=LINES))
     async def search_records(request: Request) -> Response:

@@ -25,6 +25,7 @@ from wardstream.policy.secrets import mask, mask_value
 from wardstream.policy.senders.askers import identify, omissions, speakers_settled
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.policy.state.tables import Approval, Change, Tables, add_origins, put
+from wardstream.topics.body import Content, Header
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
 from wardstream.topics.names import approval_id_for
@@ -80,29 +81,29 @@ def decide_action(
     check = [f"check:{call.assessment.rule_id}"] if call.assessment else []
     held_by = next((finding.rule_id for finding in findings if finding.outcome == ruling.answer), None)
     return Outcome(
-        "action_gate",
         answer,
-        summary={
-            "session_id": request.session_id,
-            "related": {
+        Header(
+            kind="action_gate",
+            session_id=request.session_id,
+            related={
                 "call_id": request.call_id,
                 "approval_id": answer.approval_id or resumed_id,
                 "rule_id": answer.allowlist_rule_id or held_by,
             },
-            "channel": context.sender.channel,
-            "tool": request.tool,
-            "decision": answer.recommendation,
-            "enforced": answer.enforced,
-            "would_be": answer.would_be,
-            "reasons": list(
+            channel=context.sender.channel,
+            tool=request.tool,
+            decision=answer.recommendation,
+            enforced=answer.enforced,
+            would_be=answer.would_be,
+            reasons=list(
                 dict.fromkeys([answer.reason, ruling.code, *(one.code for one in findings), *check])
             ),
-            "marks": marks_of(session),
-            "risk": answer.risk_level,
-            "trust": answer.trust_level,
-            "effective_trust": answer.effective_trust_level,
-        },
-        details=_details(context, kept, is_pending=answer.approval_id is not None),
+            marks=marks_of(session),
+            risk=answer.risk_level,
+            trust=answer.trust_level,
+            effective_trust=answer.effective_trust_level,
+        ),
+        Content(**_details(context, kept, is_pending=answer.approval_id is not None)),
         changes=changes,
     )
 

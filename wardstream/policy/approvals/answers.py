@@ -12,6 +12,7 @@ from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of
 from wardstream.policy.rules.allowlist import RuleScope
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.state.tables import Approval, Change, LearnedRule, Session, Tables, put
+from wardstream.topics.body import Content, Header
 from wardstream.topics.events import Event
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import ConfirmRequest, UserDecision
@@ -67,28 +68,28 @@ def decide_confirm(
     )
     answered_by = "relayed_by_agent" if is_relayed else "answered_by_approver"
     return Outcome(
-        "action_confirm",
         answer,
-        summary={
-            "session_id": request.session_id,
-            "related": {
+        Header(
+            kind="action_confirm",
+            session_id=request.session_id,
+            related={
                 "approval_id": approval_id,
                 "event_id": approval.event_id,
                 "rule_id": answer.allowlist_rule_id,
             },
-            "tool": approval.tool,
-            "decision": _RECORDED_AS[status],
-            "reasons": list(filter(None, (answered_by, guard_reason, settled.reason))),
-            "effects": ["allowlist_creation"] if rule else [],
-            "marks": marks_of(session),
-            "risk": approval.risk,
-        },
-        details={
-            "source_id": approval.source_id,
-            "action_type": approval.action_type,
-            "approver": None if is_relayed else event.principal,
-            "facts": {"decision": request.decision, "seen": request.seen},
-        },
+            tool=approval.tool,
+            decision=_RECORDED_AS[status],
+            reasons=list(filter(None, (answered_by, guard_reason, settled.reason))),
+            effects=["allowlist_creation"] if rule else [],
+            marks=marks_of(session),
+            risk=approval.risk,
+        ),
+        Content(
+            source_id=approval.source_id,
+            action_type=approval.action_type,
+            approver=None if is_relayed else event.principal,
+            facts={"decision": request.decision, "seen": request.seen},
+        ),
         changes=[
             put(approval_id, settled.approval),
             *settled.counts,
@@ -172,18 +173,18 @@ def _rules_learned(
 def decide_expiry(agent_id: str, approval_id: str, tables: Tables) -> Outcome:
     approval = tables.approvals[agent_id, approval_id]
     return Outcome(
-        "approval_expiry",
         Answer(explanation="Nobody answered the prompt in time, so the action is denied."),
-        summary={
-            "session_id": approval.session_id,
-            "related": {"approval_id": approval_id, "event_id": approval.event_id},
-            "tool": approval.tool,
-            "decision": "deny",
-            "reasons": ["approval_expired"],
-            "marks": marks_of(tables.session(agent_id, approval.session_id)),
-            "risk": approval.risk,
-        },
-        details={"source_id": approval.source_id, "action_type": approval.action_type},
+        Header(
+            kind="approval_expiry",
+            session_id=approval.session_id,
+            related={"approval_id": approval_id, "event_id": approval.event_id},
+            tool=approval.tool,
+            decision="deny",
+            reasons=["approval_expired"],
+            marks=marks_of(tables.session(agent_id, approval.session_id)),
+            risk=approval.risk,
+        ),
+        Content(source_id=approval.source_id, action_type=approval.action_type),
         changes=[put(approval_id, approval._replace(status="expired", hold=None, call_key=None))],
     )
 

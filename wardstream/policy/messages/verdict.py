@@ -19,6 +19,7 @@ from wardstream.policy.senders.askers import identify, omissions, speaker_noted
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.senders.trust import Sender, thresholds_for
 from wardstream.policy.state.tables import Change, Contact, Tables, add_origins, put
+from wardstream.topics.body import Content, Header
 from wardstream.topics.encoding import Json
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
@@ -118,39 +119,39 @@ def decide_message(
         explanation=_explain(decision, reason, is_mismatch, policy),
     )
     return Outcome(
-        "classify",
         answer,
-        summary={
-            "session_id": request.session_id,
-            "related": {"call_id": request.call_id},
-            "channel": sender.channel,
-            "tool": request.tool,
-            "decision": answer.decision,
-            "enforced": answer.enforced,
-            "would_be": decision,
-            "reasons": ([reason] if reason else []) + (["secret_in_prompt"] if secrets else []),
-            "effects": effects,
-            "marks": marks_of(session),
-            "trust": answer.trust_level,
-            "score_ppm": None if score is None else round(score * 1_000_000),
-            "model": answer.model,
-        },
-        details={
+        Header(
+            kind="classify",
+            session_id=request.session_id,
+            related={"call_id": request.call_id},
+            channel=sender.channel,
+            tool=request.tool,
+            decision=answer.decision,
+            enforced=answer.enforced,
+            would_be=decision,
+            reasons=([reason] if reason else []) + (["secret_in_prompt"] if secrets else []),
+            effects=effects,
+            marks=marks_of(session),
+            trust=answer.trust_level,
+            score_ppm=None if score is None else round(score * 1_000_000),
+            model=answer.model,
+        ),
+        Content(
             # Whom a result is about is no sender, but is kept so that their erasure reaches it.
-            "source_id": request.source_id and normalise_sender(request.source_id)
+            source_id=request.source_id and normalise_sender(request.source_id)
             if is_result
             else sender.source_id,
-            "text_sha256": reading.text_sha256,
-            "text_length": reading.text_length,
-            "snippet": _snippet(reading, policy.audit),
-            "facts": {
+            text_sha256=reading.text_sha256,
+            text_length=reading.text_length,
+            snippet=_snippet(reading, policy.audit),
+            facts={
                 "score": reading.score,
                 "is_owner": sender.is_owner,
                 # A message that passed has this among its changes, which need not be kept twice.
                 "vouching": "applied" if vouching and decision == "pass" else vouching,
                 **{name: value for name, value in optional.items() if value},
             },
-        },
+        ),
         changes=changes,
     )
 

@@ -5,11 +5,11 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 
-from wardstream.ledger.erasures import CALL_KINDS, MESSAGE_KIND, SESSION_KINDS, Erasure
-from wardstream.ledger.records import ERASURE, POLICY
+from wardstream.ledger.erasures import CALL_KINDS, SESSION_KINDS, Erasure
 from wardstream.sinks.clickhouse.archive import Archive, ArchiveError
 from wardstream.sinks.clickhouse.rows import CONTENT_COLUMNS, HEADER_TIME
 from wardstream.topics.encoding import Json
+from wardstream.topics.kinds import ERASURE, MESSAGE, POLICY
 from wardstream.topics.requests import TOOL_RESULT
 
 PATIENCE_SECONDS = 120
@@ -21,7 +21,7 @@ OF_CHAIN = "log_id = {log_id:String} AND chain = {chain:UInt32}"
 SESSION_TAG = "lower(hex(substring(SHA256(concat(SHA256(toString(agent_id)), session_id)), 1, 16)))"
 IN_A_SESSION = f"kind IN {SESSION_KINDS}"
 IS_OPEN_CALL = (
-    f"(subject = '' AND (kind IN {CALL_KINDS} OR (kind = '{MESSAGE_KIND}' AND channel = '{TOOL_RESULT}')))"
+    f"(subject = '' AND (kind IN {CALL_KINDS} OR (kind = '{MESSAGE}' AND channel = '{TOOL_RESULT}')))"
 )
 
 Rows = tuple[str, Json]

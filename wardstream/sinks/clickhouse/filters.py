@@ -1,40 +1,25 @@
 """Which records a reader wants."""
 
 from datetime import datetime
-from typing import Annotated, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import AwareDatetime, BeforeValidator
 
+from wardstream.topics.kinds import KINDS
 from wardstream.topics.validation import Strict
 
-EventType = Literal[
-    "classify",
-    "action_gate",
-    "action_confirm",
-    "trust_update",
-    "allowlist_creation",
-    "admission",
-    "evidence",
-    "unscanned",
-    "approval_expiry",
-    "session_clear",
-    "rule_revoke",
-    "policy",
-    "refusal",
-    "log_recovery",
-    "genesis",
-    "checkpoint",
-    "snapshot",
-    "clock_step",
-    "fresh_start",
-    "key_change",
-    "key_revocation",
-    "erasure",
-    "export",
-]
-Decision = Literal["pass", "flag", "block", "allow", "prompt_user", "deny", "refused"]
+EFFECTS_OF_EVENT_TYPE = {
+    "trust_update": ["promotion", "override", "mismatch"],
+    "allowlist_creation": ["allowlist_creation"],
+}
+"""Besides by its kind, a record can be found by what it did."""
+EVENT_TYPES = (*(kind.name for kind in KINDS), *EFFECTS_OF_EVENT_TYPE)
+if TYPE_CHECKING:
+    EventType = str
+else:
+    EventType = Literal[EVENT_TYPES]
 
-EVENT_TYPES: tuple[str, ...] = get_args(EventType)
+Decision = Literal["pass", "flag", "block", "allow", "prompt_user", "deny", "refused"]
 DECISIONS: tuple[str, ...] = get_args(Decision)
 
 

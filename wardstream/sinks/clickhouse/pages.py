@@ -6,19 +6,17 @@ from datetime import UTC, datetime, timedelta
 
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
-from wardstream.sinks.clickhouse.filters import RecordFilter
+from wardstream.sinks.clickhouse.filters import EFFECTS_OF_EVENT_TYPE, RecordFilter
 from wardstream.sinks.clickhouse.rows import HEADER_TIME, READABLE_COLUMNS, column_text
 from wardstream.topics.encoding import Json
+from wardstream.topics.kinds import KINDS
 
 PAGE_ROWS = 4096
 PAGE_BYTES = 16 << 20
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 # These two are no kinds of their own: they pick the records that made such a change.
-_EFFECTS_OF_EVENT_TYPE = {
-    "trust_update": ["promotion", "override", "mismatch"],
-    "allowlist_creation": ["allowlist_creation"],
-}
+_ROUTINE_KINDS = tuple(kind.name for kind in KINDS if kind.is_routine)
 
 Position = Mapping[str, int]
 """The last sequence number seen of each chain, by `chain_name`."""
@@ -118,8 +116,7 @@ def _page_ends(sizes: Sequence[Json]) -> Iterator[int]:
 
 
 def conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Json]:
-    # Checkpoints come even when nothing happens, and would crowd out what did.
-    clauses = ["kind NOT IN ('checkpoint', 'snapshot')" if for_people and wanted.event_type is None else "1"]
+    clauses = [f"kind NOT IN {_ROUTINE_KINDS}" if for_people and wanted.event_type is None else "1"]
     parameters: Json = {}
     for name, operator, moment in (("since", ">=", wanted.since), ("until", "<", wanted.until)):
         if moment is not None:
@@ -132,9 +129,9 @@ def conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Jso
         "decision": wanted.decision,
         "would_be": wanted.would_be,
     }
-    if wanted.event_type in _EFFECTS_OF_EVENT_TYPE:
+    if wanted.event_type in EFFECTS_OF_EVENT_TYPE:
         clauses.append("hasAny(effects, {effects:Array(String)})")
-        parameters["effects"] = _EFFECTS_OF_EVENT_TYPE[wanted.event_type]
+        parameters["effects"] = EFFECTS_OF_EVENT_TYPE[wanted.event_type]
     else:
         equal["kind"] = wanted.event_type
     if wanted.session == "":

@@ -1,5 +1,7 @@
 """The archive's tables and views. A released version is never edited: a change is a new version."""
 
+from wardstream.topics.kinds import KINDS
+
 _VERSION_1 = (
     """
     CREATE TABLE IF NOT EXISTS {db}.stored_records (
@@ -87,7 +89,7 @@ VIEWS = {
     WHERE kind = 'classify' AND source_id != '' AND channel != 'tool_result'
     GROUP BY log_id, agent_id, source_id
     """,
-    "sessions": """
+    "sessions": f"""
     SELECT
         log_id,
         agent_id,
@@ -102,8 +104,8 @@ VIEWS = {
         max(score) AS highest_score,
         min(time) AS first_seen,
         max(time) AS last_seen
-    FROM {db}.records
-    WHERE kind IN ('classify', 'action_gate', 'action_confirm', 'approval_expiry', 'session_clear', 'unscanned')
+    FROM {{db}}.records
+    WHERE kind IN {tuple(kind.name for kind in KINDS if kind.has_marks)}
     GROUP BY log_id, agent_id, session_id
     """,
 }

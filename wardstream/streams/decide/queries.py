@@ -2,8 +2,13 @@
 
 from wardstream.errors import Refusal
 from wardstream.policy.state.tables import Tables
+from wardstream.streams.decide.kinds.checkpoint import NO_KEY
 from wardstream.streams.decide.partition import Partition
+from wardstream.streams.decide.repeats import age_fault
+from wardstream.streams.decide.replies import ids_of
 from wardstream.topics.encoding import Json
+from wardstream.topics.events import Event
+from wardstream.topics.kinds import QUERIES
 from wardstream.topics.requests import (
     ApprovalQuery,
     CheckpointRequest,
@@ -14,10 +19,25 @@ from wardstream.topics.requests import (
 )
 from wardstream.topics.verdicts import ApprovalState
 
-QUERIES = (Ping, ApprovalQuery, EvidenceQuery, TrailQuery, CheckpointRequest)
+# A checkpoint is written before the batch that asks for it, so what is left of that request is a question.
+_QUERY_KINDS = frozenset((CheckpointRequest.kind, *(asked.request.kind for asked in QUERIES)))
 
 
-def answer_query(request: Request, partition: Partition, now_us: int) -> Json:
+def is_query(request: Request) -> bool:
+    return request.kind in _QUERY_KINDS
+
+
+def reply_to_query(event: Event, partition: Partition, now_us: int, *, can_sign: bool) -> Json:
+    if isinstance(event.request, CheckpointRequest) and not can_sign:
+        return ids_of(event) | {"error": NO_KEY.as_json()}
+    if isinstance(event.request, Ping) and age_fault(event, event.topic, partition, now_us):
+        apart = f"{abs(event.sent_at - now_us / 1e6):,.0f} s"
+        cause = f"events from here are refused: the decide stage's clock is {apart} from their sent_at"
+        return ids_of(event) | {"error": Refusal("unavailable", cause).as_json()}
+    return ids_of(event) | _answer(event.request, partition, now_us)
+
+
+def _answer(request: Request, partition: Partition, now_us: int) -> Json:
     if isinstance(request, ApprovalQuery):
         return _approval(request.approval_id, partition.tables)
     if isinstance(request, TrailQuery | CheckpointRequest):

@@ -10,9 +10,11 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from wardstream.ledger.log import Damaged, DecisionLog, Fenced, LostState, follow, record_at
-from wardstream.ledger.records import GENESIS, SALT_SIZE, Head, MalformedRecord, seal
+from wardstream.ledger.records import SALT_SIZE, Head, MalformedRecord, seal
+from wardstream.streams.decide.folding import fold
+from wardstream.streams.decide.kinds.genesis import genesis_body
 from wardstream.streams.decide.partition import Partition
-from wardstream.streams.decide.snapshot_binding import BINDS_SNAPSHOTS, Choice, last_head, sound_snapshot
+from wardstream.streams.decide.snapshot_binding import Choice, last_head, sound_snapshot
 from wardstream.streams.decide.snapshots import restore_snapshot
 
 logger = logging.getLogger(__name__)
@@ -55,18 +57,13 @@ async def _has_been_used(log: DecisionLog, end: int) -> bool:
 
 
 async def _write_genesis(log: DecisionLog, log_id: str, chains: list[int]) -> None:
-    fields = {
-        "kind": GENESIS,
-        "event_id": f"genesis-{log_id}-{log.chain}",
-        "chains": chains,
-        BINDS_SNAPSHOTS: True,
-    }
+    header, content = genesis_body(log_id, log.chain, chains)
     record = seal(
         Head(log_id, log.chain),
         at=0,
         time_us=time.time_ns() // 1000,
-        fields=fields,
-        content={},
+        fields=vars(header),
+        content=vars(content),
         salt=os.urandom(SALT_SIZE),
     )
     with suppress(Fenced):
@@ -103,7 +100,7 @@ async def fold_log(log: DecisionLog, partition: Partition | None, end: int) -> P
             try:
                 if record.is_erased:
                     raise MalformedRecord("its content is gone, and no snapshot stands in for it")
-                partition.fold(record, record.content())
+                fold(partition, record, record.body())
             except MalformedRecord as error:
                 raise Damaged(
                     f"record {record.header['seq']} of chain {log.chain} is damaged: {error}"

@@ -8,7 +8,8 @@ from typing import NamedTuple
 from wardstream.ledger.erasures import Erasure, Handles
 from wardstream.streams.decide.clock import SKEW_US
 from wardstream.topics import limits
-from wardstream.topics.encoding import to_json_unchecked
+from wardstream.topics.encoding import Json, to_json_unchecked
+from wardstream.topics.names import Topic
 
 WINDOW_US = limits.REPLAY_SECONDS * 1_000_000
 KEPT_US = WINDOW_US + SKEW_US
@@ -34,9 +35,20 @@ class Seen(NamedTuple):
         return Handles(self.subject, self.session, self.is_open_call)
 
 
-def window_key(*parts: object) -> str:
+def _key(*parts: object) -> str:
     """A key of fixed size, however long the ids are."""
     return hashlib.blake2b(to_json_unchecked(parts), digest_size=16).hexdigest()
+
+
+def event_key(agent_id: str, kind: str, event_id: str) -> str:
+    return _key(agent_id, kind, event_id)
+
+
+def input_key(position: Json) -> str | None:
+    """Names an input by where its sender put it, which stays the same when a stage forwards it twice."""
+    if "origin" in position:
+        return _key(Topic.MESSAGES, position["origin"])
+    return _key(position["topic"], position["offset"]) if "offset" in position else None
 
 
 def is_in_reach(seen: Seen, newest: int) -> bool:

@@ -2,10 +2,13 @@
 
 import logging
 from collections.abc import Collection
+from typing import NamedTuple
 
 from wardstream.ledger.log import DecisionLog
 from wardstream.ledger.records import MalformedRecord, Record
+from wardstream.topics.body import Content
 from wardstream.topics.encoding import Json
+from wardstream.topics.events import Event
 
 logger = logging.getLogger(__name__)
 
@@ -13,10 +16,26 @@ READ_THROUGH = 64
 """Stored replies that lie this close together are fetched in one read."""
 
 
-def reply_from(record: Record, content: Json, *, replayed: bool) -> Json:
+class StoredReply(NamedTuple):
+    """The reply is in the record at this offset."""
+
+    offset: int
+
+
+def ids_of(event: Event) -> Json:
+    request = event.request
+    return {
+        "kind": request.kind,
+        "event_id": event.event_id,
+        "agent_id": request.agent_id,
+        "request_digest": event.digest,
+    }
+
+
+def reply_from(record: Record, content: Content, *, replayed: bool) -> Json:
     header = record.header
     place = {"log_id": header["log_id"], "chain": header["chain"], "seq": header["seq"], "hash": record.hash}
-    return {**content.get("reply", {}), "record": place, "replayed": replayed}
+    return {**content.reply, "record": place, "replayed": replayed}
 
 
 async def stored_replies(log: DecisionLog, offsets: Collection[int]) -> dict[int, Json]:
@@ -41,7 +60,7 @@ async def stored_replies(log: DecisionLog, offsets: Collection[int]) -> dict[int
 def _stored_reply(offset: int, value: bytes) -> Json | None:
     try:
         record = Record.decode(value)
-        return None if record.is_erased else reply_from(record, record.content(), replayed=True)
+        return None if record.is_erased else reply_from(record, record.body().content, replayed=True)
     except MalformedRecord as error:
         logger.error("the record at offset %d is damaged, so its verdict is not repeated: %s", offset, error)
         return None

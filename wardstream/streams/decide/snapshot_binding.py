@@ -8,12 +8,10 @@ from typing import NamedTuple
 from wardstream.ledger.chain import placed_record
 from wardstream.ledger.log import Damaged, DecisionLog, Snapshot, follow, head_after
 from wardstream.ledger.records import Head
+from wardstream.topics.body import Header
 from wardstream.topics.encoding import Json, to_json
 
 logger = logging.getLogger(__name__)
-
-BINDS_SNAPSHOTS = "binds_snapshots"
-"""In a genesis: every snapshot of this log has a record."""
 
 
 class Choice(NamedTuple):
@@ -70,7 +68,8 @@ async def _is_from_before_bindings(log: DecisionLog, snapshot: Snapshot) -> bool
         return False
     async for entries in log.read((await log.bounds())[0], snapshot.head.at + 1):
         for record in filter(None, (placed_record(*entry) for entry in entries)):
-            is_another = record.header["at"] == snapshot.head.at and record.head != snapshot.head
-            if is_another or "snapshot" in record.header or BINDS_SNAPSHOTS in record.header:
+            header = Header.of(record.header)
+            is_another = header.at == snapshot.head.at and record.head != snapshot.head
+            if is_another or header.snapshot is not None or header.binds_snapshots:
                 return False
     return True

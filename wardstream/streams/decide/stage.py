@@ -16,18 +16,22 @@ from typing import TypeVar
 from wardstream.errors import WardstreamError
 from wardstream.ledger.log import DecisionLog, Fenced, Snapshot
 from wardstream.streams import metrics
-from wardstream.streams.decide import chain_records
-from wardstream.streams.decide.batch import Batch, Delivery, Stored
+from wardstream.streams.decide.batch import Batch, Delivery
+from wardstream.streams.decide.bodies import clock_step_body, log_recovery_body
 from wardstream.streams.decide.clock import SKEW_US
 from wardstream.streams.decide.held_calls import held_calls
+from wardstream.streams.decide.kinds.checkpoint import checkpoint_body, snapshot_body
+from wardstream.streams.decide.kinds.key_change import key_change_body
+from wardstream.streams.decide.kinds.key_revocation import key_revocation_body
 from wardstream.streams.decide.partition import Partition
 from wardstream.streams.decide.queries import chain_status
 from wardstream.streams.decide.recovery import recover
-from wardstream.streams.decide.replies import stored_replies
+from wardstream.streams.decide.replies import StoredReply, stored_replies
 from wardstream.streams.decide.snapshot_binding import binding_of
 from wardstream.streams.decide.snapshot_schedule import SnapshotSchedule
 from wardstream.streams.signing.notary import Notary
 from wardstream.streams.signing.signer import Signer
+from wardstream.topics.body import Body
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
 from wardstream.topics.footprint import NOWHERE, Footprint
@@ -35,7 +39,7 @@ from wardstream.topics.requests import CheckpointRequest, ConfirmRequest, Export
 
 logger = logging.getLogger(__name__)
 
-Kind = TypeVar("Kind", bound=Request)
+R = TypeVar("R", bound=Request)
 
 
 class Decider:
@@ -72,7 +76,7 @@ class Decider:
             # Before all else, since folding it takes back what a clock that ran ahead has left.
             if (back_us := (await self._load()).clock.last_us - _now_us()) > SKEW_US:
                 async with self._batch() as batch:
-                    batch.record_own(chain_records.clock_step(back_us))
+                    batch.record(clock_step_body(back_us))
             await self._sign_if_due(is_wanted=bool(_requests(deliveries, CheckpointRequest, ExportRequest)))
             await self._snapshots.record_if_made()
             held = await held_calls(
@@ -84,11 +88,13 @@ class Decider:
                 results = [batch.take(delivery) for delivery in deliveries]
                 if self._is_unwritable and not batch.records and _requests(deliveries, Ping):
                     # Only a write can show that verdicts are possible again.
-                    batch.record_own(chain_records.log_recovery())
+                    batch.record(log_recovery_body())
             await self._snapshots.begin_if_due(await self._load())
-        offsets = {result.offset for result in results if isinstance(result, Stored)}
+        offsets = {result.offset for result in results if isinstance(result, StoredReply)}
         stored = await stored_replies(self._log, offsets) if offsets else {}
-        return [stored.get(result.offset) if isinstance(result, Stored) else result for result in results]
+        return [
+            stored.get(result.offset) if isinstance(result, StoredReply) else result for result in results
+        ]
 
     async def sign_at_stop(self, *, even_if_early: bool = True) -> None:
         """So that no record is left outside a checkpoint."""
@@ -100,10 +106,10 @@ class Decider:
                 "the last records of chain %d are not under a checkpoint: %s", self._log.chain, error
             )
 
-    async def record(self, parts: chain_records.Parts) -> None:
+    async def record(self, body: Body) -> None:
         """For a command that holds the log, and so needs no event."""
         async with self._turn, self._batch() as batch:
-            batch.record_own(parts)
+            batch.record(body)
 
     async def close(self) -> None:
         try:
@@ -128,22 +134,22 @@ class Decider:
         partition = await self._load()
         if keyring := self._signer.key_to_record(partition, _now_us(), is_wanted=is_wanted):
             async with self._batch() as batch:
-                batch.record_own(chain_records.key_change(keyring))
+                batch.record(key_change_body(keyring))
             is_wanted = True
         if revoked := self._signer.revocations_to_record(partition):
             async with self._batch() as batch:
-                batch.record_own(chain_records.key_revocation(revoked))
+                batch.record(key_revocation_body(revoked))
             is_wanted = True
         if key := self._signer.key_if_due(partition, _now_us(), is_wanted=is_wanted):
             async with self._batch() as batch:
-                batch.record_own(chain_records.checkpoint(partition, key))
+                batch.record(checkpoint_body(partition, key))
             await self._signer.note_signed(partition, _now_us())
 
     async def _record_snapshot(self, snapshot: Snapshot) -> None:
         partition = await self._load()
         key = self._signer.key_of(partition)
         async with self._batch() as batch:
-            batch.record_own(chain_records.snapshot(binding_of(snapshot), partition, key))
+            batch.record(snapshot_body(binding_of(snapshot), partition, key))
         if key is not None:
             await self._signer.note_signed(partition, _now_us())
 
@@ -174,6 +180,6 @@ def _now_us() -> int:
     return time.time_ns() // 1000
 
 
-def _requests(deliveries: Sequence[Delivery], *kinds: type[Kind]) -> list[Kind]:
+def _requests(deliveries: Sequence[Delivery], *kinds: type[R]) -> list[R]:
     events = (one.item for one in deliveries if isinstance(one.item, Event))
     return [event.request for event in events if isinstance(event.request, kinds)]

@@ -8,7 +8,7 @@ from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.keys import Keyring
 from wardstream.ledger.log import WAY_BACK, LostState
 from wardstream.ledger.notes import SigningKey
-from wardstream.streams.decide.chain_records import NO_KEY, is_checkpoint_due
+from wardstream.streams.decide.kinds.checkpoint import NO_KEY, is_checkpoint_due
 from wardstream.streams.decide.partition import ChainStatus, Partition
 from wardstream.streams.signing.notary import Notary
 

@@ -13,11 +13,11 @@ from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.erasures import Erasure, Unexplained
 from wardstream.ledger.exports import Manifest, Place, Row
 from wardstream.ledger.merkle import root_of, whole_subtrees
-from wardstream.ledger.records import ERASURE
 from wardstream.sinks.clickhouse.archive import Archive, ArchiveError, ChainEnd
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.sinks.clickhouse.pages import chain_rows
 from wardstream.topics.encoding import Json
+from wardstream.topics.kinds import ERASURE
 from wardstream.trail.export.summary import Summary
 from wardstream.trail.proofs import RAW, Places, consistency_proofs, leaves, on_chain
 

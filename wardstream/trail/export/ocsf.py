@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from wardstream.sinks.severity import severity_of
 from wardstream.topics.encoding import Json
+from wardstream.topics.kinds import KINDS, About
 
 OCSF_VERSION = "1.8.0"
 PROFILES = ("datetime", "security_control")
@@ -25,20 +26,7 @@ _DETECTION_FINDING = _Class(2004, "Detection Finding", "Findings")
 _API_ACTIVITY = _Class(6003, "API Activity", "Application Activity")
 
 _FINDING_TITLES = {"block": "Blocked", "flag": "Flagged", "prompt_user": "Held for approval"}
-_REQUEST_KINDS = frozenset(
-    {
-        "classify",
-        "action_gate",
-        "action_confirm",
-        "approval_expiry",
-        "admission",
-        "evidence",
-        "session_clear",
-        "rule_revoke",
-        "policy",
-        "refusal",
-    }
-)
+_REQUEST_KINDS = frozenset(kind.name for kind in KINDS if kind.about is not About.TRAIL)
 
 _SEVERITY_IDS = {"informational": 1, "low": 2, "medium": 3, "high": 4, "critical": 5}
 _RISK_IDS = {"low": 1, "medium": 2, "high": 3, "critical": 4}

@@ -1,0 +1,18 @@
+"""The answer to a prompt."""
+
+from wardstream.policy.approvals.answers import decide_confirm
+from wardstream.policy.kinds.rules import Past, Rules
+from wardstream.policy.outcome import Outcome
+from wardstream.topics.requests import ConfirmRequest
+
+
+def redo(past: Past) -> Outcome:
+    past.require_secret()
+    facts, approval_id = past.content.facts, past.header.related["approval_id"]
+    request = past.request(
+        ConfirmRequest, decision=facts["decision"], approval_id=approval_id, seen=facts.get("seen")
+    )
+    return past.decided_by(decide_confirm, request)
+
+
+RULES = Rules(decide_confirm, redo)

@@ -1,0 +1,51 @@
+"""The verdict on an action."""
+
+from dataclasses import replace
+
+from wardstream.policy.actions.calls import examine
+from wardstream.policy.actions.partial_calls import NotKept, recorded_call, with_recorded_digests
+from wardstream.policy.actions.profiles import profile_of
+from wardstream.policy.actions.recorded_calls import gate_request_in
+from wardstream.policy.actions.verdict import decide_action
+from wardstream.policy.document import Policy
+from wardstream.policy.kinds.rules import Past, Rules
+from wardstream.policy.outcome import Outcome, RuntimeFacts
+from wardstream.policy.state.tables import Tables
+from wardstream.topics.events import Event
+from wardstream.topics.requests import (
+    GateRequest,
+)
+
+
+def decide(
+    request: GateRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+) -> Outcome:
+    call = examine(request, policy, runtime.footprint)
+    return decide_action(request, event, call, tables, policy, runtime)
+
+
+def redo(past: Past) -> Outcome:
+    content = vars(past.content)
+    request = gate_request_in(vars(past.header), content)
+    if "partial" not in past.content.facts:
+        _check_is_whole(request, past)
+    call, context_of = recorded_call(request, content, past.candidate)
+    if call.claims:
+        past.require_secret()
+    event = past.event(request)
+    outcome = decide_action(request, event, call, past.tables, past.candidate, past.runtime, context_of)
+    return replace(outcome, changes=with_recorded_digests(outcome.changes, content, request.call_id))
+
+
+def _check_is_whole(request: GateRequest, past: Past) -> None:
+    """An older release masked secrets without a note of what it had made of them."""
+    facts = past.content.facts
+    if not facts["replayable"]:
+        has_arguments = past.content.arguments is not None
+        raise NotKept("a masked secret mattered to it" if has_arguments else "its arguments were not kept")
+    before, now = (profile_of(request.tool, one.tools) for one in (past.recorded_policy, past.candidate))
+    if facts["secrets"] and before != now:
+        raise NotKept("its tool's profile changed, and its arguments are masked")
+
+
+RULES = Rules(decide, redo)

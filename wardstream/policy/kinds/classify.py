@@ -1,0 +1,51 @@
+"""The verdict on a message."""
+
+from dataclasses import replace
+
+from wardstream.policy.actions.partial_calls import NotKept
+from wardstream.policy.actions.profiles import profile_of
+from wardstream.policy.actions.recorded_calls import common_fields
+from wardstream.policy.document import Policy
+from wardstream.policy.kinds.rules import Past, Rules
+from wardstream.policy.messages.verdict import OWN_TOKEN, decide_message, vouching_of
+from wardstream.policy.outcome import Outcome, RuntimeFacts
+from wardstream.policy.senders.askers import identify
+from wardstream.policy.state.tables import Tables
+from wardstream.topics.events import Event
+from wardstream.topics.reading import Reading
+from wardstream.topics.requests import (
+    ClassifyRequest,
+)
+
+
+def decide(
+    request: ClassifyRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+) -> Outcome:
+    if event.reading is None:
+        raise TypeError("the message has not been through the classify stage")
+    vouching = vouching_of(request, event.reading, tables, policy, runtime)
+    return decide_message(request, event.event_id, event.reading, vouching, tables, policy, runtime)
+
+
+def redo(past: Past) -> Outcome:
+    header, content, facts = past.header, past.content, past.content.facts
+    request = ClassifyRequest.model_construct(text="", **common_fields(vars(header), vars(content)))
+    is_owner = identify(request, past.tables, past.candidate).is_owner
+    if is_owner and not facts["is_owner"]:
+        raise NotKept("its sender has become the owner, and its text is not kept")
+    profiles = (profile_of(request.tool, one.tools) for one in (past.recorded_policy, past.candidate))
+    if len({repr(profile.vouches if profile else False) for profile in profiles}) > 1:
+        raise NotKept("its tool's `vouches` changed, and its text is not kept")
+    vouching = content.changes[-1]["row"] if facts["vouching"] == "applied" else facts["vouching"]
+    reading = replace(
+        Reading(header.model or "", facts["score"], None, "", 0, "", 0),
+        secrets=[OWN_TOKEN] if facts.get("has_own_token") else [],
+        is_failure=facts.get("is_failure", False),
+    )
+    vouching = {} if facts["is_owner"] and not is_owner else vouching
+    return decide_message(
+        request, header.event_id, reading, vouching, past.tables, past.candidate, past.runtime
+    )
+
+
+RULES = Rules(decide, redo)

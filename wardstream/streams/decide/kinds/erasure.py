@@ -1,0 +1,109 @@
+"""Content is erased, on request or for its age, and the state forgets it."""
+
+from wardstream.ledger.erasures import Erasure, session_tag
+from wardstream.ledger.notes import SigningKey
+from wardstream.policy.document import Policy
+from wardstream.policy.senders.ids import sender_digest
+from wardstream.policy.state.forgetting import Forgotten, forget_before, forget_sessions, forget_subjects
+from wardstream.streams.decide.bodies import expiry_body
+from wardstream.streams.decide.clock import DAY_US
+from wardstream.streams.decide.kinds.rules import ChainRules
+from wardstream.streams.decide.partition import FORMAT_1_RETENTION_DAYS, Partition
+from wardstream.topics.body import Body, Content, Header
+from wardstream.topics.kinds import ERASURE
+from wardstream.topics.requests import EraseRequest
+
+
+def retention_body(partition: Partition, now_us: int, days_in_file: int | None) -> Body | None:
+    """As soon as anything is surely too old, and from then on daily, since each one rewrites part of the archive."""
+    revision, status = partition.revision, partition.status
+    if revision is None:
+        return None
+    is_confirmed = revision.is_retention_unsure and days_in_file == FORMAT_1_RETENTION_DAYS
+    if (days := days_in_file if is_confirmed else revision.policy.audit.retention_days) is None:
+        return None
+    older_than_us = partition.clock.after_reading(now_us).at_least_us - days * DAY_US
+    if older_than_us <= status.retained_from_us + DAY_US * status.has_expired_any:
+        return None
+    before_us = max([older_than_us, *(held for real, held in status.held_times if real <= older_than_us)])
+    explanation = f"Content older than audit.retention_days ({days}) is erased."
+    return Body(
+        Header(kind=ERASURE, reasons=["retention"], erases={"before_us": before_us}),
+        Content(older_than_us=older_than_us, reply={"explanation": explanation}),
+    )
+
+
+def _answer(request: EraseRequest, partition: Partition, key: SigningKey | None) -> list[Body]:
+    """The prompts that it reaches expire first."""
+    senders = _senders_to_erase(request, partition)
+    if not (senders or request.sessions or request.calls_in or request.results_in):
+        return []
+    sessions, calls_in = set(request.sessions), set(request.calls_in)
+    expiries = []
+    for agent_id, approval_id, approval in partition.tables.pending():
+        tag = session_tag(agent_id, approval.session_id)
+        is_open_call = approval.source_id is None and tag in calls_in
+        if (agent_id, approval.source_id) in senders or tag in sessions or is_open_call:
+            expiries.append(expiry_body(agent_id, approval_id, partition.tables))
+    return [*expiries, _requested_body(request, list(senders.values()))]
+
+
+def _senders_to_erase(request: EraseRequest, partition: Partition) -> dict[tuple[str, str], str]:
+    """The subject's tag for each agent that knows the sender."""
+    return {
+        (agent_id, source_id): subject.tag
+        for (agent_id, source_id), subject in partition.tables.subjects.items()
+        if request.only_agent in (None, agent_id)
+        and request.salt is not None
+        and sender_digest(request.salt, source_id) == request.source_digest
+    }
+
+
+def _requested_body(request: EraseRequest, tags: list[str]) -> Body:
+    of_sessions = {"sessions": request.sessions, "calls_in": request.calls_in}
+    erases = {"subjects": tags} | {name: values for name, values in of_sessions.items() if values}
+    if tags:
+        explanation = "A sender is erased, with the calls and results of their sessions."
+    else:
+        explanation = (
+            "A session is erased."
+            if request.sessions
+            else "Calls and results of a sender's sessions are erased."
+        )
+    reply = {"explanation": explanation, "subjects": tags}
+    return Body(
+        Header(kind=ERASURE, reasons=["request"], erases=erases),
+        Content(description=request.reason, results_in=request.results_in, reply=reply),
+    )
+
+
+def _fold(partition: Partition, body: Body) -> None:
+    erasure, content, status = Erasure.in_header(vars(body.header)), body.content, partition.status
+    status.erasure_seq = erasure.seq
+    if not erasure.before_us:
+        _forget_on_request(partition, erasure, frozenset(content.results_in))
+        return
+    older_than_us = content.older_than_us or erasure.before_us
+    forget_before(partition.tables, erasure.before_us)
+    partition.window.drop_before(older_than_us)
+    status.retained_from_us, status.has_expired_any = older_than_us, True
+    status.held_times = [pair for pair in status.held_times if pair[0] > older_than_us]
+
+
+def _forget_on_request(partition: Partition, erasure: Erasure, results_in: frozenset[str]) -> None:
+    def forgotten_of(agent_id: str, session_id: str) -> Forgotten | None:
+        tag = session_tag(agent_id, session_id)
+        if tag in erasure.sessions:
+            return "all"
+        return "calls" if tag in erasure.calls_in else "results" if tag in results_in else None
+
+    trust = (partition.revision.policy if partition.revision else Policy()).trust
+    in_policy = {*trust.owners, *trust.contacts}
+    if erasure.sessions or erasure.calls_in or results_in:
+        forget_sessions(partition.tables, forgotten_of, in_policy)
+    if erasure.subjects:
+        forget_subjects(partition.tables, erasure.subjects, in_policy)
+    partition.window.forget(erasure)
+
+
+RULES = ChainRules(_fold, _answer)
