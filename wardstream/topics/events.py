@@ -167,12 +167,16 @@ def _envelope(topic: Topic, given: Json) -> Envelope:
     return envelope
 
 
-def _salvage(refusal: Refusal, envelope: Json, fields: Json) -> BadInput:
-    def as_id(value: object) -> str | None:
-        return value if isinstance(value, str) and len(value) <= limits.ID_LENGTH else None
+def as_id(value: object) -> str | None:
+    return value if isinstance(value, str) and len(value) <= limits.ID_LENGTH else None
 
+
+def as_index(value: object) -> int | None:
+    return value if type(value) is int else None
+
+
+def _salvage(refusal: Refusal, envelope: Json, fields: Json) -> BadInput:
     kind = as_id(envelope.get("kind"))
-    reply_partition = envelope.get("reply_partition")
     try:
         digest = request_digest(kind, fields) if kind else None
     except (ValueError, RecursionError):
@@ -184,5 +188,5 @@ def _salvage(refusal: Refusal, envelope: Json, fields: Json) -> BadInput:
         event_id=as_id(fields.get("event_id")),
         agent_id=as_id(fields.get("agent_id", DEFAULT_AGENT)) if fields else None,
         digest=digest,
-        reply_partition=reply_partition if type(reply_partition) is int else None,
+        reply_partition=as_index(envelope.get("reply_partition")),
     )

@@ -16,6 +16,8 @@ class FieldClue(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Reading:
+    """Its fields cross the `scored` topic by name. See there before you change one."""
+
     model: str
     score: float | None
     """None when the scan failed."""
