@@ -1,7 +1,7 @@
 """What a kind's module gives, and what a replay gives it."""
 
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from wardstream.policy.actions.partial_calls import NotKept
 from wardstream.policy.document import Policy
@@ -28,10 +28,10 @@ class Past(NamedTuple):
     has_secret: bool
     """Whether the secret that keys its session's digests is known."""
 
-    def request(self, model: type[R], **fields: object) -> R:
+    def request(self, model: type[R], **fields: Any) -> R:
         """Unchecked, since a record may keep less than a request must have."""
-        ids = {"agent_id": self.header.agent_id, "session_id": self.header.session_id}
-        return model.model_construct(None, **ids, **fields)
+        fields |= {"agent_id": self.header.agent_id, "session_id": self.header.session_id}
+        return cast(R, model.model_construct(**fields))
 
     def event(self, request: Request) -> Event:
         header, digest = self.header, self.content.reply["request_digest"]

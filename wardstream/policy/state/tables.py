@@ -2,13 +2,16 @@
 
 import heapq
 from collections import OrderedDict
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, TypedDict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
+from wardstream.errors import WardstreamError
 from wardstream.policy.provenance.origins import Origins
 from wardstream.topics.components import Bundle
 from wardstream.topics.encoding import Json
 from wardstream.topics.verdicts import ApprovalStatus, Risk, Trust
+
+State = TypeVar("State")
 
 SETTLED_APPROVALS_KEPT = 10_000
 ANY_CALL = "any"
@@ -170,6 +173,21 @@ def add_origins(session_id: str, addition: Json) -> list[Change]:
     return [{"table": "origins", "key": session_id, "row": addition}] if addition else []
 
 
+def load_state(state_type: Callable[..., State], stored: Json) -> State:
+    """By field name, so no field of stored state is ever renamed, and a new one has a default."""
+    try:
+        return state_type(**stored)
+    except TypeError:
+        # To pass over it could lose a mark, and the next snapshot would make that final.
+        if unknown := stored.keys() - state_type.__annotations__.keys():
+            raise _needs_newer(f"the field {min(unknown)!a}") from None
+        raise
+
+
+def _needs_newer(what: str) -> WardstreamError:
+    return WardstreamError(f"the stored state has {what}, which needs a newer wardstream")
+
+
 class Tables:
     """Every key is (agent id, key). Rows are immutable, so a shallow copy is a consistent snapshot."""
 
@@ -230,6 +248,8 @@ class Tables:
         return None
 
     def apply(self, agent_id: str, change: Change, now_us: int = 0) -> None:
+        if (row_type := _ROW_OF_TABLE.get(change["table"])) is None:
+            raise _needs_newer(f"the table {change['table']!a}")
         table: dict[tuple[str, str], Any] = getattr(self, change["table"])
         key = (agent_id, change["key"])
         # Order of last change, so that a snapshot gives back the order in which approvals were settled.
@@ -241,7 +261,7 @@ class Tables:
         if change["row"] is not None and table is self.origins:
             table[key] = (before or Origins()).merged(change["row"], now_us)
         elif change["row"] is not None:
-            row = table[key] = _ROW_OF_TABLE[change["table"]](**change["row"])
+            row = table[key] = load_state(row_type, change["row"])
             if isinstance(row, Approval):
                 self._index_approval(agent_id, change["key"], row)
 

@@ -13,6 +13,7 @@ from wardstream.errors import WardstreamError
 from wardstream.ledger.log import Damaged, Snapshot
 from wardstream.ledger.merkle import Tree
 from wardstream.ledger.records import Head
+from wardstream.policy.state.tables import load_state
 from wardstream.streams.decide.clock import Clock
 from wardstream.streams.decide.partition import ChainStatus, Partition, Revision
 from wardstream.streams.decide.replay_window import EVERY_LINE, Seen, Window
@@ -79,11 +80,11 @@ async def restore_snapshot(snapshot: Snapshot) -> Partition:
     partition = Partition(
         snapshot.head,
         summary["partitions"],
-        revision=summary["revision"] and Revision(**summary["revision"]),
+        revision=summary["revision"] and load_state(Revision, summary["revision"]),
         window=Window(summary["window_floors"]),
         next_input=summary["next_input"],
         tree=Tree(snapshot.head.seq + 1, map(bytes.fromhex, summary["peaks"])),
-        status=ChainStatus(**summary["seals"]),
+        status=load_state(ChainStatus, summary["seals"]),
         clock=Clock(*summary["clock"]),
     )
     for line in lines:
