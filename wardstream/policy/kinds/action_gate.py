@@ -12,9 +12,7 @@ from wardstream.policy.kinds.rules import Past, Rules
 from wardstream.policy.outcome import Outcome, RuntimeFacts
 from wardstream.policy.state.tables import Tables
 from wardstream.topics.events import Event
-from wardstream.topics.requests import (
-    GateRequest,
-)
+from wardstream.topics.requests import GateRequest
 
 
 def decide(

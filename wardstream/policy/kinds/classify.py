@@ -13,9 +13,7 @@ from wardstream.policy.senders.askers import identify
 from wardstream.policy.state.tables import Tables
 from wardstream.topics.events import Event
 from wardstream.topics.reading import Reading
-from wardstream.topics.requests import (
-    ClassifyRequest,
-)
+from wardstream.topics.requests import ClassifyRequest
 
 
 def decide(

@@ -8,9 +8,7 @@ from wardstream.policy.state.tables import Evidence, Tables, drop, put
 from wardstream.topics.body import Header
 from wardstream.topics.encoding import json_digest
 from wardstream.topics.events import Event
-from wardstream.topics.requests import (
-    EvidenceRequest,
-)
+from wardstream.topics.requests import EvidenceRequest
 from wardstream.topics.verdicts import Answer
 
 SCOPES_AN_AGENT = 256

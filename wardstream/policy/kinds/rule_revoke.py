@@ -7,9 +7,7 @@ from wardstream.policy.outcome import Outcome, RuntimeFacts
 from wardstream.policy.state.tables import Tables, drop
 from wardstream.topics.body import Content, Header
 from wardstream.topics.events import Event
-from wardstream.topics.requests import (
-    RevokeRuleRequest,
-)
+from wardstream.topics.requests import RevokeRuleRequest
 from wardstream.topics.verdicts import Answer
 
 

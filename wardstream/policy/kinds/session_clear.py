@@ -7,9 +7,7 @@ from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of
 from wardstream.policy.state.tables import Tables, put
 from wardstream.topics.body import Header
 from wardstream.topics.events import Event
-from wardstream.topics.requests import (
-    ClearSessionRequest,
-)
+from wardstream.topics.requests import ClearSessionRequest
 from wardstream.topics.verdicts import Answer
 
 

@@ -12,7 +12,7 @@ EFFECTS_OF_EVENT_TYPE = {
     "trust_update": ["promotion", "override", "mismatch"],
     "allowlist_creation": ["allowlist_creation"],
 }
-"""Besides by its kind, a record can be found by what it did."""
+"""These two are no kinds of their own: they pick the records that made such a change."""
 EVENT_TYPES = (*(kind.name for kind in KINDS), *EFFECTS_OF_EVENT_TYPE)
 if TYPE_CHECKING:
     EventType = str

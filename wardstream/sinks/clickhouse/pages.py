@@ -15,7 +15,6 @@ PAGE_ROWS = 4096
 PAGE_BYTES = 16 << 20
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
-# These two are no kinds of their own: they pick the records that made such a change.
 _ROUTINE_KINDS = tuple(kind.name for kind in KINDS if kind.is_routine)
 
 Position = Mapping[str, int]

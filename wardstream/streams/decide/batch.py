@@ -16,32 +16,22 @@ from wardstream.streams.decide.kinds.erasure import retention_body
 from wardstream.streams.decide.partition import Partition, Revision
 from wardstream.streams.decide.queries import is_query, reply_to_query
 from wardstream.streams.decide.repeats import age_fault, judge_repeat
-from wardstream.streams.decide.replay_window import (
-    event_key,
-    input_key,
-)
+from wardstream.streams.decide.replay_window import event_key, input_key
 from wardstream.streams.decide.replies import StoredReply, ids_of, reply_from
 from wardstream.streams.decide.writer import Writer
 from wardstream.topics.body import Body
 from wardstream.topics.encoding import Json
-from wardstream.topics.events import BadInput, Event, Gateway
+from wardstream.topics.events import BadInput, Event
 from wardstream.topics.footprint import Footprint
-from wardstream.topics.kinds import (
-    KIND_OF_REQUEST,
-    POLICY,
-)
+from wardstream.topics.kinds import KIND_OF_REQUEST, POLICY
 from wardstream.topics.names import partition_of_agent
-from wardstream.topics.requests import (
-    ClassifyRequest,
-    GateRequest,
-)
+from wardstream.topics.requests import ClassifyRequest, GateRequest
 
 logger = logging.getLogger(__name__)
 
 EXPIRIES_A_BATCH = 1024
 MADE_AGAIN = -1
 """In place of an offset: the topic was deleted and made again, so its offsets start anew."""
-_NO_GATEWAY = Gateway()
 
 
 @dataclass(frozen=True, slots=True)
@@ -134,8 +124,8 @@ class Batch:
         home = partition_of_agent(request.agent_id, partition.partitions)
         if home != head.chain:
             raise Refusal("wrong_partition", f"this agent_id belongs on partition {home}, not {head.chain}")
-        gateway = event.gateway or _NO_GATEWAY
-        undecided = gateway.is_scanning or (
+        gateway = event.gateway
+        undecided = (gateway is not None and gateway.is_scanning) or (
             isinstance(request, GateRequest)
             and any(
                 event_key(request.agent_id, ClassifyRequest.kind, message) not in partition.window.entries
@@ -148,7 +138,7 @@ class Batch:
             unique=unique_after(head.hash),
             offset=self._writer.next_offset,
             salt=os.urandom(12).hex(),
-            footprint=self._footprint.joined(gateway.footprint),
+            footprint=self._footprint.joined(gateway.footprint) if gateway else self._footprint,
             undecided_messages=undecided,
             held_calls=self.held_calls,
         )

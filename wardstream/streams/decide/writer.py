@@ -9,9 +9,9 @@ from wardstream.streams.decide.folding import fold
 from wardstream.streams.decide.partition import Partition
 from wardstream.topics.body import Body
 from wardstream.topics.events import without_nulls
-from wardstream.topics.kinds import (
-    POLICY,
-)
+from wardstream.topics.kinds import POLICY
+
+_BLANK: tuple[object, ...] = (None, [], {})
 
 
 class Writer:
@@ -43,9 +43,7 @@ class Writer:
             partition.head,
             at=self.next_offset,
             time_us=time_us,
-            fields={
-                name: value for name, value in vars(header).items() if value or value not in (None, [], {})
-            },
+            fields={name: value for name, value in vars(header).items() if value or value not in _BLANK},
             content=kept,
             salt=os.urandom(SALT_SIZE),
         )
