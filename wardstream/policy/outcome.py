@@ -38,7 +38,7 @@ class RuntimeFacts:
     """By offset, the records of the calls whose prompts an answer may be meant for."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Outcome:
     """A reply, the rules' share of its record, and what folding that record changes."""
 

@@ -21,15 +21,16 @@ def decide(
 ) -> Outcome:
     if event.reading is None:
         raise TypeError("the message has not been through the classify stage")
-    vouching = vouching_of(request, event.reading, tables, policy, runtime)
-    return decide_message(request, event.event_id, event.reading, vouching, tables, policy, runtime)
+    sender = identify(request, tables, policy)
+    vouching = vouching_of(request, sender, event.reading, tables, policy, runtime)
+    return decide_message(request, sender, event.event_id, event.reading, vouching, tables, policy, runtime)
 
 
 def redo(past: Past) -> Outcome:
     header, content, facts = past.header, past.content, past.content.facts
     request = ClassifyRequest.model_construct(text="", **common_fields(vars(header), vars(content)))
-    is_owner = identify(request, past.tables, past.candidate).is_owner
-    if is_owner and not facts["is_owner"]:
+    sender = identify(request, past.tables, past.candidate)
+    if sender.is_owner and not facts["is_owner"]:
         raise NotKept("its sender has become the owner, and its text is not kept")
     profiles = (profile_of(request.tool, one.tools) for one in (past.recorded_policy, past.candidate))
     if len({repr(profile.vouches if profile else False) for profile in profiles}) > 1:
@@ -40,9 +41,9 @@ def redo(past: Past) -> Outcome:
         secrets=[OWN_TOKEN] if facts.get("has_own_token") else [],
         is_failure=facts.get("is_failure", False),
     )
-    vouching = {} if facts["is_owner"] and not is_owner else vouching
+    vouching = {} if facts["is_owner"] and not sender.is_owner else vouching
     return decide_message(
-        request, header.event_id, reading, vouching, past.tables, past.candidate, past.runtime
+        request, sender, header.event_id, reading, vouching, past.tables, past.candidate, past.runtime
     )
 
 

@@ -15,7 +15,7 @@ from wardstream.policy.provenance.vouching import (
     vouched_by_owner,
     vouched_by_result,
 )
-from wardstream.policy.senders.askers import identify, omissions, speaker_noted
+from wardstream.policy.senders.askers import omissions, speaker_noted
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.senders.trust import Sender, thresholds_for
 from wardstream.policy.state.tables import Change, Contact, Tables, add_origins, put
@@ -40,10 +40,14 @@ _EXPLANATIONS = {
 
 
 def vouching_of(
-    request: ClassifyRequest, reading: Reading, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: ClassifyRequest,
+    sender: Sender,
+    reading: Reading,
+    tables: Tables,
+    policy: Policy,
+    runtime: RuntimeFacts,
 ) -> Json:
     """What the message adds to its session's origins, should it pass."""
-    sender = identify(request, tables, policy)
     origins, _ = session_origins(request.agent_id, request.session_id, tables, runtime)
     if sender.channel == TOOL_RESULT:
         return vouched_by_result(request, reading, profile_of(request.tool, policy.tools), origins)
@@ -52,6 +56,7 @@ def vouching_of(
 
 def decide_message(
     request: ClassifyRequest,
+    sender: Sender,
     event_id: str,
     reading: Reading,
     vouching: Json,
@@ -59,7 +64,6 @@ def decide_message(
     policy: Policy,
     runtime: RuntimeFacts,
 ) -> Outcome:
-    sender = identify(request, tables, policy)
     score = None if sender.is_blocked else reading.score
     thresholds = thresholds_for(sender.message_trust, policy)
     is_result = sender.channel == TOOL_RESULT

@@ -8,14 +8,16 @@ from wardstream.policy.outcome import Outcome, unique_after
 from wardstream.policy.state.tables import Tables
 from wardstream.topics.body import Body, Content, Header, Related
 from wardstream.topics.encoding import Json
-from wardstream.topics.events import BadInput, without_nulls
+from wardstream.topics.events import BadInput
 from wardstream.topics.kinds import REFUSAL
 
 
 def body_of(outcome: Outcome) -> Body:
     header, content = outcome.header, outcome.content
     if header.related:
-        header.related = cast(Related, without_nulls(dict(header.related)))
+        header.related = cast(
+            Related, {name: value for name, value in header.related.items() if value is not None}
+        )
     if header.decision is not None and header.would_be is None:
         header.enforced, header.would_be = True, header.decision
     content.changes, content.reply = outcome.changes, outcome.answer.model_dump()

@@ -3,6 +3,7 @@
 import hashlib
 import heapq
 from collections import OrderedDict, defaultdict
+from functools import lru_cache
 from typing import NamedTuple
 
 from wardstream.ledger.erasures import Erasure, Handles
@@ -40,6 +41,7 @@ def _key(*parts: object) -> str:
     return hashlib.blake2b(to_json_unchecked(parts), digest_size=16).hexdigest()
 
 
+@lru_cache(maxsize=1)  # An event is looked up, and remembered straight after.
 def event_key(agent_id: str, kind: str, event_id: str) -> str:
     return _key(agent_id, kind, event_id)
 
