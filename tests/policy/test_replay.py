@@ -15,6 +15,7 @@ from wardstream.policy.document import parse_policy
 from wardstream.policy.replay import Replay
 from wardstream.streams.decide.batch import Batch
 from wardstream.streams.decide.partition import Partition
+from wardstream.topics.body import Body
 from wardstream.topics.footprint import NOWHERE
 from wardstream.topics.names import Topic
 
@@ -154,5 +155,5 @@ def test_a_policy_record_of_format_1_keeps_its_built_in_profiles(version, shift)
         content = record.content()
         if record.header["kind"] == "policy":
             content = {"policy": content["policy"], **version}
-        outcome = again.redo(record.header, content)
+        outcome = again.redo(Body.of(record.header, content))
     assert shifts([outcome]) == [shift]
