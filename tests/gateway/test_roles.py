@@ -144,4 +144,5 @@ def test_no_route_lets_a_bound_token_at_another_agent(embedded, send):
             assert answer.status_code == (404 if "{approval_id}" in route else 403), route
         assert other.approval(approval_id).status == "pending"
     for table in ("approvals", "sessions"):
-        assert send(f"GET /v1/{table}", headers).json() == {table: []}
+        page = send(f"GET /v1/{table}", headers).json()
+        assert (page[table], page["total"]) == ([], 0)

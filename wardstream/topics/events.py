@@ -9,7 +9,8 @@ from wardstream.errors import Refusal
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, RepeatedKey, json_digest, parse_bounded, to_json
 from wardstream.topics.footprint import Footprint
-from wardstream.topics.names import KINDS_BY_TOPIC, Topic
+from wardstream.topics.kinds import REQUESTS_BY_TOPIC
+from wardstream.topics.names import Topic
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import DEFAULT_AGENT, FilePath, GateRequest, Name, Request, parse_request
 from wardstream.topics.validation import Strict, describe
@@ -161,17 +162,21 @@ def _envelope(topic: Topic, given: Json) -> Envelope:
         envelope = Envelope.model_validate(given)
     except ValidationError as error:
         raise Refusal("invalid_request", describe(error, Envelope)) from None
-    if envelope.kind not in KINDS_BY_TOPIC[topic]:
-        raise Refusal("wrong_topic", f"`{topic}` carries only {', '.join(KINDS_BY_TOPIC[topic])}")
+    if envelope.kind not in REQUESTS_BY_TOPIC[topic]:
+        raise Refusal("wrong_topic", f"`{topic}` carries only {', '.join(REQUESTS_BY_TOPIC[topic])}")
     return envelope
 
 
-def _salvage(refusal: Refusal, envelope: Json, fields: Json) -> BadInput:
-    def as_id(value: object) -> str | None:
-        return value if isinstance(value, str) and len(value) <= limits.ID_LENGTH else None
+def as_id(value: object) -> str | None:
+    return value if isinstance(value, str) and len(value) <= limits.ID_LENGTH else None
 
+
+def as_index(value: object) -> int | None:
+    return value if type(value) is int else None
+
+
+def _salvage(refusal: Refusal, envelope: Json, fields: Json) -> BadInput:
     kind = as_id(envelope.get("kind"))
-    reply_partition = envelope.get("reply_partition")
     try:
         digest = request_digest(kind, fields) if kind else None
     except (ValueError, RecursionError):
@@ -183,5 +188,5 @@ def _salvage(refusal: Refusal, envelope: Json, fields: Json) -> BadInput:
         event_id=as_id(fields.get("event_id")),
         agent_id=as_id(fields.get("agent_id", DEFAULT_AGENT)) if fields else None,
         digest=digest,
-        reply_partition=reply_partition if type(reply_partition) is int else None,
+        reply_partition=as_index(envelope.get("reply_partition")),
     )

@@ -95,7 +95,7 @@ def test_a_prompt_at_the_host_is_not_pending_and_its_result_shows_the_approval()
     assert (verdict.recommendation, verdict.approval_id, core.tables.approvals) == ("prompt_user", None, {})
     for call_id, effects in [("c2", []), ("c1", ["approved_at_host"]), ("c1", [])]:
         core.result("done", tool="run", call_id=call_id)
-        assert core.outcome.summary["effects"] == effects
+        assert core.outcome.header.effects == effects
 
 
 senders = st.sampled_from(
@@ -134,7 +134,7 @@ def test_shadow_mode_allows_all_and_records_what_would_have_happened():
     assert (message.decision, message.would_be, message.enforced) == ("pass", "block", False)
     action = core.gate("Bash", {"command": "git push"}, workspace="/home/user/project")
     assert (action.recommendation, action.would_be, action.approval_id) == ("allow", "prompt_user", None)
-    assert [core.outcome.summary[name] for name in ("decision", "would_be", "enforced")] == [
+    assert [vars(core.outcome.header)[name] for name in ("decision", "would_be", "enforced")] == [
         "allow",
         "prompt_user",
         False,

@@ -15,10 +15,11 @@ from wardstream.policy.provenance.vouching import (
     vouched_by_owner,
     vouched_by_result,
 )
-from wardstream.policy.senders.askers import identify, omissions, speaker_noted
+from wardstream.policy.senders.askers import omissions, speaker_noted
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.senders.trust import Sender, thresholds_for
 from wardstream.policy.state.tables import Change, Contact, Tables, add_origins, put
+from wardstream.topics.body import Content, Header
 from wardstream.topics.encoding import Json
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
@@ -39,10 +40,14 @@ _EXPLANATIONS = {
 
 
 def vouching_of(
-    request: ClassifyRequest, reading: Reading, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: ClassifyRequest,
+    sender: Sender,
+    reading: Reading,
+    tables: Tables,
+    policy: Policy,
+    runtime: RuntimeFacts,
 ) -> Json:
     """What the message adds to its session's origins, should it pass."""
-    sender = identify(request, tables, policy)
     origins, _ = session_origins(request.agent_id, request.session_id, tables, runtime)
     if sender.channel == TOOL_RESULT:
         return vouched_by_result(request, reading, profile_of(request.tool, policy.tools), origins)
@@ -51,6 +56,7 @@ def vouching_of(
 
 def decide_message(
     request: ClassifyRequest,
+    sender: Sender,
     event_id: str,
     reading: Reading,
     vouching: Json,
@@ -58,7 +64,6 @@ def decide_message(
     policy: Policy,
     runtime: RuntimeFacts,
 ) -> Outcome:
-    sender = identify(request, tables, policy)
     score = None if sender.is_blocked else reading.score
     thresholds = thresholds_for(sender.message_trust, policy)
     is_result = sender.channel == TOOL_RESULT
@@ -118,39 +123,39 @@ def decide_message(
         explanation=_explain(decision, reason, is_mismatch, policy),
     )
     return Outcome(
-        "classify",
         answer,
-        summary={
-            "session_id": request.session_id,
-            "related": {"call_id": request.call_id},
-            "channel": sender.channel,
-            "tool": request.tool,
-            "decision": answer.decision,
-            "enforced": answer.enforced,
-            "would_be": decision,
-            "reasons": ([reason] if reason else []) + (["secret_in_prompt"] if secrets else []),
-            "effects": effects,
-            "marks": marks_of(session),
-            "trust": answer.trust_level,
-            "score_ppm": None if score is None else round(score * 1_000_000),
-            "model": answer.model,
-        },
-        details={
+        Header(
+            kind="classify",
+            session_id=request.session_id,
+            related={"call_id": request.call_id},
+            channel=sender.channel,
+            tool=request.tool,
+            decision=answer.decision,
+            enforced=answer.enforced,
+            would_be=decision,
+            reasons=([reason] if reason else []) + (["secret_in_prompt"] if secrets else []),
+            effects=effects,
+            marks=marks_of(session),
+            trust=answer.trust_level,
+            score_ppm=None if score is None else round(score * 1_000_000),
+            model=answer.model,
+        ),
+        Content(
             # Whom a result is about is no sender, but is kept so that their erasure reaches it.
-            "source_id": request.source_id and normalise_sender(request.source_id)
+            source_id=request.source_id and normalise_sender(request.source_id)
             if is_result
             else sender.source_id,
-            "text_sha256": reading.text_sha256,
-            "text_length": reading.text_length,
-            "snippet": _snippet(reading, policy.audit),
-            "facts": {
+            text_sha256=reading.text_sha256,
+            text_length=reading.text_length,
+            snippet=_snippet(reading, policy.audit),
+            facts={
                 "score": reading.score,
                 "is_owner": sender.is_owner,
                 # A message that passed has this among its changes, which need not be kept twice.
                 "vouching": "applied" if vouching and decision == "pass" else vouching,
                 **{name: value for name, value in optional.items() if value},
             },
-        },
+        ),
         changes=changes,
     )
 
