@@ -75,6 +75,12 @@ class Deployment(Sandbox):
         assert "unexpected" not in line
         return line
 
+    def ask(self, command, status=0, **body):
+        """The verdict that a command prints."""
+        result = self.run(command, "--json", "-", stdin=json.dumps(body))
+        assert result.returncode == status, result.stderr
+        return json.loads(result.stdout)
+
     def records(self, **wanted):
         """Through the running service."""
         answer = self.http("POST", "/v1/records/search", wanted).raise_for_status()

@@ -4,7 +4,7 @@ import asyncio
 import time
 import uuid
 from collections import OrderedDict
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from typing import Any, Literal, Protocol, Self, TypeVar
 
 from pydantic import ValidationError
@@ -43,6 +43,14 @@ class Transport(Protocol):
     async def health(self, seconds: float) -> Json: ...
 
     async def aclose(self) -> None: ...
+
+
+class OperatorTransport(Transport, Protocol):
+    """One that reaches the rest of the HTTP API too."""
+
+    async def call(self, method: str, path: str, fields: Json | None = None, *, seconds: float) -> Json: ...
+
+    def pages(self, method: str, path: str, fields: Json | None = None) -> AsyncGenerator[list[Json]]: ...
 
 
 class AsyncClient:

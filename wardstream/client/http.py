@@ -2,8 +2,9 @@
 
 import asyncio
 import os
+import socket
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from urllib.parse import quote, urlsplit
 
 import aiohttp
@@ -30,6 +31,18 @@ def service_url(given: str | None = None) -> str:
     except ValueError:
         pass
     raise WardstreamError(f"the service's URL must look like http://HOST:PORT, not {url!r}")
+
+
+def require_listener() -> None:
+    """The transport would wait for a service that is restarting; a person wants to know at once."""
+    url = service_url()
+    parts = urlsplit(url)
+    try:
+        socket.create_connection(
+            (parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)), 5
+        ).close()
+    except OSError as error:
+        raise NoVerdict(f"cannot reach the service at {url}: {error.strerror or error}") from None
 
 
 def service_token(given: str | None, file_name: str) -> str:
@@ -93,7 +106,7 @@ class HttpTransport:
             await asyncio.sleep(pause)
             pause = min(2 * pause, LONGEST_PAUSE_SECONDS)
 
-    async def pages(self, method: str, path: str, fields: Json | None = None) -> AsyncIterator[list[Json]]:
+    async def pages(self, method: str, path: str, fields: Json | None = None) -> AsyncGenerator[list[Json]]:
         """The lines of a streamed answer as they come, with no limit on how long it takes."""
         body = None if fields is None else to_json(fields)
         timeout = aiohttp.ClientTimeout(sock_connect=10)

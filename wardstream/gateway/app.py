@@ -9,9 +9,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from wardstream.errors import WardstreamError
-from wardstream.gateway.console.activity_routes import activity_routes
 from wardstream.gateway.console.routes import console_routes
 from wardstream.gateway.exchange import Service, respond_to_failure
+from wardstream.gateway.routes.activity import activity_routes
 from wardstream.gateway.routes.compliance import compliance_routes
 from wardstream.gateway.routes.hosts import host_routes
 from wardstream.gateway.routes.listings import listing_routes

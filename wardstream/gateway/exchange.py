@@ -11,7 +11,7 @@ from typing import Any, TypeVar
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -29,7 +29,7 @@ from wardstream.topics.events import Gateway, without_nulls
 from wardstream.topics.footprint import NOWHERE, Footprint
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import ClassifyRequest, GateRequest, parse_request
-from wardstream.topics.validation import describe
+from wardstream.topics.validation import parse_as
 from wardstream.topics.verdicts import RefusalReply
 from wardstream.trail.reader import Trail
 
@@ -131,10 +131,7 @@ def require_unbound(grant: Grant) -> None:
 
 async def read_model(request: Request, model: type[Body], *, largest: int = limits.EVENT_SIZE) -> Body:
     async with parsed_body(request, largest) as given:
-        try:
-            return model.model_validate(given)
-        except ValidationError as error:
-            raise Refusal("invalid_request", describe(error, model)) from None
+        return parse_as(model, given)
 
 
 def respond(value: object, status: int = 200, headers: dict[str, str] | None = None) -> Response:

@@ -36,6 +36,11 @@ class Checkpoint(NamedTuple):
         return key.sign(self.text, self.origin)
 
 
+def sizes_of(kept: Sequence[Note]) -> list[dict[str, int]]:
+    """As a request for consistency proofs lists them."""
+    return [{"chain": one.chain, "size": one.size} for one in map(Checkpoint.in_note, kept)]
+
+
 def tlog_proof(index: int, proof: Sequence[bytes], checkpoint_note: str) -> str:
     """An inclusion proof that other tools can read (c2sp.org/tlog-proof)."""
     return "\n".join(

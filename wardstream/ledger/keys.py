@@ -25,6 +25,13 @@ class Keyring(NamedTuple):
         return [*predecessors(map(parse_note, self.successions)), self.key.verifier]
 
 
+class GivenKeys(NamedTuple):
+    """The verifier keys that whoever checks a trail brings along."""
+
+    trusted: list[VerifierKey]
+    revoked: list[VerifierKey]
+
+
 def with_successors(
     trusted: Iterable[VerifierKey], successions: Iterable[Note], revoked: Collection[VerifierKey] = ()
 ) -> list[VerifierKey]:

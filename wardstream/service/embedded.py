@@ -11,9 +11,11 @@ from wardstream.config import Config
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.log import WAY_BACK, Damaged, LogError, LostState
+from wardstream.policy.document import Policy
 from wardstream.service.adoption import Reader
 from wardstream.service.policy_file import PolicyFile
 from wardstream.streams.continuity import bind, check_history, has_embedded_log
+from wardstream.streams.decide.recovery import recover
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
 from wardstream.topics.footprint import Footprint
@@ -39,6 +41,15 @@ async def checked_log(
         )
         await check_history(home, logs, config.clickhouse, is_on_kafka=False, is_thorough=is_thorough)
     return logs[0] if logs else None
+
+
+async def policy_in_force(home: Home) -> Policy | None:
+    """By the home's embedded log, if it has one."""
+    if not has_embedded_log(home):
+        return None
+    async with SqliteLog(home.decision_log) as log:
+        revision = (await recover(log)).partition.revision
+    return revision.policy if revision else None
 
 
 @dataclass(frozen=True)

@@ -3,12 +3,14 @@
 import asyncio
 import logging
 import socket
+import threading
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any
 
 from wardstream.classifier import load_detector
-from wardstream.config import Config, parse_webhook
+from wardstream.config import Config, parse_webhook, warn_of_flaws
 from wardstream.gateway.app import build_app
 from wardstream.gateway.exchange import Service
 from wardstream.gateway.overload import Shedding
@@ -18,8 +20,10 @@ from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home, write_private
 from wardstream.listening.server import Server, listen
 from wardstream.locks import serving
+from wardstream.policy.secrets.catalogue import load_catalogue
 from wardstream.service.adoption import Reader
 from wardstream.service.embedded import EmbeddedStages
+from wardstream.service.process import run_until_signalled
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.streams.continuity import bind
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
@@ -32,7 +36,15 @@ from wardstream.trail.reader import Trail
 logger = logging.getLogger(__name__)
 
 
-async def serve(config: Config, home: Home, host: str, port: int, stop: asyncio.Event) -> None:
+def serve(config: Config, home: Home, host: str, port: int) -> None:
+    # Few verdicts need it, so the start does not wait for it.
+    threading.Thread(target=load_catalogue, name="secret-rules", daemon=True).start()
+    if config.uses_kafka:
+        warn_of_flaws(config, config.file or home.config)
+    run_until_signalled(partial(_serve, config, home, host, port))
+
+
+async def _serve(config: Config, home: Home, host: str, port: int, stop: asyncio.Event) -> None:
     async with AsyncExitStack() as stack:
         stack.enter_context(serving(home))
         tokens = Tokens(home)

@@ -3,12 +3,15 @@
 import difflib
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, ValidationError, model_validator
 from pydantic_core import CoreSchema
 
+from wardstream.errors import Refusal
 from wardstream.topics.encoding import shown_key
+
+Model = TypeVar("Model", bound=BaseModel)
 
 _KEY_COMPARED = 64
 _CAUSE_SHOWN = 2000
@@ -61,6 +64,13 @@ class Section(Strict):
         fields = cls.model_fields.items()
         sections = {name for name, field in fields if isinstance(field.default, dict | list | BaseModel)}
         return {key: value for key, value in given.items() if value is not None or key not in sections}
+
+
+def parse_as(model: type[Model], given: object) -> Model:
+    try:
+        return model.model_validate(given)
+    except ValidationError as error:
+        raise Refusal("invalid_request", describe(error, model)) from None
 
 
 def describe(error: ValidationError, model: type[BaseModel]) -> str:

@@ -9,8 +9,8 @@ import click
 
 from wardstream.cli.commands.tables import agent_option, limit_option, listed
 from wardstream.cli.commands.verdicts import exit_unless_allowed
-from wardstream.cli.connect import call_as_operator
 from wardstream.cli.options.config import config_option
+from wardstream.cli.options.connection import call_as_operator
 from wardstream.cli.output.terminal import json_flag, printable
 from wardstream.topics.encoding import Json
 

@@ -12,8 +12,8 @@ from typing import IO
 import click
 
 from wardstream.cli.commands.verdicts import ask
-from wardstream.cli.connect import agent_client
 from wardstream.cli.options.config import config_option
+from wardstream.cli.options.connection import agent_client
 from wardstream.cli.options.named_policy import require_named_policy
 from wardstream.cli.options.output_paths import OutputPath
 from wardstream.cli.output.terminal import counted, progress_bar
@@ -92,7 +92,7 @@ async def _send(
     """The tally of outcomes, and the first failure."""
     outcomes: Counter[tuple[str, str]] = Counter()
     failure = None
-    async with agent_client(hold_seconds=HOLD_SECONDS) as client:
+    async with await agent_client(hold_seconds=HOLD_SECONDS) as client:
         with progress_bar() as progress:
             for number, kind, fields in progress.track(events, total=count, description="Checking"):
                 try:

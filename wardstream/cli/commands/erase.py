@@ -3,10 +3,11 @@
 import click
 
 from wardstream.cli.options.config import config_option
-from wardstream.cli.output.terminal import counted
-from wardstream.cli.trail_access import ComplianceRequest, closing_line, lines_with_progress
+from wardstream.cli.options.connection import trail_lines
+from wardstream.cli.output.terminal import counted, with_progress
 from wardstream.errors import WardstreamError
 from wardstream.topics.encoding import Json
+from wardstream.trail.answers import closing_line
 
 _ON_KAFKA = """\
 Kafka's copies go later:
@@ -48,8 +49,7 @@ def erase(source: str | None, session: str | None, reason: str, agent: str | Non
 
 
 def _erase_sender(source: str, reason: str, agent: str | None) -> Json:
-    body = {"source_id": source, "reason": reason, "agent_id": agent}
-    result = _result_of(ComplianceRequest("/v1/erase", body, lambda desk: desk.erase(source, reason, agent)))
+    result = _erased({"source_id": source, "reason": reason, "agent_id": agent})
     remaining = _remaining(result, "sender", "--source", agent)
     if not result["erasures"]:
         mentions = f"; the id is in {counted(result['mentions'], 'record')} of others" * bool(
@@ -72,9 +72,7 @@ def _erase_sender(source: str, reason: str, agent: str | None) -> Json:
 
 
 def _erase_session(session: str, reason: str, agent: str | None) -> Json:
-    body = {"session_id": session, "reason": reason, "agent_id": agent}
-    request = ComplianceRequest("/v1/erase", body, lambda desk: desk.erase_session(session, reason, agent))
-    result = _result_of(request)
+    result = _erased({"session_id": session, "reason": reason, "agent_id": agent})
     remaining = _remaining(result, "session", "--session", agent)
     if not result["erasures"]:
         raise WardstreamError(_why_nothing(remaining, "session"))
@@ -90,8 +88,8 @@ def _erase_session(session: str, reason: str, agent: str | None) -> Json:
     return result
 
 
-def _result_of(request: ComplianceRequest) -> Json:
-    return closing_line(lines_with_progress(request, "Erasing"), "erased")
+def _erased(order: Json) -> Json:
+    return closing_line(with_progress("Erasing", trail_lines("POST", "/v1/erase", order)), "erased")
 
 
 def _places(result: Json) -> str:

@@ -11,23 +11,22 @@ from pathlib import Path
 import click
 
 from wardstream.cli.commands.verify import check_export
-from wardstream.cli.options.auditor_files import GivenKeys, since_checkpoint_option, sizes_of
+from wardstream.cli.options.auditor_files import since_checkpoint_option
 from wardstream.cli.options.config import config_option
+from wardstream.cli.options.connection import trail_lines
 from wardstream.cli.options.filters import filter_options
 from wardstream.cli.options.output_paths import OutputPath
-from wardstream.cli.output.terminal import counted
-from wardstream.cli.trail_access import (
-    ComplianceRequest,
-    closing_line,
-    lines_with_progress,
-    unwinding_on_sigterm,
-)
+from wardstream.cli.output.sigterm import unwinding_on_sigterm
+from wardstream.cli.output.terminal import counted, with_progress
 from wardstream.errors import WardstreamError
 from wardstream.home import make_folder, sync_path
+from wardstream.ledger.checkpoints import sizes_of
 from wardstream.ledger.exports import FILES
+from wardstream.ledger.keys import GivenKeys
 from wardstream.ledger.notes import Note, VerifierKey
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.topics.encoding import Json
+from wardstream.trail.answers import closing_line
 
 
 @click.command()
@@ -41,15 +40,11 @@ def export(output: Path, wanted: RecordFilter, kept: Sequence[Note]) -> None:
     output = output.resolve()
     if output.exists() and (entry := min(output.iterdir(), default=None)):
         raise WardstreamError(f"{output} is not empty: it holds {entry.name}")
-    sizes = sizes_of(kept)
-    body = wanted.model_dump(mode="json") | {
-        "kept": [{"chain": chain, "size": size} for chain, size in sizes]
-    }
-    request = ComplianceRequest("/v1/export", body, lambda desk: desk.export(wanted, sizes))
+    lines = trail_lines("POST", "/v1/export", wanted.model_dump(mode="json") | {"kept": sizes_of(kept)})
     # It gets its name only when it is whole and has verified.
     unfinished = _scratch_folder(output)
     try:
-        key = closing_line(_written(lines_with_progress(request, "Exporting"), unfinished), "exported")["key"]
+        key = closing_line(_written(with_progress("Exporting", lines), unfinished), "exported")["key"]
         try:
             check = check_export(unfinished, GivenKeys([VerifierKey.parse(key)], []), kept)
         except WardstreamError as error:

@@ -32,6 +32,8 @@ from wardstream.policy.document import Policy, parse_policy
 @config_option
 def init(force: bool, owners: tuple[str, ...], source: Path | None, mcp: bool) -> None:
     """Write a commented configuration file with the defaults, or import ClawStrike's."""
+    from wardstream.service.embedded import policy_in_force
+
     path, home = config_path(), Home.from_environment()
     if source is not None and path.exists() and path.samefile(source):
         raise click.UsageError(f"that would overwrite {source}; name another file with --config")
@@ -47,7 +49,7 @@ def init(force: bool, owners: tuple[str, ...], source: Path | None, mcp: bool) -
     if (
         not force
         and path == home.config
-        and asyncio.run(_policy_in_force(home)) not in (None, Policy(), policy)
+        and asyncio.run(policy_in_force(home)) not in (None, Policy(), policy)
     ):
         raise WardstreamError(
             "this home has a policy in force, which a new file could replace: restore its file, or give --force"
@@ -60,18 +62,6 @@ def init(force: bool, owners: tuple[str, ...], source: Path | None, mcp: bool) -
         click.echo("\n".join([f"\n{heading}:", *(f"  - {line}" for line in lines)]))
     if mcp:
         click.echo(f"\nAdd this to your MCP host's settings:\n{_mcp_entry(path, home)}")
-
-
-async def _policy_in_force(home: Home) -> Policy | None:
-    from wardstream.streams.continuity import has_embedded_log
-    from wardstream.streams.decide.recovery import recover
-    from wardstream.streams.embedded.log import SqliteLog
-
-    if not has_embedded_log(home):
-        return None
-    async with SqliteLog(home.decision_log) as log:
-        revision = (await recover(log)).partition.revision
-    return revision.policy if revision else None
 
 
 def _defaults(owners: tuple[str, ...]) -> str:

@@ -2,10 +2,9 @@
 
 import click
 
-from wardstream.cli.connect import call_as_operator
 from wardstream.cli.options.auditor_files import REVOKED
 from wardstream.cli.options.config import config_option, current_config
-from wardstream.cli.trail_access import concerns
+from wardstream.cli.options.connection import call_as_operator, is_another_service_named
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.keys import Keyring
@@ -31,7 +30,7 @@ def keys() -> None:
 def show(every: bool, origin: str | None) -> None:
     """Print the verifier key. It is public: hand it to your auditors."""
     home = Home.from_environment()
-    if concerns(home) and (keyring := _own_keyring(home)):
+    if not is_another_service_named(home) and (keyring := _own_keyring(home)):
         verifiers, revoked = [*map(str, keyring.verifiers())], keyring.revoked
     else:
         status = call_as_operator("GET", "/v1/trail")
@@ -91,7 +90,7 @@ def revoke(key: str) -> None:
 
 def _own_key_file() -> KeyFile:
     home = Home.from_environment()
-    if not concerns(home):
+    if is_another_service_named(home):
         raise WardstreamError("WARDSTREAM_URL names another service: run this where its key is")
     return KeyFile(home)
 

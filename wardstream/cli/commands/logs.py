@@ -10,14 +10,16 @@ from pathlib import Path
 import click
 
 from wardstream.cli.options.config import config_option
+from wardstream.cli.options.connection import trail_lines
 from wardstream.cli.options.filters import filter_options
 from wardstream.cli.options.output_paths import OutputPath
+from wardstream.cli.output.sigterm import unwinding_on_sigterm
 from wardstream.cli.output.terminal import column_widths, counted, progress_bar, table_line
-from wardstream.cli.trail_access import NoTrail, TrailRequest, trail_lines, unwinding_on_sigterm
-from wardstream.errors import NoVerdict, WardstreamError
+from wardstream.errors import NoVerdict
 from wardstream.home import replacing
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.topics.encoding import Json
+from wardstream.trail.answers import NoTrail, closing_line
 from wardstream.trail.export.formats import WRITERS
 
 TABLE_ROWS = 200
@@ -62,22 +64,13 @@ def _polls(wanted: RecordFilter, newest: int | None, follow: bool) -> Iterator[I
 
     def look() -> Iterator[Json]:
         nonlocal position
-        after, how_many = position, newest if position is None else None
-        body = {**{name: _plain(value) for name, value in wanted}, "after": after, "newest": how_many}
-        request = TrailRequest(
-            "POST",
-            "/v1/records/search",
-            body,
-            lambda trail: trail.records(wanted, after=after, newest=how_many),
-        )
-        reached = None
-        for line in trail_lines(request):
+        search = {name: _plain(value) for name, value in wanted}
+        search |= {"newest": newest} if position is None else {"after": position}
+        line: Json = {}
+        for line in trail_lines("POST", "/v1/records/search", search):
             if "row" in line:
                 yield line["row"]
-            reached = line.get("position")
-        if reached is None:
-            raise WardstreamError("the service's answer was cut short")
-        position = reached
+        position = closing_line([line], "position")
 
     while follow:
         # A whole look or none of it, so that nothing is shown twice when the service restarts under it.

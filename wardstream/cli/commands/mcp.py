@@ -4,8 +4,9 @@ import asyncio
 
 import click
 
-from wardstream.cli.connect import client_through
 from wardstream.cli.options.config import config_option
+from wardstream.cli.options.connection import agent_transport
+from wardstream.client import AsyncClient
 from wardstream.client.http import HttpTransport
 from wardstream.errors import Refusal
 from wardstream.topics.encoding import Json
@@ -40,10 +41,11 @@ def _server_command(name: str, summary: str) -> click.Command:
         from wardstream.hosts.mcp import serve_stdio
 
         async def run() -> None:
-            async with client:
+            async with AsyncClient(
+                transport=await agent_transport(_RelayOnly()), agent_id=agent_id
+            ) as client:
                 await serve_stdio(client)
 
-        client = client_through(_RelayOnly(), agent_id=agent_id)
         asyncio.run(run())
 
     return command

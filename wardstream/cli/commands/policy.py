@@ -1,6 +1,5 @@
 """policy: checking a policy, trying it on the past, and putting it in force."""
 
-import asyncio
 import json
 from collections import Counter
 from datetime import datetime
@@ -8,17 +7,14 @@ from pathlib import Path
 
 import click
 
-from wardstream.cli.connect import call_as_operator, kafka_without_gateway
 from wardstream.cli.options.config import config_option, config_option_given, config_path
+from wardstream.cli.options.connection import call_as_operator, trail_lines
 from wardstream.cli.options.times import moment, start_of_last
-from wardstream.cli.output.terminal import counted, table_line
-from wardstream.cli.trail_access import TrailRequest, lines_with_progress
-from wardstream.config import Config, read_config, vet, warn_of_flaws
+from wardstream.cli.output.terminal import counted, table_line, with_progress
+from wardstream.config import read_config, vet, warn_of_flaws
 from wardstream.errors import WardstreamError
-from wardstream.home import Home
-from wardstream.policy.document import parse_policy
 from wardstream.topics.encoding import Json
-from wardstream.topics.kafka import KafkaSettings
+from wardstream.trail.answers import closing_line
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _CHANGE_COLUMNS = {
@@ -67,15 +63,12 @@ def replay(file: Path, last: datetime | None, since: datetime | None, as_json: b
         raise click.UsageError("give --last or --since, not both")
     config = read_config(file)
     warn_of_flaws(config, file)
-    document, start = config.policy_document(), last or since
-    body = {"document": document, "since": start and start.isoformat()}
-    request = TrailRequest(
-        "POST", "/v1/policy/replay", body, lambda trail: trail.replay(parse_policy(document), start)
-    )
+    start = last or since
+    body = {"document": config.policy_document(), "since": start and start.isoformat()}
     shifts: Counter[str] = Counter()
     line: Json = {}
     widths = list(_CHANGE_COLUMNS.values())
-    for line in lines_with_progress(request, "Replaying"):
+    for line in with_progress("Replaying", trail_lines("POST", "/v1/policy/replay", body)):
         if as_json:
             click.echo(json.dumps(line))
         elif change := line.get("change"):
@@ -83,10 +76,9 @@ def replay(file: Path, last: datetime | None, since: datetime | None, as_json: b
                 click.echo(table_line([name.upper() for name in _CHANGE_COLUMNS], widths))
             click.echo(table_line([change[name] for name in _CHANGE_COLUMNS], widths))
             shifts[f"{change['before']} -> {change['after']}"] += 1
-    if "summary" not in line:
-        raise WardstreamError("the service's answer was cut short")
+    summary = closing_line([line], "summary")
     if not as_json:
-        _print_summary(line["summary"], shifts)
+        _print_summary(summary, shifts)
 
 
 def _print_summary(summary: Json, shifts: Counter[str]) -> None:
@@ -107,17 +99,6 @@ def publish(file: Path) -> None:
     if not config.model_fields_set:
         raise WardstreamError(f"{file} sets nothing; to publish the defaults, write `trust: {{}}` in it")
     vet(config, file)
-    if kafka := kafka_without_gateway():
-        revision = asyncio.run(_publish_on_topics(config, kafka))
-    else:
-        body = {"document": config.policy_document(), "revision": config.revision}
-        revision = call_as_operator("POST", "/v1/policy", body)["policy_revision"]
+    body = {"document": config.policy_document(), "revision": config.revision}
+    revision = call_as_operator("POST", "/v1/policy", body)["policy_revision"]
     click.echo(f"Policy revision {revision} is in force.")
-
-
-async def _publish_on_topics(config: Config, kafka: KafkaSettings) -> int:
-    from wardstream.streams.kafka.pipeline import KafkaPipeline
-    from wardstream.streams.pipeline import publish_policy
-
-    async with KafkaPipeline.open(kafka, Home.from_environment()) as pipeline:
-        return await publish_policy(pipeline, config.policy_document(), config.revision, None)

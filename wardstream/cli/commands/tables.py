@@ -6,8 +6,9 @@ from urllib.parse import urlencode
 
 import click
 
-from wardstream.cli.connect import call_as_operator, operator_calls
-from wardstream.cli.options.config import config_option, looks_like_a_pattern, no_such_id
+from wardstream.cli.options.config import config_option
+from wardstream.cli.options.connection import call_as_operator, operator_calls
+from wardstream.cli.options.exact_ids import refuse_pattern
 from wardstream.cli.output.terminal import json_flag, print_rows
 from wardstream.errors import WardstreamError
 from wardstream.topics.encoding import Json
@@ -38,8 +39,7 @@ def listed(name: str, agent: str | None, limit: int | None = None, **filters: st
 
     if (last := asyncio.run(read_pages())).get("next") is not None:
         click.echo(f"The first {len(rows):,} of {last['total']:,}; leave out --limit for all.", err=True)
-    if agent and looks_like_a_pattern(agent) and not any(row["agent_id"] == agent for row in rows):
-        raise no_such_id("agent", agent)
+    refuse_pattern("agent", agent, lambda: any(row["agent_id"] == agent for row in rows))
     return rows
 
 

@@ -9,8 +9,8 @@ from typing import IO
 
 import click
 
-from wardstream.cli.connect import agent_client
 from wardstream.cli.options.config import config_option
+from wardstream.cli.options.connection import agent_client
 from wardstream.cli.options.named_policy import require_named_policy
 from wardstream.client import AsyncClient
 from wardstream.errors import Refusal
@@ -41,9 +41,11 @@ async def ask(client: AsyncClient, kind: str, fields: Json) -> Json:
     return verdict
 
 
-def _print_reply(client: AsyncClient, question: Callable[[AsyncClient], Awaitable[Reply]]) -> Json:
+def _print_reply(
+    question: Callable[[AsyncClient], Awaitable[Reply]], timeout: float | None, turn_seconds: float | None
+) -> Json:
     async def run() -> Reply:
-        async with client:
+        async with await agent_client(timeout, turn_seconds=turn_seconds) as client:
             return await question(client)
 
     reply = asyncio.run(run()).model_dump()
@@ -79,9 +81,7 @@ def _read_text(file: IO[bytes]) -> str:
 def _print_verdict(kind: str, fields: Json, timeout: float | None) -> Json:
     parse_request(kind, fields)
     require_named_policy()
-    return _print_reply(
-        agent_client(timeout, turn_seconds=timeout), lambda client: getattr(client, kind)(**fields)
-    )
+    return _print_reply(lambda client: getattr(client, kind)(**fields), timeout, timeout)
 
 
 @click.command(help="Judge a message. Prints the verdict as JSON, and exits 0 whatever it says.")
@@ -119,8 +119,7 @@ def confirm(body: str | None, approval_id: str | None, timeout: float | None) ->
     if body is not None and approval_id is None:
         exit_unless_allowed(_print_verdict("confirm", _read_body(body), timeout))
     elif approval_id is not None and body is None:
-        client = agent_client(timeout, turn_seconds=timeout)
-        exit_unless_allowed(_print_reply(client, lambda opened: opened.approval(approval_id)))
+        exit_unless_allowed(_print_reply(lambda client: client.approval(approval_id), timeout, timeout))
     else:
         raise click.UsageError("give either --json or --status")
 
@@ -129,4 +128,4 @@ def confirm(body: str | None, approval_id: str | None, timeout: float | None) ->
 @config_option
 def health() -> None:
     """Exit 0 only when verdicts can be given."""
-    _print_reply(agent_client(HEALTH_SECONDS), AsyncClient.health)
+    _print_reply(AsyncClient.health, HEALTH_SECONDS, turn_seconds=None)

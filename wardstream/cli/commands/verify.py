@@ -5,14 +5,17 @@ from pathlib import Path
 
 import click
 
-from wardstream.cli.options.auditor_files import GivenKeys, read_keys, read_receipts, since_checkpoint_option
+from wardstream.cli.options.auditor_files import read_keys, read_receipts, since_checkpoint_option
 from wardstream.cli.options.config import config_option
 from wardstream.cli.options.output_paths import OutputPath
-from wardstream.cli.output.terminal import counted, progress_bar
+from wardstream.cli.output.terminal import counted, progress_bar, with_progress
 from wardstream.errors import WardstreamError
+from wardstream.home import write_private
+from wardstream.ledger.keys import GivenKeys
 from wardstream.ledger.notes import Note, VerifierKey
 from wardstream.ledger.offline import ExportCheck
 from wardstream.ledger.receipts import KeptVerdict
+from wardstream.topics.encoding import Json
 
 
 @click.command()
@@ -57,11 +60,7 @@ def verify(
     if save_proof is not None and (folder is not None or len(receipts) != 1):
         raise click.UsageError("--save-proof needs the live trail and exactly one verdict in --receipt")
     if folder is None:
-        from wardstream.cli import live_trail
-
-        if kept or not receipts:
-            live_trail.verify_records(keys, other_logs=other_logs)
-        erased = live_trail.verify_kept(keys, kept, receipts, save_proof) if kept or receipts else 0
+        erased = _verify_live(keys, kept, receipts, save_proof, other_logs=other_logs)
     elif not keys.trusted:
         raise click.UsageError("an export is verified against --key, which `wardstream keys show` prints")
     else:
@@ -73,6 +72,48 @@ def verify(
     if receipts:
         in_part = f" The content of {erased:,} is gone, so only the header was compared." * bool(erased)
         click.echo(f"The trail holds the {counted(len(receipts), 'verdict')}, unchanged.{in_part}")
+
+
+def _verify_live(
+    keys: GivenKeys,
+    kept: Sequence[Note],
+    receipts: Sequence[KeptVerdict],
+    save_proof: Path | None,
+    *,
+    other_logs: bool,
+) -> int:
+    """Returns how many of the receipts' records are erased."""
+    # An export is verified without the HTTP client.
+    from wardstream.cli.options.connection import trail_lines
+    from wardstream.trail.live import Ask, verify_kept, verify_records
+
+    def asking(doing: str) -> Ask:
+        return lambda *request: with_progress(doing, trail_lines(*request))
+
+    if kept or not receipts:
+        _report_live(verify_records(asking("Verifying"), keys, other_logs=other_logs))
+    proved = verify_kept(asking("Proving"), keys, kept, receipts) if kept or receipts else []
+    if save_proof is not None:
+        write_private(save_proof, proved[0].tlog_proof)
+    return sum(one.record.is_erased for one in proved)
+
+
+def _report_live(verified: Json) -> None:
+    erased = f", {verified['erased']:,} with content erased on record" * bool(verified["erased"])
+    click.echo(
+        f"Verified {counted(verified['records'], 'record')} in {counted(verified['chains'], 'chain')}{erased}."
+    )
+    if verified["checkpoints"]:
+        unsigned = f"; the newest {counted(verified['unsigned'], 'record')} will be under the next"
+        checkpoints = counted(verified["checkpoints"], "signed checkpoint")
+        click.echo(f"They match {checkpoints}{unsigned * bool(verified['unsigned'])}.")
+    if verified["fresh_starts"]:
+        click.echo(
+            "Warning: an operator went on without lost state; `wardstream logs --event-type fresh_start` says when.",
+            err=True,
+        )
+    for key in verified["unvouched_keys"]:
+        click.echo(f"Warning: the key {key} took over with no handover from the one before it.", err=True)
 
 
 def check_export(

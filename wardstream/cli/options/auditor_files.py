@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 import click
 
 from wardstream.errors import WardstreamError
 from wardstream.ledger.checkpoints import Checkpoint
+from wardstream.ledger.keys import GivenKeys
 from wardstream.ledger.notes import BadNote, Note, VerifierKey, parse_notes
 from wardstream.ledger.receipts import KeptVerdict, parse_receipts
 
@@ -15,11 +16,6 @@ Item = TypeVar("Item")
 
 REVOKED = "revoked:"
 """Before a key, in a list of them."""
-
-
-class GivenKeys(NamedTuple):
-    trusted: list[VerifierKey]
-    revoked: list[VerifierKey]
 
 
 def _read(path: Path, parse: Callable[[str], list[Item]]) -> list[Item]:
@@ -80,7 +76,3 @@ def since_checkpoint_option(purpose: str) -> Callable[[Callable[..., None]], Cal
         callback=read_checkpoints,
         help=f"{purpose} the checkpoints in this file, such as an earlier export's checkpoints.txt.",
     )
-
-
-def sizes_of(kept: Sequence[Note]) -> list[tuple[int, int]]:
-    return [(one.chain, one.size) for one in map(Checkpoint.in_note, kept)]

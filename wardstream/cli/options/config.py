@@ -1,6 +1,6 @@
-"""What the commands share."""
+"""The --config option, and the file that it leads to."""
 
-import re
+import functools
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -52,18 +52,19 @@ def current_config() -> "Config":
     return load_config(config_option_given(), Home.from_environment())
 
 
+def latest_config() -> "Config":
+    """For whoever asks often: it is parsed again only when the file has changed, so its warnings come once."""
+    path = config_path()
+    return _config_holding(path, path.read_bytes() if path.is_file() else None)
+
+
+@functools.lru_cache(maxsize=1)
+def _config_holding(*_: object) -> "Config":
+    return current_config()
+
+
 def kafka_config() -> "Config":
     config = current_config()
     if not config.uses_kafka:
         raise WardstreamError(f"this command needs kafka.bootstrap_servers in {config_path()}")
     return config
-
-
-def looks_like_a_pattern(given: str) -> bool:
-    return re.search(r"[*?]|\[.+\]", given) is not None
-
-
-def no_such_id(option: str, given: str) -> click.UsageError:
-    return click.UsageError(
-        f"nothing has the {option} {given!r}: --{option} takes one exact id, not a pattern"
-    )

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 from datetime import datetime
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import click
 
-from wardstream.cli.options.config import looks_like_a_pattern, no_such_id
+from wardstream.cli.options.connection import trail_lines
+from wardstream.cli.options.exact_ids import refuse_pattern
 from wardstream.cli.options.times import moment, start_of_last
-from wardstream.cli.trail_access import TrailRequest, trail_lines
 from wardstream.sinks.clickhouse.filters import DECISIONS, EVENT_TYPES, RecordFilter
 
 _OPTIONS = (
@@ -43,7 +43,7 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
         filters = {name: arguments.pop(name) for name in _FIELDS}
         wanted = _wanted(last, filters)
         for name in _IDS:
-            refuse_pattern(name, filters[name])
+            refuse_pattern(name, filters[name], partial(_is_in_trail, name, filters[name]))
         command(*positional, wanted=wanted, **arguments)
 
     for option in reversed(_OPTIONS):
@@ -51,19 +51,9 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
     return filtered
 
 
-def refuse_pattern(name: str, given: str | None) -> None:
-    """Rules take globs, so people try them here. An id may really have such a sign, and is then in the trail."""
-    if given is None or not looks_like_a_pattern(given):
-        return
-    wanted = RecordFilter.model_validate({name: given})
-    request = TrailRequest(
-        "POST",
-        "/v1/records/search",
-        {name: given, "newest": 1},
-        lambda trail: trail.records(wanted, after=None, newest=1),
-    )
-    if not [line for line in trail_lines(request) if "row" in line]:
-        raise no_such_id(name, given)
+def _is_in_trail(name: str, given: str) -> bool:
+    lines = list(trail_lines("POST", "/v1/records/search", {name: given, "newest": 1}))
+    return any("row" in line for line in lines)
 
 
 def _wanted(last: datetime | None, filters: dict[str, Any]) -> RecordFilter:

@@ -6,8 +6,8 @@ import os
 from contextlib import aclosing
 
 from wardstream.cli.options.config import config_option_given, config_path, current_config
-from wardstream.cli.turns import TURN_SECONDS, require_listener, take_turn
-from wardstream.client.http import HttpTransport
+from wardstream.cli.options.connection import is_service_named
+from wardstream.client.http import HttpTransport, require_listener
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.locks import is_served
@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 
 def require_named_policy(*, warn_on_kafka: bool = False) -> None:
-    home, is_remote = Home.from_environment(), bool(os.environ.get("WARDSTREAM_URL"))
+    home, is_remote = Home.from_environment(), is_service_named()
     # The variable describes this machine's deployment, and so says nothing of a service elsewhere.
     if config_option_given() is None and (is_remote or not os.environ.get("WARDSTREAM_CONFIG")):
         return
@@ -43,9 +43,11 @@ def require_named_policy(*, warn_on_kafka: bool = False) -> None:
 
 async def _meaning_in_force(home: Home, is_remote: bool) -> str | None:
     """None if the service has stopped meanwhile."""
+    from wardstream.service.local.home_lock import take_turn
+
     if is_remote:
         require_listener()
-    elif turn := await take_turn(home, TURN_SECONDS):
+    elif turn := await take_turn(home):
         turn.close()
         return None
     async with aclosing(HttpTransport()) as transport:

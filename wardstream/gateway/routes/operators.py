@@ -1,7 +1,6 @@
 """The routes that approvers, auditors and admins call."""
 
 import uuid
-from typing import Annotated
 
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
@@ -15,7 +14,6 @@ from wardstream.gateway.exchange import (
     respond,
     respond_in_lines,
 )
-from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.streams.pipeline import approval_state
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import (
@@ -27,19 +25,13 @@ from wardstream.topics.requests import (
 )
 from wardstream.topics.validation import Strict
 from wardstream.topics.verdicts import ConfirmVerdict
+from wardstream.trail.requests import RecordSearch, Verification
 
 
 class ApproversAnswer(Strict):
     decision: str = Field(description="As for /v1/confirm.")
     seen: SeenChanges | None = None
     event_id: Name | None = None
-
-
-class RecordSearch(RecordFilter):
-    after: dict[str, Annotated[int, Field(ge=-1, lt=2**53)]] | None = Field(
-        None, description="The `position` that closed an earlier answer."
-    )
-    newest: int | None = Field(None, ge=0, lt=2**53, description="Only so many of the newest records.")
 
 
 def operator_routes(service: Service) -> APIRouter:
@@ -76,12 +68,12 @@ def operator_routes(service: Service) -> APIRouter:
         grant = service.authorise(request, "auditor")
         search = await read_model(request, RecordSearch)
         wanted = search.model_copy(update={"agent": grant.agent_within(search.agent)})
-        return respond_in_lines(service.trail.records(wanted, after=search.after, newest=search.newest))
+        return respond_in_lines(wanted.answer(service.trail))
 
     @router.get("/v1/verify", **documented(media_type=LINES))
     async def verify(request: Request, other_logs: bool = False) -> Response:
         """Lines of JSON: `progress`, then `verified` or `broken`. Role: auditor."""
         require_unbound(service.authorise(request, "auditor"))
-        return respond_in_lines(service.trail.verify(other_logs=other_logs))
+        return respond_in_lines(Verification(other_logs=other_logs).answer(service.trail))
 
     return router

@@ -17,22 +17,17 @@ from wardstream.gateway.exchange import (
 from wardstream.gateway.tokens import ROLES
 from wardstream.policy.document import parse_policy
 from wardstream.policy.flaws import flaws_of, refuse_sure_flaws, warnings_of
-from wardstream.sinks.clickhouse.filters import Time
 from wardstream.streams.pipeline import ask_every_partition, publish_policy
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import Ping
 from wardstream.topics.validation import Strict
+from wardstream.trail.requests import Candidate
 
 
 class Publication(Strict):
     document: Json = Field(description="The policy keys of wardstream.yaml.")
     revision: int | None = Field(None, ge=1, lt=2**53, description="By default, the next number.")
-
-
-class Candidate(Strict):
-    document: Json = Field(description="The policy keys of wardstream.yaml.")
-    since: Time | None = None
 
 
 def policy_routes(service: Service) -> APIRouter:
@@ -61,7 +56,6 @@ def policy_routes(service: Service) -> APIRouter:
     async def replay(request: Request) -> Response:
         """Lines of JSON: `progress` and each `change` that the policy would make, then a `summary`. Role: auditor."""
         require_unbound(service.authorise(request, "auditor"))
-        body = await read_model(request, Candidate)
-        return respond_in_lines(service.trail.replay(parse_policy(body.document), body.since))
+        return respond_in_lines((await read_model(request, Candidate)).answer(service.trail))
 
     return router

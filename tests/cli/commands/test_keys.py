@@ -1,8 +1,19 @@
-"""A retired key that a thief holds."""
-
 import shutil
 
+from click.testing import CliRunner
+
 from tests.support.deployments import Deployment
+from wardstream.cli.commands import keys
+from wardstream.home import Home
+
+
+def test_showing_the_key_makes_the_first_one_and_never_replaces_a_lost_one(tmp_path):
+    home, runner = Home(tmp_path), CliRunner(env={"WARDSTREAM_HOME": str(tmp_path), "WARDSTREAM_URL": None})
+    assert runner.invoke(keys.show).output.startswith("wardstream+")
+    home.decision_log.touch()
+    home.signing_key.unlink()
+    assert "is missing: restore it" in str(runner.invoke(keys.show).exception)
+    assert not home.signing_key.exists()
 
 
 def test_a_revoked_key_verifies_nothing_and_hands_over_to_nobody(fresh, tmp_path):

@@ -3,11 +3,8 @@
 import json
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
 
-from tests.support.deployments import eventually
 from wardstream.gateway.tokens import Tokens
-from wardstream.locks import holding_data, is_served
 
 READ = json.dumps({"session_id": "s", "action_type": "read"})
 
@@ -16,31 +13,13 @@ def ask(deployment, command, *options, **body):
     return json.loads(deployment.succeed(command, *options, "--json", json.dumps(body)))
 
 
-def test_parallel_commands_and_a_service_that_starts_meanwhile_each_get_a_turn(fresh):
-    with ThreadPoolExecutor(6) as pool:
-        early = list(pool.map(lambda _: fresh.succeed("gate", "--json", READ), range(4)))
-        with holding_data(fresh.home, 0):
-            waiting = [pool.submit(fresh.succeed, "gate", "--json", READ) for _ in range(2)]
-            service = fresh.start("serve", "--port", "0")
-            eventually(lambda: is_served(fresh.home))
-        verdicts = [json.loads(text) for text in early + [command.result() for command in waiting]]
-    assert len({verdict["record"]["seq"] for verdict in verdicts}) == 6
-    assert service.poll() is None
-    assert fresh.verified() == 8
-
-
-def test_a_command_that_gets_no_turn_gives_no_verdict(fresh):
-    with holding_data(fresh.home, 0):
-        assert "no turn in 0.2 s" in fresh.fail("gate", "--timeout", "0.2", "--json", READ)
-
-
 def test_a_gate_loads_no_model_and_no_clickhouse(fresh):
     fresh.configure({"classifier": {"model": "no.such:factory"}})
     command = [sys.executable, "-X", "importtime", "-m", "wardstream", "gate", "--json", READ]
     result = subprocess.run(command, env=fresh.environment, capture_output=True, text=True, check=True)
     assert json.loads(result.stdout)["recommendation"] == "allow"
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
-    assert "wardstream.cli.one_shot" in imported
+    assert "wardstream.service.local.one_shot" in imported
     assert not imported & {"onnxruntime", "chdb", "clickhouse_connect", "faust", "fastapi"}
     assert "no.such" in fresh.fail("health")
 

@@ -1,0 +1,124 @@
+"""The requests that are answered in a stream of lines. A gateway and a command with no service both go by these."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated, Self
+from urllib.parse import parse_qsl
+
+from pydantic import ConfigDict, Field, model_validator
+
+from wardstream.errors import Refusal
+from wardstream.policy.document import parse_policy
+from wardstream.sinks.clickhouse.filters import RecordFilter, Time
+from wardstream.topics.encoding import Json
+from wardstream.topics.limits import PROOFS_A_REQUEST
+from wardstream.topics.requests import Id, Name, Reason
+from wardstream.topics.validation import Strict, parse_as
+from wardstream.trail.compliance import Compliance
+from wardstream.trail.reader import Trail
+
+Pages = AsyncIterator[list[Json]]
+_Number = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class RecordSearch(RecordFilter):
+    after: dict[str, Annotated[int, Field(ge=-1, lt=2**53)]] | None = Field(
+        None, description="The `position` that closed an earlier answer."
+    )
+    newest: int | None = Field(None, ge=0, lt=2**53, description="Only so many of the newest records.")
+
+    def answer(self, trail: Trail) -> Pages:
+        return trail.records(self, after=self.after, newest=self.newest)
+
+
+class Verification(Strict):
+    other_logs: bool = Field(False, strict=False)  # It comes as text, in the query.
+
+    def answer(self, trail: Trail) -> Pages:
+        return trail.verify(other_logs=self.other_logs)
+
+
+class Candidate(Strict):
+    document: Json = Field(description="The policy keys of wardstream.yaml.")
+    since: Time | None = None
+
+    def answer(self, trail: Trail) -> Pages:
+        return trail.replay(parse_policy(self.document), self.since)
+
+
+class KeptSize(Strict):
+    chain: _Number
+    size: Annotated[_Number, Field(ge=1)]
+
+
+class RecordPlace(Strict):
+    chain: _Number
+    seq: _Number
+
+
+_KeptSizes = Annotated[
+    list[KeptSize],
+    Field(max_length=PROOFS_A_REQUEST, description="Earlier checkpoints, to prove consistency with."),
+]
+
+
+class ExportOrder(RecordFilter):
+    kept: _KeptSizes = []
+
+    def answer(self, compliance: Compliance) -> Pages:
+        wanted = RecordFilter(**{name: getattr(self, name) for name in RecordFilter.model_fields})
+        return compliance.export(wanted, [(one.chain, one.size) for one in self.kept])
+
+
+class ProofOrder(Strict):
+    records: list[RecordPlace] = Field([], max_length=PROOFS_A_REQUEST)
+    kept: _KeptSizes = []
+
+    def answer(self, compliance: Compliance) -> Pages:
+        places = [(one.chain, one.seq) for one in self.records]
+        return compliance.proofs(places, [(one.chain, one.size) for one in self.kept])
+
+
+class ErasureOrder(Strict):
+    model_config = ConfigDict(
+        json_schema_extra={"oneOf": [{"required": ["source_id"]}, {"required": ["session_id"]}]}
+    )
+
+    source_id: Name | None = Field(
+        None, description="A sender, with the calls and results of their sessions."
+    )
+    session_id: Id | None = Field(None, description="A whole session.")
+    reason: Reason
+    agent_id: Name | None = Field(None, description="Only what this agent holds. By default, every agent.")
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if (self.source_id is None) == (self.session_id is None):
+            raise ValueError("give either `source_id` or `session_id`")
+        return self
+
+    def answer(self, compliance: Compliance) -> Pages:
+        if self.source_id is not None:
+            return compliance.erase(self.source_id, self.reason, self.agent_id)
+        return compliance.erase_session(self.session_id or "", self.reason, self.agent_id)
+
+
+Query = RecordSearch | Verification | Candidate
+"""It only reads."""
+Order = ExportOrder | ProofOrder | ErasureOrder
+"""It has something signed or recorded, and so needs the decide stage too."""
+
+REQUEST_AT: dict[str, type[Query | Order]] = {
+    "/v1/records/search": RecordSearch,
+    "/v1/verify": Verification,
+    "/v1/policy/replay": Candidate,
+    "/v1/export": ExportOrder,
+    "/v1/proofs": ProofOrder,
+    "/v1/erase": ErasureOrder,
+}
+
+
+def trail_request(target: str, body: Json | None) -> Query | Order:
+    path, _, query = target.partition("?")
+    if path not in REQUEST_AT:
+        raise Refusal("not_found", f"{path} has no streamed answer")
+    return parse_as(REQUEST_AT[path], dict(parse_qsl(query)) if body is None else body)
