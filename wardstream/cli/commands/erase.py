@@ -4,7 +4,8 @@ import click
 
 from wardstream.cli.options.config import config_option
 from wardstream.cli.options.connection import trail_lines
-from wardstream.cli.output.terminal import counted, with_progress
+from wardstream.cli.output.streamed import with_progress
+from wardstream.cli.output.terminal import counted
 from wardstream.errors import WardstreamError
 from wardstream.topics.encoding import Json
 from wardstream.trail.answers import closing_line

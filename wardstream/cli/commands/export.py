@@ -17,7 +17,8 @@ from wardstream.cli.options.connection import trail_lines
 from wardstream.cli.options.filters import filter_options
 from wardstream.cli.options.output_paths import OutputPath
 from wardstream.cli.output.sigterm import unwinding_on_sigterm
-from wardstream.cli.output.terminal import counted, with_progress
+from wardstream.cli.output.streamed import with_progress
+from wardstream.cli.output.terminal import counted
 from wardstream.errors import WardstreamError
 from wardstream.home import make_folder, sync_path
 from wardstream.ledger.checkpoints import sizes_of

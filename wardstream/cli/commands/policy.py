@@ -10,7 +10,8 @@ import click
 from wardstream.cli.options.config import config_option, config_option_given, config_path
 from wardstream.cli.options.connection import call_as_operator, trail_lines
 from wardstream.cli.options.times import moment, start_of_last
-from wardstream.cli.output.terminal import counted, table_line, with_progress
+from wardstream.cli.output.streamed import with_progress
+from wardstream.cli.output.terminal import counted, table_line
 from wardstream.config import read_config, vet, warn_of_flaws
 from wardstream.errors import WardstreamError
 from wardstream.topics.encoding import Json

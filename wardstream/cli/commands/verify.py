@@ -8,7 +8,8 @@ import click
 from wardstream.cli.options.auditor_files import read_keys, read_receipts, since_checkpoint_option
 from wardstream.cli.options.config import config_option
 from wardstream.cli.options.output_paths import OutputPath
-from wardstream.cli.output.terminal import counted, progress_bar, with_progress
+from wardstream.cli.output.streamed import with_progress
+from wardstream.cli.output.terminal import counted, progress_bar
 from wardstream.errors import WardstreamError
 from wardstream.home import write_private
 from wardstream.ledger.keys import GivenKeys

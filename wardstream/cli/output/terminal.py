@@ -1,7 +1,7 @@
 """Output for a terminal. Agents' text is shown, never obeyed: no escape sequence or markup gets through."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 
 import click
 from rich.cells import cell_len, set_cell_size
@@ -50,17 +50,6 @@ def progress_bar() -> Progress:
     console = Console(stderr=True)
     columns = (TextColumn("{task.description}"), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
-
-
-def with_progress(doing: str, lines: Iterable[Json]) -> Iterator[Json]:
-    """A streamed answer's lines, with those of `progress` shown as a bar instead."""
-    with progress_bar() as progress:
-        task = progress.add_task(doing, total=None)
-        for line in lines:
-            if "progress" in line:
-                progress.update(task, completed=line["progress"]["records"], total=line["progress"]["total"])
-            else:
-                yield line
 
 
 def counted(count: int, noun: str) -> str:
