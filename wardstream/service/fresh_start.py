@@ -15,7 +15,6 @@ from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.log import Damaged, DecisionLog, LogError, LostState, log_id_of
 from wardstream.ledger.notes import BadNote
 from wardstream.ledger.records import POLICY, Head, Record
-from wardstream.locks import holding_data, is_served
 from wardstream.service.losses import NEVER, UNUSABLE_ON_KAFKA, Loss, existing_logs, losses_of
 from wardstream.service.policy_file import PRINCIPAL, follow
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
@@ -32,15 +31,7 @@ from wardstream.streams.sink import Sink
 from wardstream.topics.requests import PolicyRequest
 
 
-async def start_home_afresh(home: Home, config: Config, reason: str) -> list[str]:
-    """What was done, in sentences."""
-    if is_served(home):
-        raise WardstreamError("stop `wardstream serve` first")
-    with holding_data(home, 10):
-        return await _FreshStart(home, config).run(reason)
-
-
-class _FreshStart:
+class FreshStart:
     def __init__(self, home: Home, config: Config) -> None:
         self._home, self._config = home, config
         self._aside = home.path / "set-aside" / time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
@@ -49,6 +40,7 @@ class _FreshStart:
         self._own_logs = {self._binding.log_id} if self._binding else _checkpointed_logs(home)
 
     async def run(self, reason: str) -> list[str]:
+        """What was done, in sentences."""
         home, config = self._home, self._config
         if self._binding and self._binding.config not in (None, config.place(home)) and config.file is None:
             raise WardstreamError(
