@@ -47,7 +47,7 @@ def test_a_home_that_has_run_embedded_moves_to_kafka_only_on_the_record(own, tmp
     assert "has run embedded" in own.fail("topics", "create")
     with Deployment(tmp_path / "elsewhere", kafka=own.config["kafka"]) as elsewhere:
         elsewhere.succeed("topics", "create")
-    for command in (["worker"], ["serve", "--port", "0"], PAYMENT):
+    for command in (["worker", "--role", "decide"], ["serve", "--port", "0"], PAYMENT):
         assert "has run embedded" in own.fail(*command)
 
     asyncio.run(delete_topics(own.kafka))
@@ -69,7 +69,7 @@ def test_grown_topics_stop_everything_until_the_inputs_are_made_again_and_no_mar
     assert worker.wait(60) == 1
     own.stop()
     own.configure(own.config | {"kafka": own.config["kafka"] | {"partitions": 4}})
-    for command in (["topics", "create"], ["worker"], ["serve", "--port", "0"]):
+    for command in (["topics", "create"], ["worker", "--role", "decide"], ["serve", "--port", "0"]):
         assert "fixed for good" in own.fail(*command)
 
     own.configure(own.config)
