@@ -5,6 +5,7 @@ from click.testing import CliRunner
 from tests.support.deployments import Deployment
 from wardstream.cli.commands import keys
 from wardstream.home import Home
+from wardstream.ledger.notes import VerifierKey, parse_notes
 
 
 def test_showing_the_key_makes_the_first_one_and_never_replaces_a_lost_one(tmp_path):
@@ -38,3 +39,13 @@ def test_a_revoked_key_verifies_nothing_and_hands_over_to_nobody(fresh, tmp_path
     for folder in ([genuine], []):
         assert "revoked key" in fresh.fail("verify", *folder, "--key", stolen)
     assert len(fresh.exported("--event-type", "key_revocation")) == 1
+
+
+def test_a_key_named_after_a_checkpoints_origin_verifies_it(fresh, tmp_path):
+    fresh.succeed("health")
+    fresh.succeed("export", "--output", str(tmp_path / "audit"))
+    (note,) = parse_notes((tmp_path / "audit/checkpoints.txt").read_text())
+    origin = note.text.splitlines()[0]
+    key = VerifierKey.parse(fresh.succeed("keys", "show", "--origin", origin).strip())
+    assert note.signer([key]).name == origin
+    assert "a key's name" in fresh.fail("keys", "show", "--origin", "a b")

@@ -1,0 +1,3 @@
+from tests.support.archives import archive, chdb, records
+
+__all__ = ["archive", "chdb", "records"]
