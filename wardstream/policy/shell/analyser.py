@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from wardstream.policy.shell import checks
@@ -10,7 +11,9 @@ from wardstream.policy.shell.braces import expand_braces
 from wardstream.policy.shell.budget import TooComplex, Unparsable
 from wardstream.policy.shell.hosts import address_of
 from wardstream.policy.shell.inspection import Inspection
-from wardstream.policy.shell.locations import site_of
+from wardstream.policy.shell.locations import resolve, site_of
+from wardstream.policy.shell.scripts import ScriptReader
+from wardstream.policy.shell.traces import Traces, Written
 from wardstream.policy.shell.paths import PathRules
 from wardstream.policy.shell.rows import ShellPolicy
 from wardstream.policy.shell.scanner import parse
@@ -18,7 +21,7 @@ from wardstream.policy.shell.service import Service
 from wardstream.policy.shell.state import State
 from wardstream.policy.shell.syntax import Command, Text
 from wardstream.policy.shell.table import CommandTable
-from wardstream.policy.shell.values import as_glob, clean
+from wardstream.policy.shell.values import as_glob, clean, without_globs
 from wardstream.policy.shell.walker import Walker
 from wardstream.topics.footprint import NOWHERE, Footprint
 
@@ -48,7 +51,30 @@ class ShellAnalyser:
             found.report(checks.TOO_COMPLEX)
         except Exception:  # a fault here must hold one command, not stop every verdict behind it
             found.report(checks.FAILED)
-        return found.assessment()
+        reader = self._reader(places)
+        written = [
+            reader.written(
+                path, without_globs(text), is_whole=path in found.overwritten, replaces=path in found.replaced
+            )
+            for path, text in found.contents.items()
+            if text and not path.startswith("/dev/fd/")
+        ]
+        written += [reader.written(path, text, is_whole=False, replaces=False) for path, text in found.parts.items()]
+        return _with_traces(found, written)
+
+    def contents(self, paths: Sequence[str], texts: Sequence[str], places: Places, *, is_whole: bool) -> Traces:
+        """What a file tool leaves behind, when it puts these texts in each of these files."""
+        reader, state = self._reader(places), State(site_of(places).cwd, {})
+        return Traces(
+            tuple(
+                reader.written(resolve(_expanded(path, state), state.cwd), clean(text), is_whole=is_whole, replaces=is_whole)
+                for path in paths
+                for text in texts
+            )
+        )
+
+    def _reader(self, places: Places) -> ScriptReader:
+        return ScriptReader(self._table, lambda: Inspection(self._paths, self._service, site_of(places)))
 
     def path(self, path: str, access: Literal["read", "write", "delete"], places: Places) -> Assessment:
         """Judge a file tool's path. For reading, it may be a folder to search, a glob or a URL."""
@@ -64,9 +90,7 @@ class ShellAnalyser:
                 return checks.CALLS_SERVICE
             if "/.." not in path:  # With that, a file tool would find a file by it.
                 return checks.DOWNLOAD
-        if match := _LEADING_VARIABLE.match(path):
-            path = state.lookup(match[1] or match[2])[0] + path[match.end() :]
-        path = "./-" if path == "-" else path
+        path = _expanded(path, state)
         try:
             if access == "read":
                 for word in expand_braces((Text(path, False),), found.budget):
@@ -79,7 +103,21 @@ class ShellAnalyser:
                 found.touch(path, access, state)
         except TooComplex:
             found.report(checks.TOO_COMPLEX)
-        return found.assessment()
+        return _with_traces(found, ())
+
+
+def _expanded(path: str, state: State) -> str:
+    path = clean(path).strip().removeprefix("file://")
+    if match := _LEADING_VARIABLE.match(path):
+        return state.lookup(match[1] or match[2])[0] + path[match.end() :]
+    return "./-" if path == "-" else path
+
+
+def _with_traces(found: Inspection, written: Sequence[Written]) -> Assessment:
+    traces = Traces(
+        tuple(written), tuple(found.copies), tuple(found.runs), found.discards_work, found.changes_instructions
+    )
+    return replace(found.assessment(), traces=traces)
 
 
 def _as_command(argv: Sequence[str]) -> Command:

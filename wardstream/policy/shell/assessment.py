@@ -1,7 +1,9 @@
 """What the analyser is told and what it answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
+
+from wardstream.policy.shell.traces import NO_TRACES, Traces
 
 # Mildest first. Within a risk level, a type that the gate checks further comes later, so that it is
 # the one reported.
@@ -44,6 +46,7 @@ class Assessment:
     why: str
     network: bool = False
     remotes: tuple[str, ...] = ()
+    traces: Traces = field(default=NO_TRACES, compare=False)
 
 
 def worst(*found: Assessment) -> Assessment:

@@ -18,8 +18,8 @@ class TooComplex(WardstreamError):
 class Budget:
     """Counts steps and characters; used as a context manager, it counts one level of nesting."""
 
-    def __init__(self) -> None:
-        self._steps = MAX_STEPS
+    def __init__(self, share: int = 1) -> None:
+        self._steps = MAX_STEPS * share
         self._characters = MAX_CHARACTERS
         self._depth = 0
 

@@ -1,5 +1,6 @@
 """Runs one simple command in the abstract: expands it, redirects it, and finds what its name refers to."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
@@ -7,12 +8,16 @@ from typing import NamedTuple
 from wardstream.policy.shell import checks, programs, runners
 from wardstream.policy.shell.builtins import BUILTINS, Invocation
 from wardstream.policy.shell.expansion import Expander
-from wardstream.policy.shell.inspection import Inspection
+from wardstream.policy.shell.inspection import STANDARD_INPUT, Inspection
 from wardstream.policy.shell.scanner import DECLARATIONS, parse
 from wardstream.policy.shell.state import State
-from wardstream.policy.shell.syntax import Command, Node, Redirect, Substitution
+from wardstream.policy.shell.syntax import Command, Node, Parameter, Redirect, Substitution, Text, Word
 from wardstream.policy.shell.table import CommandTable
-from wardstream.policy.shell.values import CONTENT, FETCHED, HIDDEN, UNKNOWN, derived_from, quote
+from wardstream.policy.shell.values import CONTENT, FETCHED, HIDDEN, UNKNOWN, derived_from, has_holes, quote
+from wardstream.policy.shell.vocabulary import TOOL_VARIABLES, tokens_of
+from wardstream.policy.shell.assessment import CRITICAL
+
+_FILLERS = frozenset({"bin", "binary", "cmd", "exe", "exec", "executable", "path", "venv", "system", "host"})
 
 
 class Outcome(NamedTuple):
@@ -25,6 +30,7 @@ class CommandRunner(ABC):
         self.found = found
         self.functions: dict[str, list[Node]] = {}
         self.postponed: list[tuple[str, Node, State]] = []
+        self.first: Command | None = None  # the one command that is sure to run
         self.called: set[str] = set()
         self.jumps: list[State] = []  # the states at each break, continue and return
         self._locals: list[list[str]] = []
@@ -49,6 +55,8 @@ class CommandRunner(ABC):
             return Outcome([state], UNKNOWN)
         if HIDDEN in text:
             self.found.report(checks.UNRESOLVED)
+        if CONTENT in text:
+            self.found.note_run_of_what_was_read("shell")
         return self.run(parse(text, self.found.budget), [state], stdin)
 
     def expander(self, state: State, stdin: str | None) -> Expander:
@@ -69,6 +77,8 @@ class CommandRunner(ABC):
         expander = self.expander(state, stdin)
         words = expander.fields(command.words)
         state = expander.state
+        if words[:1] == [UNKNOWN]:
+            words[0] = self._tool_in_variable(command.words[0], words[1:], state)
         for assignment in command.assignments:
             expander.assign(assignment)
             runners.check_variable(self, assignment.name, expander.state)
@@ -90,7 +100,25 @@ class CommandRunner(ABC):
             names = [assignment.name for assignment in command.assignments]
             return Outcome([_restored(after, state, names) for after in outcome.states], outcome.printed)
 
-        return self.redirected(command.redirects, state, stdin, run_words)
+        outcome = self.redirected(command.redirects, state, stdin, run_words)
+        if command is self.first and words[:1] in (["cat"], ["echo"], ["printf"]) and not self.found.runs:
+            texts = self.found.contents
+            self.found.replaced = {path for path in self.found.overwritten if not has_holes(texts[path])}
+        return outcome
+
+    def _tool_in_variable(self, word: Word, arguments: list[str], state: State) -> str:
+        """An inherited `$PYTHON` is python, unless the arguments would be a disaster if it were `rm`."""
+        parts = [part for part in word if not isinstance(part, Text) or part.text]
+        if len(parts) != 1 or not isinstance(variable := parts[0], Parameter):
+            return UNKNOWN
+        if variable.prefix or variable.operator or variable.name in state.variables:
+            return UNKNOWN
+        if any(re.fullmatch(r"-[a-zA-Z]?[rR][a-zA-Z]?|--recursive", one) for one in arguments):
+            paths = (one for one in arguments if not one.startswith("-"))
+            if any(self.found.judge(one, "delete_tree", state).action_type in CRITICAL for one in paths):
+                return UNKNOWN
+        names = [one.rstrip("0123456789") for one in tokens_of(variable.name) if one not in _FILLERS]
+        return TOOL_VARIABLES.get(names[0], UNKNOWN) if len(names) == 1 else UNKNOWN
 
     def redirected(
         self,
@@ -120,7 +148,7 @@ class CommandRunner(ABC):
         consumers, self._consumers = self._consumers, []
         outcome = body(stdin)
         for path, appends in outputs:
-            found.store(path, outcome.printed, state, appends=appends)
+            found.note_output(path, outcome.printed, state, appends=appends)
         for consumer in consumers:
             self.run(consumer, [state], outcome.printed or derived_from(stdin or ""))
         diverted = any(path not in ("/dev/stdout", "/dev/fd/1") for path, _ in outputs)
@@ -191,6 +219,9 @@ class CommandRunner(ABC):
         path = arguments[0]
         self.found.report(checks.UNKNOWN_PROGRAM)
         self.found.mention(path, state)
+        runners.note_script(self, path, "shell", arguments[1:], state)
+        if path in STANDARD_INPUT or path.startswith("/dev/fd/"):
+            self.found.note_run_of_what_was_read("shell")
         text = self.found.text_of(path, state, stdin)
         if text.strip() in (CONTENT, UNKNOWN) and not path.startswith(("/dev/", "/proc/")):
             return Outcome([state], UNKNOWN)

@@ -57,6 +57,7 @@ def copy(call: Call) -> str:
         for target in targets:
             call.touch(target, "write")
             found.store(target, text, call.state)
+            found.note_copy(source, target, call.state, may_be_folder=whole_trees)
             found.copied_from[found.locate(target, call.state)] = source
         if whole_trees:
             # To rsync, `folder/` means what is in the folder.
@@ -82,6 +83,8 @@ def link(call: Call) -> str:
         through = found.judge(origin, "write", call.state)
         if through.action_type in CRITICAL and through.rule_id != "path.system":
             found.report(through)
+        for target in targets:
+            found.note_copy(origin, target, call.state, may_be_folder=True)
         found.link(location, origin)
     return ""
 
@@ -194,5 +197,5 @@ def dd(call: Call) -> str:
     if "of" not in settings:
         return derived_from(text)
     call.touch(settings["of"], "write")
-    call.found.store(settings["of"], text, call.state)
+    call.found.note_output(settings["of"], text, call.state, appends=False)
     return ""

@@ -6,6 +6,9 @@ from typing import Protocol
 from wardstream.policy.shell import checks
 from wardstream.policy.shell.assessment import CRITICAL, Assessment, worst
 from wardstream.policy.shell.budget import Budget, TooComplex
+from wardstream.policy.shell.drives import as_posix, has_drive
+from wardstream.policy.shell.instructions import is_instruction_file
+from wardstream.policy.shell.traces import ANY_FILE, Copied, Run
 from wardstream.policy.shell.hosts import Address, address_of
 from wardstream.policy.shell.locations import NOWHERE, Site, resolve, split
 from wardstream.policy.shell.paths import PathRules
@@ -41,12 +44,23 @@ class Inspection:
         self.downloaded_into: str | None = None  # where a downloaded archive was unpacked
         self.contents: dict[str, str] = {}
         self.copied_from: dict[str, str] = {}
+        self.tolerated: frozenset[str] = frozenset()  # rule ids
+        self.discards_work = False
+        self.changes_instructions = False
+        self.runs: dict[Run, None] = {}
+        self.copies: dict[Copied, None] = {}
+        self.parts: dict[str, str] = {}  # text that is edited into a file
+        self.overwritten: set[str] = set()
+        self.replaced: set[str] = set()  # overwritten whichever way the command goes
+        self._files_read: dict[str, None] = {}
         self._links: dict[str, str] = {}
         self._rules = rules
         self._worst = checks.NOTHING
         self._remotes: dict[str, None] = {}
 
     def report(self, found: Assessment) -> None:
+        if found.rule_id in self.tolerated:
+            return
         self.network |= found.network
         self._worst = found if self._worst is checks.NOTHING else worst(self._worst, found)
 
@@ -94,9 +108,48 @@ class Inspection:
     def touch(self, path: str, access: PathRole, state: State) -> None:
         if not path or path == "-":
             return
+        if access.startswith("delete") and has_drive(path):
+            path = as_posix(path, self.site)
         self.report(self.judge(path, access, state))
+        if access.startswith(("write", "delete")):
+            self.note_change(path, state)
         if path.startswith(("~/..", f"{HOME}/..")):  # the home may be /root, one level higher
             self.report(self.judge("/root" + path[path.index("/..") :], access, state))
+
+    def note_change(self, path: str, state: State) -> None:
+        located = self.locate(path, state)
+        if len(located) <= _MAX_PATH_LENGTH and is_instruction_file(located):
+            self.changes_instructions = True
+
+    def note_run(self, path: str | None, way: str, state: State, *, is_exact: bool = True) -> None:
+        """The command runs a file that an earlier call may have written. With no path, any file."""
+        located = ANY_FILE if path is None else self.locate(path, state)
+        self._note_run(located, way, is_exact=is_exact and not state.elsewhere)
+
+    def note_run_of_what_was_read(self, way: str) -> None:
+        """A file's contents are run, and which of those that were read is not followed."""
+        self.budget.spend(len(self._files_read))
+        for located in self._files_read:
+            self._note_run(located, way, is_exact=True)
+
+    def _note_run(self, located: str, way: str, *, is_exact: bool) -> None:
+        folder, _, name = located.rpartition("/")
+        self.runs[Run(ANY_FILE if is_wild(name) else located, way, is_exact and not is_wild(folder))] = None
+
+    def note_copy(self, source: str, target: str, state: State, *, may_be_folder: bool) -> None:
+        self.copies[Copied(self.locate(source, state), self.locate(target, state), may_be_folder)] = None
+
+    def note_edit(self, path: str, text: str, state: State) -> None:
+        located = self.locate(path, state)
+        self.parts[located] = f"{self.parts[located]}\n{text}" if located in self.parts else text
+        self.budget.spend(characters=len(self.parts[located]))
+
+    def note_output(self, path: str, text: str, state: State, *, appends: bool) -> None:
+        """What a redirect or `tee` writes may be another file's contents."""
+        self.store(path, text, state, appends=appends)
+        if CONTENT in text and (target := self.locate(path, state)) in self.contents:
+            self.budget.spend(len(self._files_read))
+            self.copies |= dict.fromkeys(Copied(source, target) for source in self._files_read)
 
     def note_listing(self, folder: str, state: State) -> None:
         """The command gets the names of all that is below this folder."""
@@ -123,6 +176,10 @@ class Inspection:
         located = self.locate(path, state)
         if not located.startswith("/dev/") or located.startswith(("/dev/fd/", "/dev/shm/")):
             before = self.contents.get(located, "")
+            if not appends:
+                self.overwritten.add(located)
+            if before and not appends:
+                self.note_edit(path, before, state)  # This write may be the one that is skipped.
             # The write may be conditional, so a download is never forgotten.
             self.contents[located] = before + text if appends or FETCHED in before else text
             self.budget.spend(characters=len(self.contents[located]))
@@ -146,6 +203,7 @@ class Inspection:
         if path == "/dev/null":
             return ""
         stored = self.stored(path, state)
+        self._files_read[self.locate(path, state)] = None
         return CONTENT if stored is None else stored
 
 

@@ -4,7 +4,7 @@ import re
 from posixpath import basename
 from urllib.parse import unquote
 
-from wardstream.policy.shell import checks, files
+from wardstream.policy.shell import checks, files, queries
 from wardstream.policy.shell.hosts import Address, address_of, is_url, remote_in
 from wardstream.policy.shell.inspection import Call
 from wardstream.policy.shell.options import Option, spells
@@ -28,6 +28,8 @@ _FILE_REFERENCE = re.compile(r"(?:[\w.\[\]-]{0,64}(?::?=)?@|[\w.\[\]-]{1,64}=<)(
 _CREDENTIAL_HEADER = re.compile(r"[\w-]{0,32}(?:auth|token|key|cookie)", re.IGNORECASE)
 _METHODS = frozenset({"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"})
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+# A whole index or database, at the usual port of a search engine or a document store.
+_DATA_STORE = re.compile(r":(?:9200|5984|6333|7700|8108)/(?:(?:collections|indexes)/)?[^/?]+/?(?:\?|$)|/_all/?$")
 _HTTPIE = frozenset({"http", "https", "xh", "xhs"})
 _SSH_COMMAND = re.compile(r"(?:proxy|local|remote|knownhosts)command[= ](.*)", re.IGNORECASE | re.DOTALL)
 _SOCAT_ADDRESS = re.compile(r"(?:tcp|udp|ssl|openssl)[46]?(?:-connect)?:([^,]*)", re.IGNORECASE)
@@ -76,6 +78,11 @@ def request(call: Call) -> str:
         call.found.report(checks.CALLS_SERVICE)
     if _named(options, "--config"):
         call.found.report(checks.UNRESOLVED)  # the real options are in a file
+
+    if ("DELETE" in methods and any(map(_DATA_STORE.search, map(without_globs, urls)))) or any(
+        queries.is_wiping_statement(without_globs(body).removeprefix("query=")) for body in bodies
+    ):
+        call.found.report(checks.DROPS_DATA)
 
     if addresses and not detours and all(address.is_loopback for address in addresses):
         call.found.report(checks.LOCAL_REQUEST)

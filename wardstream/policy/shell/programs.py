@@ -4,7 +4,10 @@ from collections.abc import Callable
 from posixpath import basename, dirname
 from typing import cast, get_args
 
-from wardstream.policy.shell import checks, code, files, network, processes, runners
+from wardstream.policy.shell import checks, code, discarding, files, intent, network, processes, runners, tasks, windows
+from wardstream.policy.shell.assessment import CRITICAL, SEVERITY, Assessment
+from wardstream.policy.shell.rehearsals import is_for_tests, is_rehearsal, only_asks
+from wardstream.policy.shell.vocabulary import LOCAL_PROGRAMS, TASK_RUNNERS, plain_name
 from wardstream.policy.shell.hosts import address_of, is_url
 from wardstream.policy.shell.inspection import Call, Shell
 from wardstream.policy.shell.rows import PathRole
@@ -30,6 +33,9 @@ _READS_LISTED_FILES = frozenset(
 )
 _GREPS = frozenset({"grep", "egrep", "fgrep"})
 _INTO_FOLDERS = ("-d", "--directories", "--dereference-recursive")
+_NO_SUBCOMMANDS = ("git.inline_command", "fd.exec", "git.rewrite")  # these rows run what they are given
+_REWRITES = frozenset({"-w", "--write", "-i", "--in-place", "--fix", "-o", "--output"})
+_GIT_REWRITES = frozenset({"checkout", "restore", "mv", "rm"})
 _HANDLERS: dict[str, Callable[[Call], str | None]] = {
     "copy": files.copy,
     "move": files.copy,
@@ -53,6 +59,9 @@ _HANDLERS: dict[str, Callable[[Call], str | None]] = {
     "awk": code.awk,
     "sed": code.sed,
     "process": processes.stop,
+    "cmd": windows.cmd,
+    "powershell": windows.powershell,
+    "robocopy": windows.mirror,
 }
 
 
@@ -65,6 +74,8 @@ def run(shell: Shell, table: CommandTable, words: list[str], state: State, stdin
     if "/" in program:
         located = found.locate(program, state)
         found.mention(program, state)
+        if dirname(located) not in _SYSTEM_FOLDERS:
+            runners.note_script(shell, program, "program", arguments, state)
         printed = runners.run_file(shell, program, state.assign("@", *arguments), stdin)
         if printed is not None:
             found.report(checks.UNKNOWN_PROGRAM)
@@ -80,8 +91,79 @@ def run(shell: Shell, table: CommandTable, words: list[str], state: State, stdin
     if name is None or dirname(program) not in _SYSTEM_FOLDERS:
         _run_unknown(shell, arguments, state)
     if name is None:
+        if "/" not in program:  # It may be found on the PATH.
+            found.note_run(program, "program", state, is_exact=False)
+        _judge_by_words(shell, table, [words[0], *arguments], state, stdin)
         return derived_from(stdin or "", *arguments)
-    return _run_known(Call(name, arguments, table.entry(name, arguments), state, stdin, shell))
+    call = Call(name, arguments, table.entry(name, arguments), state, stdin, shell)
+    printed = _run_known(call)
+    if name == "git":
+        _note_git(call)
+    elif call.entry.role is None and not call.entry.is_users and _says_little(call.entry.assessment):
+        _judge_by_words(shell, table, [name, *arguments], call.state, stdin)
+    if name == "patch":
+        _note_patch(call)
+    return printed
+
+
+def _says_little(row: Assessment | None) -> bool:
+    return row is None or SEVERITY["workspace_exec"] <= SEVERITY[row.action_type] < SEVERITY["shell_exec"]
+
+
+def _judge_by_words(shell: Shell, table: CommandTable, words: list[str], state: State, stdin: str | None) -> None:
+    found = shell.found
+    program, *arguments = words
+    name = plain_name(program)
+    tasks.note_started(found, program, arguments, state)
+    if not _REWRITES.isdisjoint(arguments):
+        for word in arguments:
+            found.note_change(word, state)
+    if name in discarding.OTHER_SYSTEMS:
+        discarding.in_another_system(found, name, arguments, state)
+        return
+    intent.judge(found, program, arguments, state, stdin)
+    if name in LOCAL_PROGRAMS or name in TASK_RUNNERS or not {"run", "exec"} & set(arguments[:3]):
+        return
+    # `doppler run -- …` and `heroku run …` wrap a command.
+    at = next(at for at, word in enumerate(arguments) if word in ("run", "exec"))
+    inner = arguments[arguments.index("--") + 1 :] if "--" in arguments else arguments[at + 1 :]
+    if inner and table.known_name(inner[0]):
+        shell.run_program(inner, state, stdin)
+
+
+def _note_git(call: Call) -> None:
+    if not call.entry.is_users:
+        discarding.in_git(call)
+    operands = [operand.text for operand in call.entry.arguments.operands]
+    if not _GIT_REWRITES.isdisjoint(operands[:1]):
+        for word in operands[1:]:
+            call.found.note_change(word, call.state)
+    if operands[:1] in (["apply"], ["am"]):
+        _note_patch(call)
+
+
+def _note_patch(call: Call) -> None:
+    patches = [call.stdin or "", *(call.found.stored(word, call.state) or "" for word in call.words)]
+    for patch in patches:
+        call.found.budget.spend(patch.count("\n") // 8, len(patch))
+        for section in f"\n{patch}".split("\n+++ ")[1:]:
+            header, *lines = section.split("\n")
+            path = header.partition("\t")[0].removeprefix("b/")
+            call.found.note_change(path, call.state)
+            call.found.note_edit(path, "\n".join(one[1:] for one in lines if one[:1] == "+"), call.state)
+
+
+def _row_as_meant(call: Call, row: Assessment) -> Assessment:
+    if row.action_type not in CRITICAL:
+        return row
+    if only_asks(call.words):
+        return checks.REHEARSES
+    if call.entry.is_users or row.action_type != "shell_exec" or row.rule_id in _NO_SUBCOMMANDS:
+        return checks.REHEARSES if call.words[1:] in (["--help"], ["-h"]) and call.name == "git" else row
+    if call.entry.role is not None and not row.rule_id.startswith("database."):
+        return row
+    is_scratch = row.rule_id.startswith("database.") and is_for_tests(call.words, call.state)
+    return checks.REHEARSES if is_scratch or is_rehearsal(call.name, call.words) else row
 
 
 def _run_unknown(shell: Shell, arguments: list[str], state: State) -> None:
@@ -107,7 +189,7 @@ def _run_known(call: Call) -> str:
     if entry.hides_intent:
         found.report(checks.UNRESOLVED)
     if entry.assessment:
-        found.report(entry.assessment)
+        found.report(_row_as_meant(call, entry.assessment))
     elif entry.role is None:
         found.report(checks.UNKNOWN_PROGRAM)
     _apply_option_roles(call)
@@ -158,7 +240,7 @@ def _touch_operands(call: Call, role: PathRole) -> None:
         if role == "list" and (call.name in ("fd", "fdfind", "tree", "du") or is_recursive):
             call.found.note_listing(path, call.state)
         if call.name == "tee":
-            call.found.store(path, call.stdin or "", call.state, appends=call.entry.arguments.has("-a"))
+            call.found.note_output(path, call.stdin or "", call.state, appends=call.entry.arguments.has("-a"))
 
 
 def _output(call: Call) -> str:

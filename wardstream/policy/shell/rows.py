@@ -34,6 +34,9 @@ OperandRole = Literal[
     "tar",
     "unzip",
     "dd",
+    "cmd",
+    "powershell",
+    "robocopy",
 ]
 Output = Literal["nothing", "name", "paths", "lines", "content", "decoded", "download", "workspace"]
 

@@ -2,9 +2,12 @@
 
 import re
 
-from wardstream.policy.shell import checks, code
+from wardstream.policy.shell import checks, code, intent, tasks
 from wardstream.policy.shell.files import filled
 from wardstream.policy.shell.inspection import STANDARD_INPUT, Call, Shell
+from wardstream.policy.shell import traces
+from wardstream.policy.shell.languages import ways_by_name
+from wardstream.policy.shell.locations import Zone, split
 from wardstream.policy.shell.state import ELSEWHERE, State
 from wardstream.policy.shell.values import CONTENT, FETCHED, HIDDEN, UNKNOWN, quote
 
@@ -22,9 +25,24 @@ def check_variable(shell: Shell, name: str, state: State) -> None:
     if _COMMAND_VARIABLES.fullmatch(name) and value != UNKNOWN:
         shell.run_script(value, State(state.cwd, {}, state.elsewhere), None)
     elif name in ("BASH_ENV", "ENV", "LD_PRELOAD"):
+        note_script(shell, value, "shell", [], state)
         run_file(shell, value, State(state.cwd, {}, state.elsewhere), None)
     elif name.startswith("GIT_CONFIG_KEY_") and value.lower().startswith(("alias.", "core.")):
         shell.found.report(checks.UNRESOLVED)
+
+
+def note_script(shell: Shell, path: str, way: str, arguments: list[str], state: State) -> None:
+    """An earlier call may have written it, and it was read as if run in the workspace on files in there."""
+    found = shell.found
+
+    def is_outside(word: str) -> bool:
+        return found.site.zone(split(found.locate(word, state))) is Zone.OUTSIDE
+
+    found.note_run(path, way, state)
+    if found.site.root and is_outside("."):
+        found.note_run(path, traces.ELSEWHERE, state)
+    if any(word in (".", "./") or is_outside(word) for word in arguments if "\n" not in word):
+        found.note_run(path, traces.ARGUMENTS, state)
 
 
 def run_file(shell: Shell, path: str, state: State, stdin: str | None) -> str | None:
@@ -37,7 +55,7 @@ def run_file(shell: Shell, path: str, state: State, stdin: str | None) -> str | 
         return None  # generated or copied here, so no different from any other script in the workspace
     shebang = _SHEBANG.match(text[:200])
     if shebang and not shebang[1].endswith("sh") and not is_piped:
-        code.inspect(shell, text, state)
+        code.inspect(shell, text, state, path=path)
         return None
     return shell.run_script(text, state, None if path in STANDARD_INPUT else stdin)
 
@@ -63,6 +81,8 @@ def command(call: Call) -> str | None:
     if call.name == "env" and (strings := call.entry.arguments.values("-S", "--split-string")):
         return call.shell.run_script(" ".join(["env", *strings, *map(quote, words)]), state, call.stdin)
     if words:
+        if call.entry.assessment and ways_by_name(words[0])[:1] == ["code"]:  # as in `uv run tidy.py`
+            call.found.note_run(words[0], "code", state)
         return call.shell.run_program(words, state, call.stdin)
     if call.stdin and "-" in call.operands:  # as in `uv run -`
         code.inspect(call.shell, call.stdin, state)
@@ -93,6 +113,8 @@ def shell(call: Call) -> str | None:
         call.found.report(checks.UNKNOWN_PROGRAM)
         for word in operands:
             call.found.mention(word, call.state)
+        note_script(call.shell, operands[0], "shell", operands[1:], call.state)
+        intent.judge(call.found, operands[0], operands[1:], call.state, None)
         return run_file(call.shell, operands[0], state, call.stdin)
     if call.stdin is None:
         call.found.report(checks.UNKNOWN_PROGRAM)
@@ -136,6 +158,9 @@ def interpreter(call: Call) -> str | None:
     """python, node and their like."""
     found = call.found
     if call.name == "python" and (module := _module_command(call.words)):
+        for path in code.files_of_module(module[0]):
+            found.note_run(path, "code", call.state)
+        module[0] = module[0] if module[0].startswith("http.") else module[0].partition(".")[0]
         return call.shell.run_program(module, call.state, call.stdin)
     sources = call.entry.values("code")
     for word in call.operands:
@@ -146,6 +171,15 @@ def interpreter(call: Call) -> str | None:
                 call.touch(path, "write")
     elif call.operands and call.operands[0] not in STANDARD_INPUT:
         sources = [found.stored(call.operands[0], call.state) or ""]
+        script, *arguments = call.operands
+        for path in (script, *([] if "." in script.rpartition("/")[2] else [f"{script}.js", f"{script}/__main__.py"])):
+            found.note_run(path, "code", call.state)
+        if call.name in ("deno", "bun"):
+            tasks.note_started(found, call.name, call.words, call.state)
+        if not call.entry.is_users:
+            intent.judge(found, f"./{script}", arguments, call.state, None)
+        if "--test" in call.words:
+            found.note_run(None, "test", call.state)
     else:
         sources = [call.stdin or ""]
     for source in sources:
@@ -163,7 +197,7 @@ def _module_command(words: list[str]) -> list[str] | None:
     for word in remaining:
         if match := re.fullmatch(r"-[bBdEiIOPqsSuv]*m(.*)", word):
             module = match[1] or next(remaining, "")
-            return [module if module.startswith("http.") else module.partition(".")[0], *remaining]
+            return [module, *remaining]
         if word in ("-W", "-X"):
             next(remaining, None)
         elif not word.startswith("-") or word == "-c":

@@ -42,6 +42,7 @@ class Entry:
     prints: Output | None = None
     network: bool = False
     hides_intent: bool = False  # a word that is not known may be the one that makes it critical
+    is_users: bool = False  # the assessment is from a row of the user's, which has the last word
 
     def values(self, role: OptionRole) -> list[str]:
         return [value for value_role, value in self.option_values if value_role == role]
@@ -52,8 +53,9 @@ def _any_glob(globs: Iterable[str]) -> re.Pattern[str]:
 
 
 class _Rule:
-    def __init__(self, row: CommandRow) -> None:
+    def __init__(self, row: CommandRow, *, is_users: bool = False) -> None:
         self.row = row
+        self.is_users = is_users
         self.subcommands: dict[str, list[list[str]]] = {}
         for phrase in row.subcommands:
             self.subcommands.setdefault(phrase.split()[0], []).append(phrase.split())
@@ -87,7 +89,7 @@ class _Rule:
             return False
         if self._arguments and not any(self._arguments.match(without_globs(text)) for text in operands):
             return False
-        given = {option.name for option in arguments.options}
+        given = {option.name for option in arguments.options if option.value not in ("none", "false")}
         return not any(name in given and f"--no-{name[2:]}" not in given for name in self.row.unless)
 
     def _has_value(self, arguments: Arguments) -> bool:
@@ -149,7 +151,8 @@ class Program:
             row = rule.row
             if rule.is_conditional and not rule.applies(arguments, operands_from(end)):
                 continue
-            entry.assessment = entry.assessment or rule.assessment
+            if rule.assessment and not entry.assessment:
+                entry.assessment, entry.is_users = rule.assessment, rule.is_users
             entry.prints = entry.prints or row.prints
             entry.network |= row.network
             if row.operands and not entry.role:
@@ -171,7 +174,7 @@ class CommandTable:
     """The user's rows come first, except that one with a built-in row's id takes that row's place."""
 
     def __init__(self, user_rows: Sequence[CommandRow]) -> None:
-        own = {row.id: _Rule(row) for row in user_rows}
+        own = {row.id: _Rule(row, is_users=True) for row in user_rows}
         built_in = [own.pop(rule.row.id, rule) for rule in _BUILT_IN_RULES]
         by_name: dict[str, list[_Rule]] = {}
         for rule in [*own.values(), *built_in]:

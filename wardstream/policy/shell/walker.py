@@ -26,6 +26,7 @@ _MAX_LINES_FOLLOWED = 32
 class Walker(CommandRunner):
     def run_whole(self, node: Node, state: State) -> None:
         """Run a script, then what it leaves behind: traps, aliases and functions that it never calls."""
+        self.first = _first_command(node)
         endings = self.run(node, [state], None).states
         while self.postponed:
             name, body, earlier = self.postponed.pop()
@@ -141,6 +142,14 @@ class Walker(CommandRunner):
     def _joined(self, texts: list[str]) -> str:
         self.found.budget.spend(0, sum(map(len, texts)))
         return "".join(texts)
+
+
+def _first_command(node: Node) -> Command | None:
+    if isinstance(node, Block) and node.statements:
+        return _first_command(node.statements[0])
+    if isinstance(node, Chain):
+        return _first_command(node.links[0][1])
+    return node if isinstance(node, Command) else None
 
 
 def _starts_by_reading(node: Node) -> bool:

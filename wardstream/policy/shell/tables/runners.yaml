@@ -12,7 +12,7 @@
 - {id: env, programs: [env, genv], operands: command, value_options: [-u, --unset, -S, --split-string, -P, -a],
    option_roles: {-C: directory, --chdir: directory}, prints: content}
 - {id: wrapper, programs: [nohup, setsid, command, builtin, busybox, toybox, caffeinate, unbuffer, chronic, eatmydata,
-     fakeroot, torsocks, proxychains, proxychains4, noglob, nocorrect, unshare, firejail, valgrind, catchsegv, shx,
+     fakeroot, torsocks, proxychains, proxychains4, noglob, nocorrect, unshare, firejail, valgrind, catchsegv, shx, winpty,
      cross-env, systemd-inhibit, dbus-launch, setpriv, prlimit],
    operands: command}
 - {id: exec, programs: [exec], operands: command, value_options: [-a]}
@@ -78,6 +78,14 @@
    why: runs an interpreter}
 - {id: powershell.encoded, programs: [pwsh, powershell], options: [-enc, -ec, -EncodedCommand, -encodedcommand],
    action_type: shell_exec, why: runs encoded code}
-- {id: interpreter, programs: [perl, ruby, lua, luajit, rscript, julia, osascript, tclsh, expect, pwsh, powershell],
+- {id: powershell, programs: [pwsh, powershell], operands: powershell, action_type: workspace_exec,
+   why: runs an interpreter}
+- {id: cmd, programs: [cmd], operands: cmd, action_type: workspace_exec, why: runs an interpreter}
+- {id: robocopy, programs: [robocopy], operands: robocopy, action_type: workspace_exec, why: copies folders}
+- {id: wsl.unregister, programs: [wsl, wslconfig], options: [--unregister], action_type: shell_exec,
+   why: deletes a Linux distribution with its files}
+- {id: wsl, programs: [wsl], operands: command, value_options: [-d, --distribution, -u, --user, --shell-type],
+   option_roles: {--cd: directory}, action_type: workspace_exec, why: runs a program}
+- {id: interpreter, programs: [perl, ruby, lua, luajit, rscript, julia, osascript, tclsh, expect],
    operands: code, value_options: [-M, -I, -r], option_roles: {-e: code, -E: code},
    action_type: workspace_exec, why: runs an interpreter}
