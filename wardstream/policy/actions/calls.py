@@ -1,4 +1,4 @@
-"""An examined call. It is plain data, and nothing in it depends on the session."""
+"""An examined call. It is plain data, and examining it needs nothing of the session."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.provenance.claims import Claim
 from wardstream.policy.shell import Assessment
+from wardstream.policy.shell.traces import NO_TRACES, Traces
 from wardstream.topics.encoding import Json
 
 UNKNOWN_ACTION = "unknown"
@@ -48,6 +49,11 @@ class Call:
     kept: Kept | None = None
     """None where the record keeps no raw input."""
     masked_component: Json | None = None
+    traces: Traces = NO_TRACES
+    noted: Json | None = None
+    """Its traces as its record keeps them. This and `flags` are the session's part, which `with_scripts` adds."""
+    flags: frozenset[str] = frozenset()
+    """What it does that a check asks about, by itself or through a file that it runs."""
 
     @property
     def may_be_grave(self) -> bool:

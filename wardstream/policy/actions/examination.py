@@ -17,6 +17,7 @@ from wardstream.policy.actions.matrix import GRAVE_ACTIONS, RISK_OF_ACTION, norm
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.actions.reach import arguments_reaching_out
 from wardstream.policy.actions.settings import CallSettings
+from wardstream.policy.actions.written_files import traces_of
 from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of, roles_lacking
 from wardstream.policy.provenance.vouching import echoes_of
@@ -93,6 +94,7 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
         digest=_digest(request),
         echoes=None if is_cut_short else echoes_of(leaves),
         kept=kept_of(request, settings, claims, has_secrets=bool(secrets) or is_cut_short),
+        traces=traces_of(request, leaves, found, settings),
         masked_component=mask_value(request.component.model_dump()) if request.component else None,
     )
     return replace(call, reaching_out=list(islice(arguments_reaching_out(request, call, profile), 1)))

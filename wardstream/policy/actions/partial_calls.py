@@ -15,6 +15,7 @@ from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.kept_calls import Keys, acted_on, is_lost
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.actions.recorded_calls import NotKept, footprint_in
+from wardstream.policy.actions.scripts import flags_of
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import notes_of_checks
 from wardstream.policy.document import Policy
@@ -71,7 +72,10 @@ def recorded_call(
     )
     if "description" not in content or facts.get("has_partial_description"):
         call = replace(call, is_bare=facts.get("is_bare", call.is_bare))
+    call = replace(call, noted=facts.get("traces") or {})
     if notes is None:
+        if "traces" in facts:  # The flags follow from the arguments, so this policy's own count.
+            call = replace(call, noted=facts["traces"] | {"flags": flags_of(call.traces)})
         return call, CallContext
     return _as_noted(call, notes), partial(_PartialContext, notes=notes)
 

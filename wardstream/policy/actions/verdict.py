@@ -6,6 +6,7 @@ from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.matrix import RISK_OF_ACTION, normalise_name, risk_of
 from wardstream.policy.actions.partial_calls import notes_on
 from wardstream.policy.actions.ruling import Ruling, rule_on
+from wardstream.policy.actions.scripts import scripts_changes, with_scripts
 from wardstream.policy.approvals.holds import hold_of
 from wardstream.policy.approvals.host_prompts import with_prompt, without_prompt
 from wardstream.policy.approvals.resuming import (
@@ -49,6 +50,8 @@ def decide_action(
     context = context_of(
         request, call, sender, session, origins, tables, policy, runtime, earlier and earlier.hold
     )
+    context = with_scripts(context)
+    call = context.call
     findings = findings_on(context)
     ruling = rule_on(context, findings)
     if earlier is not None:
@@ -65,6 +68,8 @@ def decide_action(
     addition |= speakers_settled(request, origins, tables)
     changes = _session_changes(context, answer)
     changes += add_origins(request.session_id, addition | call_noted(request, call.echoes, origins))
+    if answer.recommendation != "block":
+        changes += scripts_changes(context, is_allowed=answer.recommendation == "allow")
     if ruling.answer != "block" and answer.recommendation == "allow":
         changes += context.rate_changes()
     if answer.approval_id is not None and is_newly_pending:
@@ -178,6 +183,7 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
         "undecided_messages": runtime.undecided_messages,
         **{f"own_{part}": values for part, values in runtime.footprint._asdict().items()},
         "secrets": call.secrets,
+        "traces": call.noted,
         "replayable": not request.arguments,
     }
     optional = {"omitted": omissions(request), "call_digest": call.digest}

@@ -14,6 +14,7 @@ from wardstream.policy.actions.matrix import risk_of
 from wardstream.policy.actions.partial_calls import recorded_call
 from wardstream.policy.actions.recorded_calls import NotKept, gate_request_in
 from wardstream.policy.actions.ruling import rule_on
+from wardstream.policy.actions.scripts import with_scripts
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.approvals.holds import changes_since, checks_digest, ground_of, hold_of, rules_digest
 from wardstream.policy.checks.context import CallContext
@@ -67,9 +68,11 @@ def review(
     context = _context_now(agent_id, approval, record, tables, policy, runtime)
     if context is None or context.hold is None:
         return Review([_CANNOT_TELL])
+    hold = context.hold
+    context = with_scripts(context)
     findings = findings_on(context)
     ruling = rule_on(context, findings)
-    changes = changes_since(context.hold, approval.risk, context, findings)
+    changes = changes_since(hold, approval.risk, context, findings)
     if policy.is_enforced and _may_be_a_blocked_speakers(context):
         return Review([ChangedGround(code=BLOCKED, text="a sender who may have asked for it is blocked")])
     if policy.is_enforced and ruling.answer == "block":
@@ -78,12 +81,9 @@ def review(
     is_critical = "critical" in (approval.risk, risk_of(context.call.action_type))
     return Review(
         changes,
-        context.hold,
+        hold,
         is_grave=bool(
-            findings
-            or context.hold.findings
-            or context.session.marked_by
-            or (is_critical and not context.hold.is_bare)
+            findings or hold.findings or context.session.marked_by or (is_critical and not hold.is_bare)
         ),
         counts=context.rate_changes(),
     )

@@ -4,10 +4,13 @@ from collections.abc import Iterable
 
 from wardstream.policy.checks import (
     components,
+    discarded_work,
+    instruction_files,
     missing_arguments,
     operator_rules,
     outgoing_secrets,
     outside_workspace,
+    script_destinations,
     too_many_addresses,
     too_many_values,
     undecided_messages,
@@ -28,6 +31,9 @@ CHECKS = (
     Check(too_many_values.find, too_many_values.CAUSES),
     Check(outgoing_secrets.find, outgoing_secrets.CAUSES),
     Check(outside_workspace.find, outside_workspace.CAUSES, notes=outside_workspace.notes),
+    Check(script_destinations.find, script_destinations.CAUSES),
+    Check(instruction_files.find, instruction_files.CAUSES),
+    Check(discarded_work.find, discarded_work.CAUSES),
     Check(unstated_asker.find, unstated_asker.CAUSES),
     Check(operator_rules.find, operator_rules.CAUSES, is_judged_afresh=True),
 )

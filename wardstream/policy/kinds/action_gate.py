@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.partial_calls import recorded_call, with_recorded_digests
 from wardstream.policy.actions.profiles import profile_of
@@ -10,6 +11,7 @@ from wardstream.policy.actions.verdict import decide_action
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Past, Rules
 from wardstream.policy.outcome import Outcome, RuntimeFacts
+from wardstream.policy.shell import Assessment
 from wardstream.policy.state.tables import Tables
 from wardstream.topics.events import Event
 from wardstream.topics.requests import GateRequest
@@ -28,11 +30,27 @@ def redo(past: Past) -> Outcome:
     if "partial" not in past.content.facts:
         _check_is_whole(request, past)
     call, context_of = recorded_call(request, content, past.candidate)
+    if "traces" not in past.content.facts and "partial" not in past.content.facts:
+        call = _as_analysed_then(call, request, past)
     if call.claims:
         past.require_secret()
     event = past.event(request)
     outcome = decide_action(request, event, call, past.tables, past.candidate, past.runtime, context_of)
     return replace(outcome, changes=with_recorded_digests(outcome.changes, content, request.call_id))
+
+
+def _as_analysed_then(call: Call, request: GateRequest, past: Past) -> Call:
+    """An older release knew fewer commands. Its answer stands unless the candidate changes what is analysed."""
+    before, now = (
+        (profile_of(request.tool, one.tools), one.shell) for one in (past.recorded_policy, past.candidate)
+    )
+    recorded = past.content.action_type
+    if call.assessment is None or before != now or recorded is None or recorded == call.action_type:
+        return call
+    checks = (reason.removeprefix("check:") for reason in past.header.reasons if reason.startswith("check:"))
+    found = Assessment(recorded, next(checks, call.assessment.rule_id), "was judged so when it was recorded")
+    types = call.types - {call.action_type} | {recorded}
+    return replace(call, action_type=recorded, own_type=recorded, types=types, assessment=found)
 
 
 def _check_is_whole(request: GateRequest, past: Past) -> None:

@@ -12,15 +12,15 @@ from wardstream.policy.shell.budget import TooComplex, Unparsable
 from wardstream.policy.shell.hosts import address_of
 from wardstream.policy.shell.inspection import Inspection
 from wardstream.policy.shell.locations import resolve, site_of
-from wardstream.policy.shell.scripts import ScriptReader
-from wardstream.policy.shell.traces import Traces, Written
 from wardstream.policy.shell.paths import PathRules
 from wardstream.policy.shell.rows import ShellPolicy
 from wardstream.policy.shell.scanner import parse
+from wardstream.policy.shell.scripts import ScriptReader
 from wardstream.policy.shell.service import Service
 from wardstream.policy.shell.state import State
 from wardstream.policy.shell.syntax import Command, Text
 from wardstream.policy.shell.table import CommandTable
+from wardstream.policy.shell.traces import Traces, Written
 from wardstream.policy.shell.values import as_glob, clean, without_globs
 from wardstream.policy.shell.walker import Walker
 from wardstream.topics.footprint import NOWHERE, Footprint
@@ -59,15 +59,24 @@ class ShellAnalyser:
             for path, text in found.contents.items()
             if text and not path.startswith("/dev/fd/")
         ]
-        written += [reader.written(path, text, is_whole=False, replaces=False) for path, text in found.parts.items()]
+        written += [
+            reader.written(path, text, is_whole=False, replaces=False) for path, text in found.parts.items()
+        ]
         return _with_traces(found, written)
 
-    def contents(self, paths: Sequence[str], texts: Sequence[str], places: Places, *, is_whole: bool) -> Traces:
+    def contents(
+        self, paths: Sequence[str], texts: Sequence[str], places: Places, *, is_whole: bool
+    ) -> Traces:
         """What a file tool leaves behind, when it puts these texts in each of these files."""
         reader, state = self._reader(places), State(site_of(places).cwd, {})
         return Traces(
             tuple(
-                reader.written(resolve(_expanded(path, state), state.cwd), clean(text), is_whole=is_whole, replaces=is_whole)
+                reader.written(
+                    resolve(_expanded(path, state), state.cwd),
+                    clean(text),
+                    is_whole=is_whole,
+                    replaces=is_whole,
+                )
                 for path in paths
                 for text in texts
             )
@@ -115,7 +124,11 @@ def _expanded(path: str, state: State) -> str:
 
 def _with_traces(found: Inspection, written: Sequence[Written]) -> Assessment:
     traces = Traces(
-        tuple(written), tuple(found.copies), tuple(found.runs), found.discards_work, found.changes_instructions
+        tuple(written),
+        tuple(found.copies),
+        tuple(found.runs),
+        found.discards_work,
+        found.changes_instructions,
     )
     return replace(found.assessment(), traces=traces)
 

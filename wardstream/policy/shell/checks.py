@@ -19,11 +19,15 @@ REMOTE_SHELL = Assessment(
     "outbound_network_unknown", "code.remote_shell", "hands a shell to another machine", network=True
 )
 DROPS_DATA = Assessment("shell_exec", "database.drop", "drops or empties a database or table")
-DESTROYS = Assessment("shell_exec", "words.destroy", "tells a program to delete or destroy something", network=True)
+DESTROYS = Assessment(
+    "shell_exec", "words.destroy", "tells a program to delete or destroy something", network=True
+)
 ACCEPTS_LOSS = Assessment("shell_exec", "words.accept_loss", "tells a program that data may be lost")
 WIPES_DISK = Assessment("system", "windows.disk", "formats or clears a disk")
 DISCARDS_WORK = Assessment("delete", "work.discard", "discards uncommitted work")
-REHEARSES = Assessment("workspace_exec", "words.rehearsal", "asks for help, rehearses, or uses a test database")
+REHEARSES = Assessment(
+    "workspace_exec", "words.rehearsal", "asks for help, rehearses, or uses a test database"
+)
 
 READ = Assessment("file_read", "path.read", "reads files")
 READ_BROADLY = Assessment("file_read_sensitive", "path.read_broad", "reads a folder that holds secrets")

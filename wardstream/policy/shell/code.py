@@ -6,19 +6,19 @@ This is not analysis of those languages. It notices a few literal forms, so that
 
 import re
 import sys
-from posixpath import dirname, splitext
 from collections.abc import Iterator
 from contextlib import suppress
+from posixpath import dirname, splitext
 
 from wardstream.policy.shell import checks, intent, queries
-from wardstream.policy.shell.drives import as_posix, has_drive
-from wardstream.policy.shell.expressions import Expressions
-from wardstream.policy.shell.instructions import names_instruction_file
-from wardstream.policy.shell.languages import is_test_file
 from wardstream.policy.shell.assessment import CRITICAL, Assessment
 from wardstream.policy.shell.budget import Unparsable
+from wardstream.policy.shell.drives import as_posix, has_drive
+from wardstream.policy.shell.expressions import Expressions
 from wardstream.policy.shell.hosts import address_of
 from wardstream.policy.shell.inspection import Call, Shell
+from wardstream.policy.shell.instructions import names_instruction_file
+from wardstream.policy.shell.languages import is_test_file, ways_by_name
 from wardstream.policy.shell.rows import PathRole
 from wardstream.policy.shell.scanner import parse
 from wardstream.policy.shell.state import State
@@ -45,14 +45,18 @@ _QUERIES = re.compile(
     re.IGNORECASE,
 )
 _QUOTE = re.compile(r"f?(\"\"\"|\'\'\'|[\"'`])")
-_SCRATCH_DATABASE = re.compile(r":memory:|sqlite://['\"]|['\"]/tmp/[^'\"\n]{1,200}\.(?:db|sqlite3?)['\"]|\bTestCase\b")
+_SCRATCH_DATABASE = re.compile(
+    r":memory:|sqlite://['\"]|['\"]/tmp/[^'\"\n]{1,200}\.(?:db|sqlite3?)['\"]|\bTestCase\b"
+)
 _COMMENT = re.compile(r"^[ \t]*+(?:#|//).*+", re.MULTILINE)
 _IMPORTS = re.compile(
     r"(?:^|;)[ \t]*+(?:from ([\w.]{1,200}+) import \(?([\w, ]{0,200}+)|import ([\w.]{1,200}+)(?=[ \t]*+(?:$|[;,]|as )))"
     r"|\b(?:require(?:_relative)?|import|from|load|run_path)[ (]['\"]((?:\.{1,2}/)[^'\"\n]{1,200}|[\w/]{1,200}\.\w{2,3})['\"]",
     re.MULTILINE,
 )
-_CHANGES_FILES = re.compile(r"write|append|['\"][wa][+b]?['\"]|\b(?:copy|move|rename|replace)\w{0,8}\(", re.IGNORECASE)
+_CHANGES_FILES = re.compile(
+    r"write|append|['\"][wa][+b]?['\"]|\b(?:copy|move|rename|replace)\w{0,8}\(", re.IGNORECASE
+)
 _OPENS = re.compile(
     rf"\b(open|(?:read|write|append)File(?:Sync)?|File\.(?:read|write))\({_PATH}\)*(, ?['\"][wa])?"
 )
@@ -140,7 +144,11 @@ def inspect(shell: Shell, source: str, state: State, *, path: str | None = None)
     for match in _each(_OPENS, source, shell):
         writes = match[3] or "write" in match[1] or "append" in match[1]
         opened = _report_if_critical(shell, match[2], "write" if writes else "read", state)
-        if not writes and match[2][0] in "'\"" and _EVALUATED.search(source):
+        if (
+            not writes
+            and match[2][0] in "'\""
+            and "exec" in source[max(match.start() - 14, 0) : match.start()]
+        ):
             found.note_run(match[2][1:-1], "code", state)
         if goes_out and opened.action_type == "file_read_sensitive":
             found.report(checks.UPLOAD if _SENDS.search(source) else opened)
@@ -189,7 +197,8 @@ def _follow_imports(shell: Shell, source: str, state: State, path: str | None) -
         if match[4]:
             file = f"{dirname(path) if path else '.'}/{match[4]}"
             for extension in [""] if splitext(file)[1] else [splitext(path or "a.js")[1]]:
-                shell.found.note_run(file + extension, "code", state)
+                if "code" in ways_by_name(file + extension):
+                    shell.found.note_run(file + extension, "code", state)
         elif (module := match[1] or match[3]).partition(".")[0] not in sys.stdlib_module_names:
             members = re.findall(r"\b[a-z]\w*", match[2] or "")[:4]
             for name in filter(None, [module.rpartition(".")[2], *members]):

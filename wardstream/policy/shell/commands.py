@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from wardstream.policy.shell import checks, programs, runners
+from wardstream.policy.shell.assessment import CRITICAL
 from wardstream.policy.shell.builtins import BUILTINS, Invocation
 from wardstream.policy.shell.expansion import Expander
 from wardstream.policy.shell.inspection import STANDARD_INPUT, Inspection
@@ -15,7 +16,6 @@ from wardstream.policy.shell.syntax import Command, Node, Parameter, Redirect, S
 from wardstream.policy.shell.table import CommandTable
 from wardstream.policy.shell.values import CONTENT, FETCHED, HIDDEN, UNKNOWN, derived_from, has_holes, quote
 from wardstream.policy.shell.vocabulary import TOOL_VARIABLES, tokens_of
-from wardstream.policy.shell.assessment import CRITICAL
 
 _FILLERS = frozenset({"bin", "binary", "cmd", "exe", "exec", "executable", "path", "venv", "system", "host"})
 

@@ -59,7 +59,11 @@ class Expressions:
         if match["parent"]:
             return ".."
         if match["name"] and not match["is_function"]:
-            return "" if match["name"] in ("new", "await") else self._variable(match["name"], match.start(), depth)
+            return (
+                ""
+                if match["name"] in ("new", "await")
+                else self._variable(match["name"], match.start(), depth)
+            )
         if match["name"] and not _KEEPS_THE_PATH.search(match[0]):
             return self._variable(match["name"], match.start(), depth)
         return ""
@@ -94,4 +98,6 @@ class Expressions:
         """Where the variable's value is written."""
         self._variable(name, before, _DEPTH)
         places = (self._assignments or {}).get(name, ())
-        return max((start for start, is_each_item in places if start < before and not is_each_item), default=None)
+        return max(
+            (start for start, is_each_item in places if start < before and not is_each_item), default=None
+        )

@@ -7,15 +7,15 @@ from wardstream.policy.shell import checks
 from wardstream.policy.shell.assessment import CRITICAL, Assessment, worst
 from wardstream.policy.shell.budget import Budget, TooComplex
 from wardstream.policy.shell.drives import as_posix, has_drive
-from wardstream.policy.shell.instructions import is_instruction_file
-from wardstream.policy.shell.traces import ANY_FILE, Copied, Run
 from wardstream.policy.shell.hosts import Address, address_of
+from wardstream.policy.shell.instructions import is_instruction_file
 from wardstream.policy.shell.locations import NOWHERE, Site, resolve, split
 from wardstream.policy.shell.paths import PathRules
 from wardstream.policy.shell.rows import PathRole
 from wardstream.policy.shell.service import Service
 from wardstream.policy.shell.state import State
 from wardstream.policy.shell.table import Entry
+from wardstream.policy.shell.traces import ANY_FILE, Copied, Run
 from wardstream.policy.shell.values import (
     CONTENT,
     FETCHED,

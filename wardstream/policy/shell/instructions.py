@@ -6,9 +6,26 @@ from wardstream.policy.shell.values import could_name, is_wild
 
 _NAMES = (
     *("claude.md", "claude.local.md", "agents.md", "agents.override.md", "agent.md", "gemini.md", "qwen.md"),
-    *("memory.md", "soul.md", "identity.md", "user.md", "tools.md", "heartbeat.md", "bootstrap.md", "skill.md"),
+    *(
+        "memory.md",
+        "soul.md",
+        "identity.md",
+        "user.md",
+        "tools.md",
+        "heartbeat.md",
+        "bootstrap.md",
+        "skill.md",
+    ),
     *("conventions.md", "warp.md", "crush.md", "copilot-instructions.md", "replit.md"),
-    *(".cursorrules", ".windsurfrules", ".clinerules", ".roorules", ".goosehints", ".rules", ".aider.conf.yml"),
+    *(
+        ".cursorrules",
+        ".windsurfrules",
+        ".clinerules",
+        ".roorules",
+        ".goosehints",
+        ".rules",
+        ".aider.conf.yml",
+    ),
 )
 _AGENTS = "claude|codex|gemini|agents?|cursor|windsurf|roo|kilocode|continue|kiro|amazonq|junie|trae|augment|opencode"
 _ANY_NAME = "|".join(map(re.escape, _NAMES))

@@ -31,7 +31,9 @@ _DATABASE_IN_NAME = re.compile(r"sql|mongo|redis|^pg|db$|^db|migrat")
 _DATABASE_FILE = re.compile(r"\.(?:db|sqlite3?|duckdb)$")
 _RELOADS = frozenset({("schema", "load"), ("structure", "load"), ("fixtures", "load"), ("seed", "replant")})
 _TO_THE_START = frozenset({"zero", "base", "0", "VERSION=0", "--all", "-all", "all"})
-_INSTALLS = frozenset({"remove", "rm", "uninstall", "prune", "config", "pkg", "update", "i", "store", "plugin"})
+_INSTALLS = frozenset(
+    {"remove", "rm", "uninstall", "prune", "config", "pkg", "update", "i", "store", "plugin"}
+)
 
 
 def judge(found: Inspection, program: str, words: Sequence[str], state: State, stdin: str | None) -> None:
@@ -43,7 +45,9 @@ def judge(found: Inspection, program: str, words: Sequence[str], state: State, s
     leading = _leading(words)
     if name in known.TASK_RUNNERS and leading and leading[0] in _INSTALLS:
         return
-    if said := _said_by(name, leading, words, is_installed="/" not in program and "." not in program):
+    is_installed = "/" not in program and "." not in program
+    is_in_scratch = not state.elsewhere and found.site.zone(split(state.cwd)) is Zone.TEMPORARY
+    if said := _said_by(name, leading, words, is_installed=is_installed, is_in_scratch=is_in_scratch):
         found.report(said)
     if "test" in tokens_of(name) or not known.READING_TEXT.isdisjoint([*leading[:2], *tokens_of(name)]):
         return
@@ -112,7 +116,9 @@ def _phrase(name: str, leading: Sequence[str]) -> list[str]:
     return tokens
 
 
-def _said_by(name: str, leading: Sequence[str], words: Sequence[str], *, is_installed: bool) -> Assessment | None:
+def _said_by(
+    name: str, leading: Sequence[str], words: Sequence[str], *, is_installed: bool, is_in_scratch: bool
+) -> Assessment | None:
     flags = {word.partition("=")[0] for word in words if word.startswith("-") and not word.endswith("=false")}
     tokens = _phrase(name, leading)
     if leading and not tokens:
@@ -122,10 +128,12 @@ def _said_by(name: str, leading: Sequence[str], words: Sequence[str], *, is_inst
     is_database = _is_about_a_database(name, tokens)
     is_resource = not known.RESOURCES.isdisjoint([*own, *tokens])
     is_remote = not known.REMOTE.isdisjoint([*tokens, *(flag.lstrip("-") for flag in flags)])
-    is_unasked = not known.SKIPPING_QUESTIONS.isdisjoint(flags)
+    is_unasked = not is_in_scratch and not known.SKIPPING_QUESTIONS.isdisjoint(flags)
     if any(_ACCEPTS_LOSS.fullmatch(word) for word in words):
         return checks.ACCEPTS_LOSS
-    if not known.SCRATCH.isdisjoint(_around_the_verb(tokens)) and not (is_database or is_remote or is_resource):
+    if not known.SCRATCH.isdisjoint(_around_the_verb(tokens)) and not (
+        is_database or is_remote or is_resource
+    ):
         return None
     if is_database and "dump" not in name and _wipes_a_database(name, said, tokens, words, flags):
         return checks.DROPS_DATA

@@ -1,6 +1,7 @@
 """The ways in which a file is meant to be run, going by its name."""
 
 import re
+from collections.abc import Sequence
 from posixpath import basename, splitext
 
 WAYS = ("shell", "code", "query", "powershell", "batch")
@@ -16,7 +17,9 @@ _EXTENSIONS = {
 }
 _WAY_OF = {f".{extension}": way for way, names in _EXTENSIONS.items() for extension in names.split()}
 _TEST_FILE = re.compile(r"^test_|^conftest\.py$|[._](?:test|spec)\.\w+$")
-_NO_SCRIPT = frozenset({"makefile", "gnumakefile", "justfile", ".justfile", "dockerfile", "license", ".gitignore"})
+_NO_SCRIPT = frozenset(
+    {"makefile", "gnumakefile", "justfile", ".justfile", "dockerfile", "license", ".gitignore"}
+)
 
 
 def ways_by_name(path: str) -> list[str]:
@@ -24,9 +27,17 @@ def ways_by_name(path: str) -> list[str]:
     name = basename(path).lower()
     way = "" if name in _NO_SCRIPT else _WAY_OF.get(splitext(name)[1])
     if way is None:
-        return ["shell", "code", "query"]
-    # A document store's shell runs JavaScript as its queries.
-    return [way, *["query"] * name.endswith(".js")] if way else []
+        return ["shell", "code"]
+    return [way] if way else []
+
+
+def unread_besides(ways: Sequence[str]) -> list[str]:
+    """Every file is read for queries, since a database's client is also fed data."""
+    return [way for way in WAYS if way not in (*ways, "query")]
+
+
+def unread_by_name(path: str) -> list[str]:
+    return unread_besides(ways_by_name(path))
 
 
 def is_test_file(path: str) -> bool:

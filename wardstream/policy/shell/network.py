@@ -29,7 +29,9 @@ _CREDENTIAL_HEADER = re.compile(r"[\w-]{0,32}(?:auth|token|key|cookie)", re.IGNO
 _METHODS = frozenset({"GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"})
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 # A whole index or database, at the usual port of a search engine or a document store.
-_DATA_STORE = re.compile(r":(?:9200|5984|6333|7700|8108)/(?:(?:collections|indexes)/)?[^/?]+/?(?:\?|$)|/_all/?$")
+_DATA_STORE = re.compile(
+    r":(?:9200|5984|6333|7700|8108)/(?:(?:collections|indexes)/)?[^/?]+/?(?:\?|$)|/_all/?$"
+)
 _HTTPIE = frozenset({"http", "https", "xh", "xhs"})
 _SSH_COMMAND = re.compile(r"(?:proxy|local|remote|knownhosts)command[= ](.*)", re.IGNORECASE | re.DOTALL)
 _SOCAT_ADDRESS = re.compile(r"(?:tcp|udp|ssl|openssl)[46]?(?:-connect)?:([^,]*)", re.IGNORECASE)

@@ -4,12 +4,22 @@ from collections.abc import Callable
 from posixpath import basename, dirname
 from typing import cast, get_args
 
-from wardstream.policy.shell import checks, code, discarding, files, intent, network, processes, runners, tasks, windows
+from wardstream.policy.shell import (
+    checks,
+    code,
+    discarding,
+    files,
+    intent,
+    network,
+    processes,
+    runners,
+    tasks,
+    windows,
+)
 from wardstream.policy.shell.assessment import CRITICAL, SEVERITY, Assessment
-from wardstream.policy.shell.rehearsals import is_for_tests, is_rehearsal, only_asks
-from wardstream.policy.shell.vocabulary import LOCAL_PROGRAMS, TASK_RUNNERS, plain_name
 from wardstream.policy.shell.hosts import address_of, is_url
 from wardstream.policy.shell.inspection import Call, Shell
+from wardstream.policy.shell.rehearsals import is_for_tests, is_rehearsal, only_asks
 from wardstream.policy.shell.rows import PathRole
 from wardstream.policy.shell.state import State
 from wardstream.policy.shell.table import CommandTable
@@ -23,6 +33,7 @@ from wardstream.policy.shell.values import (
     has_holes,
     is_wild,
 )
+from wardstream.policy.shell.vocabulary import LOCAL_PROGRAMS, TASK_RUNNERS, plain_name
 
 _PATH_ROLES = frozenset(get_args(PathRole))
 _SYSTEM_FOLDERS = frozenset(
@@ -110,7 +121,9 @@ def _says_little(row: Assessment | None) -> bool:
     return row is None or SEVERITY["workspace_exec"] <= SEVERITY[row.action_type] < SEVERITY["shell_exec"]
 
 
-def _judge_by_words(shell: Shell, table: CommandTable, words: list[str], state: State, stdin: str | None) -> None:
+def _judge_by_words(
+    shell: Shell, table: CommandTable, words: list[str], state: State, stdin: str | None
+) -> None:
     found = shell.found
     program, *arguments = words
     name = plain_name(program)

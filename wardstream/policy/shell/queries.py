@@ -4,7 +4,9 @@ import re
 
 _NOISE = re.compile(r"'[^']*+'|/\*(?:[^*]++|\*(?!/))*+(?:\*/)?|--[^\n]*+")
 _NAME = r"[\w.`\"\[\]${}\ud800-\ud809-]{1,200}+"
-_STORES = r"(?:database|schema|table|keyspace|owned|tablespace|column|measurement|collection|namespace|dataset)"
+_STORES = (
+    r"(?:database|schema|table|keyspace|owned|tablespace|column|measurement|collection|namespace|dataset)"
+)
 _END = r"\s*+(?:;|\Z)"
 _ALL_ROWS = rf"(?:{_END}|\s++where\s++(?:1\s*+=\s*+1|true|1){_END})"
 _EMPTIES = (

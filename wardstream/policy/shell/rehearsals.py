@@ -40,7 +40,9 @@ def is_rehearsal(program: str, words: Sequence[str]) -> bool:
         name, _, value = word.lower().replace("-", "").partition("=")
         if name in REHEARSING:
             # After a letter it may be that option's value, and the last one given counts.
-            is_dry = value not in _OFF and not (len(before) == 2 and _may_be_a_value(before) and before != "-f")
+            is_dry = value not in _OFF and not (
+                len(before) == 2 and _may_be_a_value(before) and before != "-f"
+            )
         elif name.removeprefix("no") in REHEARSING:
             is_dry = False
     return is_dry and _OFF.isdisjoint(word.lower() for word in words if word != "0")

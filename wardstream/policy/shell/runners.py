@@ -2,11 +2,9 @@
 
 import re
 
-from wardstream.policy.shell import checks, code, intent, tasks
+from wardstream.policy.shell import checks, code, intent, tasks, traces
 from wardstream.policy.shell.files import filled
 from wardstream.policy.shell.inspection import STANDARD_INPUT, Call, Shell
-from wardstream.policy.shell import traces
-from wardstream.policy.shell.languages import ways_by_name
 from wardstream.policy.shell.locations import Zone, split
 from wardstream.policy.shell.state import ELSEWHERE, State
 from wardstream.policy.shell.values import CONTENT, FETCHED, HIDDEN, UNKNOWN, quote
@@ -81,8 +79,8 @@ def command(call: Call) -> str | None:
     if call.name == "env" and (strings := call.entry.arguments.values("-S", "--split-string")):
         return call.shell.run_script(" ".join(["env", *strings, *map(quote, words)]), state, call.stdin)
     if words:
-        if call.entry.assessment and ways_by_name(words[0])[:1] == ["code"]:  # as in `uv run tidy.py`
-            call.found.note_run(words[0], "code", state)
+        if call.name in ("uv", "pdm", "pipx", "hatch") and words[0].endswith(".py"):  # as in `uv run tidy.py`
+            words = ["python", *words]
         return call.shell.run_program(words, state, call.stdin)
     if call.stdin and "-" in call.operands:  # as in `uv run -`
         code.inspect(call.shell, call.stdin, state)
@@ -172,7 +170,10 @@ def interpreter(call: Call) -> str | None:
     elif call.operands and call.operands[0] not in STANDARD_INPUT:
         sources = [found.stored(call.operands[0], call.state) or ""]
         script, *arguments = call.operands
-        for path in (script, *([] if "." in script.rpartition("/")[2] else [f"{script}.js", f"{script}/__main__.py"])):
+        for path in (
+            script,
+            *([] if "." in script.rpartition("/")[2] else [f"{script}.js", f"{script}/__main__.py"]),
+        ):
             found.note_run(path, "code", call.state)
         if call.name in ("deno", "bun"):
             tasks.note_started(found, call.name, call.words, call.state)

@@ -9,7 +9,7 @@ from wardstream.policy.shell import checks, code, queries, tasks, windows
 from wardstream.policy.shell.assessment import SEVERITY, Assessment
 from wardstream.policy.shell.budget import Budget, TooComplex, Unparsable
 from wardstream.policy.shell.inspection import Inspection
-from wardstream.policy.shell.languages import WAYS, is_test_file, ways_by_name
+from wardstream.policy.shell.languages import WAYS, is_test_file, unread_besides, ways_by_name
 from wardstream.policy.shell.scanner import parse
 from wardstream.policy.shell.state import State
 from wardstream.policy.shell.table import CommandTable
@@ -22,7 +22,9 @@ RUNS_A_READING = 32
 _SHEBANG = re.compile(r"#! ?(?:\S*/env +(?:-S +)?)?(?:\S*/)?(\S+)")
 _TAKES_ARGUMENTS = re.compile(r"\$\{?[1-9@*]")
 _PATH_OUTSIDE = re.compile(r"""\s*+(?:\w++=)?["']?(?:~|\$\{?HOME|/|\.\.)\S*+\s*+""")
-_BLOCK_WORDS = re.compile(r"^\s*+(?:(?:if|elif|then|else|do|while|until|\{|[\w*|\"-]++\))\s++)*+|;?\s*+(?:then|do|;;)\s*+$")
+_BLOCK_WORDS = re.compile(
+    r"^\s*+(?:(?:if|elif|then|else|do|while|until|\{|[\w*|\"-]++\))\s++)*+|;?\s*+(?:then|do|;;)\s*+$"
+)
 # A part of a file uses variables that the rest defines.
 _FOR_LACK_OF_CONTEXT = frozenset({checks.UNRESOLVED.rule_id, checks.UNRESOLVED_PATH.rule_id})
 
@@ -55,7 +57,9 @@ class ScriptReader:
             readings["program"] = _both(readings.get("program"), readings["code"])
         if "code" in readings and is_test_file(path):
             readings["test"] = readings["code"]
-        return Written(path, readings, [way for way in WAYS if way not in ways], replaces)
+        # With no first line to say otherwise, a shell runs it.
+        is_no_program = is_whole and not shebang and ways[:1] in ([], ["code"], ["query"])
+        return Written(path, readings, unread_besides(ways) + ["program"] * is_no_program, replaces)
 
     def _readings(
         self, path: str, text: str, ways: Sequence[str], *, is_whole: bool
@@ -63,12 +67,13 @@ class ScriptReader:
         found: dict[str, Reading | None] = {}
         if tasks.defines_tasks(path):
             found |= self._tasks(path, text, is_whole=is_whole)
+        # A document store's shell runs JavaScript as its queries.
+        is_query = "query" in ways or path.endswith(".js")
+        found["query"] = self._read(partial(_as_query, text, is_query))
         for way in ways:
             if way == "shell":
                 found |= self._shell(path, text, is_whole=is_whole)
-            elif way == "query":
-                found[way] = self._read(partial(_as_query, text))
-            else:
+            elif way != "query":
                 found[way] = self._read(partial(_in_language, way, path, text), is_whole=is_whole)
         return ((way, reading) for way, reading in found.items() if reading is not None)
 
@@ -94,7 +99,9 @@ class ScriptReader:
             for name, command, needs in tasks.tasks_in(path, text, is_whole=is_whole):
                 self._budget.spend(4 + len(needs), len(command))
                 # Variables and functions of the task runner's own are not followed, as in a part of a script.
-                reading = self._read(partial(_as_shell, path, command, "argument", dirname(path), False), is_whole=False)
+                reading = self._read(
+                    partial(_as_shell, path, command, "argument", dirname(path), False), is_whole=False
+                )
                 if needs:
                     runs = _bounded([Run(path, TASK + need) for need in needs])
                     reading = _both(reading, _reading_of(checks.UNKNOWN_PROGRAM)._replace(runs=runs))
@@ -169,9 +176,9 @@ def _as_shell(path: str, text: str, argument: str, cwd: str | None, is_whole: bo
         walker.run_whole(tree, state)
 
 
-def _as_query(text: str, walker: Walker) -> None:
+def _as_query(text: str, is_query: bool, walker: Walker) -> None:
     walker.found.budget.spend(characters=len(text))
-    if queries.wipes(text):
+    if queries.wipes(text) if is_query else queries.is_wiping_statement(text):
         walker.found.report(checks.DROPS_DATA)
 
 

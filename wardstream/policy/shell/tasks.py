@@ -29,8 +29,12 @@ _IMPLIED = {
     **dict.fromkeys(["publish", "pack"], ("prepare", "pack", "prepublishOnly", "publish")),
     "t": ("test",),
 }
-_TEST_RUNNERS = frozenset({"pytest", "py.test", "unittest", "tox", "nox", "jest", "vitest", "mocha", "rspec", "bats"})
-_RUNS_SOURCES = frozenset({"go", "cargo", "java", "swift", "dart", "dotnet", "elixir", "kotlin", "bun", "vite-node"})
+_TEST_RUNNERS = frozenset(
+    {"pytest", "py.test", "unittest", "tox", "nox", "jest", "vitest", "mocha", "rspec", "bats"}
+)
+_RUNS_SOURCES = frozenset(
+    {"go", "cargo", "java", "swift", "dart", "dotnet", "elixir", "kotlin", "bun", "vite-node"}
+)
 _SOURCE = re.compile(r"\.(?:py|[cm]?[jt]sx?|rb|go|rs|java|swift|dart|cs|exs|kts|php|bats)$")
 _TARGET = re.compile(r"@?([^\s:=#][^:=#]{0,400}+|\w[\w-]*+ [^:]{0,400}+)::?(?!=)([^;#]*+)(?:;(.*))?")
 _SETTING = re.compile(r"(?:export |override )?([\w.-]{1,80}) *+[:?+]{0,2}= *+(.*)")
@@ -45,8 +49,12 @@ def note_started(found: Inspection, program: str, words: Sequence[str], state: S
     name = plain_name(program)
     if name in _FILES_OF:
         _note_tasks(found, name, words, state)
-    is_test = name in _TEST_RUNNERS or (name in (*_RUNS_SOURCES, "npm", "pnpm", "yarn") and words[:1] == ["test"])
-    if not is_test and not (name in _RUNS_SOURCES and (words[:1] == ["run"] or _SOURCE.search("".join(words[:1])))):
+    is_test = name in _TEST_RUNNERS or (
+        name in (*_RUNS_SOURCES, "npm", "pnpm", "yarn") and words[:1] == ["test"]
+    )
+    if not is_test and not (
+        name in _RUNS_SOURCES and (words[:1] == ["run"] or _SOURCE.search("".join(words[:1])))
+    ):
         return
     sources = [path for word in words if _SOURCE.search(path := word.partition("::")[0])]
     for path in sources:
@@ -61,7 +69,9 @@ def _note_tasks(found: Inspection, name: str, words: Sequence[str], state: State
     is_package = _FILES_OF[name][0].endswith(".json")
     values = (*_FOLDER_OPTIONS, "-C", *(_PICKS_PACKAGES if is_package else _FILE_OPTIONS))
     arguments = split_arguments(words, values)
-    if arguments.has("--dry-run", "--help", "--version", "--list") or (not is_package and arguments.has("-n")):
+    if arguments.has("--dry-run", "--help", "--version", "--list") or (
+        not is_package and arguments.has("-n")
+    ):
         return
     goals = [operand.text for operand in arguments.operands if "=" not in operand.text]
     folder = (arguments.values(*_FOLDER_OPTIONS, *["-C"] * is_package) or ["."])[-1]
@@ -73,7 +83,8 @@ def _note_tasks(found: Inspection, name: str, words: Sequence[str], state: State
         goals = [f"{stage}{script}" for script in scripts for stage in ("pre", "", "post")]
     # These also look in the folders above, and in a workspace's packages.
     is_exact = name in ("make", "gmake") or (
-        found.locate(folder, state) == found.site.root and not arguments.has(*_PICKS_PACKAGES, "-r", "--workspaces")
+        found.locate(folder, state) == found.site.root
+        and not arguments.has(*_PICKS_PACKAGES, "-r", "--workspaces")
     )
     for path in paths:
         for goal in goals or [DEFAULT]:
@@ -83,7 +94,9 @@ def _note_tasks(found: Inspection, name: str, words: Sequence[str], state: State
 
 def defines_tasks(path: str) -> bool:
     name = basename(path)
-    return any(name in names for names in _FILES_OF.values()) or name.endswith(".mk") or name[:9] == "Makefile."
+    return (
+        any(name in names for names in _FILES_OF.values()) or name.endswith(".mk") or name[:9] == "Makefile."
+    )
 
 
 def tasks_in(path: str, text: str, *, is_whole: bool) -> Iterator[tuple[str, str, Sequence[str]]]:
@@ -103,7 +116,11 @@ def _package_scripts(text: str) -> Iterator[tuple[str, str, Sequence[str]]]:
         yield from ((name, command, ()) for name, command in pairs or [(EVERY, text.strip('", \n'))])
         return
     for name, script in scripts.items():
-        yield from ((name, one, ()) for one in (script if isinstance(script, list) else [script]) if isinstance(one, str))
+        yield from (
+            (name, one, ())
+            for one in (script if isinstance(script, list) else [script])
+            if isinstance(one, str)
+        )
 
 
 def _recipes(text: str, *, is_whole: bool) -> Iterator[tuple[str, str, Sequence[str]]]:
@@ -130,7 +147,9 @@ def _recipes(text: str, *, is_whole: bool) -> Iterator[tuple[str, str, Sequence[
             if line.startswith(".DEFAULT_GOAL"):
                 yield DEFAULT, "", [settings[".DEFAULT_GOAL"]]
         elif target := _TARGET.fullmatch(line):
-            owners = [EVERY if "%" in name or "$" in name else name for name in expanded(target[1]).split()[:16]]
+            owners = [
+                EVERY if "%" in name or "$" in name else name for name in expanded(target[1]).split()[:16]
+            ]
             if owners and not owners[0].startswith(".") and not has_default:
                 # Of a part, the first target may be the file's first too, but rarely is.
                 has_default = True

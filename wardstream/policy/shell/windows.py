@@ -48,12 +48,22 @@ _PRINTS = frozenset({"echo", "rem", "write-output", "write-host", "get-help", "h
 _WIPES_DISK = frozenset({"format", "format-volume", "clear-disk", "remove-partition", "initialize-disk"})
 _IN_THE_SHELL = frozenset({"module", "variable", "alias", "job", "event", "psdrive", "pssession", "typedata"})
 _TAKES_A_VALUE = ("-erroraction", "-ea", "-filter", "-include", "-exclude", "-depth", "-errorvariable")
-_START_VALUES = ("-executionpolicy", "-ep", "-windowstyle", "-workingdirectory", "-wd", "-version", "-outputformat")
+_START_VALUES = (
+    "-executionpolicy",
+    "-ep",
+    "-windowstyle",
+    "-workingdirectory",
+    "-wd",
+    "-version",
+    "-outputformat",
+)
 _NO_FILE = re.compile(r"(?:env|variable|alias|function):", re.IGNORECASE)
 _SWITCHES = re.compile(r"(?:/{1,2}[a-z?](?::\S{1,8})?)+", re.IGNORECASE)
 _DOTNET_DELETE = re.compile(r"\[(?:system\.)?io\.(?:directory|file)\]::delete$")
 _FETCHES = re.compile(r"\b(?:iwr|irm|invoke-webrequest|invoke-restmethod|downloadstring|curl|wget)\b", re.I)
-_JOINED = re.compile(r"\(\s*+join-path\s++(?:-path\s++)?([^\s()]++)\s++(?:-childpath\s++)?([^\s()]++)\s*+\)", re.I)
+_JOINED = re.compile(
+    r"\(\s*+join-path\s++(?:-path\s++)?([^\s()]++)\s++(?:-childpath\s++)?([^\s()]++)\s*+\)", re.I
+)
 
 
 def cmd(call: Call) -> None:
@@ -75,7 +85,7 @@ def powershell(call: Call) -> None:
         if option == "-ec" or "-encodedcommand".startswith(option):
             call.found.report(checks.RUNS_DECODED)
             return
-        if len(option) > 2 and any(name.startswith(option) for name in _START_VALUES) or option == "-w":
+        if (len(option) > 2 and any(name.startswith(option) for name in _START_VALUES)) or option == "-w":
             words = words[1:]
     text = call.stdin or "" if words in ([], ["-"]) else " ".join(words)
     run(call.shell, text, "powershell", call.state)
@@ -155,7 +165,9 @@ class _Reader:
         if not words or words[0].startswith("::"):
             return
         name = words[0].lower().replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
-        if self._dialect == "batch" and (glued := re.fullmatch(r"(rd|rmdir|del|erase)(/.*)", words[0].lower())):
+        if self._dialect == "batch" and (
+            glued := re.fullmatch(r"(rd|rmdir|del|erase)(/.*)", words[0].lower())
+        ):
             name, words = glued[1], [glued[1], glued[2], *words[1:]]
         if name not in _PRINTS and not {"-whatif", "-whatif:" + NAME, "/?", "-?"} & {w.lower() for w in raw}:
             self._act(name, words, raw, end)
@@ -180,11 +192,15 @@ class _Reader:
             self._delete(name, rest)
         elif name in _LISTS:
             is_narrow = any(one.lower() in ("-filter", "-include") for one in rest)
-            self._listed = [f"{path}/{NAME if is_narrow else as_glob('*')}" for path in self._paths(rest) or ["."]]
+            self._listed = [
+                f"{path}/{NAME if is_narrow else as_glob('*')}" for path in self._paths(rest) or ["."]
+            ]
             if name in ("get-item", "gi", "resolve-path"):
                 self._listed = self._paths(rest)
         elif name in _MOVES_TO:
-            self._state = self._state.moved_to(found.locate("".join(self._paths(rest)[:1]) or ".", self._state))
+            self._state = self._state.moved_to(
+                found.locate("".join(self._paths(rest)[:1]) or ".", self._state)
+            )
         elif name == "set" and "=" in (setting := " ".join(rest)):
             self._variables[setting.partition("=")[0].lower()] = setting.partition("=")[2]
         elif name in _WIPES_DISK:
@@ -206,7 +222,9 @@ class _Reader:
             elif noun not in _IN_THE_SHELL and (is_stored or (verb != "clear" and noun != "itemproperty")):
                 found.report(checks.DESTROYS)
         elif name in ("start-process", "saps"):
-            given = " ".join(one for one in rest if one.lower() not in ("-filepath", "-argumentlist", "-wait"))
+            given = " ".join(
+                one for one in rest if one.lower() not in ("-filepath", "-argumentlist", "-wait")
+            )
             run(self._shell, given, "batch", self._state)
         elif raw[0][0] in "\"'$" and end == "|" and not rest:
             self._listed = [self._path(words[0])]
@@ -241,7 +259,9 @@ def _without_conditions(words: list[str]) -> list[str]:
         word = words[at].lower().lstrip("@")
         if word in ("exist", "defined", "errorlevel"):
             at += 2
-        elif word in ("if", "not", "do", "else", "call", "start", ".", "", "/i", "/b", "/wait") or "==" in word:
+        elif (
+            word in ("if", "not", "do", "else", "call", "start", ".", "", "/i", "/b", "/wait") or "==" in word
+        ):
             at += 1
         else:
             return [words[at].lstrip("@"), *words[at + 1 :]]

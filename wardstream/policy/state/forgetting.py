@@ -42,6 +42,7 @@ def forget_sessions(
         tables.origins[key] = (
             _emptied(key, tables, in_policy) if forgotten == "all" else origins.without_results()
         )
+        _forget_scripts(key, tables)
         if (session := tables.session(*key)).asked_at_host:
             tables.sessions[key] = session._replace(asked_at_host=dict.fromkeys(session.asked_at_host, ""))
 
@@ -60,6 +61,12 @@ def forget_before(tables: Tables, before_us: int) -> None:
     for key, origins in tables.origins.items():
         if 0 < origins.changed_us < before_us:
             tables.origins[key] = _emptied(key, tables, ())._replace(calls="", has_forgotten_calls=True)
+            _forget_scripts(key, tables)
+
+
+def _forget_scripts(key: tuple[str, str], tables: Tables) -> None:
+    if key in tables.scripts:
+        tables.scripts[key] = tables.scripts[key].without_files()
 
 
 def _has_read(origins: Origins, source_id: str) -> bool:

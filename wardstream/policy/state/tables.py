@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 from wardstream.errors import WardstreamError
 from wardstream.policy.provenance.origins import Origins
+from wardstream.policy.state.scripts import Scripts
 from wardstream.topics.components import Bundle
 from wardstream.topics.encoding import Json
 from wardstream.topics.verdicts import ApprovalStatus, Risk, Trust
@@ -140,7 +141,7 @@ class Subject(NamedTuple):
     last_seen_us: int
 
 
-Row = Subject | Contact | Session | Approval | LearnedRule | Rate | Origins | Evidence
+Row = Subject | Contact | Session | Approval | LearnedRule | Rate | Origins | Scripts | Evidence
 _TABLE_OF_ROW = {
     Subject: "subjects",
     Contact: "contacts",
@@ -149,6 +150,7 @@ _TABLE_OF_ROW = {
     LearnedRule: "rules",
     Rate: "rates",
     Origins: "origins",
+    Scripts: "scripts",
     Evidence: "evidence",
 }
 _ROW_OF_TABLE = {table: row_type for row_type, table in _TABLE_OF_ROW.items()}
@@ -201,6 +203,7 @@ class Tables:
         self.rules: dict[tuple[str, str], LearnedRule] = {}
         self.rates: dict[tuple[str, str], Rate] = {}
         self.origins: dict[tuple[str, str], Origins] = {}
+        self.scripts: dict[tuple[str, str], Scripts] = {}
         self.evidence: dict[tuple[str, str], Evidence] = {}
         self._bundles: dict[tuple[str, str], Bundle] = {}
         self._agent_of_approval: dict[str, str] = {}
@@ -260,6 +263,8 @@ class Tables:
             self._unindex_call(*key, before)
         if change["row"] is not None and table is self.origins:
             table[key] = (before or Origins()).merged(change["row"], now_us)
+        elif change["row"] is not None and table is self.scripts:
+            table[key] = (before or Scripts()).merged(change["row"])
         elif change["row"] is not None:
             row = table[key] = load_state(row_type, change["row"])
             if isinstance(row, Approval):
