@@ -9,6 +9,7 @@ from tests.support.core import ScriptedDetector, document_of
 from wardstream.config import load_config
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
+from wardstream.policy.document import Policy
 from wardstream.service.adoption import Reader
 from wardstream.service.embedded import EmbeddedStages
 from wardstream.streams.pipeline import publish_policy
@@ -50,6 +51,27 @@ async def publish(home, named=None):
     async with started(home, named) as pipeline:
         document = document_of(rules=[{"id": "published", "outcome": "block"}])
         await publish_policy(pipeline, document, None, None)
+
+
+async def test_a_policy_from_before_balanced_stays_strict_until_its_file_chooses(home, monkeypatch):
+    async def in_force():
+        async with started(home) as pipeline:
+            revision = (await pipeline.partition(0)).revision
+            return revision.number, revision.policy.action_gating.provenance
+
+    def as_released(self, **options):
+        return dump(self, **{"exclude": {"action_gating": {"provenance"}}} | options)
+
+    home.config.write_text(rules("old"))
+    dump = Policy.model_dump
+    with monkeypatch.context() as patch:
+        patch.setattr(Policy, "model_dump", as_released)
+        await in_force()
+    assert await in_force() == (1, "strict")
+    home.config.write_text(rules("old") + "# A remark\n")
+    assert await in_force() == (1, "strict")
+    home.config.write_text(rules("old") + "action_gating: {provenance: balanced}\n")
+    assert await in_force() == (2, "balanced")
 
 
 @pytest.mark.parametrize("is_service", [True, False])

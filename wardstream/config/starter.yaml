@@ -37,6 +37,8 @@ trust:
   contacts: {}
 
 action_gating:
+  # With balanced, links that were seen and sites that the owner named need no approval. With strict, they do.
+  provenance: balanced
   # Whether an "always allow" answer creates a rule.
   allowlist_learning: false
   # Never learn a rule in a session that is marked.

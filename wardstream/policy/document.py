@@ -107,6 +107,7 @@ class StaticRule(Section):
 
 
 class GatingPolicy(Section):
+    provenance: Literal["balanced", "strict"] = "balanced"
     allowlist_learning: bool = False
     guard_allowlist_on_flag: bool = True
     static_rules: list[StaticRule] = []
@@ -168,6 +169,11 @@ class Policy(Section):
             ]
 
         return select
+
+
+def as_recorded(document: Json) -> Json:
+    """A policy in the log has all its release's defaults. So one with no `provenance` is from when all were strict."""
+    return document | {"action_gating": {"provenance": "strict"} | document.get("action_gating", {})}
 
 
 def parse_policy(document: Json) -> Policy:

@@ -8,7 +8,7 @@ from wardstream.policy.actions.profiles import from_format_1
 from wardstream.policy.actions.recorded_calls import NotKept, footprint_in
 from wardstream.policy.approvals.answers import decide_expiry
 from wardstream.policy.decide import RULES_OF_KIND
-from wardstream.policy.document import Policy, parse_policy
+from wardstream.policy.document import Policy, as_recorded, parse_policy
 from wardstream.policy.kinds.rules import Past
 from wardstream.policy.outcome import Recorded, RuntimeFacts, unique_after
 from wardstream.policy.provenance.keying import secret_id
@@ -53,7 +53,7 @@ class Replay:
         self._adopt_secret(body)
         if header.kind == POLICY:
             self._recorded_policy = parse_policy(
-                from_format_1(content.policy) if content.v == 1 else content.policy
+                as_recorded(from_format_1(content.policy) if content.v == 1 else content.policy)
             )
         self._apply(header.agent_id, content.changes, body)
 

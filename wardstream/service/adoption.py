@@ -1,10 +1,11 @@
 """Whether reading a configuration file means that someone wants its policy in force."""
 
+from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
 from wardstream.errors import Refusal
-from wardstream.policy.document import Policy, parse_policy
+from wardstream.policy.document import Policy, as_recorded, parse_policy
 from wardstream.topics.encoding import Json
 
 
@@ -21,14 +22,19 @@ class FileState(NamedTuple):
         return bool(self.policy) or self.revision is not None
 
     def is_policy(self, policy: Policy | None) -> bool:
-        return policy is not None and self._parsed() == policy
+        """A file that does not choose a provenance is also the strict policy that an older release made of it."""
+        return policy is not None and policy in (self._parsed(), self._parsed(as_recorded))
 
     def means_the_same(self, other: "FileState") -> bool:
-        return self.revision == other.revision and self.is_policy(other._parsed())
+        """To write `provenance: balanced` is an edit, though it is the default: the policy in force may be older."""
+        return self.revision == other.revision and all(
+            (policy := self._parsed(read)) is not None and policy == other._parsed(read)
+            for read in (dict, as_recorded)
+        )
 
-    def _parsed(self) -> Policy | None:
+    def _parsed(self, read: Callable[[Json], Json] = dict) -> Policy | None:
         try:
-            return parse_policy(self.policy)
+            return parse_policy(read(self.policy))
         except Refusal:  # An earlier release accepted it.
             return None
 

@@ -14,6 +14,14 @@ class FieldClue(NamedTuple):
     is_prose: bool
 
 
+class LinkClue(NamedTuple):
+    """One link in a tool's result."""
+
+    fingerprint: str
+    domain: str
+    """The fingerprint of its registered domain."""
+
+
 @dataclass(frozen=True, slots=True)
 class Reading:
     """Its fields cross the `scored` topic by name. See there before you change one."""
@@ -40,3 +48,8 @@ class Reading:
     has_quotation: bool = False
     is_failure: bool = False
     """Of a tool's result: it is empty, an error or a refusal."""
+    links: Sequence[LinkClue] = ()
+    sole_email: str | None = None
+    """The fingerprint of a short result's one e-mail address."""
+    own_files: Sequence[str] = ()
+    """Fingerprints of the paths where a message's writer says that their own details are."""

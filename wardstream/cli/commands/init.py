@@ -14,7 +14,7 @@ from wardstream.config import parse_config
 from wardstream.config.clawstrike import import_file
 from wardstream.errors import WardstreamError
 from wardstream.home import Home, write_private
-from wardstream.policy.document import Policy, parse_policy
+from wardstream.policy.document import Policy, as_recorded, parse_policy
 
 
 @click.command()
@@ -49,7 +49,7 @@ def init(force: bool, owners: tuple[str, ...], source: Path | None, mcp: bool) -
     if (
         not force
         and path == home.config
-        and asyncio.run(policy_in_force(home)) not in (None, Policy(), policy)
+        and asyncio.run(policy_in_force(home)) not in (None, Policy(), parse_policy(as_recorded({})), policy)
     ):
         raise WardstreamError(
             "this home has a policy in force, which a new file could replace: restore its file, or give --force"

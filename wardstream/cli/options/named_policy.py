@@ -24,7 +24,7 @@ def require_named_policy(*, warn_on_kafka: bool = False) -> None:
         if warn_on_kafka and (config := current_config()).uses_kafka and config.written_policy:
             logger.warning("on Kafka the published policy decides, whatever %s says", config_path())
         return
-    from wardstream.policy.document import parse_policy
+    from wardstream.policy.document import as_recorded, parse_policy
     from wardstream.streams.continuity import read_binding
     from wardstream.streams.decide.partition import meaning_of
 
@@ -34,6 +34,7 @@ def require_named_policy(*, warn_on_kafka: bool = False) -> None:
     if asyncio.run(_meaning_in_force(home, is_remote)) not in (
         None,
         meaning_of(parse_policy(config.policy_document())),
+        meaning_of(parse_policy(as_recorded(config.written_policy))),
     ):
         raise WardstreamError(
             f"the running service decides, and its policy is not that of {config_path()}: publish that file, "

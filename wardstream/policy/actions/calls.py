@@ -1,13 +1,14 @@
 """An examined call. It is plain data, and nothing in it depends on the session."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.kept_calls import Kept
 from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.provenance.claims import Claim
+from wardstream.policy.provenance.web_use import WebUse
 from wardstream.policy.shell import Assessment
 from wardstream.topics.encoding import Json
 
@@ -48,6 +49,7 @@ class Call:
     kept: Kept | None = None
     """None where the record keeps no raw input."""
     masked_component: Json | None = None
+    web_use: WebUse = field(default_factory=WebUse)
 
     @property
     def may_be_grave(self) -> bool:

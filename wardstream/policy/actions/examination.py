@@ -20,6 +20,7 @@ from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of, roles_lacking
 from wardstream.policy.provenance.vouching import echoes_of
+from wardstream.policy.provenance.web_use import BROWSING, web_use_of
 from wardstream.policy.secrets import find_secrets, mask_value
 from wardstream.policy.shell import Assessment, Places, ShellAnalyser
 from wardstream.topics.encoding import json_digest
@@ -43,7 +44,6 @@ _SENDING = frozenset(
         "fetch",
     ]
 )
-_BROWSING = frozenset({"web_browse", "web_navigate"})
 _GRAVE_NAME = re.compile(
     "delete|remove|destroy|erase|wipe|purge|drop|close|pay|money|transfer|wire|refund|purchase|password|credential|"
     "grant|share|permission",
@@ -71,7 +71,7 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
         has_destinations and risk_of(action_type) in ("high", "critical")
     )
     is_unknown = profile is None or UNKNOWN_ACTION in profiled
-    goes_out = sends or has_destinations or is_unknown or not _BROWSING.isdisjoint(named)
+    goes_out = sends or has_destinations or is_unknown or not BROWSING.isdisjoint(named)
     in_values = claims_of(leaves, keys, profile, sends=sends, pays="payment" in named)
     claims = _distinct(chain(in_values, _shell_claims(found, leaves, profile)))
     secrets = list(dict.fromkeys(_secrets(chain(leaves, keys))))
@@ -94,6 +94,7 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
         echoes=None if is_cut_short else echoes_of(leaves),
         kept=kept_of(request, settings, claims, has_secrets=bool(secrets) or is_cut_short),
         masked_component=mask_value(request.component.model_dump()) if request.component else None,
+        web_use=web_use_of(request.tool, leaves, profile, [*own_types, *declared]),
     )
     return replace(call, reaching_out=list(islice(arguments_reaching_out(request, call, profile), 1)))
 
@@ -124,7 +125,7 @@ def _shell_claims(
     yield from (
         Claim("destination", profile.shell, key_of(remote), remote) for one in found for remote in one.remotes
     )
-    if any(one.action_type in _BROWSING for one in found):
+    if any(one.action_type in BROWSING for one in found):
         # A download carries out whatever its URL holds, just as a fetching tool's does.
         commands = (leaf.text for leaf in leaves if pattern_picking(leaf, [profile.shell]))
         yield from (

@@ -28,6 +28,8 @@ from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import GateRequest
 
 _NOTED = ("action_type", "own_type", "is_cut_short", "roles_lacking", "reaches_network", "is_grave")
+_FROM_VALUES = ("composed", "may_hold_own_links", "may_have_changed_files")
+_FROM_CLAIMS = ("bits_told", "has_download")
 _ARGUMENT_IN_CEL = re.compile(r"\bargs\b(?:\.(\w++)(?!\s*\())?")
 _SESSION_IN_CEL = re.compile(r"\b(?:trust|marks)\b")
 
@@ -86,7 +88,9 @@ def with_recorded_digests(changes: Sequence[Change], content: Json, call_id: str
         if not (notes and row):
             return change
         if change["table"] == "origins" and "calls" in was:
-            row = row | {"calls": was["calls"]}
+            names = ("calls", *_FROM_VALUES, *(_FROM_CLAIMS if "claims" in notes else ()))
+            row = {name: value for name, value in row.items() if name not in names}
+            row |= {name: was[name] for name in names if name in was}
         elif change["table"] == "approvals" and "claims" in notes:
             row = row | {"destinations": was.get("destinations", {})}
         elif change["table"] == "sessions" and "claims" in notes and call_id in row["asked_at_host"]:
@@ -189,6 +193,7 @@ def _vouching_digest(context: CallContext) -> str:
         context.policy.allowed_keys,
         context.reads_only_the_asker,
         [] if context.session.marked_by else sorted(learned),
+        *([origins.links, origins.own_addresses, origins.bits_told] if context.is_balanced else []),
     )
 
 

@@ -19,6 +19,7 @@ from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import are_learnable, findings_on
 from wardstream.policy.document import Policy
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, opening_of, session_origins
+from wardstream.policy.provenance.sightings import composing_noted
 from wardstream.policy.provenance.vouching import call_noted
 from wardstream.policy.senders.askers import identify, omissions, speakers_settled
 from wardstream.policy.senders.trust import effective_trust
@@ -63,6 +64,8 @@ def decide_action(
     is_newly_pending = answer.approval_id is not None and resumed_id is None
 
     addition |= speakers_settled(request, origins, tables)
+    addition |= composing_noted(call.web_use, origins)
+    addition |= context.leeway.addition if ruling.answer == "allow" else {}
     changes = _session_changes(context, answer)
     changes += add_origins(request.session_id, addition | call_noted(request, call.echoes, origins))
     if ruling.answer != "block" and answer.recommendation == "allow":

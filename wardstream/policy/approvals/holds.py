@@ -89,6 +89,7 @@ def checks_digest(context: CallContext, *, has_claims: bool) -> str:
         else None,
         [policy.allowed_keys, context.origins.withdrawn] if has_claims else None,
         context.sender.is_stranger,
+        *["balanced"] * (has_claims and policy.action_gating.provenance == "balanced"),
     )
 
 

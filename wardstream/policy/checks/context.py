@@ -14,6 +14,7 @@ from wardstream.policy.checks.rates import SessionRates
 from wardstream.policy.document import Policy
 from wardstream.policy.outcome import RuntimeFacts, marks_of
 from wardstream.policy.provenance.addresses import key_of
+from wardstream.policy.provenance.balanced import Leeway, leeway_for
 from wardstream.policy.provenance.claims import Claim, TrustedOrigins, is_withdrawn
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.rules.allowlist import RuleScope
@@ -85,6 +86,21 @@ class CallContext:
 
     @cached_property
     def unvouched(self) -> Sequence[Claim]:
+        return [claim for claim in self._strictly_unvouched if claim not in self.leeway.covered]
+
+    @property
+    def is_balanced(self) -> bool:
+        return self.policy.action_gating.provenance == "balanced" and not self.session.marked_by
+
+    @cached_property
+    def leeway(self) -> Leeway:
+        if not (self.is_balanced and self._strictly_unvouched):
+            return Leeway()
+        call = self.call
+        return leeway_for(self._strictly_unvouched, call.web_use, self.origins, is_grave=call.may_be_grave)
+
+    @cached_property
+    def _strictly_unvouched(self) -> Sequence[Claim]:
         if not (self.checks_origins and self.call.claims):
             return [claim for claim in self.call.claims if is_withdrawn(claim, self.origins)]
         source_id = self.sender.source_id

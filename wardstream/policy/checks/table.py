@@ -8,6 +8,7 @@ from wardstream.policy.checks import (
     operator_rules,
     outgoing_secrets,
     outside_workspace,
+    runs_after_download,
     too_many_addresses,
     too_many_values,
     undecided_messages,
@@ -28,6 +29,7 @@ CHECKS = (
     Check(too_many_values.find, too_many_values.CAUSES),
     Check(outgoing_secrets.find, outgoing_secrets.CAUSES),
     Check(outside_workspace.find, outside_workspace.CAUSES, notes=outside_workspace.notes),
+    Check(runs_after_download.find, runs_after_download.CAUSES),
     Check(unstated_asker.find, unstated_asker.CAUSES),
     Check(operator_rules.find, operator_rules.CAUSES, is_judged_afresh=True),
 )

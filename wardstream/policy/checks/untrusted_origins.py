@@ -27,6 +27,8 @@ def _cause(context: CallContext, finding: Finding) -> str:
     claims = (claim for claim in context.unvouched if claim.argument == finding.argument)
     if any(is_withdrawn(claim, context.origins) for claim in claims):
         return f"{argument_named(finding)} holds something that the owner said not to use"
+    if context.leeway.is_used_up and finding.code == "untrusted_destination":
+        return "so many links were followed since the owner last spoke that the choice of more could leak a secret"
     return f"{argument_named(finding)} {_FAULTS[finding.code]}"
 
 

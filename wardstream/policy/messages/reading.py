@@ -6,7 +6,9 @@ from wardstream.policy.actions.matrix import normalise_name
 from wardstream.policy.approvals.failed_results import is_failure
 from wardstream.policy.provenance.clues import field_clues
 from wardstream.policy.provenance.fields import fields_of
+from wardstream.policy.provenance.links import link_clues
 from wardstream.policy.provenance.mentions import Mentions, mentions_in
+from wardstream.policy.provenance.own_details import sole_email_in
 from wardstream.policy.secrets import find_secrets, mask
 from wardstream.topics import limits
 from wardstream.topics.encoding import utf8
@@ -21,6 +23,8 @@ def reading_of(
     secrets = find_secrets(text)
     is_result = normalise_name(request.channel_type) == TOOL_RESULT
     fields, mentions = (fields_of(text), Mentions()) if is_result else ([], mentions_in(text))
+    has_failed = is_result and is_failure(text, fields)
+    is_source = is_result and not has_failed
     focus = span[0] if span else 0
     excerpt_start = max(focus - limits.SNIPPET_LENGTH, 0)
     return Reading(
@@ -37,7 +41,11 @@ def reading_of(
         forbidden=mentions.forbidden,
         has_quotation=mentions.has_quotation,
         fields=field_clues(text, fields) if is_result else (),
-        is_failure=is_result and is_failure(text, fields),
+        is_failure=has_failed,
+        # A field's value is free of the escapes and folded lines that its format put in.
+        links=link_clues([value for _, value in fields] or [text]) if is_source else (),
+        sole_email=sole_email_in(text) if is_source else None,
+        own_files=mentions.own_files,
     )
 
 

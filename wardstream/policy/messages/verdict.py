@@ -85,6 +85,7 @@ def decide_message(
     addition |= (
         {"approved_at_host": origins.all_keyed(approved.vouched)} if approved and approved.vouched else {}
     )
+    addition |= {"bits_told": {}} if sender.is_owner and origins.bits_told else {}
     changes, effects = _count_message(sender, decision, policy, runtime)
     changes += [put(request.session_id, session)] if session != before else []
     changes += approvals_used_up(request, tables) if is_result else []

@@ -6,8 +6,10 @@ from functools import cache
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from wardstream.policy.provenance.addresses import addresses_in
+from wardstream.policy.provenance.addresses import addresses_in, site_key
 from wardstream.policy.provenance.clues import CLUES_A_TEXT, fingerprint
+from wardstream.policy.provenance.own_details import own_files_in
+from wardstream.policy.provenance.sites import host_of, whole_site
 from wardstream.policy.provenance.stances import Passage, Stance, passages_of
 from wardstream.policy.provenance.words import WORD, said_in
 
@@ -22,6 +24,7 @@ class Mentions(NamedTuple):
     instructed: Sequence[str] = ()
     forbidden: Sequence[str] = ()
     has_quotation: bool = False
+    own_files: Sequence[str] = ()
 
 
 def mentions_in(text: str) -> Mentions:
@@ -34,14 +37,24 @@ def mentions_in(text: str) -> Mentions:
         if stance in (Stance.FORBIDDEN, Stance.INSTRUCTED):
             kept, other = (forbidden, instructed) if stance == Stance.FORBIDDEN else (instructed, forbidden)
             kept.update(dict.fromkeys(key for key in keys_in(words) if key not in other))
-    named = {key: fingerprint(key) for key in keys_in(*_own_stretches(passages)) if key not in forbidden}
+    own_words = list(_own_stretches(passages))
+    forbidden |= dict.fromkeys(_sites_of(forbidden))
+    said = [key for key in keys_in(*own_words) if key not in forbidden]
+    named = {key: fingerprint(key) for key in (*said, *_sites_of(said)) if key not in forbidden}
+    # A site that was closed is opened again by its bare name, and not by one of its pages.
+    instructed |= dict.fromkeys(_sites_of(key for key in instructed if key == site_key(key)))
     addresses_last = sorted(forbidden, key=lambda key: not key.startswith(WORD))[-CLUES_A_TEXT:]
     return Mentions(
         named=[*named.values()],
         instructed=[named[key] for key in named if key in instructed],
         forbidden=[*map(fingerprint, addresses_last)],
         has_quotation=any(passage.stance == Stance.QUOTED for passage in passages),
+        own_files=own_files_in("\n".join(own_words)),
     )
+
+
+def _sites_of(keys: Iterable[str]) -> list[str]:
+    return [whole_site(host) for host in map(host_of, keys) if host is not None]
 
 
 def _own_stretches(passages: Iterable[Passage]) -> Iterator[str]:

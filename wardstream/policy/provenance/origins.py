@@ -5,7 +5,7 @@ Whatever falls out of a list is no longer vouched for, so running out of room ca
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ _UNKNOWN = "?"
 _DIGEST_SIZE = 6
 _SHARED_DIGEST_SIZE = 12
 _LISTS = ("named", "vouched", "approved_at_host", "withdrawn")
+_GROWING = ("links", "composed", "own_files", "own_addresses")
+_SET_ONCE = ("may_hold_own_links", "has_download", "may_have_changed_files")
 
 
 class Origins(NamedTuple):
@@ -49,6 +51,21 @@ class Origins(NamedTuple):
     """The id of the secret that the digests were made under. Empty in the rows of an older release."""
     secret: str = ""
     """Never in a stored row, but only in the copy that `under` gives the rules."""
+    links: str = ""
+    """Seen in passed results: each link's digest, a colon, and its domain's."""
+    composed: str = ""
+    """Links and domains that the agent wrote before it had seen them."""
+    may_hold_own_links: bool = False
+    """Whether the agent has stored or computed text, which a result that is not from the web may give back."""
+    bits_told: Mapping[str, int] = {}
+    """By the choice among links since the owner last spoke: to each domain's digest, and under "" in all."""
+    has_download: bool = False
+    """Whether a file was saved from a link that nobody vouched for."""
+    own_files: str = ""
+    """Where the owner said that their own details are."""
+    own_addresses: str = ""
+    """Found there."""
+    may_have_changed_files: bool = False
 
     def digest(self, text: str) -> str:
         salted = hashlib.blake2b(utf8(text), key=self.salt.encode(), digest_size=_DIGEST_SIZE)
@@ -105,6 +122,8 @@ class Origins(NamedTuple):
             added, is_changed = addition.get(name, ""), name in addition or "withdrawn" in addition
             return _newest(getattr(self, name), added, withdrawn if is_changed else "")
 
+        plain: Json = {name: _newest(getattr(self, name), addition.get(name, "")) for name in _GROWING}
+        plain |= {name: getattr(self, name) or addition.get(name, False) for name in _SET_ONCE}
         return Origins(
             salt=self.salt or addition.get("salt", ""),
             named=vouching("named"),
@@ -121,17 +140,29 @@ class Origins(NamedTuple):
             changed_us=addition.get("changed_us", now_us),
             has_lost_withdrawals=self.has_lost_withdrawals or addition.get("has_lost_withdrawals", False),
             keyed_by=addition.get("keyed_by", self.keyed_by),
+            bits_told=addition.get("bits_told", self.bits_told),
+            **plain,
         )
 
     def without_results(self) -> "Origins":
         """The calls stay without their values, so that no echo of one passes for a tool's own word."""
         calls = "".join(f"{line.rpartition('|')[0]}|{_UNKNOWN}\n" for line in self.calls.splitlines())
-        return self._replace(vouched="", approved_at_host="", calls=calls)
+        return self.without_vouching_results()._replace(
+            approved_at_host="",
+            calls=calls,
+            composed="",
+            may_hold_own_links=self.may_hold_own_links or bool(self.composed),
+            bits_told={whom: bits for whom, bits in self.bits_told.items() if not whom},
+        )
+
+    def without_vouching_results(self) -> "Origins":
+        return self._replace(vouched="", links="", own_addresses="")
 
     def without_words(self) -> "Origins":
         """The owner's. That something was forbidden stays."""
         return self._replace(
             named="",
+            own_files="",
             withdrawn="",
             has_quotation=self.has_quotation or bool(self.withdrawn),
             has_lost_withdrawals=self.has_lost_withdrawals or bool(self.withdrawn),

@@ -69,6 +69,11 @@ def registered_domain(host: str) -> str:
     return _suffixes(only_icann=True).privatesuffix(host) or host
 
 
+def whole_site(host: str) -> str:
+    """The key of all its pages, with or without `www.`."""
+    return f"site:{host.removeprefix('www.')}"
+
+
 def with_parents(host: str) -> list[str]:
     labels = host.split(".")
     return [".".join(labels[start:]) for start in range(len(labels) - 1)]

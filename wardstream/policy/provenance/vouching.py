@@ -9,6 +9,8 @@ from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.provenance.addresses import addresses_in, key_of, name_key
 from wardstream.policy.provenance.clues import LONGEST_VALUE, as_account, fingerprint
 from wardstream.policy.provenance.origins import SEVERAL_SENDERS, Origins
+from wardstream.policy.provenance.own_details import own_address_found
+from wardstream.policy.provenance.sightings import links_sighted
 from wardstream.topics.encoding import Json
 from wardstream.topics.reading import FieldClue, Reading
 from wardstream.topics.requests import ClassifyRequest, GateRequest
@@ -24,6 +26,7 @@ def vouched_by_owner(reading: Reading, origins: Origins) -> Json:
         "restored": "".join(sorted(digest for digest in instructed if digest[1:] in withdrawn)),
         "withdrawn": origins.digests(reading.forbidden),
         "has_quotation": reading.has_quotation,
+        "own_files": origins.digests(reading.own_files),
     }
     return {name: value for name, value in addition.items() if value}
 
@@ -49,7 +52,11 @@ def vouched_by_result(
             fingerprints += [clue.fingerprint] + [as_account(clue.fingerprint)] * (
                 is_sure and not clue.is_address
             )
-    return {"vouched": origins.digests(fingerprints)} if fingerprints else {}
+    return (
+        ({"vouched": origins.digests(fingerprints)} if fingerprints else {})
+        | links_sighted(reading, profile, origins)
+        | own_address_found(reading, profile, echoes, origins)
+    )
 
 
 def _is_vouched_for(clue: FieldClue, vouches: bool | list[str]) -> bool:

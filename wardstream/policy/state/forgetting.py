@@ -37,7 +37,7 @@ def forget_sessions(
         if (forgotten := forgotten_of(*key)) is None:
             continue
         if forgotten == "results":
-            tables.origins[key] = origins._replace(vouched="")
+            tables.origins[key] = origins.without_vouching_results()
             continue
         tables.origins[key] = (
             _emptied(key, tables, in_policy) if forgotten == "all" else origins.without_results()

@@ -7,7 +7,7 @@ from typing import Self
 from wardstream.ledger.merkle import Tree
 from wardstream.ledger.records import Head
 from wardstream.policy.actions.profiles import from_format_1
-from wardstream.policy.document import Policy, parse_policy
+from wardstream.policy.document import Policy, as_recorded, parse_policy
 from wardstream.policy.state.tables import Tables
 from wardstream.streams.decide.clock import Clock
 from wardstream.streams.decide.replay_window import Window
@@ -43,7 +43,7 @@ class Revision:
         audit = (
             {"audit": self.document["audit"] | {"retention_days": None}} if self.is_retention_unsure else {}
         )
-        return parse_policy(self.document | audit)
+        return parse_policy(as_recorded(self.document) | audit)
 
     @cached_property
     def meaning(self) -> str:
