@@ -31,6 +31,8 @@ FOR_ONE_AGENT = {
     "POST /v1/admit": {"agent"},
     "POST /v1/evidence": {"agent"},
     "POST /v1/evidence/status": {"agent"},
+    "POST /v1/tools": {"agent"},
+    "POST /v1/tools/forget": {"approver"},
     "POST /v1/unscanned": {"agent"},
     "POST /v1/confirm": {"agent", "approver"},
     "GET /v1/approvals/{approval_id}": {"agent", "approver", "auditor"},

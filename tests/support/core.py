@@ -9,12 +9,14 @@ from wardstream.classifier import Scan
 from wardstream.config import parse_config
 from wardstream.policy.decide import decide
 from wardstream.policy.document import parse_policy
+from wardstream.policy.inference.reading import text_of_definition, tool_reading_of
 from wardstream.policy.outcome import Recorded, RuntimeFacts
 from wardstream.policy.state.tables import Tables
 from wardstream.streams.classify import read_message
 from wardstream.topics.events import new_event, without_nulls
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic
+from wardstream.topics.requests import ClassifyRequest
 
 
 class ScriptedDetector:
@@ -22,6 +24,11 @@ class ScriptedDetector:
 
     def scan(self, texts, *, from_tool):
         return [Scan(score, None) for score in Scripted().score(texts, from_tool=from_tool)]
+
+
+def _tool_reading(tool):
+    message = ClassifyRequest(text=text_of_definition(tool), session_id="", channel_type="tool_result")
+    return tool_reading_of(tool, read_message(message, ScriptedDetector()))
 
 
 def document_of(**config):
@@ -58,6 +65,9 @@ class Core:
         topic = Topic.CONTROL if as_approver else Topic.ACTIONS
         return self.ask(topic, "confirm", decision=decision, session_id=session_id, **fields)
 
+    def register(self, *tools, **fields):
+        return self.ask(Topic.MESSAGES, "tools", tools=list(tools), **fields)
+
     def result(self, text, tool="read_page", **fields):
         return self.classify(text, channel_type="tool_result", tool=tool, **fields)
 
@@ -69,6 +79,8 @@ class Core:
         )
         if kind == "classify":
             event = replace(event, reading=read_message(event.request, ScriptedDetector()))
+        if kind == "tools":
+            event = replace(event, tool_readings=[*map(_tool_reading, event.request.tools)])
         footprint = Footprint(("/srv/ward",))
         runtime = RuntimeFacts(
             self.now_us, 0, unique, offset, f"salt-{unique}", footprint, undecided, self.records

@@ -37,7 +37,7 @@ def test_every_verdict_can_be_replayed():
 
 def test_an_agent_can_ask_for_nothing_of_an_operators():
     assert {*REQUESTS_BY_TOPIC[Topic.MESSAGES], *REQUESTS_BY_TOPIC[Topic.ACTIONS]} == {
-        *("classify", "gate", "confirm", "admit", "evidence", "unscanned"),
+        *("classify", "gate", "confirm", "admit", "evidence", "unscanned", "tools"),
         *("approval_status", "evidence_status", "ping"),
     }
 

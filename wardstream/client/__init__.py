@@ -11,7 +11,14 @@ from wardstream.client.guarding.context import session
 from wardstream.client.guarding.decorator import guard
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.topics.kafka import KafkaSettings
-from wardstream.topics.verdicts import ApprovalState, ClassifyVerdict, ConfirmVerdict, GateVerdict, Health
+from wardstream.topics.verdicts import (
+    ApprovalState,
+    ClassifyVerdict,
+    ConfirmVerdict,
+    GateVerdict,
+    Health,
+    ToolsVerdict,
+)
 
 __all__ = [
     "ActionDenied",
@@ -26,6 +33,7 @@ __all__ = [
     "NoVerdict",
     "Refusal",
     "ResultBlocked",
+    "ToolsVerdict",
     "WardstreamError",
     "guard",
     "session",

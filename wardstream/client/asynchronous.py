@@ -4,7 +4,7 @@ import asyncio
 import time
 import uuid
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
 from typing import Any, Literal, Protocol, Self, TypeVar
 
 from pydantic import ValidationError
@@ -17,7 +17,13 @@ from wardstream.topics.encoding import Json, parse_object, to_json
 from wardstream.topics.events import request_digest, without_nulls
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.limits import LONGEST_WAIT_SECONDS, scan_allowance
-from wardstream.topics.requests import ClassifyRequest, ConfirmRequest, GateRequest, parse_request
+from wardstream.topics.requests import (
+    ClassifyRequest,
+    ConfirmRequest,
+    GateRequest,
+    ToolsRequest,
+    parse_request,
+)
 from wardstream.topics.verdicts import (
     ApprovalState,
     ClassifyVerdict,
@@ -26,6 +32,7 @@ from wardstream.topics.verdicts import (
     Health,
     Receipt,
     Reply,
+    ToolsVerdict,
 )
 
 DEFAULT_TIMEOUT_SECONDS = 30.0
@@ -199,6 +206,13 @@ class AsyncClient:
         )
         return await self._ask(ConfirmRequest.kind, fields, ConfirmVerdict)
 
+    async def register_tools(
+        self, tools: Iterable[Mapping[str, Any]], *, event_id: str | None = None, agent_id: str | None = None
+    ) -> ToolsVerdict:
+        """Have a profile inferred for each: `{name, description, parameters or inputSchema, annotations}`."""
+        given = [dict(tool) if isinstance(tool, Mapping) else tool for tool in tools]
+        return await self._ask(ToolsRequest.kind, self._fields(event_id, agent_id, tools=given), ToolsVerdict)
+
     async def approval(self, approval_id: str, *, wait: float = 0) -> ApprovalState:
         """How a prompt stands, after waiting up to `wait` seconds for it to be answered or to expire."""
         deadline = time.monotonic() + wait
@@ -251,9 +265,8 @@ class AsyncClient:
 
     async def _ask(self, kind: str, fields: Json, model: type[Verdict]) -> Verdict:
         parse_request(kind, fields)
-        verdict = _checked(
-            model, await self._transport.ask(kind, fields, self._seconds(fields.get("text", "")))
-        )
+        scanned = str(fields["tools"]) if kind == ToolsRequest.kind else fields.get("text", "")
+        verdict = _checked(model, await self._transport.ask(kind, fields, self._seconds(scanned)))
         asked = (fields["event_id"], fields.get("agent_id", verdict.agent_id), request_digest(kind, fields))
         if (verdict.event_id, verdict.agent_id, verdict.request_digest) != asked:
             raise NoVerdict("the verdict is for another request")

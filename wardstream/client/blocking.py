@@ -69,6 +69,7 @@ class Client:
     classify = _blocking(AsyncClient.classify)
     gate = _blocking(AsyncClient.gate)
     confirm = _blocking(AsyncClient.confirm)
+    register_tools = _blocking(AsyncClient.register_tools)
     approval = _blocking(AsyncClient.approval)
     health = _blocking(AsyncClient.health)
     wait_for_scans = _blocking(AsyncClient.wait_for_scans)

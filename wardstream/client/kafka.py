@@ -8,9 +8,10 @@ from contextlib import AsyncExitStack
 from wardstream.errors import raise_if_refused
 from wardstream.topics.encoding import Json
 from wardstream.topics.kafka import KafkaSettings
+from wardstream.topics.kinds import agents_topic
 from wardstream.topics.names import Topic, partition_of_approval
 from wardstream.topics.requester import Requester
-from wardstream.topics.requests import ApprovalQuery, ClassifyRequest, Ping
+from wardstream.topics.requests import ApprovalQuery, Ping
 from wardstream.topics.verdicts import health_of
 
 POLL_SECONDS = 0.25
@@ -24,7 +25,7 @@ class KafkaTransport:
         self._requester: Requester | None = None
 
     async def ask(self, kind: str, fields: Json, seconds: float) -> Json:
-        topic = Topic.MESSAGES if kind == ClassifyRequest.kind else Topic.ACTIONS
+        topic = agents_topic(kind)
         return raise_if_refused(await (await self._connected()).ask(topic, kind, fields, seconds=seconds))
 
     async def approval(self, approval_id: str, wait: float, seconds: float) -> Json:

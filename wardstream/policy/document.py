@@ -112,6 +112,7 @@ class GatingPolicy(Section):
     static_rules: list[StaticRule] = []
     allowed_destinations: list[Annotated[Name, AfterValidator(check_pattern)]] = []
     approval_ttl_seconds: float = Field(900.0, gt=0, le=30 * 86400)
+    infer_profiles: bool = True
     relay: Literal["limited", "always", "never"] = "limited"
 
 
@@ -147,10 +148,14 @@ class Policy(Section):
     def allowed_keys(self) -> list[str]:
         return [key_of(pattern) for pattern in self.action_gating.allowed_destinations]
 
-    def settings_for(self, tool: str | None, footprint: Footprint) -> CallSettings:
+    def settings_for(
+        self, tool: str | None, footprint: Footprint, inferred: ToolProfile | None = None
+    ) -> CallSettings:
         """The footprint is the service's own files, ports and processes, which are no part of a policy."""
         snippet_length = self.audit.raw_input_max_chars if self.audit.log_raw_input else None
-        return CallSettings(profile_of(tool, self.tools), self._shell_json, footprint, snippet_length)
+        return CallSettings(
+            profile_of(tool, self.tools) or inferred, self._shell_json, footprint, snippet_length
+        )
 
     @cached_property
     def _shell_json(self) -> str:

@@ -13,11 +13,13 @@ from wardstream.classifier import Detector, Scan
 from wardstream.classifier.factory import FactoryDetector
 from wardstream.classifier.stopping import Unwanted, stopping_when
 from wardstream.policy.actions.matrix import normalise_name
+from wardstream.policy.inference.reading import text_of_definition, tool_reading_of
 from wardstream.policy.messages.reading import failed_reading, reading_of
 from wardstream.policy.secrets.catalogue import ScannerFault
+from wardstream.topics.encoding import json_digest
 from wardstream.topics.events import Event
-from wardstream.topics.reading import Reading
-from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
+from wardstream.topics.reading import Reading, ToolReading
+from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest, ToolDefinition, ToolsRequest
 
 logger = logging.getLogger(__name__)
 
@@ -138,6 +140,9 @@ class Classifier:
     async def classify(self, event: Event) -> Event:
         """The scan stops when its last caller is cancelled."""
         request = event.request
+        if isinstance(request, ToolsRequest):
+            readings = [await self._read_tool(tool, event) for tool in request.tools]
+            return replace(event, request=request.model_copy(update={"tools": []}), tool_readings=readings)
         if not isinstance(request, ClassifyRequest):
             return event
         # A client resends while it waits, and each copy would otherwise cost another scan.
@@ -160,6 +165,16 @@ class Classifier:
     def close(self) -> None:
         for line in self._lines:
             line.close()
+
+    async def _read_tool(self, tool: ToolDefinition, event: Event) -> ToolReading:
+        """One at a time, so that a long list takes turns with the messages that agents are waiting for."""
+        scanned = None
+        if text := await asyncio.to_thread(text_of_definition, tool):
+            message = ClassifyRequest.model_construct(
+                agent_id=event.request.agent_id, text=text, session_id="", channel_type=TOOL_RESULT
+            )
+            scanned = (await self.classify(replace(event, request=message, digest=json_digest(text)))).reading
+        return await asyncio.to_thread(tool_reading_of, tool, scanned)
 
     def _begin(self, request: ClassifyRequest) -> asyncio.Future[Reading]:
         line, job = self._lines[bisect_left((SHORT_TEXT, LONG_TEXT), len(request.text))], _Job(request)

@@ -1,5 +1,6 @@
 """A request on its way to the decide stage, and its form on a topic."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -11,7 +12,7 @@ from wardstream.topics.encoding import Json, RepeatedKey, json_digest, parse_bou
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.kinds import REQUESTS_BY_TOPIC
 from wardstream.topics.names import Topic
-from wardstream.topics.reading import Reading
+from wardstream.topics.reading import Reading, ToolReading
 from wardstream.topics.requests import DEFAULT_AGENT, FilePath, GateRequest, Name, Request, parse_request
 from wardstream.topics.validation import Strict, describe
 
@@ -62,6 +63,7 @@ class Event:
     reply_partition: int | None = None
     reading: Reading | None = None
     gateway: Gateway | None = None
+    tool_readings: Sequence[ToolReading] | None = None
 
 
 @dataclass(frozen=True, slots=True)

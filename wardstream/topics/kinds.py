@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from wardstream.topics import requests
 from wardstream.topics.names import Topic
-from wardstream.topics.verdicts import AdmitVerdict
+from wardstream.topics.verdicts import AdmitVerdict, ToolsVerdict
 
 
 class About(Enum):
@@ -31,7 +31,7 @@ class About(Enum):
 
 
 class Route(NamedTuple):
-    """A POST that the gateway only passes on: from an agent to `actions`, or else from an approver to `control`."""
+    """A POST that the gateway only passes on: from an approver to `control`, or else from an agent."""
 
     path: str
     reply: type[BaseModel] | None = None
@@ -60,6 +60,7 @@ class Kind(NamedTuple):
 
 
 MESSAGE = "classify"
+TOOLS = "tools"
 REFUSAL = "refusal"
 POLICY = "policy"
 ERASURE = "erasure"
@@ -106,6 +107,12 @@ KINDS = (
         Asked(requests.UnscannedRequest, _MESSAGES + _ACTIONS, Route("/v1/unscanned")),
         has_marks=True,
     ),
+    Kind(TOOLS, About.AGENT, Asked(requests.ToolsRequest, _MESSAGES, Route("/v1/tools", ToolsVerdict))),
+    Kind(
+        "tool_forget",
+        About.AGENT,
+        Asked(requests.ForgetToolRequest, _CONTROL, Route("/v1/tools/forget", operation="forget_tool")),
+    ),
     Kind(REFUSAL, About.AGENT),
     Kind(POLICY, About.POLICY, Asked(requests.PolicyRequest, _CONTROL)),
     Kind(ERASURE, About.TRAIL, Asked(requests.EraseRequest, _CONTROL)),
@@ -131,6 +138,14 @@ QUERIES = (
 REQUESTS = (*(kind.asked for kind in KINDS if kind.asked), *QUERIES)
 KIND_OF_REQUEST = {kind.asked.request.kind: kind for kind in KINDS if kind.asked}
 REQUESTS_BY_TOPIC = {topic: [one.request.kind for one in REQUESTS if topic in one.topics] for topic in Topic}
+
+
+def agents_topic(request_kind: str) -> Topic:
+    """A request that only `messages` carries has text for the detector."""
+    is_scanned = request_kind in set(REQUESTS_BY_TOPIC[Topic.MESSAGES]) - set(
+        REQUESTS_BY_TOPIC[Topic.ACTIONS]
+    )
+    return Topic.MESSAGES if is_scanned else Topic.ACTIONS
 
 
 def kinds_about(*subjects: About) -> tuple[str, ...]:

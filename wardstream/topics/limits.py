@@ -13,6 +13,10 @@ AFTER_COUNT = 128
 SNIPPET_LENGTH = 4096
 PROOFS_A_REQUEST = 10_000
 SESSIONS_AN_ERASURE = 10_000
+TOOLS_SIZE = MIB
+TOOLS_A_REQUEST = 256
+TOOLS_AN_AGENT = 2048
+ARGUMENTS_A_TOOL = 256
 
 # JSON escapes make one byte six at worst, so a request within the limits above fits.
 EVENT_SIZE = 8 * MIB

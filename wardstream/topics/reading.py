@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class FieldClue(NamedTuple):
@@ -40,3 +40,17 @@ class Reading:
     has_quotation: bool = False
     is_failure: bool = False
     """Of a tool's result: it is empty, an error or a refusal."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolReading:
+    """Of one tool's definition. It crosses the `scored` topic as a `Reading` does."""
+
+    name: str
+    digest: str
+    profile: dict[str, Any]
+    reasons: Sequence[str]
+    score: float | None
+    """None when the scan failed."""
+    passage: str
+    """The most suspicious one, with its secrets masked."""

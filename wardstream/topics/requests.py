@@ -3,7 +3,7 @@
 import json
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 
 from wardstream.errors import Refusal
@@ -55,14 +55,18 @@ def _at_most_bytes(limit: int) -> AfterValidator:
 
 def _json_of_at_most(limit: int) -> AfterValidator:
     def check(value: Json) -> Json:
-        _check_limit(_depth(value), limits.ARGUMENTS_DEPTH, "levels")
-        _check_limit(len(utf8(_unescaped.encode(value))), limit, "bytes of JSON")
+        _check_json(value, limit)
         return value
 
     return AfterValidator(check)
 
 
-def _depth(value: Json) -> int:
+def _check_json(value: Json | list[Any], limit: int) -> None:
+    _check_limit(_depth(value), limits.ARGUMENTS_DEPTH, "levels")
+    _check_limit(len(utf8(_unescaped.encode(value))), limit, "bytes of JSON")
+
+
+def _depth(value: Json | list[Any]) -> int:
     depth = 0
     level: list[Any] = [value]
     while level and depth <= limits.ARGUMENTS_DEPTH:
@@ -199,6 +203,61 @@ class EvidenceRequest(Request):
     scope: Name
     generation: int = Field(ge=1, lt=2**53, description="Above that of the evidence in force.")
     bundle: Bundle
+
+
+class ToolDefinition(Strict):
+    """A tool as a model is told of it. Any other field, such as MCP's `title`, is only scanned."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: Name = Field(description="As a gate's `tool` gives it.")
+    description: str | None = None
+    parameters: Json | None = Field(None, description="The JSON Schema of its arguments.")
+    inputSchema: Json | None = Field(None, description="MCP's name for `parameters`.")
+    annotations: Json | None = Field(None, description="MCP's hints. They can only raise its risk.")
+
+    @model_validator(mode="after")
+    def _has_one_schema(self) -> Self:
+        if self.parameters is not None and self.inputSchema is not None:
+            raise ValueError("give `parameters` or `inputSchema`, and not both")
+        return self
+
+    @property
+    def arguments_schema(self) -> Json:
+        return self.parameters or self.inputSchema or {}
+
+
+class ToolsRequest(Request):
+    """An agent's tools, so that a profile is inferred for each."""
+
+    kind = "tools"
+
+    tools: list[ToolDefinition] = Field(
+        description="At most 1 MiB of JSON.", json_schema_extra={"maxItems": limits.TOOLS_A_REQUEST}
+    )
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _is_within_limits(cls, given: object) -> object:
+        if isinstance(given, list):
+            _check_limit(len(given), limits.TOOLS_A_REQUEST, "tools")
+            _check_json(given, limits.TOOLS_SIZE)
+        return given
+
+    @field_validator("tools")
+    @classmethod
+    def _names_each_once(cls, tools: list[ToolDefinition]) -> list[ToolDefinition]:
+        if len({tool.name for tool in tools}) < len(tools):
+            raise ValueError("two tools have the same name")
+        return tools
+
+
+class ForgetToolRequest(Request):
+    """Remove a registered tool."""
+
+    kind = "tool_forget"
+
+    tool: Name
 
 
 class UnscannedRequest(Request):

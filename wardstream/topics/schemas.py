@@ -4,13 +4,21 @@ from pydantic import BaseModel
 
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Envelope
-from wardstream.topics.requests import ApprovalQuery, ClassifyRequest, ConfirmRequest, GateRequest, Request
+from wardstream.topics.requests import (
+    ApprovalQuery,
+    ClassifyRequest,
+    ConfirmRequest,
+    GateRequest,
+    Request,
+    ToolsRequest,
+)
 from wardstream.topics.verdicts import (
     ApprovalReply,
     ClassifyVerdict,
     ConfirmVerdict,
     GateVerdict,
     RefusalReply,
+    ToolsVerdict,
 )
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
@@ -18,6 +26,7 @@ _REPLIES: dict[type[Request], type[BaseModel]] = {
     ClassifyRequest: ClassifyVerdict,
     GateRequest: GateVerdict,
     ConfirmRequest: ConfirmVerdict,
+    ToolsRequest: ToolsVerdict,
     ApprovalQuery: ApprovalReply,
 }
 

@@ -18,7 +18,7 @@ from wardstream.topics.encoding import Json, to_json
 from wardstream.topics.events import BadInput, Event, as_id, as_index
 from wardstream.topics.kinds import REQUESTS_BY_TOPIC
 from wardstream.topics.names import Topic
-from wardstream.topics.reading import FieldClue, Reading
+from wardstream.topics.reading import FieldClue, Reading, ToolReading
 from wardstream.topics.requests import ClassifyRequest, parse_request
 
 VERSION = 1
@@ -36,6 +36,7 @@ class _Forwarded(msgspec.Struct):
     principal: str | None
     reply_partition: int | None
     reading: Json | None
+    tool_readings: list[ToolReading] | None = None
 
 
 def encode_scored(item: Event | BadInput, origin: int) -> bytes:
@@ -46,6 +47,7 @@ def encode_scored(item: Event | BadInput, origin: int) -> bytes:
     event = _as_json(item) | {
         "request": item.request.model_dump(include=given, exclude_none=True),
         "reading": item.reading and _as_json(item.reading),
+        "tool_readings": item.tool_readings and [*map(_as_json, item.tool_readings)],
     }
     return to_json({"v": VERSION, "origin": origin, "kind": item.request.kind, "event": event})
 
@@ -72,6 +74,8 @@ def _event(scored: Json) -> Event:
     sent = msgspec.convert(scored["event"], _Forwarded)
     request = parse_request(scored["kind"], sent.request)
     reading = _reading(sent.reading or {}) if isinstance(request, ClassifyRequest) else None
+    if not all(one.score is None or 0 <= one.score <= 1 for one in sent.tool_readings or ()):
+        raise ValueError("no score")
     return Event(
         Topic.MESSAGES,
         request,
@@ -81,6 +85,7 @@ def _event(scored: Json) -> Event:
         sent.principal,
         sent.reply_partition,
         reading,
+        tool_readings=sent.tool_readings,
     )
 
 

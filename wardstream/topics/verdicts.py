@@ -14,6 +14,7 @@ Risk = Literal["low", "medium", "high", "critical"]
 Recommendation = Literal["allow", "prompt_user", "block"]
 MessageDecision = Literal["pass", "flag", "block"]
 ApprovalStatus = Literal["pending", "approved", "denied", "expired"]
+ProfileOrigin = Literal["written", "built_in", "inferred", "none"]
 
 
 class Reply(BaseModel):
@@ -131,6 +132,25 @@ class ConfirmAnswer(Answer):
     is_still_pending: bool = Field(False, description="The approval did not cover `changes`: answer again.")
 
 
+class ProfiledTool(Reply):
+    """The profile that a tool's calls are judged by."""
+
+    name: str
+    origin: ProfileOrigin
+    action_type: str | None = Field(description="Null where each call's command or path decides.")
+    risk_level: Risk | None = Field(description="The least that a call can have.")
+    profile: Json = Field(description="Its other keys, as in the policy's `tools`.")
+    reasons: list[str]
+    is_suspicious: bool = Field(
+        description="A definition of it looked like an injection, or was not scanned."
+    )
+
+
+class ToolsAnswer(Answer):
+    tools: list[ProfiledTool]
+    findings: list[Finding] = Field(description="The `argument` of each is a tool's name.")
+
+
 class ClassifyVerdict(MessageAnswer, Receipt):
     """The verdict on a message."""
 
@@ -145,6 +165,10 @@ class ConfirmVerdict(ConfirmAnswer, Receipt):
 
 class AdmitVerdict(AdmitAnswer, Receipt):
     """The verdict on a component."""
+
+
+class ToolsVerdict(ToolsAnswer, Receipt):
+    """The record of a registration."""
 
 
 class ApprovalState(Reply):

@@ -4,10 +4,9 @@ from fastapi import APIRouter, Request, Response
 
 from wardstream.gateway.exchange import Service, documented
 from wardstream.gateway.tokens import Role
-from wardstream.topics.kinds import REQUESTS, Asked, Route
+from wardstream.topics.kinds import REQUESTS, Asked, Route, agents_topic
 from wardstream.topics.names import Topic
 
-_FOR_HOSTS: tuple[Role, Topic, str] = ("agent", Topic.ACTIONS, "hosts")
 _FOR_OPERATORS: tuple[Role, Topic, str] = ("approver", Topic.CONTROL, "operations")
 
 
@@ -15,7 +14,8 @@ def plain_routes(service: Service) -> APIRouter:
     router = APIRouter()
 
     def add(asked: Asked, route: Route) -> None:
-        role, topic, tag = _FOR_HOSTS if Topic.ACTIONS in asked.topics else _FOR_OPERATORS
+        for_hosts: tuple[Role, Topic, str] = ("agent", agents_topic(asked.request.kind), "hosts")
+        role, topic, tag = _FOR_OPERATORS if asked.topics == (Topic.CONTROL,) else for_hosts
 
         @router.post(
             route.path,

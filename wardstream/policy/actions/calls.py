@@ -5,13 +5,11 @@ from dataclasses import dataclass
 
 from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.kept_calls import Kept
-from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
+from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, UNKNOWN_ACTION, risk_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.provenance.claims import Claim
 from wardstream.policy.shell import Assessment
 from wardstream.topics.encoding import Json
-
-UNKNOWN_ACTION = "unknown"
 
 
 @dataclass(frozen=True, slots=True)

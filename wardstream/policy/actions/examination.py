@@ -10,13 +10,21 @@ from itertools import chain, groupby, islice
 
 from wardstream.policy.actions.arguments import Leaf, has_more_values, keys_of, leaves_of, pattern_picking
 from wardstream.policy.actions.assessments import assessments_of
-from wardstream.policy.actions.calls import UNKNOWN_ACTION, Call, riskiest
+from wardstream.policy.actions.calls import Call, riskiest
 from wardstream.policy.actions.described import describes_a_dangerous_command
 from wardstream.policy.actions.kept_calls import kept_of
-from wardstream.policy.actions.matrix import GRAVE_ACTIONS, RISK_OF_ACTION, normalise_name, risk_of
+from wardstream.policy.actions.matrix import (
+    GRAVE_ACTIONS,
+    RISK_OF_ACTION,
+    UNKNOWN_ACTION,
+    normalise_name,
+    risk_of,
+)
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.actions.reach import arguments_reaching_out
 from wardstream.policy.actions.settings import CallSettings
+from wardstream.policy.inference.calls import fitted
+from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of, roles_lacking
 from wardstream.policy.provenance.vouching import echoes_of
@@ -53,14 +61,18 @@ _WHAT_A_CALL_IS = ("call_id", "tool", "arguments", "action_type", "workspace", "
 
 
 def examine(request: GateRequest, settings: CallSettings) -> Call:
-    profile = settings.profile
     # Such a call is held anyway, and reading it would hold up every other.
     is_cut_short = has_more_values(request.arguments, VALUES_A_CALL)
     arguments = None if is_cut_short else request.arguments
     leaves, keys = list(leaves_of(arguments)), list(keys_of(arguments))
+    profile = fitted(settings.profile, request.tool, leaves)
     found = list(assessments_of(request, leaves, profile, settings.analyser)) if profile else []
     profiled = _profiled_types(request.tool, profile, is_assessed=bool(found))
     declared = [] if request.action_type is None else [normalise_name(request.action_type)]
+    is_unknown = profile is None or UNKNOWN_ACTION in profiled
+    inferred = profile if isinstance(profile, InferredProfile) else None
+    if inferred and inferred.is_unclear and declared:
+        profiled = _profiled_types(request.tool, None, is_assessed=False)
     own_types = [*(one.action_type for one in found), *profiled]
     # On a tie the analysis wins, then the profile: what the agent declares never renames an act.
     action_type = riskiest([*own_types, *declared])
@@ -70,8 +82,8 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
     sends = not _SENDING.isdisjoint(named) or (
         has_destinations and risk_of(action_type) in ("high", "critical")
     )
-    is_unknown = profile is None or UNKNOWN_ACTION in profiled
-    goes_out = sends or has_destinations or is_unknown or not _BROWSING.isdisjoint(named)
+    may_go_out = is_unknown or (inferred is not None and not inferred.stays_on_the_machine)
+    goes_out = sends or has_destinations or may_go_out or not _BROWSING.isdisjoint(named)
     in_values = claims_of(leaves, keys, profile, sends=sends, pays="payment" in named)
     claims = _distinct(chain(in_values, _shell_claims(found, leaves, profile)))
     secrets = list(dict.fromkeys(_secrets(chain(leaves, keys))))
@@ -92,7 +104,9 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
         is_bare=_is_bare(request, action_type, settings.analyser),
         digest=_digest(request),
         echoes=None if is_cut_short else echoes_of(leaves),
-        kept=kept_of(request, settings, claims, has_secrets=bool(secrets) or is_cut_short),
+        kept=kept_of(
+            request, replace(settings, profile=profile), claims, has_secrets=bool(secrets) or is_cut_short
+        ),
         masked_component=mask_value(request.component.model_dump()) if request.component else None,
     )
     return replace(call, reaching_out=list(islice(arguments_reaching_out(request, call, profile), 1)))

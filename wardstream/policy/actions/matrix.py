@@ -8,6 +8,8 @@ TRUST_ORDER: tuple[Trust, ...] = get_args(Trust)
 RISK_ORDER: tuple[Risk, ...] = get_args(Risk)
 STRICTNESS: tuple[Recommendation, ...] = get_args(Recommendation)
 
+UNKNOWN_ACTION = "unknown"
+
 _ACTION_TYPES: dict[Risk, str] = {
     "critical": "exec spawn system child_process shell_exec outbound_network_unknown curl wget fetch "
     "skill_install skill_modify cron_create cron_modify",

@@ -18,12 +18,13 @@ from wardstream.policy.actions.recorded_calls import NotKept, footprint_in
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import notes_of_checks
 from wardstream.policy.document import Policy
+from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.outcome import marks_of
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.policy.shell import Assessment
-from wardstream.policy.state.tables import Change
+from wardstream.policy.state.tables import Change, Tables
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import GateRequest
 
@@ -59,11 +60,11 @@ def notes_on(context: CallContext, lost: Sequence[Keys]) -> Json:
 
 
 def recorded_call(
-    request: GateRequest, content: Json, policy: Policy
+    request: GateRequest, content: Json, tables: Tables, policy: Policy
 ) -> tuple[Call, Callable[..., CallContext]]:
     """With what makes its context. It gets no second record, so it is not masked or shortened again."""
     facts, notes = content["facts"], content["facts"].get("partial")
-    settings = replace(policy.settings_for(request.tool, footprint_in(content)), snippet_length=None)
+    settings = replace(settings_of(request, tables, policy, footprint_in(content)), snippet_length=None)
     if notes is not None and notes["examined_by"] != _examiner_digest(settings.profile, policy):
         raise NotKept("its tool's profile or the shell policy changed, and part of its arguments is not kept")
     call = replace(

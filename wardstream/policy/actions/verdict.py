@@ -18,6 +18,7 @@ from wardstream.policy.approvals.resuming import (
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import are_learnable, findings_on
 from wardstream.policy.document import Policy
+from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, opening_of, session_origins
 from wardstream.policy.provenance.vouching import call_noted
 from wardstream.policy.senders.askers import identify, omissions, speakers_settled
@@ -180,7 +181,11 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
         "secrets": call.secrets,
         "replayable": not request.arguments,
     }
-    optional = {"omitted": omissions(request), "call_digest": call.digest}
+    optional = {
+        "omitted": omissions(request),
+        "call_digest": call.digest,
+        "is_inferred": isinstance(context.profile, InferredProfile),
+    }
     facts |= {name: value for name, value in optional.items() if value}
     if request.tool is None:
         facts["is_bare"] = call.is_bare

@@ -19,6 +19,7 @@ from wardstream.policy.approvals.holds import changes_since, checks_digest, grou
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import findings_on
 from wardstream.policy.document import Policy
+from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.outcome import Recorded, RuntimeFacts, session_origins
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.askers import speakers_in
@@ -116,16 +117,18 @@ def _context_now(
     facts = record.content["facts"] if record else {}
     if record and "partial" in facts:
         with suppress(NotKept):
-            call, context_of = recorded_call(request, record.content, policy)
+            call, context_of = recorded_call(request, record.content, tables, policy)
             noted = context_of(request, call, *circumstances)
             findings_on(noted)  # It raises if a check needs more than the notes hold.
             return noted
     # A new rule could be about a masked secret. With no hold to go by, the masked call is the best there is.
     is_whole = facts.get("replayable", False) and (hold is None or not facts["secrets"])
     if record and is_whole:
-        context = CallContext(request, recorded_call(request, record.content, policy)[0], *circumstances)
+        context = CallContext(
+            request, recorded_call(request, record.content, tables, policy)[0], *circumstances
+        )
     else:
-        held = _call_as_held(approval, hold, policy.settings_for(request.tool, runtime.footprint))
+        held = _call_as_held(approval, hold, settings_of(request, tables, policy, runtime.footprint))
         context = _ContextWithoutArguments(request, held, *circumstances)
     if hold is None:
         return record and replace(context, hold=_hold_in_record(record, context))

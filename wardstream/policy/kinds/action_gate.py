@@ -4,10 +4,10 @@ from dataclasses import replace
 
 from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.partial_calls import recorded_call, with_recorded_digests
-from wardstream.policy.actions.profiles import profile_of
 from wardstream.policy.actions.recorded_calls import NotKept, gate_request_in
 from wardstream.policy.actions.verdict import decide_action
 from wardstream.policy.document import Policy
+from wardstream.policy.inference.registered import inferred_for, settings_of
 from wardstream.policy.kinds.rules import Past, Rules
 from wardstream.policy.outcome import Outcome, RuntimeFacts
 from wardstream.policy.state.tables import Tables
@@ -18,16 +18,19 @@ from wardstream.topics.requests import GateRequest
 def decide(
     request: GateRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
 ) -> Outcome:
-    call = examine(request, policy.settings_for(request.tool, runtime.footprint))
+    call = examine(request, settings_of(request, tables, policy, runtime.footprint))
     return decide_action(request, event, call, tables, policy, runtime)
 
 
 def redo(past: Past) -> Outcome:
     content = vars(past.content)
     request = gate_request_in(vars(past.header), content)
+    was_inferred = inferred_for(request.agent_id, request.tool, past.tables, past.recorded_policy) is not None
+    if past.content.facts.get("is_inferred") and not was_inferred:
+        raise NotKept("the record that registered its tool is erased")
     if "partial" not in past.content.facts:
         _check_is_whole(request, past)
-    call, context_of = recorded_call(request, content, past.candidate)
+    call, context_of = recorded_call(request, content, past.tables, past.candidate)
     if call.claims:
         past.require_secret()
     event = past.event(request)
@@ -41,7 +44,10 @@ def _check_is_whole(request: GateRequest, past: Past) -> None:
     if not facts["replayable"]:
         has_arguments = past.content.arguments is not None
         raise NotKept("a masked secret mattered to it" if has_arguments else "its arguments were not kept")
-    before, now = (profile_of(request.tool, one.tools) for one in (past.recorded_policy, past.candidate))
+    before, now = (
+        settings_of(request, past.tables, one, past.runtime.footprint).profile
+        for one in (past.recorded_policy, past.candidate)
+    )
     if facts["secrets"] and before != now:
         raise NotKept("its tool's profile changed, and its arguments are masked")
 

@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from wardstream.policy.actions.arguments import Leaf, pattern_picking
 from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.provenance.addresses import (
     URL,
     addresses_in,
@@ -53,6 +54,7 @@ def claims_of(
     leaves: Sequence[Leaf], keys: Sequence[Leaf], profile: ToolProfile | None, *, sends: bool, pays: bool
 ) -> Iterator[Claim]:
     destinations, targets = (profile.destinations, profile.targets) if profile else ((), ())
+    is_open = profile is None or (isinstance(profile, InferredProfile) and profile.may_send_anywhere)
     for leaf in leaves:
         if not _names_something(leaf):
             continue
@@ -62,9 +64,9 @@ def claims_of(
             yield Claim("target", target, key_of(text), text)
         if destination is not None:
             yield from _destinations(leaf, destination, pays)
-        elif target is None and (sends or profile is None):
-            yield from _addresses_within(leaf, is_profiled=profile is not None)
-    if sends or profile is None:
+        elif target is None and (sends or is_open):
+            yield from _addresses_within(leaf, is_profiled=not is_open)
+    if sends or is_open:
         for key in keys:
             role: Literal["destination", "link"] = (
                 "destination" if pattern_picking(key, destinations) else "link"

@@ -1,7 +1,7 @@
 """One partition's tables. They change only when a record is folded in, so the log can rebuild them."""
 
 import heapq
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
@@ -129,6 +129,18 @@ class Evidence(NamedTuple):
     bundle: Json
 
 
+class RegisteredTool(NamedTuple):
+    profile: Json
+    """What all of its definitions add up to."""
+    reasons: Sequence[str]
+    digests: Sequence[str]
+    """Of the latest definitions, so that two versions which run side by side are reported once."""
+    score: float | None
+    """The highest of any definition. None where a scan failed."""
+    registered_us: int
+    changed_us: int | None = None
+
+
 class Rate(NamedTuple):
     times_us: Sequence[int]
 
@@ -140,7 +152,7 @@ class Subject(NamedTuple):
     last_seen_us: int
 
 
-Row = Subject | Contact | Session | Approval | LearnedRule | Rate | Origins | Evidence
+Row = Subject | Contact | Session | Approval | LearnedRule | Rate | Origins | Evidence | RegisteredTool
 _TABLE_OF_ROW = {
     Subject: "subjects",
     Contact: "contacts",
@@ -150,6 +162,7 @@ _TABLE_OF_ROW = {
     Rate: "rates",
     Origins: "origins",
     Evidence: "evidence",
+    RegisteredTool: "tools",
 }
 _ROW_OF_TABLE = {table: row_type for row_type, table in _TABLE_OF_ROW.items()}
 
@@ -202,6 +215,8 @@ class Tables:
         self.rates: dict[tuple[str, str], Rate] = {}
         self.origins: dict[tuple[str, str], Origins] = {}
         self.evidence: dict[tuple[str, str], Evidence] = {}
+        self.tools: dict[tuple[str, str], RegisteredTool] = {}
+        self.tool_counts: Counter[str] = Counter()
         self._bundles: dict[tuple[str, str], Bundle] = {}
         self._agent_of_approval: dict[str, str] = {}
         self._pending_by_session: dict[tuple[str, str], dict[str, None]] = {}
@@ -256,6 +271,8 @@ class Tables:
         before = table.pop(key, None)
         if table is self.evidence:
             self._bundles.pop(key, None)
+        if table is self.tools:
+            self.tool_counts[agent_id] += (change["row"] is not None) - (before is not None)
         if isinstance(before, Approval):
             self._unindex_call(*key, before)
         if change["row"] is not None and table is self.origins:

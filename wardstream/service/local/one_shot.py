@@ -20,8 +20,9 @@ from wardstream.service.adoption import Reader
 from wardstream.service.embedded import EmbeddedStages
 from wardstream.streams.pipeline import Pipeline, approval_state, ask_every_partition
 from wardstream.topics.encoding import Json
+from wardstream.topics.kinds import agents_topic
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ClassifyRequest, Ping
+from wardstream.topics.requests import Ping
 from wardstream.topics.verdicts import health_of
 
 if TYPE_CHECKING:
@@ -78,11 +79,9 @@ class OneShot:
         grant.require(*ROLES_THAT_ASK.get(kind, ("agent",)))
         if grant.agent_id is not None:
             fields = fields | {"agent_id": grant.agent_within(fields.get("agent_id"))}
-        topic = Topic.ACTIONS
-        if kind == ClassifyRequest.kind:
+        if (topic := agents_topic(kind)) == Topic.MESSAGES:
             # A model that cannot load is an error, not a failed scan that marks the session.
             detector_named(self._config.classifier.model)
-            topic = Topic.MESSAGES
         try:
             async with asyncio.timeout(seconds):
                 return await pipeline.ask(topic, kind, fields, principal=grant.name)

@@ -12,7 +12,8 @@ from wardstream.home import Home
 from wardstream.locks import is_served
 from wardstream.service.local.home_lock import POLL_SECONDS, TURN_SECONDS, take_turn
 from wardstream.topics.encoding import Json
-from wardstream.topics.requests import ClassifyRequest
+from wardstream.topics.kinds import agents_topic
+from wardstream.topics.names import Topic
 
 if TYPE_CHECKING:
     from wardstream.config import Config
@@ -49,7 +50,7 @@ class LocalTransport:
         return await agent_transport(self._home, self._read_config().kafka)
 
     async def ask(self, kind: str, fields: Json, seconds: float) -> Json:
-        async with self._answerer(needs_model=kind == ClassifyRequest.kind) as answerer:
+        async with self._answerer(needs_model=agents_topic(kind) == Topic.MESSAGES) as answerer:
             return await answerer.ask(kind, fields, seconds)
 
     async def approval(self, approval_id: str, wait: float, seconds: float) -> Json:

@@ -19,6 +19,8 @@ export const KINDS = {
   admission: "Component check",
   unscanned: "Unscanned text",
   evidence: "Inventory",
+  tools: "Tools registered",
+  tool_forget: "Tool forgotten",
   refusal: "Refusal",
   rule_revoke: "Rule revoked",
   policy: "Policy change",

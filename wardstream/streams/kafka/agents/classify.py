@@ -30,6 +30,8 @@ def classify_role(cluster: Cluster, datadir: str, classifier: Classifier) -> Rol
                 if (scanned := await scans.scan(item, item.request)) is None:
                     return
                 item = scanned
+            elif isinstance(item, Event):
+                item = await classifier.classify(item)
             with kafka_failures(f"writing {scored}[{partition}]"):
                 value = encode_scored(item, message.offset)
                 await cluster.producer.send_and_wait(scored, value, partition=partition)
