@@ -12,7 +12,7 @@ from wardstream.policy.actions.matrix import normalise_name
 from wardstream.policy.actions.profiles import ToolProfile, profile_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.admission import AdmissionPolicy, RiskGates
-from wardstream.policy.provenance.addresses import key_of
+from wardstream.policy.provenance.addresses import EMAIL, NUMBER, key_of
 from wardstream.policy.provenance.allowed import check_pattern
 from wardstream.policy.rules.argument_rules import ArgumentRule, with_distinct_ids
 from wardstream.policy.senders.ids import normalise_sender
@@ -111,6 +111,7 @@ class GatingPolicy(Section):
     guard_allowlist_on_flag: bool = True
     static_rules: list[StaticRule] = []
     allowed_destinations: list[Annotated[Name, AfterValidator(check_pattern)]] = []
+    allow_owner_addresses: bool = True
     approval_ttl_seconds: float = Field(900.0, gt=0, le=30 * 86400)
     relay: Literal["limited", "always", "never"] = "limited"
 
@@ -146,6 +147,17 @@ class Policy(Section):
     @cached_property
     def allowed_keys(self) -> list[str]:
         return [key_of(pattern) for pattern in self.action_gating.allowed_destinations]
+
+    @cached_property
+    def owner_keys(self) -> frozenset[str]:
+        """Mail addresses and `+` numbers only: a handle or a bare id is someone else's on another service."""
+        owners = self.trust.owners if self.action_gating.allow_owner_addresses else ()
+        keys = {owner: key_of(owner) for owner in owners if self.trust.contacts.get(owner) != "blocked"}
+        return frozenset(
+            key
+            for owner, key in keys.items()
+            if key.startswith(EMAIL) or (key.startswith(NUMBER) and owner.startswith("+"))
+        )
 
     def settings_for(self, tool: str | None, footprint: Footprint) -> CallSettings:
         """The footprint is the service's own files, ports and processes, which are no part of a policy."""

@@ -37,6 +37,8 @@ class Related(TypedDict, total=False):
     approval_id: str | None
     event_id: str | None
     rule_id: str | None
+    offer_id: str | None
+    receiver_id: str | None
 
 
 class Header(_Fields):
@@ -126,6 +128,8 @@ class Content(_Fields):
     """The format of `policy`."""
     policy: Json = _NO_DEFAULT
     results_in: Sequence[str] = ()
+    receivers: Sequence[str] = ()
+    """In an erasure, the ids of the trusted receivers and the offers that go."""
     older_than_us: int | None = None
 
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from wardstream.topics import requests
 from wardstream.topics.names import Topic
-from wardstream.topics.verdicts import AdmitVerdict
+from wardstream.topics.verdicts import AdmitVerdict, TrustVerdict
 
 
 class About(Enum):
@@ -92,6 +92,22 @@ KINDS = (
         "rule_revoke",
         About.AGENT,
         Asked(requests.RevokeRuleRequest, _CONTROL, Route("/v1/allowlist/revoke", operation="revoke_rule")),
+    ),
+    Kind(
+        "receiver_trust",
+        About.CALL,
+        Asked(
+            requests.TrustReceiversRequest,
+            _CONTROL,
+            Route("/v1/receivers/trust", TrustVerdict, "trust_receivers"),
+        ),
+    ),
+    Kind(
+        "receiver_revoke",
+        About.AGENT,
+        Asked(
+            requests.RevokeReceiverRequest, _CONTROL, Route("/v1/receivers/revoke", operation="revoke_receiver")
+        ),
     ),
     Kind(
         "admission",

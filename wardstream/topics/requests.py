@@ -17,12 +17,13 @@ TOOL_RESULT = "tool_result"
 UNSTATED = "unstated"
 """The channel of a sender whose caller does not know it."""
 
-UserDecision = Literal["approve", "deny", "always_allow", "always_allow_global"]
+UserDecision = Literal["approve", "deny", "trust_receiver", "always_allow", "always_allow_global"]
 _USER_DECISIONS: dict[str, UserDecision] = {
     "approve": "approve",
     "a": "approve",
     "deny": "deny",
     "d": "deny",
+    "trust_receiver": "trust_receiver",
     "always_allow": "always_allow",
     "aa": "always_allow",
     "always_allow_global": "always_allow_global",
@@ -165,7 +166,8 @@ class ConfirmRequest(Request):
     model_config = ConfigDict(json_schema_extra=_requires_one_of("approval_id", "action_type"))
 
     decision: Annotated[str, AfterValidator(_user_decision)] = Field(
-        description="approve (a), deny (d), always_allow (aa) or always_allow_global (aag), in any case."
+        description="approve (a), deny (d), always_allow (aa), always_allow_global (aag) or, from an approver, "
+        "trust_receiver. In any case."
     )
     session_id: Id
     approval_id: Name | None = None
@@ -226,6 +228,22 @@ class RevokeRuleRequest(Request):
     rule_id: Name
 
 
+class TrustReceiversRequest(Request):
+    """Trust the unknown receivers of a call that a host asked its own user about."""
+
+    kind = "receiver_trust"
+
+    offer_id: Name = Field(description="From the verdict on that call.")
+
+
+class RevokeReceiverRequest(Request):
+    """Stop trusting a receiver."""
+
+    kind = "receiver_revoke"
+
+    receiver_id: Name
+
+
 class PolicyRequest(Request):
     """Put a policy revision in force on one partition."""
 
@@ -244,6 +262,7 @@ class EraseRequest(Request):
     source_digest: Name | None = Field(
         None, description="SHA-256, in hex, of the salt and then the normalised `source_id`."
     )
+    as_receiver: list[Name] = Field([], max_length=8, description="Fingerprints of the sender's address.")
     only_agent: Name | None = Field(None, description="Of the sender.")
     sessions: SessionTags = Field([], description="All of their records.")
     calls_in: SessionTags = Field([], description="Their calls and results that name no sender.")

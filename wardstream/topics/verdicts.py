@@ -14,6 +14,7 @@ Risk = Literal["low", "medium", "high", "critical"]
 Recommendation = Literal["allow", "prompt_user", "block"]
 MessageDecision = Literal["pass", "flag", "block"]
 ApprovalStatus = Literal["pending", "approved", "denied", "expired"]
+Coverage = Literal["address", "site", "page", "mention"]
 
 
 class Reply(BaseModel):
@@ -50,6 +51,17 @@ class AdmissionNote(Reply):
     rules: list[str]
     why: str
     evidence: str | None = Field(description="The digest of the bundle that was used, if there is one.")
+
+
+class ReceiverNote(Reply):
+    """A receiver that is trusted, or that an answer would trust."""
+
+    receiver_id: str | None = Field(description="Null until it is trusted.")
+    address: str | None = Field(description="Null where the call's arguments are not kept.")
+    covers: Coverage = Field(description="`mention` lets it stand in one argument, and receive nothing.")
+    action_type: str
+    tool: str | None = Field(description="Where the trust holds for one tool only.")
+    argument: str | None
 
 
 class RecordRef(Reply):
@@ -108,6 +120,7 @@ class ActionAnswer(Answer):
     approval_id: str | None
     admission: AdmissionNote | None = None
     findings: list[Finding]
+    offer_id: str | None = Field(None, description="After a host's own prompt, for /v1/receivers/trust.")
 
 
 class AdmitAnswer(Answer):
@@ -129,6 +142,11 @@ class ConfirmAnswer(Answer):
     guard_reason: str | None
     changes: list[ChangedGround] = []
     is_still_pending: bool = Field(False, description="The approval did not cover `changes`: answer again.")
+    receivers: list[ReceiverNote] = Field([], description="Those that `trust_receiver` has trusted.")
+
+
+class TrustAnswer(Answer):
+    receivers: list[ReceiverNote]
 
 
 class ClassifyVerdict(MessageAnswer, Receipt):
@@ -145,6 +163,10 @@ class ConfirmVerdict(ConfirmAnswer, Receipt):
 
 class AdmitVerdict(AdmitAnswer, Receipt):
     """The verdict on a component."""
+
+
+class TrustVerdict(TrustAnswer, Receipt):
+    """The record of receivers that were trusted after a host's own prompt."""
 
 
 class ApprovalState(Reply):

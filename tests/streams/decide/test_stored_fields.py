@@ -47,13 +47,16 @@ STORED = {
     tables.Approval: (
         "session_id event_id request_digest offset source_id action_type declared_type tool check risk "
         "finding_codes destinations expires_us | status vouches hold is_asker_presumed "
-        "is_asker_identified call_id call_key resumable_until_us"
+        "is_asker_identified call_id call_key resumable_until_us candidates"
     ),
     tables.Hold: (
         "channel doubt was_exposed checked_origins read_only_the_asker is_counted types own_type is_bare "
         "has_claims has_component findings grounds trust rule_ids rules_digest checks_digest | shown"
     ),
     tables.LearnedRule: "rule_id action_type tool check destination source_id every_sender created_us |",
+    tables.Candidate: "action_type tool argument covers digest address |",
+    tables.Receiver: "action_type tool argument covers digest address receiver_id session_id approver created_us |",
+    tables.Offer: "session_id tool source_id candidates expires_us |",
     tables.Rate: "times_us |",
     tables.Evidence: "generation received_us digest bundle |",
 }

@@ -54,6 +54,7 @@ def notes_on(context: CallContext, lost: Sequence[Keys]) -> Json:
             "are_too_many": len(call.claims) > CLAIMS_A_CALL,
             "unvouched": _places_of(context.unvouched),
             "goes_against_owner": context.goes_against_owner,
+            "trusted_receivers": context.trusted_receivers,
         }
     return notes
 
@@ -88,13 +89,16 @@ def with_recorded_digests(changes: Sequence[Change], content: Json, call_id: str
         if change["table"] == "origins" and "calls" in was:
             row = row | {"calls": was["calls"]}
         elif change["table"] == "approvals" and "claims" in notes:
-            row = row | {"destinations": was.get("destinations", {})}
+            row = row | {"destinations": was.get("destinations", {}), "candidates": was.get("candidates", ())}
         elif change["table"] == "sessions" and "claims" in notes and call_id in row["asked_at_host"]:
             vouched = was.get("asked_at_host", {}).get(call_id, "")
             row = row | {"asked_at_host": row["asked_at_host"] | {call_id: vouched}}
         return {**change, "row": row}
 
-    return list(map(mended, changes))
+    if not (notes and "claims" in notes):
+        return list(map(mended, changes))
+    offers = [one for one in content.get("changes", ()) if one["table"] == "offers"]
+    return [*map(mended, changes), *offers]
 
 
 def _as_noted(from_kept: Call, notes: Json) -> Call:
@@ -122,6 +126,11 @@ class _PartialContext(CallContext):
         if self.notes["claims"]["checked_by"] != _vouching_digest(self):
             raise NotKept("what vouches for addresses changed, and not all of its own are kept")
         return _stand_ins(self.notes["claims"]["unvouched"])
+
+    @property
+    def trusted_receivers(self) -> Sequence[str]:
+        noted = self.notes.get("claims")
+        return list(noted.get("trusted_receivers", ())) if noted else super().trusted_receivers
 
     @cached_property
     def goes_against_owner(self) -> bool:
@@ -184,11 +193,14 @@ def _vouching_digest(context: CallContext) -> str:
         if (agent_id, rule.tool) == (context.request.agent_id, scope.tool)
         and (rule.every_sender or rule.source_id == scope.source_id)
     )
+    receivers = context.tables.receivers_of(context.request.agent_id).digest
+    remembered = [0 if context.session.marked_by else receivers, sorted(context.policy.owner_keys)]
     return _digest(
         [origins.withdrawn, origins.named, origins.vouched, origins.approved_at_host],
         context.policy.allowed_keys,
         context.reads_only_the_asker,
         [] if context.session.marked_by else sorted(learned),
+        *filter(None, remembered),  # With neither, the digest is the one in an older release's record.
     )
 
 

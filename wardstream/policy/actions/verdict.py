@@ -20,6 +20,7 @@ from wardstream.policy.checks.table import are_learnable, findings_on
 from wardstream.policy.document import Policy
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, opening_of, session_origins
 from wardstream.policy.provenance.vouching import call_noted
+from wardstream.policy.receivers.offers import offer_for
 from wardstream.policy.senders.askers import identify, omissions, speakers_settled
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.policy.state.tables import Approval, Change, Tables, add_origins, put
@@ -64,6 +65,11 @@ def decide_action(
 
     addition |= speakers_settled(request, origins, tables)
     changes = _session_changes(context, answer)
+    is_asked_at_host = answer.recommendation == "prompt_user" and request.approval == "host"
+    if is_asked_at_host and (offer := offer_for(context, findings)):
+        offer_id = f"of-{runtime.unique}"
+        answer = answer.model_copy(update={"offer_id": offer_id})
+        changes.append(put(offer_id, offer))
     changes += add_origins(request.session_id, addition | call_noted(request, call.echoes, origins))
     if ruling.answer != "block" and answer.recommendation == "allow":
         changes += context.rate_changes()
@@ -72,6 +78,7 @@ def decide_action(
         changes.append(put(answer.approval_id, _approval(context, event, answer)))
 
     check = [f"check:{call.assessment.rule_id}"] if call.assessment else []
+    check += ["trusted_receiver"] * bool(context.trusted_receivers)
     held_by = next((finding.rule_id for finding in findings if finding.outcome == ruling.answer), None)
     return Outcome(
         answer,
@@ -82,6 +89,8 @@ def decide_action(
                 "call_id": request.call_id,
                 "approval_id": answer.approval_id or resumed_id,
                 "rule_id": answer.allowlist_rule_id or held_by,
+                "offer_id": answer.offer_id,
+                "receiver_id": next(iter(context.trusted_receivers), None),
             },
             channel=context.sender.channel,
             tool=request.tool,
@@ -167,6 +176,7 @@ def _approval(context: CallContext, event: Event, answer: ActionAnswer) -> Appro
         is_asker_identified=context.sender.is_identified,
         call_id=request.call_id,
         call_key=call_key(context.call, context.sender),
+        candidates=context.candidates,
     )
 
 
@@ -180,7 +190,7 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
         "secrets": call.secrets,
         "replayable": not request.arguments,
     }
-    optional = {"omitted": omissions(request), "call_digest": call.digest}
+    optional = {"omitted": omissions(request), "call_digest": call.digest, "receivers": context.trusted_receivers}
     facts |= {name: value for name, value in optional.items() if value}
     if request.tool is None:
         facts["is_bare"] = call.is_bare

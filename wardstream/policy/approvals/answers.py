@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple, cast
 
 from wardstream.errors import Refusal
-from wardstream.policy.actions.matrix import normalise_name
+from wardstream.policy.actions.matrix import MATRIX, normalise_name
 from wardstream.policy.approvals.holds import not_among
 from wardstream.policy.approvals.review import review
 from wardstream.policy.document import GatingPolicy, Policy
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of
+from wardstream.policy.receivers.trusting import TRUST_EFFECT, Trusted, now_trusted, trust
 from wardstream.policy.rules.allowlist import RuleScope
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.state.tables import Approval, Change, LearnedRule, Session, Tables, put
@@ -37,6 +38,8 @@ def decide_confirm(
     session = tables.session(request.agent_id, request.session_id)
     is_relayed = event.topic != Topic.CONTROL
     decision = cast(UserDecision, request.decision)
+    if decision == "trust_receiver" and is_relayed:
+        raise Refusal("relay_refused", "an agent may not trust a receiver; that needs an approver's token")
     if decision == "deny":
         settled = _Settlement(approval._replace(status="denied", hold=None))
     else:
@@ -54,6 +57,14 @@ def decide_confirm(
         decision = "approve"
     rule = next(iter(rules.values()), None)
 
+    trusted = Trusted()
+    if decision == "trust_receiver":
+        if status == "approved" and session.marked_by:
+            guard_reason = _mark_in(session)
+        elif status == "approved" and not settled.changed_grounds:
+            trusted = trust(approval.candidates, request.session_id, event, tables, runtime)
+        decision = decision if trusted.notes else "approve"
+
     answer = ConfirmAnswer(
         decision="allow" if status == "approved" else "deny",
         user_decision=decision,
@@ -64,7 +75,8 @@ def decide_confirm(
         guard_reason=guard_reason,
         changes=list(settled.changed_grounds),
         is_still_pending=status == "pending",
-        explanation=_explain(request.decision, decision, settled),
+        receivers=list(trusted.notes),
+        explanation=_explain(request.decision, decision, settled, trusted, guard_reason),
     )
     answered_by = "relayed_by_agent" if is_relayed else "answered_by_approver"
     return Outcome(
@@ -80,7 +92,7 @@ def decide_confirm(
             tool=approval.tool,
             decision=_RECORDED_AS[status],
             reasons=list(filter(None, (answered_by, guard_reason, settled.reason))),
-            effects=["allowlist_creation"] if rule else [],
+            effects=["allowlist_creation"] if rule else [TRUST_EFFECT] if trusted.changes else [],
             marks=marks_of(session),
             risk=approval.risk,
         ),
@@ -91,7 +103,8 @@ def decide_confirm(
             facts={"decision": request.decision, "seen": request.seen},
         ),
         changes=[
-            put(approval_id, settled.approval),
+            put(approval_id, settled.approval._replace(candidates=approval.candidates if status == "pending" else ())),
+            *trusted.changes,
             *settled.counts,
             *(put(key, rule) for key, rule in rules.items()),
         ],
@@ -185,7 +198,7 @@ def decide_expiry(agent_id: str, approval_id: str, tables: Tables) -> Outcome:
             risk=approval.risk,
         ),
         Content(source_id=approval.source_id, action_type=approval.action_type),
-        changes=[put(approval_id, approval._replace(status="expired", hold=None, call_key=None))],
+        changes=[put(approval_id, approval._replace(status="expired", hold=None, call_key=None, candidates=()))],
     )
 
 
@@ -216,10 +229,14 @@ def _guard(session: Session, gating: GatingPolicy) -> tuple[bool, str | None]:
         return gating.allowlist_learning, None
     if not gating.allowlist_learning:
         return False, "allowlist_learning_disabled"
-    return False, "elevated_scrutiny" if session.elevated_by else "content_source_mismatch"
+    return False, _mark_in(session)
 
 
-def _explain(asked: str, granted: UserDecision, settled: _Settlement) -> str:
+def _mark_in(session: Session) -> str:
+    return "elevated_scrutiny" if session.elevated_by else "content_source_mismatch"
+
+
+def _explain(asked: str, granted: UserDecision, settled: _Settlement, trusted: Trusted, guard_reason: str | None) -> str:
     changed = "; ".join(change.text for change in settled.changed_grounds)
     if settled.approval.status == "pending":
         return f"Not approved yet, as this has changed since the call was held: {changed}; answer again to decide."
@@ -227,6 +244,13 @@ def _explain(asked: str, granted: UserDecision, settled: _Settlement) -> str:
         return f"Denied in spite of the approval, as the call is blocked by now: {changed}."
     if granted == "deny":
         return "Denied: do not take the action."
+    if trusted.notes:
+        is_asked_anyway = MATRIX[settled.approval.risk]["high"] != "allow"
+        caveat = ", though a call of this risk is still asked about" * is_asked_anyway
+        return f"Approved, and {now_trusted(trusted.notes)}{caveat}."
+    if asked == "trust_receiver":
+        why = "the call has changed since it was held" if changed else "the call has no receiver to trust"
+        return f"Approved this once only: {'the session is marked' if guard_reason else why}."
     if granted != "approve":
         return "Approved, and a rule now allows such calls; `wardstream allowlist revoke` removes it."
     if asked != granted:

@@ -16,6 +16,7 @@ from wardstream.policy.outcome import RuntimeFacts, marks_of
 from wardstream.policy.provenance.addresses import key_of
 from wardstream.policy.provenance.claims import Claim, TrustedOrigins, is_withdrawn
 from wardstream.policy.provenance.origins import Origins
+from wardstream.policy.receivers.memory import Memory
 from wardstream.policy.rules.allowlist import RuleScope
 from wardstream.policy.rules.argument_rules import ArgumentRule, Mark, ValueTest
 from wardstream.policy.rules.conditions import context_of, holds
@@ -44,6 +45,7 @@ class CallContext:
     """What was made of the arguments that its record has lost, if it is being judged from that record."""
     has_arguments: ClassVar[bool] = True
     _picked: dict[str, list[Leaf]] = field(default_factory=dict, init=False)
+    _relied_on: dict[str, None] = field(default_factory=dict, init=False)
 
     @cached_property
     def is_exposed(self) -> bool:
@@ -97,8 +99,32 @@ class CallContext:
                 and self.scope.learned_rule(self.request.agent_id, self.tables, destination) is not None
             ),
             counts_host_approvals=not self.call.may_be_grave,
+            is_remembered=self._is_remembered,
         )
         return [claim for claim in self.call.claims if not trusted.vouch_for(claim)]
+
+    @property
+    def trusted_receivers(self) -> Sequence[str]:
+        """The ids of those without which a claim would be unvouched."""
+        _ = self.unvouched
+        return list(self._relied_on)
+
+    @cached_property
+    def candidates(self) -> Sequence[Json]:
+        return [one._asdict() for one in self._memory.candidates(self.unvouched)]
+
+    @cached_property
+    def _memory(self) -> Memory:
+        return Memory(self.request, self.call, self.origins, self.tables, self.policy)
+
+    def _is_remembered(self, claim: Claim) -> bool:
+        if self._memory.is_owners(claim):
+            return True
+        # An attacker may well name a trusted colleague, so after a mark none counts.
+        receiver = None if self.session.marked_by else self._memory.receiver_for(claim)
+        if receiver is not None:
+            self._relied_on[receiver.receiver_id] = None
+        return receiver is not None
 
     @cached_property
     def goes_against_owner(self) -> bool:

@@ -16,7 +16,9 @@ def find(context: CallContext) -> Iterator[Finding]:
     call, doubt = context.call, context.sender.doubt
     if doubt not in ("read_others", "spoken_to"):
         return
-    if context.checks_origins and any(claim.role != "link" for claim in call.claims):
+    # Whoever speaks to the agent can name a receiver that was trusted long ago.
+    may_be_anyones = doubt == "spoken_to" and context.trusted_receivers
+    if context.checks_origins and any(claim.role != "link" for claim in call.claims) and not may_be_anyones:
         return  # Its receiver or target has to have a trusted origin, which shows whose wish it is.
     is_harmless = risk_of(call.action_type) == "low" or call.action_type in WORKSPACE_ACTIONS
     if call.is_grave or (doubt == "spoken_to" and not is_harmless):

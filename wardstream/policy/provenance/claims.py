@@ -122,6 +122,8 @@ class TrustedOrigins:
     """The key of the asker's own address, while that counts."""
     is_learned: Callable[[str], bool]
     counts_host_approvals: bool
+    is_remembered: Callable[[Claim], bool]
+    """It is asked last, so a yes means that nothing else vouches."""
 
     def vouch_for(self, claim: Claim) -> bool:
         origins = self.origins
@@ -140,6 +142,7 @@ class TrustedOrigins:
             or any(map(self.is_learned, {*map(origins.shared_digest, marks), *marks}))
             or claim.key == self.asker
             or any(is_allowed(claim.key, pattern) for pattern in self.allowed)
+            or self.is_remembered(claim)
         )
 
 

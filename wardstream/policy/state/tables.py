@@ -1,5 +1,6 @@
 """One partition's tables. They change only when a record is folded in, so the log can rebuild them."""
 
+import hashlib
 import heapq
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,9 +8,10 @@ from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 from wardstream.errors import WardstreamError
 from wardstream.policy.provenance.origins import Origins
+from wardstream.topics import limits
 from wardstream.topics.components import Bundle
-from wardstream.topics.encoding import Json
-from wardstream.topics.verdicts import ApprovalStatus, Risk, Trust
+from wardstream.topics.encoding import Json, to_json, utf8
+from wardstream.topics.verdicts import ApprovalStatus, Coverage, Risk, Trust
 
 State = TypeVar("State")
 
@@ -98,6 +100,8 @@ class Approval(NamedTuple):
     call_key: str | None = None
     """A digest of the call and its asker, while the same call may come again."""
     resumable_until_us: int = 0
+    candidates: Sequence[Json] = ()
+    """What `trust_receiver` would trust, while the prompt is pending."""
 
     @property
     def held_on(self) -> Hold | None:
@@ -122,6 +126,59 @@ class LearnedRule(NamedTuple):
     created_us: int
 
 
+class Candidate(NamedTuple):
+    """A receiver of a held call, as it would be trusted."""
+
+    action_type: str
+    tool: str | None
+    argument: str | None
+    covers: Coverage
+    digest: str
+    address: str | None
+    """For display, if arguments may be kept."""
+
+    @property
+    def key(self) -> str:
+        return to_json([self.action_type, self.tool, self.argument, self.covers, self.digest]).decode()
+
+
+class Receiver(NamedTuple):
+    """A `Candidate` that an approver has trusted, under the same key."""
+
+    action_type: str
+    tool: str | None
+    argument: str | None
+    covers: Coverage
+    digest: str
+    address: str | None
+    receiver_id: str
+    session_id: str
+    """Where it was trusted, so that an erasure finds the records that name it."""
+    approver: str | None
+    created_us: int
+
+
+class Offer(NamedTuple):
+    """The candidates of a call that a host asked its own user about."""
+
+    session_id: str
+    tool: str | None
+    source_id: str | None
+    candidates: Sequence[Json]
+    expires_us: int
+
+
+class Tally(NamedTuple):
+    """Of a set of keys, kept up as they come and go."""
+
+    size: int = 0
+    digest: int = 0
+
+    def changed(self, key: str, by: int) -> "Tally":
+        hashed = int.from_bytes(hashlib.blake2b(utf8(key), digest_size=12).digest())
+        return Tally(self.size + by, self.digest ^ hashed) if by else self
+
+
 class Evidence(NamedTuple):
     generation: int
     received_us: int
@@ -140,13 +197,15 @@ class Subject(NamedTuple):
     last_seen_us: int
 
 
-Row = Subject | Contact | Session | Approval | LearnedRule | Rate | Origins | Evidence
+Row = Subject | Contact | Session | Approval | LearnedRule | Receiver | Offer | Rate | Origins | Evidence
 _TABLE_OF_ROW = {
     Subject: "subjects",
     Contact: "contacts",
     Session: "sessions",
     Approval: "approvals",
     LearnedRule: "rules",
+    Receiver: "receivers",
+    Offer: "offers",
     Rate: "rates",
     Origins: "origins",
     Evidence: "evidence",
@@ -199,6 +258,9 @@ class Tables:
         self.sessions: dict[tuple[str, str], Session] = {}
         self.approvals: dict[tuple[str, str], Approval] = {}
         self.rules: dict[tuple[str, str], LearnedRule] = {}
+        self.receivers: dict[tuple[str, str], Receiver] = {}
+        self.offers: dict[tuple[str, str], Offer] = {}
+        self._receivers_of_agent: dict[str, Tally] = {}
         self.rates: dict[tuple[str, str], Rate] = {}
         self.origins: dict[tuple[str, str], Origins] = {}
         self.evidence: dict[tuple[str, str], Evidence] = {}
@@ -217,6 +279,9 @@ class Tables:
         if key not in self._bundles:
             self._bundles[key] = Bundle.model_validate(self.evidence[key].bundle)
         return self._bundles[key]
+
+    def receivers_of(self, agent_id: str) -> Tally:
+        return self._receivers_of_agent.get(agent_id, Tally())
 
     def agent_of_approval(self, approval_id: str) -> str | None:
         return self._agent_of_approval.get(approval_id)
@@ -264,6 +329,11 @@ class Tables:
             row = table[key] = load_state(row_type, change["row"])
             if isinstance(row, Approval):
                 self._index_approval(agent_id, change["key"], row)
+        if table is self.receivers:
+            added = (key in table) - (before is not None)
+            self._receivers_of_agent[agent_id] = self.receivers_of(agent_id).changed(change["key"], added)
+        if len(self.offers) > limits.OFFERS_KEPT:
+            del self.offers[next(iter(self.offers))]
 
     def frozen_rows(self) -> Iterator[tuple[str, Change]]:
         """Changes that rebuild the tables as they are at this call, however they change meanwhile."""
