@@ -43,7 +43,7 @@ def test_an_agent_can_ask_for_nothing_of_an_operators():
 
 
 def test_the_erasures_that_are_stored_cover_what_they_did():
-    assert kinds_about(About.CALL) == ("action_gate", "action_confirm", "approval_expiry")
+    assert kinds_about(About.CALL) == ("action_gate", "action_confirm", "approval_expiry", "receiver_trust")
     assert kinds_about(About.MESSAGE, About.SESSION) == (
         "classify",
         "session_clear",

@@ -38,7 +38,6 @@ class Related(TypedDict, total=False):
     event_id: str | None
     rule_id: str | None
     offer_id: str | None
-    receiver_id: str | None
 
 
 class Header(_Fields):

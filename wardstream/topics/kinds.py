@@ -106,7 +106,9 @@ KINDS = (
         "receiver_revoke",
         About.AGENT,
         Asked(
-            requests.RevokeReceiverRequest, _CONTROL, Route("/v1/receivers/revoke", operation="revoke_receiver")
+            requests.RevokeReceiverRequest,
+            _CONTROL,
+            Route("/v1/receivers/revoke", operation="revoke_receiver"),
         ),
     ),
     Kind(

@@ -50,6 +50,7 @@ def scan_allowance(text: str) -> float:
     """The seconds that a caller waits for this text's scan, on top of its usual patience."""
     return SCAN_SECONDS_A_MIB * len(text) / MIB
 
+
 RECEIVERS_AN_ANSWER = 32
 RECEIVERS_AN_AGENT = 10_000
 OFFERS_KEPT = 1024

@@ -78,7 +78,8 @@ def decide_action(
         changes.append(put(answer.approval_id, _approval(context, event, answer)))
 
     check = [f"check:{call.assessment.rule_id}"] if call.assessment else []
-    check += ["trusted_receiver"] * bool(context.trusted_receivers)
+    relied_on = context.trusted_receivers if ruling.answer == "allow" else ()
+    check += ["trusted_receiver"] * bool(relied_on)
     held_by = next((finding.rule_id for finding in findings if finding.outcome == ruling.answer), None)
     return Outcome(
         answer,
@@ -88,9 +89,8 @@ def decide_action(
             related={
                 "call_id": request.call_id,
                 "approval_id": answer.approval_id or resumed_id,
-                "rule_id": answer.allowlist_rule_id or held_by,
+                "rule_id": answer.allowlist_rule_id or held_by or next(iter(relied_on), None),
                 "offer_id": answer.offer_id,
-                "receiver_id": next(iter(context.trusted_receivers), None),
             },
             channel=context.sender.channel,
             tool=request.tool,
@@ -190,7 +190,11 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
         "secrets": call.secrets,
         "replayable": not request.arguments,
     }
-    optional = {"omitted": omissions(request), "call_digest": call.digest, "receivers": context.trusted_receivers}
+    optional = {
+        "omitted": omissions(request),
+        "call_digest": call.digest,
+        "receivers": context.trusted_receivers,
+    }
     facts |= {name: value for name, value in optional.items() if value}
     if request.tool is None:
         facts["is_bare"] = call.is_bare

@@ -87,7 +87,7 @@ def decide_confirm(
             related={
                 "approval_id": approval_id,
                 "event_id": approval.event_id,
-                "rule_id": answer.allowlist_rule_id,
+                "rule_id": trusted.notes[0].receiver_id if trusted.notes else answer.allowlist_rule_id,
             },
             tool=approval.tool,
             decision=_RECORDED_AS[status],
@@ -103,7 +103,10 @@ def decide_confirm(
             facts={"decision": request.decision, "seen": request.seen},
         ),
         changes=[
-            put(approval_id, settled.approval._replace(candidates=approval.candidates if status == "pending" else ())),
+            put(
+                approval_id,
+                settled.approval._replace(candidates=approval.candidates if status == "pending" else []),
+            ),
             *trusted.changes,
             *settled.counts,
             *(put(key, rule) for key, rule in rules.items()),
@@ -198,7 +201,9 @@ def decide_expiry(agent_id: str, approval_id: str, tables: Tables) -> Outcome:
             risk=approval.risk,
         ),
         Content(source_id=approval.source_id, action_type=approval.action_type),
-        changes=[put(approval_id, approval._replace(status="expired", hold=None, call_key=None, candidates=()))],
+        changes=[
+            put(approval_id, approval._replace(status="expired", hold=None, call_key=None, candidates=[]))
+        ],
     )
 
 
@@ -236,7 +241,9 @@ def _mark_in(session: Session) -> str:
     return "elevated_scrutiny" if session.elevated_by else "content_source_mismatch"
 
 
-def _explain(asked: str, granted: UserDecision, settled: _Settlement, trusted: Trusted, guard_reason: str | None) -> str:
+def _explain(
+    asked: str, granted: UserDecision, settled: _Settlement, trusted: Trusted, guard_reason: str | None
+) -> str:
     changed = "; ".join(change.text for change in settled.changed_grounds)
     if settled.approval.status == "pending":
         return f"Not approved yet, as this has changed since the call was held: {changed}; answer again to decide."

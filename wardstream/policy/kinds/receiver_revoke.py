@@ -18,7 +18,7 @@ def decide(
         if agent_id == request.agent_id and receiver.receiver_id == request.receiver_id:
             return Outcome(
                 Answer(explanation="The receiver is no longer trusted."),
-                Header(kind="receiver_revoke", related={"receiver_id": request.receiver_id}, tool=receiver.tool),
+                Header(kind="receiver_revoke", related={"rule_id": request.receiver_id}, tool=receiver.tool),
                 Content(action_type=receiver.action_type, approver=event.principal),
                 changes=[drop(key, receiver)],
             )

@@ -17,7 +17,9 @@ def decide(
 ) -> Outcome:
     offer = tables.offers.get((request.agent_id, request.offer_id))
     if offer is None or offer.expires_us <= runtime.now_us:
-        raise Refusal("not_found", "this agent has no open offer with that id; the next prompt brings a new one")
+        raise Refusal(
+            "not_found", "this agent has no open offer with that id; the next prompt brings a new one"
+        )
     if marked_by := tables.session(request.agent_id, offer.session_id).marked_by:
         raise Refusal("not_found", f"that offer has lapsed, as event {marked_by} has marked its session")
     trusted = trust(offer.candidates, offer.session_id, event, tables, runtime)
@@ -26,11 +28,13 @@ def decide(
         Header(
             kind="receiver_trust",
             session_id=offer.session_id,
-            related={"offer_id": request.offer_id},
+            related={"offer_id": request.offer_id, "rule_id": trusted.notes[0].receiver_id},
             tool=offer.tool,
             effects=[TRUST_EFFECT] if trusted.changes else [],
         ),
-        Content(source_id=offer.source_id, action_type=trusted.notes[0].action_type, approver=event.principal),
+        Content(
+            source_id=offer.source_id, action_type=trusted.notes[0].action_type, approver=event.principal
+        ),
         changes=[drop(request.offer_id, offer), *trusted.changes],
     )
 

@@ -36,9 +36,13 @@ class Memory(NamedTuple):
 
     def candidates(self, unvouched: Sequence[Claim]) -> list[Candidate]:
         """Receivers first. A link in the text is left out beside them, since the answer is about them."""
-        claims = [one for one in unvouched if self._may_be_trusted(one) and not is_withdrawn(one, self.origins)]
+        claims = [
+            one for one in unvouched if self._may_be_trusted(one) and not is_withdrawn(one, self.origins)
+        ]
         receivers = [one for one in claims if one.role == "destination"]
-        mentions = (one for one in claims if one.role == "link" and not (receivers and one.key.startswith(URL)))
+        mentions = (
+            one for one in claims if one.role == "link" and not (receivers and one.key.startswith(URL))
+        )
         return self._distinct([*receivers, *mentions])
 
     @property

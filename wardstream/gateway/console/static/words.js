@@ -21,6 +21,8 @@ export const KINDS = {
   evidence: "Inventory",
   refusal: "Refusal",
   rule_revoke: "Rule revoked",
+  receiver_trust: "Receiver trusted",
+  receiver_revoke: "Receiver revoked",
   policy: "Policy change",
   erasure: "Erasure",
   export: "Export",
