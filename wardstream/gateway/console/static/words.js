@@ -23,6 +23,8 @@ export const KINDS = {
   tool_forget: "Tool forgotten",
   refusal: "Refusal",
   rule_revoke: "Rule revoked",
+  receiver_trust: "Receiver trusted",
+  receiver_revoke: "Receiver revoked",
   policy: "Policy change",
   erasure: "Erasure",
   export: "Export",
