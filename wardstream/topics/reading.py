@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class FieldClue(NamedTuple):
@@ -53,3 +53,17 @@ class Reading:
     """The fingerprint of a short result's one e-mail address."""
     own_files: Sequence[str] = ()
     """Fingerprints of the paths where a message's writer says that their own details are."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolReading:
+    """Of one tool's definition. It crosses the `scored` topic as a `Reading` does."""
+
+    name: str
+    digest: str
+    profile: dict[str, Any]
+    reasons: Sequence[str]
+    score: float | None
+    """None when the scan failed."""
+    passage: str
+    """The most suspicious one, with its secrets masked."""

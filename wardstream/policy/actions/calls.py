@@ -5,14 +5,12 @@ from dataclasses import dataclass, field
 
 from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.kept_calls import Kept
-from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
+from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, UNKNOWN_ACTION, risk_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.provenance.claims import Claim
 from wardstream.policy.provenance.web_use import WebUse
 from wardstream.policy.shell import Assessment
 from wardstream.topics.encoding import Json
-
-UNKNOWN_ACTION = "unknown"
 
 
 @dataclass(frozen=True, slots=True)

@@ -18,12 +18,13 @@ from wardstream.policy.actions.recorded_calls import NotKept, footprint_in
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import notes_of_checks
 from wardstream.policy.document import Policy
+from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.outcome import marks_of
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.policy.shell import Assessment
-from wardstream.policy.state.tables import Change
+from wardstream.policy.state.tables import Change, Tables
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import GateRequest
 
@@ -56,16 +57,17 @@ def notes_on(context: CallContext, lost: Sequence[Keys]) -> Json:
             "are_too_many": len(call.claims) > CLAIMS_A_CALL,
             "unvouched": _places_of(context.unvouched),
             "goes_against_owner": context.goes_against_owner,
+            "trusted_receivers": context.trusted_receivers,
         }
     return notes
 
 
 def recorded_call(
-    request: GateRequest, content: Json, policy: Policy
+    request: GateRequest, content: Json, tables: Tables, policy: Policy
 ) -> tuple[Call, Callable[..., CallContext]]:
     """With what makes its context. It gets no second record, so it is not masked or shortened again."""
     facts, notes = content["facts"], content["facts"].get("partial")
-    settings = replace(policy.settings_for(request.tool, footprint_in(content)), snippet_length=None)
+    settings = replace(settings_of(request, tables, policy, footprint_in(content)), snippet_length=None)
     if notes is not None and notes["examined_by"] != _examiner_digest(settings.profile, policy):
         raise NotKept("its tool's profile or the shell policy changed, and part of its arguments is not kept")
     call = replace(
@@ -92,13 +94,16 @@ def with_recorded_digests(changes: Sequence[Change], content: Json, call_id: str
             row = {name: value for name, value in row.items() if name not in names}
             row |= {name: was[name] for name in names if name in was}
         elif change["table"] == "approvals" and "claims" in notes:
-            row = row | {"destinations": was.get("destinations", {})}
+            row = row | {"destinations": was.get("destinations", {}), "candidates": was.get("candidates", ())}
         elif change["table"] == "sessions" and "claims" in notes and call_id in row["asked_at_host"]:
             vouched = was.get("asked_at_host", {}).get(call_id, "")
             row = row | {"asked_at_host": row["asked_at_host"] | {call_id: vouched}}
         return {**change, "row": row}
 
-    return list(map(mended, changes))
+    if not (notes and "claims" in notes):
+        return list(map(mended, changes))
+    offers = [one for one in content.get("changes", ()) if one["table"] == "offers"]
+    return [*map(mended, changes), *offers]
 
 
 def _as_noted(from_kept: Call, notes: Json) -> Call:
@@ -126,6 +131,11 @@ class _PartialContext(CallContext):
         if self.notes["claims"]["checked_by"] != _vouching_digest(self):
             raise NotKept("what vouches for addresses changed, and not all of its own are kept")
         return _stand_ins(self.notes["claims"]["unvouched"])
+
+    @property
+    def trusted_receivers(self) -> Sequence[str]:
+        noted = self.notes.get("claims")
+        return list(noted.get("trusted_receivers", ())) if noted else super().trusted_receivers
 
     @cached_property
     def goes_against_owner(self) -> bool:
@@ -188,12 +198,15 @@ def _vouching_digest(context: CallContext) -> str:
         if (agent_id, rule.tool) == (context.request.agent_id, scope.tool)
         and (rule.every_sender or rule.source_id == scope.source_id)
     )
+    receivers = context.tables.receivers_of(context.request.agent_id).digest
+    remembered = [0 if context.session.marked_by else receivers, sorted(context.policy.owner_keys)]
     return _digest(
         [origins.withdrawn, origins.named, origins.vouched, origins.approved_at_host],
         context.policy.allowed_keys,
         context.reads_only_the_asker,
         [] if context.session.marked_by else sorted(learned),
         *([origins.links, origins.own_addresses, origins.bits_told] if context.is_balanced else []),
+        *filter(None, remembered),  # With neither, the digest is the one in an older release's record.
     )
 
 
