@@ -8,6 +8,7 @@ from wardstream.policy.approvals.host_prompts import host_approval, without_prom
 from wardstream.policy.approvals.resuming import approvals_used_up
 from wardstream.policy.checks.rates import SessionRates
 from wardstream.policy.document import AuditPolicy, Policy
+from wardstream.policy.inference.registered import inferred_for
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, session_origins
 from wardstream.policy.provenance.vouching import (
     restrictions_in,
@@ -50,7 +51,10 @@ def vouching_of(
     """What the message adds to its session's origins, should it pass."""
     origins, _ = session_origins(request.agent_id, request.session_id, tables, runtime)
     if sender.channel == TOOL_RESULT:
-        return vouched_by_result(request, reading, profile_of(request.tool, policy.tools), origins)
+        inferred = inferred_for(request.agent_id, request.tool, tables, policy)
+        return vouched_by_result(
+            request, reading, profile_of(request.tool, policy.tools) or inferred, origins
+        )
     return vouched_by_owner(reading, origins) if sender.is_owner else {}
 
 
