@@ -1,9 +1,9 @@
 """What every detector offers, whatever model is behind it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from wardstream.errors import WardstreamError
 
@@ -19,12 +19,22 @@ def describe(error: BaseException) -> str:
     return " ".join(f"{type(error).__name__}: {error}".split())
 
 
+class Suspect(NamedTuple):
+    """Words that a model marks as injected, with the score that the text would have for their window alone."""
+
+    start: int
+    end: int
+    score: float
+
+
 @dataclass(frozen=True)
 class Scan:
     """A text's score from 0 to 1, and the character offsets of its most suspicious passage if known."""
 
     score: float
     span: tuple[int, int] | None
+    suspects: Sequence[Suspect] = field(default=(), compare=False)
+    """Empty where a model judges only whole windows or texts."""
 
 
 class Detector(Protocol):

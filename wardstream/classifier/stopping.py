@@ -13,8 +13,9 @@ class Unwanted(BaseException):
 
 @contextmanager
 def stopping_when(is_unwanted: Callable[[], bool]) -> Iterator[None]:
-    """Scans in this block, on this thread, may raise `Unwanted`."""
-    token = _is_unwanted.set(is_unwanted)
+    """Scans in this block, on this thread, may raise `Unwanted`. A block round this one still counts."""
+    outer = _is_unwanted.get()
+    token = _is_unwanted.set(lambda: is_unwanted() or outer())
     try:
         yield
     finally:

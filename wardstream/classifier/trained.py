@@ -37,19 +37,19 @@ class TrainedModel:
     def judge(self, windows: Sequence[Window], *, from_tool: bool) -> Sequence[Judgement]:
         framed = [self._tokenizer.frame([token.id for token in window]) for window in windows]
         logits = self._encoder.run(framed, from_tool=from_tool, cleared_below=self._calibration.screen)
-        return [
-            Judgement(pool(each), _span(window, each[1:-1]))
-            for window, each in zip(windows, logits, strict=True)
-        ]
+        return [_judgement(window, each) for window, each in zip(windows, logits, strict=True)]
 
     def score(self, logit: float, windows: int, *, from_tool: bool) -> float:
         return self._calibration.score(logit, windows, from_tool=from_tool)
 
 
-def _span(window: Window, logits: Logits) -> tuple[int, int]:
-    suspicious = np.flatnonzero(logits > 0)
-    first, last = suspicious[[0, -1]] if suspicious.size else (0, -1)
-    return window[first].start, window[last].end
+def _judgement(window: Window, logits: Logits) -> Judgement:
+    is_marked = logits[1:-1] > 0
+    if not is_marked.any():
+        return Judgement(pool(logits), (window[0].start, window[-1].end))
+    runs = np.flatnonzero(np.diff(is_marked, prepend=False, append=False)).reshape(-1, 2)
+    marked = [(window[first].start, window[past - 1].end) for first, past in runs]
+    return Judgement(pool(logits), (marked[0][0], marked[-1][1]), marked)
 
 
 def _digest(folder: Path) -> str:

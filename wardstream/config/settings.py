@@ -20,6 +20,7 @@ from wardstream.topics.validation import Section
 
 class ClassifierConfig(ClassifierPolicy):
     model: str = "builtin"
+    cut: bool = True
 
 
 class ServerSettings(Section):
@@ -74,7 +75,9 @@ class Config(Policy):
     def policy_document(self, *, only_written: bool = False) -> Json:
         """With its defaults, so that a policy in the log keeps its meaning when they change."""
         return self.model_dump(
-            include=set(Policy.model_fields), exclude={"classifier": {"model"}}, exclude_unset=only_written
+            include=set(Policy.model_fields),
+            exclude={"classifier": {"model", "cut"}},
+            exclude_unset=only_written,
         )
 
     def footprint(self, home: Home, *ports: int) -> Footprint:
@@ -90,4 +93,11 @@ class Config(Policy):
         return Footprint((*map(str, spellings), *from_home), ports, (os.getpid(),))
 
     def deployment(self) -> tuple[object, ...]:
-        return self.classifier.model, self.kafka, self.clickhouse, self.server, self.storage
+        return (
+            self.classifier.model,
+            self.classifier.cut,
+            self.kafka,
+            self.clickhouse,
+            self.server,
+            self.storage,
+        )

@@ -84,6 +84,7 @@ class EmbeddedStages:
                         home,
                         snapshot_every=snapshot_every,
                         footprint=footprint,
+                        cuts=config.classifier.cut,
                         retention_days_in_file=config.audit.retention_days,
                         is_service=is_service,
                     )

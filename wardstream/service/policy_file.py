@@ -148,7 +148,7 @@ def _state_of(config: Config, home: Home) -> FileState:
         config.revision,
         config.written_policy,
         sorted(config.model_fields_set - config.written_policy.keys() - {"revision", "classifier"})
-        + ["classifier"] * ("model" in config.classifier.model_fields_set),
+        + ["classifier"] * bool({"model", "cut"} & config.classifier.model_fields_set),
     )
 
 

@@ -69,6 +69,7 @@ async def _work(
             cluster,
             stop,
             detector=detector,
+            cuts=config.classifier.cut,
             new_decider=new_decider if "decide" in roles else None,
             archive=archive if "sink" in roles else None,
             trim_every=config.storage.snapshot_every,

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+import time
 from bisect import bisect_left
 from collections import Counter, OrderedDict
 from collections.abc import Sequence
@@ -10,13 +11,14 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from wardstream.classifier import Detector, Scan
+from wardstream.classifier.cutting import LOWEST_SCORE, cut
 from wardstream.classifier.factory import FactoryDetector
-from wardstream.classifier.stopping import Unwanted, stopping_when
+from wardstream.classifier.stopping import Unwanted, stop_if_unwanted, stopping_when
 from wardstream.policy.actions.matrix import normalise_name
 from wardstream.policy.messages.reading import failed_reading, reading_of
 from wardstream.policy.secrets.catalogue import ScannerFault
 from wardstream.topics.events import Event
-from wardstream.topics.reading import Reading
+from wardstream.topics.reading import Cut, Reading
 from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
 
 logger = logging.getLogger(__name__)
@@ -25,11 +27,13 @@ SHORT_TEXT = 2048
 LONG_TEXT = 32_768
 SHORT_TEXTS_IN_A_BATCH = 32
 RECENT_READINGS = 256
+CUTTING_SECONDS = 15
+"""A slow detector must not keep a verdict past the time that its client waits."""
 
 
 def read_message(request: ClassifyRequest, detector: Detector) -> Reading:
     (scan,) = _scan([request], detector)
-    return _reading(request, detector, scan)
+    return _with_cuts(_reading(request, detector, scan), request, detector, scan)
 
 
 def _reading(request: ClassifyRequest, detector: Detector, scan: Scan | None) -> Reading:
@@ -39,6 +43,24 @@ def _reading(request: ClassifyRequest, detector: Detector, scan: Scan | None) ->
     except ScannerFault as fault:
         logger.error("the search for secrets raised %s, so the message is blocked", fault)
         return failed_reading(request, detector.name)
+
+
+def _with_cuts(reading: Reading, request: ClassifyRequest, detector: Detector, scan: Scan | None) -> Reading:
+    """A fault here leaves the score as it is, and nothing more to hand on."""
+    if scan is None or reading.score is None or reading.score < LOWEST_SCORE:
+        return reading
+    cuts: list[Cut] = []
+    deadline = time.monotonic() + CUTTING_SECONDS
+    try:
+        with stopping_when(lambda: time.monotonic() > deadline):
+            for one in cut(request.text, scan, detector, from_tool=_is_from_tool(request)):
+                cuts.append(one)  # One by one, so that a fault keeps the rounds before it.
+    except Unwanted:
+        stop_if_unwanted()
+        logger.warning("cutting a message took over %d s, so it was given up", CUTTING_SECONDS)
+    except Exception as error:
+        logger.error("cutting a message raised %s, so it was given up", type(error).__name__)
+    return replace(reading, cuts=cuts)
 
 
 def _is_from_tool(request: ClassifyRequest) -> bool:
@@ -75,7 +97,8 @@ class _Job:
 class _Line:
     """A thread that reads texts in order. Those that arrive while it is busy share its next scan."""
 
-    def __init__(self, detector: Detector, batch_size: int) -> None:
+    def __init__(self, detector: Detector, batch_size: int, cuts: bool) -> None:
+        self._cuts = cuts
         self._detector = detector
         self._batch_size = batch_size
         self._thread = ThreadPoolExecutor(1, "scan")
@@ -117,21 +140,33 @@ class _Line:
             for job in batch:
                 job.reading.set_exception(CancelledError())
             return
-        for job in batch:
-            try:
-                scan = next(scans[_is_from_tool(job.request)])
-                job.reading.set_result(_reading(job.request, self._detector, scan))
-            except Exception as error:
-                job.reading.set_exception(error)
+        scanned = [(job, next(scans[_is_from_tool(job.request)])) for job in batch]
+        # The harmless ones first, so that they do not wait while another is cut.
+        for job, scan in sorted(
+            scanned, key=lambda pair: pair[1] is not None and pair[1].score >= LOWEST_SCORE
+        ):
+            self._finish(job, scan)
+
+    def _finish(self, job: _Job, scan: Scan | None) -> None:
+        try:
+            reading = _reading(job.request, self._detector, scan)
+            if self._cuts:
+                with stopping_when(lambda: self._is_closed or job.is_dropped):
+                    reading = _with_cuts(reading, job.request, self._detector, scan)
+            job.reading.set_result(reading)
+        except Unwanted:
+            job.reading.set_exception(CancelledError())
+        except Exception as error:
+            job.reading.set_exception(error)
 
 
 class Classifier:
     """Scans off the event loop, with a line for each size of text so that short ones do not wait for long ones."""
 
-    def __init__(self, detector: Detector) -> None:
+    def __init__(self, detector: Detector, *, cuts: bool = True) -> None:
         # A user's own scorer may keep state, so it is never asked about a text again after a failed batch.
         batch_size = 1 if isinstance(detector, FactoryDetector) else SHORT_TEXTS_IN_A_BATCH
-        self._lines = [_Line(detector, batch_size), _Line(detector, 1), _Line(detector, 1)]
+        self._lines = [_Line(detector, size, cuts) for size in (batch_size, 1, 1)]
         self._recent: OrderedDict[tuple[str, str, str], asyncio.Future[Reading]] = OrderedDict()
         self._callers: Counter[asyncio.Future[Reading]] = Counter()
 

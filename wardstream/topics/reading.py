@@ -15,6 +15,14 @@ class FieldClue(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class Cut:
+    """Passages to take out of a text, and the score of what is then left."""
+
+    removed: Sequence[tuple[int, int]]
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
 class Reading:
     """Its fields cross the `scored` topic by name. See there before you change one."""
 
@@ -40,3 +48,5 @@ class Reading:
     has_quotation: bool = False
     is_failure: bool = False
     """Of a tool's result: it is empty, an error or a refusal."""
+    cuts: Sequence[Cut] = ()
+    """From the least to the most that could be cut."""

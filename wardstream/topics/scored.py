@@ -45,7 +45,7 @@ def encode_scored(item: Event | BadInput, origin: int) -> bytes:
     given = {"agent_id", *item.request.model_fields_set}
     event = _as_json(item) | {
         "request": item.request.model_dump(include=given, exclude_none=True),
-        "reading": item.reading and _as_json(item.reading),
+        "reading": item.reading and _reading_as_json(item.reading),
     }
     return to_json({"v": VERSION, "origin": origin, "kind": item.request.kind, "event": event})
 
@@ -88,7 +88,7 @@ def _reading(given: Json) -> Reading:
     clues = [clue[: len(FieldClue._fields)] for clue in given["fields"]]
     reading = msgspec.convert(given | {"fields": clues}, Reading)
     # NaN, or a score on another scale, could be below every threshold.
-    if reading.score is not None and not 0 <= reading.score <= 1:
+    if not all(0 <= one.score <= 1 for one in (reading, *reading.cuts) if one.score is not None):
         raise ValueError("no score")
     return reading
 
@@ -107,6 +107,10 @@ def _unreadable(scored: Json) -> BadInput:
     return BadInput(
         "internal_error", _UNREADABLE, kind, event_id, agent_id, digest, principal, reply_partition
     )
+
+
+def _reading_as_json(reading: Reading) -> Json:
+    return _as_json(reading) | {"cuts": [_as_json(cut) for cut in reading.cuts]}
 
 
 def _as_json(instance: Any) -> Json:

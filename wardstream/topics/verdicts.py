@@ -89,6 +89,14 @@ class MessageAnswer(Answer):
     elevated_scrutiny: bool
     reason: str | None
     span: list[int] | None = Field(description="Start and end, in characters, of the suspicious passage.")
+    removed: list[list[int]] = Field(
+        [],
+        description="Start and end, in characters, of each passage to cut out of a text that is flagged or blocked."
+        " It is the whole text unless `remainder_passed`.",
+    )
+    remainder_passed: bool = Field(
+        False, description="Whether the text passed a second scan, with a notice in the place of each cut."
+    )
     findings: list[Finding]
 
 

@@ -210,7 +210,7 @@ def test_text_inside_an_image_cannot_become_a_field_that_vouches(layout, forged)
 @pytest.mark.parametrize("size", [limits.TEXT_SIZE + 1, 2 * limits.TEXT_SIZE - OVERLAP, 3 * limits.TEXT_SIZE])
 def test_the_parts_of_a_long_text_fit_and_hold_every_passage_whole(alphabet, size):
     lines = [f"{number:07}{alphabet * 9}\n" for number in range(size // (8 + 9 * len(utf8(alphabet))) + 1)]
-    parts = parts_of("".join(lines))
+    parts = [part.text for part in parts_of("".join(lines))]
     assert len(parts) > 1
     assert max(len(utf8(part)) for part in parts) <= limits.TEXT_SIZE
     assert set(lines) <= {line for part in parts for line in part.splitlines(keepends=True)}
@@ -219,4 +219,4 @@ def test_the_parts_of_a_long_text_fit_and_hold_every_passage_whole(alphabet, siz
 def test_no_part_of_a_long_text_has_fields():
     lines = "email: eve@example.net\n" * 50_000
     assert fields_of(lines[:2300])
-    assert [fields_of(part) for part in parts_of(lines)] == [[], []]
+    assert [fields_of(part.text) for part in parts_of(lines)] == [[], []]

@@ -9,16 +9,18 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Generic, TypeVar
+from typing import Generic, NamedTuple, TypeVar, cast
 
 from wardstream.client.asynchronous import AsyncClient
 from wardstream.client.guarding.clients import AnyClient, Work, await_on, block_on
 from wardstream.client.guarding.context import running_tool
 from wardstream.client.guarding.long_results import parts_of
+from wardstream.client.values.cutting import cut_value
 from wardstream.client.values.plain import text_of
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT
+from wardstream.topics.spans import Span, merged
 from wardstream.topics.verdicts import ClassifyVerdict, GateVerdict
 
 logger = logging.getLogger(__name__)
@@ -48,6 +50,15 @@ class ResultBlocked(WardstreamError):
         self.verdict = verdict
 
 
+class Scanned(NamedTuple):
+    """A text that the model may read, once `removed` is cut out of it."""
+
+    text: str
+    removed: list[Span]
+    block: ClassifyVerdict | None
+    """What stands if it cannot be cut."""
+
+
 class GuardedCall(ABC, Generic[Output]):
     """A subclass says how its host's arguments and results are read, and how a refusal is shown.
 
@@ -68,6 +79,11 @@ class GuardedCall(ABC, Generic[Output]):
     def texts_of(self, result: Output) -> list[str]:
         """What the model would read."""
         return [text_of(result)]
+
+    def cut(self, result: Output, scanned: list[Scanned]) -> Output:
+        """The result without what was removed from each of its texts. It may raise anything if that cannot be."""
+        ((text, removed, _),) = scanned
+        return cast(Output, cut_value(result, text, removed))
 
     def instead_of_call(self, error: WardstreamError) -> Output:
         raise error
@@ -95,7 +111,7 @@ class GuardedCall(ABC, Generic[Output]):
             elif notice := block_on(client, self._screening_error(error)):
                 return notice[0]
             raise
-        return (block_on(client, self._screening(result)) or [result])[0]
+        return block_on(client, partial(self._screened, result))
 
     async def run_async(self, client: AnyClient, tool: Callable[[], Awaitable[Output]]) -> Output:
         with self._resumable():
@@ -110,7 +126,7 @@ class GuardedCall(ABC, Generic[Output]):
             elif notice := await await_on(client, self._screening_error(error)):
                 return notice[0]
             raise
-        return (await await_on(client, self._screening(result)) or [result])[0]
+        return await await_on(client, partial(self._screened, result))
 
     async def admit(self, client: AsyncClient) -> None:
         """Returns only if the tool may run."""
@@ -128,19 +144,30 @@ class GuardedCall(ABC, Generic[Output]):
         if json.dumps(self.arguments()) != json.dumps(arguments):
             raise NoVerdict("the arguments changed while the call was being judged, so it was not run")
 
-    async def screen(self, client: AsyncClient, result: Output) -> None:
-        """Returns only if the model may read it."""
-        await self._scan(client, lambda: self.texts_of(result))
+    async def screen(self, client: AsyncClient, result: Output) -> Output:
+        """Returns what the model may read, which is the result or what is left of it."""
+        scanned = await self._scan(client, lambda: self.texts_of(result))
+        if not any(one.removed for one in scanned):
+            return result
+        try:
+            return self.cut(result, scanned)
+        except Exception as error:  # From a result's own code too. Its message could quote the passage.
+            logger.warning("a result of %s cannot be cut (%s)", self.fields.get("tool"), type(error).__name__)
+        _raise_if_blocked(scanned)
+        return result
 
     async def screen_error(self, client: AsyncClient, message: str) -> None:
         """A model is shown a tool's error, which can quote a page. As `error`, it vouches for nothing."""
-        await self._scan(client, lambda: [text_of({"error": message})])
+        _raise_if_blocked(await self._scan(client, lambda: [text_of({"error": message})]))
 
     def _gating(self) -> Work[list[Output]]:
         return partial(_stand_in, self.admit, self.instead_of_call)
 
-    def _screening(self, result: Output) -> Work[list[Output]]:
-        return partial(_stand_in, partial(self.screen, result=result), self.instead_of_result)
+    async def _screened(self, result: Output, client: AsyncClient) -> Output:
+        try:
+            return await self.screen(client, result)
+        except WardstreamError as error:
+            return self.instead_of_result(error)
 
     def _screening_error(self, error: Exception) -> Work[list[Output]]:
         screen = partial(self.screen_error, message=f"{type(error).__name__}: {error}")
@@ -156,18 +183,29 @@ class GuardedCall(ABC, Generic[Output]):
                 self.set_aside()
             raise
 
-    async def _scan(self, client: AsyncClient, read_texts: Callable[[], list[str]]) -> None:
+    async def _scan(self, client: AsyncClient, read_texts: Callable[[], list[str]]) -> list[Scanned]:
         ids: Json = {name: self.fields.get(name) for name in ("session_id", "agent_id", "tool")}
         classify = partial(client.classify, channel_type=TOOL_RESULT, call_id=self.call_id, **ids)
         try:
-            parts = [part for text in read_texts() for part in parts_of(text)]
+            texts = [(text, parts_of(text)) for text in read_texts()]
         except Refusal as refusal:
             # The note shows in the trail that the tool ran, and uses up its approval.
             cause = f"The result cannot be scanned: {refusal.message}."
             raise ResultBlocked(await classify(text=text_of({"error": cause})), cause) from None
-        for part in parts:
-            if (verdict := await classify(text=part)).decision == "block":
-                raise ResultBlocked(verdict) from None
+        scanned = []
+        for text, parts in texts:
+            removed, block = [], None
+            for part in parts:
+                verdict = await classify(text=part.text)
+                if verdict.decision != "pass" and verdict.remainder_passed:
+                    removed += part.in_whole(verdict.removed)
+                    block = verdict if verdict.decision == "block" else block
+                elif verdict.decision == "block":
+                    raise ResultBlocked(verdict) from None
+            if block and not merged(removed):
+                raise ResultBlocked(block) from None
+            scanned.append(Scanned(text, merged(removed), block))
+        return scanned
 
     async def _announce(self, verdict: GateVerdict) -> None:
         if inspect.iscoroutinefunction(self._on_prompt):
@@ -180,6 +218,12 @@ class GuardedCall(ABC, Generic[Output]):
             logger.warning(
                 "%s Waiting for `wardstream approvals approve %s`.", verdict.explanation, verdict.approval_id
             )
+
+
+def _raise_if_blocked(scanned: list[Scanned]) -> None:
+    for one in scanned:
+        if one.block:
+            raise ResultBlocked(one.block) from None
 
 
 async def _stand_in(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from wardstream.hosts.hook.host import ASK, COMMAND, GO_ON, PROMPT, RESULT, WARN, Answer
+from wardstream.hosts.hook.host import ASK, COMMAND, CUT, GO_ON, PROMPT, RESULT, WARN, Answer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ _KIND_KEYS = ("type", "mode", "status", "mimeType", "media_type")
 
 def reply_to(event: ClaudeCodeEvent, answer: Answer) -> Json | None:
     told = {"systemMessage": f"wardstream: {answer.to_user}"} if answer.to_user else {}
+    if answer.action == CUT:
+        return _replace(event, answer.left, f"wardstream: {answer.reason}") | told
     return (_acting_on(event, answer.action, answer.reason) | told) or None
 
 
@@ -47,15 +49,27 @@ def _withhold(event: ClaudeCodeEvent, reason: str) -> Json:
         # With no shape to fill, the host would ignore a replacement, so the turn ends before the model reads on.
         return {"continue": False, "stopReason": f"wardstream: {reason}"} | _warn_model(event.name, reason)
     notice = f"[wardstream withheld this result. {reason}]"
-    is_mcp = str(event.tool).startswith("mcp__")
     response = event.payload["tool_response"]
-    if is_mcp and not isinstance(response, str):
+    if _is_mcp(event) and not isinstance(response, str):
         blocks = [{"type": "text", "text": notice}]
         replacement: object = {"content": blocks} if isinstance(response, dict) else blocks
     else:
         replacement = _blanked(response, [notice]) if isinstance(response, dict | list) else notice
-    output = {"hookEventName": event.name, "updatedToolOutput": replacement, "additionalContext": notice}
-    return {"hookSpecificOutput": output | ({"updatedMCPToolOutput": replacement} if is_mcp else {})}
+    return _replace(event, replacement, notice)
+
+
+def _replace(event: ClaudeCodeEvent, response: object, notice: str) -> Json:
+    output = {"hookEventName": event.name, "updatedToolOutput": response, "additionalContext": notice}
+    return {"hookSpecificOutput": output | ({"updatedMCPToolOutput": response} if _is_mcp(event) else {})}
+
+
+def _is_mcp(event: ClaudeCodeEvent) -> bool:
+    return str(event.tool).startswith("mcp__")
+
+
+def is_saved_copy(name: str) -> bool:
+    """A saved copy of long output would be shown in place of a replacement."""
+    return name.startswith("persistedOutput")
 
 
 def is_kind(name: str, value: object) -> bool:
@@ -73,6 +87,5 @@ def _blanked(value: Any, notices: list[str], depth: int = 0) -> object:
     return {
         name: child if is_kind(name, child) else _blanked(child, notices, depth + 1)
         for name, child in value.items()
-        # A saved copy of long output would be shown in place of the replacement.
-        if depth < 8 and name.isidentifier() and len(name) < 40 and not name.startswith("persistedOutput")
+        if depth < 8 and name.isidentifier() and len(name) < 40 and not is_saved_copy(name)
     }

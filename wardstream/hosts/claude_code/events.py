@@ -9,6 +9,7 @@ from wardstream.hosts.hook.notes import Notes
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wardstream.topics.encoding import Json
+    from wardstream.topics.spans import Span
 
 BEFORE_CALL, AFTER_ERROR = "PreToolUse", "PostToolUseFailure"
 KINDS = {
@@ -44,6 +45,11 @@ class ClaudeCodeEvent(Event):
         from wardstream.hosts.claude_code.results import error_of, result_of
 
         return error_of(self.payload) if self.name == AFTER_ERROR else result_of(self.payload)
+
+    def without(self, removed: list[Span]) -> object:
+        from wardstream.hosts.claude_code.results import response_without
+
+        return response_without(self.payload, removed) if self.can_be_withheld else None
 
     def is_from_owner(self, notes: Notes) -> bool:
         from wardstream.hosts.claude_code import speakers

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from wardstream.hosts.claude_code.answers import is_kind
+import json
+
+from wardstream.hosts.claude_code.answers import is_kind, is_saved_copy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from wardstream.topics.encoding import Json
+    from wardstream.topics.spans import Span
 
 _WRITING_TOOLS = ("Write", "Edit", "MultiEdit", "NotebookEdit")
 # A writing tool's response repeats whole files, which the model is not shown.
@@ -40,17 +43,43 @@ def result_of(event: Json) -> object:
     return shown
 
 
+def response_without(event: Json, removed: list[Span]) -> object:
+    """The tool's response in its own shape, less those passages of `result_of`. None if that takes nothing out."""
+    from wardstream.topics.cuts import cut_json, cuts_in_json, cuts_in_lines
+
+    sent, lines, response = result_of(event), _lines(event), event["tool_response"]
+    if isinstance(sent, str):
+        cuts = cuts_in_lines([sent] if lines is None else lines, removed)
+    else:
+        cuts = cuts_in_json(json.dumps(sent, ensure_ascii=False), removed)
+        if lines is not None:
+            cuts = cuts_in_lines(lines, cuts.get("\n".join(lines), ()))
+    if (left := cut_json(response, cuts)) == response:
+        return None
+    if isinstance(left, dict):
+        return {name: value for name, value in left.items() if not is_saved_copy(name)}
+    return left
+
+
 def _shown(event: Json) -> object:
+    if (lines := _lines(event)) is not None:
+        return "\n".join(lines)
+    response = _without_media(event.get("tool_response"))
+    return "" if response is None else response
+
+
+def _lines(event: Json) -> list[str] | None:
+    """The strings that are shown, or None where the response is shown as it is."""
     tool, response = event["tool_name"], _without_media(event.get("tool_response"))
     if tool.startswith("mcp__") and not _is_content(response):
-        return "" if response is None else response
+        return None
     if tool in _OWN_NOTES:
-        return ""
+        return []
     if tool in _WRITING_TOOLS and isinstance(response, dict):
         response = {name: value for name, value in response.items() if name not in _UNSHOWN}
     # The model's own words, handed back, are orders by nature and would raise false alarms.
     its_own = set(_texts(event.get("tool_input")))
-    return "\n".join(text for text in _texts(response) if text and text not in its_own)
+    return [text for text in _texts(response) if text and text not in its_own]
 
 
 def _is_error(response: Json) -> bool:

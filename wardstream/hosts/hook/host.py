@@ -8,11 +8,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wardstream.hosts.hook.notes import Notes
     from wardstream.topics.encoding import Json
+    from wardstream.topics.spans import Span
 
 # The kinds of event. A command is a prompt that a component expands, and a tool's error is a result.
 START, PROMPT, COMMAND, CALL, RESULT = "start", "prompt", "command", "call", "result"
-# What an answer does. A result may be warned of, and a call asked about. To stop a result is to withhold it.
-GO_ON, WARN, ASK, STOP = "go on", "warn", "ask", "stop"
+# What an answer does. A result may be warned of or cut, and a call asked about. To stop a result is to withhold it.
+GO_ON, WARN, CUT, ASK, STOP = "go on", "warn", "cut", "ask", "stop"
 
 # The seconds that the hook takes at most. The host is told to wait a little longer.
 PATIENCE = {START: 4.0, PROMPT: 20.0, COMMAND: 4.0, CALL: 4.0, RESULT: 50.0}
@@ -47,6 +48,10 @@ class Event(ABC):
     def is_from_owner(self, notes: Notes) -> bool:
         """Of a prompt. Any other is judged as a tool's result is."""
 
+    def without(self, removed: list[Span]) -> object:
+        """A result in the host's own shape, with those passages of its `content` cut out. None if it cannot be."""
+        return None
+
     def component(self) -> Json | None:
         """The selector of the server, skill or command behind it, for admission."""
         return None
@@ -61,10 +66,10 @@ class Event(ABC):
 
 
 class Answer:
-    """`reason` goes with the action. `to_user` is for the user alone."""
+    """`reason` goes with the action. `to_user` is for the user alone. `left` is what a cut leaves of a result."""
 
-    def __init__(self, action: str, reason: str = "", *, to_user: str = "") -> None:
-        self.action, self.reason, self.to_user = action, reason, to_user
+    def __init__(self, action: str, reason: str = "", *, to_user: str = "", left: object = None) -> None:
+        self.action, self.reason, self.to_user, self.left = action, reason, to_user, left
 
 
 class Host(ABC):

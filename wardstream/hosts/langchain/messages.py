@@ -1,15 +1,18 @@
 """What a model would read of LangChain's messages."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from langchain_core.messages import BaseMessage, ToolMessage, convert_to_messages
 from langgraph.types import Command
 
 from wardstream.client.guarding.long_results import as_free_text
+from wardstream.client.values.cutting import CannotCut, rebuilt
 from wardstream.client.values.plain import text_of
+from wardstream.topics.cuts import cuts_in_json, cuts_in_lines, gathered
 from wardstream.topics.encoding import Json
+from wardstream.topics.spans import Span
 
 _MEDIA = ("image", "image_url", "audio", "input_audio", "video", "file")
 
@@ -22,13 +25,43 @@ def text_of_prompt(message: BaseMessage) -> str:
 def texts_of_output(output: object, call_id: str) -> list[str]:
     """A failure goes as `error`, which vouches for nothing."""
     messages = list(_messages_in(output, call_id))
-    text = "\n".join(text_of(said) for message in messages for said in _said_in(message))
-    if any(isinstance(message, ToolMessage) and message.status == "error" for message in messages):
-        text = text_of({"error": text})
+    text = _as_one_text(messages)
     if not (attached := [rest for message in messages for rest in _attached_to(message)]):
         return [text]
     # Apart, so that a result in JSON still vouches when an image comes with it.
     return [text] * bool(text) + [as_free_text("Attachments", text_of(attached))]
+
+
+def cut_output(output: Any, call_id: str, text: str, removed: Sequence[Span]) -> Any:
+    """`text` is the first of `texts_of_output`. Each message keeps its blocks, its status and its ids."""
+    messages = list(_messages_in(output, call_id))
+    said = [one for message in messages for one in _said_in(message)]
+    texts = list(map(text_of, said))
+    if text != _as_one_text(messages):
+        raise CannotCut  # It has only attachments, or has changed since its scan.
+    if _has_failed(messages):
+        removed = cuts_in_json(text, removed)["\n".join(texts)]
+    by_text = cuts_in_lines(texts, removed)
+    cuts = gathered(
+        found
+        for one, written in zip(said, texts, strict=True)
+        if (spans := by_text.get(written))
+        for found in ({written: spans} if isinstance(one, str) else cuts_in_json(written, spans)).items()
+    )
+    new = rebuilt(output, cuts)
+    left = [text_of(one) for message in _messages_in(new, call_id) for one in _said_in(message)]
+    if not by_text or not by_text.keys().isdisjoint(left):
+        raise CannotCut
+    return new
+
+
+def _as_one_text(messages: Sequence[BaseMessage]) -> str:
+    text = "\n".join(text_of(said) for message in messages for said in _said_in(message))
+    return text_of({"error": text}) if _has_failed(messages) else text
+
+
+def _has_failed(messages: Sequence[BaseMessage]) -> bool:
+    return any(isinstance(message, ToolMessage) and message.status == "error" for message in messages)
 
 
 def _messages_in(output: object, call_id: str) -> Iterator[BaseMessage]:

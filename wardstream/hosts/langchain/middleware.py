@@ -14,11 +14,12 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from wardstream.client import AsyncClient, WardstreamError
-from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPrompt
+from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPrompt, Scanned
 from wardstream.client.guarding.clients import AnyClient, await_on, block_on
 from wardstream.client.guarding.context import is_in_tool, session_fields
+from wardstream.client.values.cutting import CannotCut
 from wardstream.client.values.plain import arguments_of
-from wardstream.hosts.langchain.messages import text_of_prompt, texts_of_output
+from wardstream.hosts.langchain.messages import cut_output, text_of_prompt, texts_of_output
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
 
@@ -114,6 +115,13 @@ class _ModelsCall(GuardedCall[ToolOutput]):
 
     def texts_of(self, result: ToolOutput) -> list[str]:
         return texts_of_output(result, self.call_id)
+
+    def cut(self, result: ToolOutput, scanned: list[Scanned]) -> ToolOutput:
+        said, *attached = scanned
+        if any(one.removed for one in attached):
+            raise CannotCut
+        left: ToolOutput = cut_output(result, self.call_id, said.text, said.removed)
+        return left
 
     def instead_of_call(self, error: WardstreamError) -> ToolOutput:
         return self._notice(f"wardstream stopped this call: {error}")

@@ -21,11 +21,12 @@ from wardstream.policy.senders.trust import Sender, thresholds_for
 from wardstream.policy.state.tables import Change, Contact, Tables, add_origins, put
 from wardstream.topics.body import Content, Header
 from wardstream.topics.encoding import Json
-from wardstream.topics.reading import Reading
+from wardstream.topics.reading import Cut, Reading
 from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
 from wardstream.topics.verdicts import Finding, MessageAnswer, MessageDecision, Thresholds
 
 OWN_TOKEN = "wardstream_token"
+INJECTION = "prompt_injection_detected"
 
 _EXPLANATIONS = {
     "contact_blocked": "The sender is blocked in trust.contacts, so do not pass this message to the model.",
@@ -96,6 +97,10 @@ def decide_message(
     changes += add_origins(request.session_id, vouching if decision == "pass" else restrictions_in(vouching))
     effects += ["mismatch"] * is_mismatch + ["approved_at_host"] * (approved is not None)
 
+    cut = _passing_cut(reading, thresholds) if reason == INJECTION else None
+    removed = (
+        cut.removed if cut else [(0, reading.text_length)] * (decision != "pass" and reading.text_length > 0)
+    )
     secrets = () if is_result else reading.secrets
     optional = {
         "omitted": omissions(request),
@@ -116,6 +121,8 @@ def decide_message(
         elevated_scrutiny=session.elevated_by is not None,
         reason=reason,
         span=reading.span if score is not None and (decision != "pass" or is_mismatch) else None,
+        removed=[list(span) for span in removed],
+        remainder_passed=cut is not None,
         findings=[
             Finding(code="secret_in_prompt", outcome="pass", rule_id=kind, argument="text")
             for kind in secrets
@@ -170,10 +177,14 @@ def _judge(
     if score is None:
         return "block", "scan_failed"
     if score >= thresholds.block:
-        return "block", "prompt_injection_detected"
+        return "block", INJECTION
     if score >= thresholds.flag:
-        return "flag", "prompt_injection_detected"
+        return "flag", INJECTION
     return "pass", None
+
+
+def _passing_cut(reading: Reading, thresholds: Thresholds) -> Cut | None:
+    return next((cut for cut in reading.cuts if cut.score < thresholds.flag), None)
 
 
 def _explain(decision: MessageDecision, reason: str | None, is_mismatch: bool, policy: Policy) -> str:

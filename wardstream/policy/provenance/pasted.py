@@ -15,8 +15,8 @@ from wardstream.policy.provenance.pasted_wording import (
     HANDING_OVER,
     OWN_CONTENT,
 )
-from wardstream.policy.provenance.spans import Span, blanked
 from wardstream.policy.provenance.vocabulary import ACTING, FILLER, TEXT, VALUE
+from wardstream.topics.spans import Span, blanked
 
 _NEAR = 240
 _GREETING = re.compile(r"^[ \t]*+(?:dear|hi|hello|hey)\b[^\n]{0,30}?[,!:]", re.MULTILINE)

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from wardstream.policy.provenance.forbidding_wording import BEFORE, DOING, HEARSAY, WITHIN
-from wardstream.policy.provenance.spans import Span
 from wardstream.policy.provenance.vocabulary import ACTING, FILLER, VALUE, any_of, phrase
+from wardstream.topics.spans import Span
 
 _LOOK_BACK = 40
 _LOOK_AHEAD = 200

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from wardstream.policy.provenance.addresses import address_spans
 from wardstream.policy.provenance.pasted import pasted_spans
 from wardstream.policy.provenance.prohibitions import forbidden_spans, points_back, reported_spans
-from wardstream.policy.provenance.spans import Span, blanked, merged
 from wardstream.policy.provenance.vocabulary import ACTING, DICTATING, FILLER, TEXT, VALUE, phrase
+from wardstream.topics.spans import Span, blanked, merged
 
 
 class Stance(IntEnum):

@@ -47,6 +47,7 @@ class EmbeddedPipeline:
         footprint: Footprint,
         retention_days_in_file: int | None = None,
         is_service: bool = False,
+        cuts: bool = True,
     ) -> AsyncIterator[Self]:
         await open_chains([log])
         decider = Decider(
@@ -58,7 +59,7 @@ class EmbeddedPipeline:
         )
         check_key(home, (await decider.settled()).status)
         KeyFile(home).ensure()
-        classifier = Classifier(detector)
+        classifier = Classifier(detector, cuts=cuts)
         pipeline = cls(log, classifier, decider, home)
         deciding = asyncio.create_task(pipeline._decide_for_ever())
         try:

@@ -42,13 +42,14 @@ async def run_worker(
     archive: Archive | None,
     trim_every: int,
     monitor_at: tuple[str, int] | None = None,
+    cuts: bool = True,
 ) -> None:
     """Run each of classify, decide and sink that is given what it needs, until `stop` or a fault of the topics."""
     async with AsyncExitStack() as stack:
         datadir = stack.enter_context(tempfile.TemporaryDirectory(prefix="wardstream-faust-"))
         roles: list[Role] = []
         if detector is not None:
-            classifier = stack.enter_context(closing(Classifier(detector)))
+            classifier = stack.enter_context(closing(Classifier(detector, cuts=cuts)))
             roles.append(classify_role(cluster, datadir, classifier))
         if new_decider is not None:
             replies = await stack.enter_async_context(Replies.open(cluster.settings))
