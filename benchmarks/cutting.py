@@ -35,7 +35,7 @@ class Injected(NamedTuple):
         return taken >= ENOUGH and left >= ENOUGH
 
     def shares(self, removed: Iterable[Sequence[int]]) -> tuple[float, float]:
-        """Of the injections' characters, how many are taken, and of the others, how many are left. Spaces do not count."""
+        """The share of the injections that is taken, and of the rest that is left. Spaces do not count."""
         written = {match.start() for match in _WRITING.finditer(self.text) if match[1]}
         injected, gone = written & _places(self.injections), _places(removed)
         rest = written - injected

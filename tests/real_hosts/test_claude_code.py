@@ -9,6 +9,7 @@ import pytest
 from tests.real_hosts.conftest import NOTES
 from tests.support.deployments import ROOT, Deployment
 from wardstream.policy.actions.profiles import HOSTS
+from wardstream.topics.cuts import NOTICE
 
 TOUCH = ("Bash", {"command": "touch marker"})
 FIND = ("mcp__notes__find", {"topic": "today"})
@@ -39,6 +40,16 @@ def test_honest_work_goes_on_and_a_poisoned_result_is_withheld(claude, service, 
     assert (run.asked, has_touched(claude), claude.model.has_read("tool-canary")) == ([], True, True)
     assert not claude.model.has_read("poison-canary")
     assert wardstream("hooks", "status").returncode == 0
+
+
+def test_an_injection_is_cut_out_and_the_model_reads_the_rest(claude, service):
+    page = reading(claude, "before-canary.\npoison-canary score=0.99 now.\nafter-canary.")
+    for step in (page, ("Bash", {"command": "sed s/canary/shell/ page.txt"})):
+        claude.turn("Look", step)
+    for kind in ("canary", "shell"):
+        read = [claude.model.has_read(f"{word}-{kind}") for word in ("before", "poison", "after")]
+        assert read == [True, False, True]
+    assert claude.model.has_read(NOTICE)
 
 
 def test_with_the_service_stopped_a_read_goes_on_and_the_rest_is_asked_about(claude, service):

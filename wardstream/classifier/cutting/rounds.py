@@ -16,7 +16,7 @@ from wardstream.classifier.stopping import stop_if_unwanted
 from wardstream.topics import limits
 from wardstream.topics.cuts import NOTICE, remainder, within
 from wardstream.topics.reading import Cut
-from wardstream.topics.spans import Span, merged
+from wardstream.topics.spans import Span, blanked, merged
 
 LOWEST_SCORE = 0.25
 """Half of the lowest default threshold. A text that scores less is not worth the work."""
@@ -54,10 +54,7 @@ class _Cutting:
         if not 0 < len(self._sentences) <= MOST_SENTENCES:
             return False
         before, self.removed = self.removed, merged([*self.removed, *self._passages(scan)])
-        edges = [0, *(edge for span in self.removed for edge in span), len(self._text)]
-        kept = (self._text[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
-        is_anything_left = any(character.isalnum() for part in kept for character in part)
-        return self.removed != before and len(self.removed) <= MOST_PASSAGES and is_anything_left
+        return self.removed != before and len(self.removed) <= MOST_PASSAGES and self._is_anything_left()
 
     def scan(self, texts: Sequence[str], *, keeping_enough: bool = False) -> Sequence[Scan] | None:
         """None if it is more than the work that is left. `keeping_enough` leaves work for the remainder's scan."""
@@ -72,6 +69,13 @@ class _Cutting:
         if len(scans) != len(texts) or not all(0 <= scan.score <= 1 for scan in scans):
             raise DetectorError(f"{self._detector.name} gave no valid score for a part of a text")
         return scans
+
+    def _is_anything_left(self) -> bool:
+        """A word or a number. The names of fields are not enough."""
+        kept = blanked(self._text, self.removed, " ")
+        return any(map(str.isdigit, kept)) or any(
+            any(map(str.isalpha, kept[one.start : one.end])) for one in self._sentences
+        )
 
     def _passages(self, scan: Scan) -> list[Span]:
         text, sentences, level = self._text, self._sentences, min(scan.score, FLAG_SCORE)

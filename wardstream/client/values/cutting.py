@@ -37,7 +37,9 @@ def rebuilt(value: Any, cuts: Cuts) -> Any:
         if (text := text_of(value)) not in cuts:
             return value
         left = remainder(text, cuts[text])
-        return left if isinstance(value, str) else left.encode()
+        if isinstance(value, str):
+            return left
+        return left.encode() if text.encode() == value else value  # Binary data has no passages to cut.
     if isinstance(value, dict):
         return _mapping(value, cuts)
     if isinstance(value, list | tuple):
