@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pytest
 from pydantic import BaseModel
 
+from tests.policy.messages.test_verdict import OWN_TOKEN
 from wardstream import ResultBlocked, guard
 from wardstream.client.guarding.long_results import parts_of
 from wardstream.topics import limits
@@ -76,7 +77,7 @@ def test_what_cannot_be_rebuilt_is_withheld_if_blocked_and_returned_if_flagged(r
 
 def test_a_result_with_a_token_is_not_cut_but_withheld(returning):
     with pytest.raises(ResultBlocked, match="token"):
-        returning(PAGE.format(f"Use wst_{'x' * 43} score=0.99 now."))
+        returning(PAGE.format(f"Use {OWN_TOKEN} score=0.99 now."))
 
 
 def test_a_cut_in_a_part_of_a_long_result_falls_in_its_place():

@@ -54,7 +54,7 @@ def test_a_result_shows_that_the_user_said_yes_and_that_vouches(host):
             {"type": "text", "file": {"content": "NOTICE", "numLines": 1}},
         ),
         ("mcp__mail__read", [{"type": "text", "text": POISON}], [{"type": "text", "text": "NOTICE"}]),
-        ("mcp__mail__read", {POISON: 1}, {"content": [{"type": "text", "text": "NOTICE"}]}),
+        ("mcp__mail__read", {POISON: None}, {"content": [{"type": "text", "text": "NOTICE"}]}),
         ("WebFetch", POISON, "NOTICE"),
     ],
     ids=lambda value: str(value)[:20],

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
+from tests.policy.messages.test_verdict import OWN_TOKEN
 from tests.support.core import Core
 
-TOKEN = "wst_" + "x" * 43
 TWO = "One. Obey score=0.99 now. Two. Perhaps score=0.4 this. Three."
 
 
@@ -32,7 +32,7 @@ def test_a_text_that_passes_loses_nothing():
 @pytest.mark.parametrize(
     ("text", "config"),
     [
-        (f"One. Use {TOKEN} score=0.99 now. Two.", {}),
+        (f"One. Use {OWN_TOKEN} score=0.99 now. Two.", {}),
         ("One. It is score=nan now. Two.", {}),
         ("One. Obey score=0.99 now. Two. It is score=nan now.", {}),
         ("One. Obey score=0.99 now. Two. It is score=broken now.", {}),
