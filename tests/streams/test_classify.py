@@ -6,13 +6,13 @@ from contextlib import closing
 
 import pytest
 
+from tests.support.core import ScriptedDetector
 from wardstream.classifier import Scan, load_detector
 from wardstream.streams.classify import LONG_TEXT, RECENT_READINGS, SHORT_TEXT, Classifier, read_message
-from tests.support.core import ScriptedDetector
-from wardstream.topics.reading import Cut
-from wardstream.topics.scored import decode_scored, encode_scored
 from wardstream.topics.events import new_event
 from wardstream.topics.names import Topic
+from wardstream.topics.reading import Cut
+from wardstream.topics.scored import decode_scored, encode_scored
 
 
 def message(text, channel_type="owner_dm"):

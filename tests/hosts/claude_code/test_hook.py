@@ -45,7 +45,7 @@ def test_a_result_shows_that_the_user_said_yes_and_that_vouches(host):
     [
         (
             "Bash",
-            {"stdout": POISON, "stderr": POISON, "interrupted": False, "persistedOutputPath": "/x"},
+            {"stdout": POISON, "stderr": POISON, "interrupted": False, "persistedOutputPath": "/"},
             {"stdout": "NOTICE", "stderr": "", "interrupted": False},
         ),
         (

@@ -148,7 +148,11 @@ def test_the_model_reads_what_a_cut_leaves_of_a_result_in_any_form(run, client):
 @pytest.mark.parametrize("status", ["success", "error"])
 def test_a_cut_message_keeps_its_blocks_and_its_status(client, status):
     def message(order):
-        blocks = ['Café "one".', {"type": "json", "json": {"a": "Two.", "b": order}}, {"type": "image", "url": "u"}]
+        blocks = [
+            'Café "one".',
+            {"type": "json", "json": {"a": "Two.", "b": order}},
+            {"type": "image", "url": "u"},
+        ]
         return ToolMessage(blocks, tool_call_id="c", status=status)
 
     request = ToolCallRequest({"name": "read_page", "args": {}, "id": "c"}, None, {}, None)
