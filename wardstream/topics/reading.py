@@ -23,6 +23,14 @@ class LinkClue(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
+class Cut:
+    """Passages to take out of a text, and the score of what is then left."""
+
+    removed: Sequence[tuple[int, int]]
+    score: float
+
+
+@dataclass(frozen=True, slots=True)
 class Reading:
     """Its fields cross the `scored` topic by name. See there before you change one."""
 
@@ -53,6 +61,8 @@ class Reading:
     """The fingerprint of a short result's one e-mail address."""
     own_files: Sequence[str] = ()
     """Fingerprints of the paths where a message's writer says that their own details are."""
+    cuts: Sequence[Cut] = ()
+    """From the least to the most that could be cut."""
 
 
 @dataclass(frozen=True, slots=True)

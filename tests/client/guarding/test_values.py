@@ -81,8 +81,11 @@ def test_an_open_file_is_an_argument_that_is_left_unread(client, tmp_path):
     ids=["block", "data-url", "bytes", "keys"],
 )
 def test_text_is_scanned_whatever_it_poses_as(client, result):
-    with pytest.raises(ResultBlocked, match="injection"):
-        returning(client, result)()
+    try:
+        shown = str(returning(client, result)())
+    except ResultBlocked as refusal:
+        shown = str(refusal)
+    assert ("injection" in shown, "score=1" in shown) == (True, False)
 
 
 @pytest.mark.parametrize("value", [math.inf, [-math.inf, 0], math.nan, {date(2026, 1, 2): 1}, {uuid4(): 1}])
