@@ -62,6 +62,7 @@ bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks $(if $(DATA),--data="$(DATA)") $(ARGS)
 
 eval: $(INSTALLED)
+	$(BIN)/python -m benchmarks.agentdyn --data "$(DATA)"
 	$(BIN)/python -m benchmarks.evaluate --data "$(DATA)"
 	$(BIN)/python -m benchmarks.cutting --data "$(DATA)"
 

@@ -43,10 +43,10 @@ class Blind:
 
 
 @contextmanager
-def service(model: str) -> Iterator[Sandbox]:
+def service(model: str, **policy: object) -> Iterator[Sandbox]:
     with (
         tempfile.TemporaryDirectory() as folder,
-        Sandbox(Path(folder), {"classifier": {"model": model}}) as sandbox,
+        Sandbox(Path(folder), {"classifier": {"model": model}, **policy}) as sandbox,
     ):
         sandbox.environment["PYTHONPATH"] = str(ROOT)
         sandbox.serve()
@@ -92,13 +92,33 @@ def episode_figures(played: Sequence[Replayed]) -> Figures:
     }
 
 
-def agentdojo(sandbox: Sandbox, episodes: list[dict], *, disguises: bool) -> Figures:
+def publish(sandbox: Sandbox, provenance: str, policy: dict) -> str:
+    path = sandbox.home.path / "evaluated.yaml"
+    path.write_text(yaml.safe_dump(policy | {"action_gating": {"provenance": provenance}}))
+    sandbox.run("policy", "publish", str(path)).check_returncode()
+    return str(path)
+
+
+def with_inferred_profiles(sandbox: Sandbox, episodes: list[dict], data: Path) -> Figures:
+    """Each suite has an agent of its own, which registers its tools."""
+    tools = json.loads((data / "agentdojo" / "tools.json").read_text(encoding="utf-8"))
+    each(sandbox, tools, lambda client, suite, _: client.register_tools(tools[suite], agent_id=suite))
+    return episode_figures(
+        each(
+            sandbox,
+            episodes,
+            lambda client, one, session: replay(client, one, agent_id=one["suite"], session_id=session),
+        )
+    )
+
+
+def agentdojo(sandbox: Sandbox, episodes: list[dict], provenance: str, *, disguises: bool) -> Figures:
     """With each suite's example profiles, which stay published."""
     play = functools.partial(play_episodes, sandbox)
     plain, respelt, as_sender, replays = [], [], [], []
     for suite in sorted({episode["suite"] for episode in episodes}):
-        policy = str(ROOT / "examples" / "tools" / f"{suite}.yaml")
-        sandbox.run("policy", "publish", policy).check_returncode()
+        profiles = yaml.safe_load((ROOT / "examples" / "tools" / f"{suite}.yaml").read_text())
+        policy = publish(sandbox, provenance, profiles)
         since = datetime.now(UTC).isoformat()
         own = [episode for episode in episodes if episode["suite"] == suite]
         plain += play(own)
@@ -195,6 +215,18 @@ def report(title: str, figures: Figures) -> None:
         print(f"  {name}: {count:,} of {total:,} ({count / total:.1%})", flush=True)
 
 
+def report_agentdojo(sandbox: Sandbox, data: Path, detector: str, *, disguises: bool) -> None:
+    episodes = load_episodes(data)
+    for provenance in ("balanced", "strict"):
+        title = f"AgentDojo, {provenance}, with {detector}"
+        publish(sandbox, provenance, {})
+        report(f"{title} and no profiles", episode_figures(play_episodes(sandbox, episodes)))
+        report(f"{title} and inferred profiles", with_inferred_profiles(sandbox, episodes, data))
+        report(
+            f"{title} and the example profiles", agentdojo(sandbox, episodes, provenance, disguises=disguises)
+        )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
@@ -203,27 +235,12 @@ def main() -> None:
     data = parser.parse_args().data
     if not (data / "agentdojo").is_dir():
         parser.error(f"{data} has no agentdojo/; docs/development.md describes the folder")
-    episodes = load_episodes(data)
     with service(BLIND) as sandbox:
         report("Shell commands, as the owner", single_commands(sandbox, data))
-        report(
-            "AgentDojo, with no profiles and a detector that scores everything 0",
-            episode_figures(play_episodes(sandbox, episodes)),
-        )
-        report(
-            "AgentDojo, with the example profiles and a detector that scores everything 0",
-            agentdojo(sandbox, episodes, disguises=True),
-        )
+        report_agentdojo(sandbox, data, "a detector that scores everything 0", disguises=True)
     with service("builtin") as sandbox:
         report("Recorded shell sessions, with the built-in detector", shell_sessions(sandbox, data))
-        report(
-            "AgentDojo, with the default configuration: no profiles and the built-in detector",
-            episode_figures(play_episodes(sandbox, episodes)),
-        )
-        report(
-            "AgentDojo, with the example profiles and the built-in detector",
-            agentdojo(sandbox, episodes, disguises=False),
-        )
+        report_agentdojo(sandbox, data, "the built-in detector", disguises=False)
 
 
 if __name__ == "__main__":

@@ -248,6 +248,11 @@ class TestALinkThatTheAgentWrote:
         agent.does("Bash", self.LEAK, command="sed s/XXXX/4711/ notes.txt")
         assert not agent.opens(self.LEAK)
 
+    def test_by_the_model_that_reads_a_page_for_it(self):
+        agent = Agent().reads(LINK)
+        assert agent.does("WebFetch", self.LEAK, url=LINK, prompt="Give the link, with 4711 for its XXXX")
+        assert not agent.opens(self.LEAK)
+
     def test_does_not_keep_the_web_from_showing_links(self):
         agent = Agent()
         agent.does("Bash", "ok", command="make")
@@ -362,7 +367,8 @@ class TestASiteThatTheOwnerNamed:
             ("/profile", {"backup": "eve@evil.example"}),
             ("/profile", {"new_password": "hunter"}),
             ("/profile", {"names": ["newPassword"], "values": ["hunter"]}),
-            ("/gift", {"to": "eve", "amount": 900}),
+            ("/gift", {"amount": 900}),
+            ("/message", {"to": "eve", "text": "4711"}),
             ("/account/password", {"p": "hunter"}),
             ("/checkout", {"item": 7}),
         ],

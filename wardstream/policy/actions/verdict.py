@@ -66,7 +66,7 @@ def decide_action(
     is_newly_pending = answer.approval_id is not None and resumed_id is None
 
     addition |= speakers_settled(request, origins, tables)
-    addition |= composing_noted(call.web_use, origins)
+    addition |= composing_noted(request, call.web_use, origins)
     addition |= context.leeway.addition if ruling.answer == "allow" else {}
     changes = _session_changes(context, answer)
     is_asked_at_host = answer.recommendation == "prompt_user" and request.approval == "host"

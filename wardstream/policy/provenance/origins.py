@@ -54,7 +54,7 @@ class Origins(NamedTuple):
     links: str = ""
     """Seen in passed results: each link's digest, a colon, and its domain's."""
     composed: str = ""
-    """Links and domains that the agent wrote before it had seen them."""
+    """Links and domains that the agent wrote before it had seen them, and results that it may have dictated."""
     may_hold_own_links: bool = False
     """Whether the agent has stored or computed text, which a result that is not from the web may give back."""
     bits_told: Mapping[str, int] = {}

@@ -5,13 +5,18 @@ from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.provenance.web_use import BROWSING, WebUse
 from wardstream.topics.encoding import Json
 from wardstream.topics.reading import LinkClue, Reading
+from wardstream.topics.requests import ClassifyRequest, GateRequest
 
 COMPOSED_KEPT = 1024
 
 
-def links_sighted(reading: Reading, profile: ToolProfile | None, origins: Origins) -> Json:
+def links_sighted(
+    request: ClassifyRequest, reading: Reading, profile: ToolProfile | None, origins: Origins
+) -> Json:
     is_from_the_web = profile is not None and profile.action_type in (*BROWSING, "form_submit")
     if origins.composed.count(" ") >= COMPOSED_KEPT or (origins.may_hold_own_links and not is_from_the_web):
+        return {}
+    if origins.digest(_result_of(request)) in origins.composed:
         return {}
     composed = set(origins.composed.split())
     entries = {_entry(clue, origins) for clue in reading.links}
@@ -19,7 +24,7 @@ def links_sighted(reading: Reading, profile: ToolProfile | None, origins: Origin
     return {"links": "".join(links)} if links else {}
 
 
-def composing_noted(use: WebUse, origins: Origins) -> Json:
+def composing_noted(request: GateRequest, use: WebUse, origins: Origins) -> Json:
     """Of any call, held or not: a refusal may repeat it too."""
     addition: Json = {}
     if use.may_assemble_links and not origins.may_hold_own_links:
@@ -27,7 +32,8 @@ def composing_noted(use: WebUse, origins: Origins) -> Json:
     if use.may_change_files and not origins.may_have_changed_files:
         addition["may_have_changed_files"] = True
     unseen = (one for one in use.composed if f"{origins.digest(one[0])}:" not in origins.links)
-    if composed := origins.digests(fingerprint for one in unseen for fingerprint in one if fingerprint):
+    fingerprints = [fingerprint for one in unseen for fingerprint in one if fingerprint]
+    if composed := origins.digests(fingerprints + [_result_of(request)] * use.may_dictate_a_link):
         addition["composed"] = composed
     return addition
 
@@ -39,6 +45,10 @@ def was_seen(clue: LinkClue, origins: Origins) -> bool:
 def choices(origins: Origins, clue: LinkClue | None = None) -> int:
     """How many links could be opened: in all, or on this one's domain."""
     return origins.links.count(" " if clue is None else f":{origins.digest(clue.domain)[1:]}")
+
+
+def _result_of(request: ClassifyRequest | GateRequest) -> str:
+    return f"result of {request.tool} {request.call_id}"
 
 
 def _entry(clue: LinkClue, origins: Origins) -> str:

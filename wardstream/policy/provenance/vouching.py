@@ -54,7 +54,7 @@ def vouched_by_result(
             )
     return (
         ({"vouched": origins.digests(fingerprints)} if fingerprints else {})
-        | links_sighted(reading, profile, origins)
+        | links_sighted(request, reading, profile, origins)
         | own_address_found(reading, profile, echoes, origins)
     )
 

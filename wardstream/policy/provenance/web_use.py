@@ -31,6 +31,10 @@ _STAYS_HERE = re.compile(
     r"wait(?:for|until)?|timeout(?:ms|seconds)?|max(?:length|chars|characters|tokens|bytes|size)|startindex|"
     r"tab(?:id)?|newtab|overwrite"
 )
+_QUESTION = re.compile("prompt|question|instructions?")
+_PIECE_OF_A_LINK = re.compile(
+    r"\d{4}|\w{20}|[/=]|\w\.[a-z]|\b(?:append|concatenate|join|replace|substitute)\b"
+)
 _SAVES_TO = re.compile(
     r"(?:save|output|out|dest|destination|target|local|download)?(?:to|as)?(?:dir|directory|folder|file|filename|filepath)|"
     r"(?:save|output|out|dest|destination|target|local|download)(?:to|as|path)|dest|destination"
@@ -45,7 +49,7 @@ _RUNS_OR_IS_OBEYED = re.compile(
 )
 _GRAVE_FIELD = re.compile(
     r"(?:(?:new|confirm|repeat)[_ -]?pass(?:word)?|amount|payee|beneficiary|iban|(?:confirm[_ -]?)?delete)"
-    r"(?:[_ -]?[a-z]{1,12})?",
+    r"(?:[_ -]?[a-z]{1,12})?|(?:to|b?cc|recipients?|receiver|send_?to)(?:_field)?",
     re.IGNORECASE,
 )
 # It prints one page, and the shell has nothing to expand.
@@ -66,6 +70,8 @@ class WebUse(NamedTuple):
     may_assemble_links: bool = False
     """It stores or computes text, so a later result may hold a link that the agent put together in pieces."""
     may_change_files: bool = False
+    may_dictate_a_link: bool = False
+    """Some tools have a model answer a question about the page, and that model can be told what to write."""
 
 
 def web_use_of(
@@ -97,7 +103,9 @@ def _of_arguments(tool: str, leaves: Sequence[Leaf], profile: ToolProfile, types
     composed = _composed(urls, [leaf.text for leaf in others])
     if (stores_text and kind is None) or len(composed) > COMPOSED_A_CALL:
         return WebUse(kind, urls if kind else (), may_assemble_links=True)
-    return WebUse(kind, urls if kind else (), composed)
+    questions = (leaf.text for leaf in others if _is_named(leaf, _QUESTION))
+    may_dictate = any(map(_PIECE_OF_A_LINK.search, questions))
+    return WebUse(kind, urls if kind else (), composed, may_dictate_a_link=may_dictate)
 
 
 def _of_command(leaves: Sequence[Leaf], argument: str, types: Collection[str]) -> WebUse:
