@@ -58,12 +58,14 @@ PANELS = [
     ),
     table(
         "Trust granted and withdrawn",
-        "The newest 100 promotions, learned rules and revocations.",
+        "The newest 100 promotions, learned rules, trusted receivers and revocations.",
         t.newest(
             f"""time AS "Time", agent_id AS "Agent", source_id AS "Sender",
-            multiIf(kind = 'rule_revoke', 'rule revoked', {_PROMOTED}, 'promoted', 'rule learned') AS "Change",
+            multiIf(kind = 'rule_revoke', 'rule revoked', kind = 'receiver_revoke', 'receiver revoked',
+            has(effects, 'receiver_trust'), 'receiver trusted', {_PROMOTED}, 'promoted', 'rule learned') AS "Change",
             {t.CALL} AS "Call", rule_id AS "Rule", principal AS "Token" """,
-            f"{t.IN_VIEW} AND (kind = 'rule_revoke' OR hasAny(effects, ['promotion', 'allowlist_creation']))",
+            f"{t.IN_VIEW} AND (kind IN ('rule_revoke', 'receiver_revoke') "
+            "OR hasAny(effects, ['promotion', 'allowlist_creation', 'receiver_trust']))",
         ),
     ),
 ]

@@ -33,6 +33,7 @@ _COMMANDS = {
     "approvals": "approvals:approvals",
     "contacts": "tables:contacts",
     "sessions": "tables:sessions",
+    "receivers": "receivers:receivers",
     "allowlist": "tables:allowlist",
     "policy": "policy:policy",
     "token": "tokens:token",

@@ -12,9 +12,11 @@ from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.kinds.rules import Past
 from wardstream.policy.outcome import Recorded, RuntimeFacts, unique_after
 from wardstream.policy.provenance.keying import secret_id
+from wardstream.policy.receivers.trusting import TRUST_EFFECT, first_receiver_id
+from wardstream.policy.state.forgetting import forget_receivers
 from wardstream.policy.state.tables import Change, Tables, add_origins
 from wardstream.topics.body import Body, Header
-from wardstream.topics.kinds import KINDS, POLICY
+from wardstream.topics.kinds import ERASURE, KINDS, POLICY
 
 _VERDICT_KINDS = frozenset(kind.name for kind in KINDS if kind.is_verdict)
 
@@ -37,6 +39,7 @@ class Replay:
         self._tables = Tables()
         self._sessions_in_part: set[tuple[str | None, str | None]] = set()
         self._subjects_in_part: set[str] = set()
+        self._erased_trust: set[str] = set()
         self._held_calls: dict[int, Recorded] = {}
 
     def skip_erased(self, header: Header) -> bool:
@@ -45,6 +48,8 @@ class Replay:
             self._sessions_in_part.add((header.agent_id, header.session_id))
         if header.subject is not None:
             self._subjects_in_part.add(header.subject)
+        if TRUST_EFFECT in header.effects:
+            self._erased_trust.add(first_receiver_id(unique_after(header.prev)))
         return header.kind in _VERDICT_KINDS
 
     def follow(self, body: Body) -> None:
@@ -55,6 +60,8 @@ class Replay:
             self._recorded_policy = parse_policy(
                 from_format_1(content.policy) if content.v == 1 else content.policy
             )
+        if content.receivers:
+            forget_receivers(self._tables, frozenset(content.receivers))
         self._apply(header.agent_id, content.changes, body)
 
     def redo(self, body: Body) -> Result | None:
@@ -69,7 +76,7 @@ class Replay:
         header, before = body.header, _label(body.header)
         rules = RULES_OF_KIND.get(header.kind)
         if rules is None or rules.redo is None:
-            if rules is not None or header.kind == POLICY:
+            if rules is not None or header.kind in (POLICY, ERASURE):
                 self.follow(body)
             return None
         try:
@@ -92,6 +99,9 @@ class Replay:
         session = (header.agent_id, header.session_id)
         if header.subject in self._subjects_in_part or session in self._sessions_in_part:
             raise NotKept("an earlier record of its session or sender is erased")
+        firsts = ("-".join(one.split("-")[:2]) for one in content.facts.get("receivers", ()))
+        if not self._erased_trust.isdisjoint(firsts):
+            raise NotKept("the answer that trusted its receiver is erased")
         runtime = RuntimeFacts(
             now_us=body.clock_us,
             partition=header.chain,

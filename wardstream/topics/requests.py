@@ -86,6 +86,11 @@ def _user_decision(text: str) -> UserDecision:
         raise ValueError(f"must be one of {', '.join(_USER_DECISIONS)}") from None
 
 
+def is_for_approvers(decision: object) -> bool:
+    """Whether an answer, as it was given, is one that no agent may relay."""
+    return isinstance(decision, str) and _USER_DECISIONS.get(decision.strip().lower()) == "trust_receiver"
+
+
 def _requires_one_of(*names: str) -> Json:
     return {"anyOf": [{"required": [name]} for name in names]}
 

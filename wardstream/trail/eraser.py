@@ -7,6 +7,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from wardstream.ledger.log import DecisionLog
+from wardstream.policy.receivers.erasing import fingerprints_of
 from wardstream.policy.senders.ids import normalise_sender, sender_digest
 from wardstream.streams.pipeline import Pipeline
 from wardstream.topics import limits
@@ -40,8 +41,9 @@ class Eraser(NamedTuple):
         source_id = normalise_sender(source)
         reason = _without(source_id, "(the sender)", reason)
         await self.trail.catch_up()
-        done = [await self._sender_on(log, source_id, reason) for log in self.pipeline.logs]
+        done = [await self._sender_on(log, source, reason) for log in self.pipeline.logs]
         report = await self._finish(done)
+        report["receivers"] = sum(reply.get("receivers", 0) for one in done for reply in one.replies)
         return report | (await asyncio.to_thread(traces_of, self.trail.archive, source_id))._asdict()
 
     async def session(self, session_id: str, reason: str) -> Json:
@@ -58,19 +60,22 @@ class Eraser(NamedTuple):
         report = await self._finish(done)
         return report | {"remaining": await asyncio.to_thread(unerased_in, archive, session_id)}
 
-    async def _sender_on(self, log: DecisionLog, source_id: str, reason: str) -> _Done:
+    async def _sender_on(self, log: DecisionLog, source: str, reason: str) -> _Done:
         """The sender goes with the last part, since after that a second try could not find their sessions."""
-        subjects = (await self.pipeline.partition(log.chain)).tables.subjects
+        source_id, tables = normalise_sender(source), (await self.pipeline.partition(log.chain)).tables
         tags = [
             subject.tag
-            for (agent_id, name), subject in subjects.items()
+            for (agent_id, name), subject in tables.subjects.items()
             if name == source_id and self.only_agent in (None, agent_id)
         ]
         found = await self._sessions_of(log, tags)
         *parts, last = _in_parts(found._asdict()) or [{}]
         salt = uuid.uuid4().hex
         last |= {"salt": salt, "source_digest": sender_digest(salt, source_id), "only_agent": self.only_agent}
+        if tables.receivers or tables.offers:  # An older worker, which has neither, would refuse the field.
+            last["as_receiver"] = fingerprints_of(source)
         replies = [await self._ask(log, reason, fields) for fields in (*parts, last)]
+        found.calls_in.update(replies[-1].get("calls_in", ()))
         if erased := replies[-1].get("subjects"):
             await self.trail.catch_up()
             late = (await self._sessions_of(log, erased)).less(found)

@@ -7,6 +7,7 @@ from urllib.parse import quote
 
 import click
 
+from wardstream.cli.commands.receivers import described, print_answer
 from wardstream.cli.commands.tables import agent_option, limit_option, listed
 from wardstream.cli.commands.verdicts import exit_unless_allowed
 from wardstream.cli.options.config import config_option
@@ -48,6 +49,7 @@ def _described(row: Json) -> str:
         f"{'BLOCKED NOW' if change['code'] == 'blocked' else 'CHANGED SINCE'}: {_cut(change['text'])}"
         for change in row["changes"]
     ]
+    shown += [f"--trust-receiver would trust: {described(one)}" for one in row.get("receivers", ())]
     # Each argument by itself, so that a long one cannot push the receiver out of sight.
     for name, value in (row["arguments"] or {}).items():
         shown.append(f"  {_cut(name)} = {_cut(json.dumps(value, ensure_ascii=False))}")
@@ -72,14 +74,18 @@ def _cut(text: str) -> str:
 @approvals.command()
 @click.argument("approval_id")
 @click.option("--always", is_flag=True, help="Also learn a rule, where the policy lets one be learned.")
+@click.option("--trust-receiver", is_flag=True, help="Also trust its unknown receivers, until they are revoked.")
 @config_option
-def approve(approval_id: str, always: bool) -> None:
+def approve(approval_id: str, always: bool, trust_receiver: bool) -> None:
     """Let that one call go ahead.
 
     The call is judged again. If it is blocked by now, this exits 4. If it is held on worse grounds than
     before, this shows them and exits 3: approve once more to accept them.
     """
-    exit_unless_allowed(_answer(approval_id, "always_allow" if always else "approve"))
+    if always and trust_receiver:
+        raise click.UsageError("give either --always or --trust-receiver")
+    decision = "always_allow" if always else "trust_receiver" if trust_receiver else "approve"
+    exit_unless_allowed(_answer(approval_id, decision))
 
 
 @approvals.command()
@@ -93,5 +99,5 @@ def deny(approval_id: str) -> None:
 def _answer(approval_id: str, decision: str) -> Json:
     path = f"/v1/approvals/{quote(approval_id, safe='', errors='replace')}/answer"
     verdict: Json = call_as_operator("POST", path, {"event_id": uuid.uuid4().hex, "decision": decision})
-    click.echo(printable(verdict["explanation"]))
+    print_answer(verdict)
     return verdict

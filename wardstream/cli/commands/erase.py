@@ -28,7 +28,7 @@ def _not_blank(_: click.Context, __: click.Parameter, value: str | None) -> str 
 
 
 @click.command()
-@click.option("--source", metavar="ID", callback=_not_blank, help="A sender.")
+@click.option("--source", metavar="ID", callback=_not_blank, help="A sender, or a trusted receiver.")
 @click.option("--session", metavar="ID", help="A whole session, whoever spoke in it.")
 @click.option("--reason", required=True, callback=_not_blank, help="Why. It is kept in the erasure's record.")
 @click.option("--agent", metavar="ID", help="Only what this agent holds. Default: every agent.")
@@ -37,6 +37,7 @@ def erase(source: str | None, session: str | None, reason: str, agent: str | Non
     """Erase the content of a sender's records, or of a session's.
 
     With a sender go the calls and results of their sessions, and their contact, prompts and learned rules.
+    If they are a trusted receiver, that trust goes, with the calls and results of the session that gave it.
     This cannot be undone; look first with `wardstream logs`. Every proof still verifies.
     """
     if source is not None and session is None:
@@ -61,6 +62,8 @@ def _erase_sender(source: str, reason: str, agent: str | None) -> Json:
         f"Erased {counted(result['records'], 'record')} and the sender's state, with the calls and results of "
         f"{counted(result['sessions'], 'session')}. {_places(result)}"
     )
+    if result.get("receivers"):
+        click.echo(f"It took {counted(result['receivers'], 'trusted receiver')} with that address.")
     mentions, in_headers = counted(result["mentions"], "record"), counted(result["in_headers"], "record")
     _say_unreached(
         remaining,
@@ -83,7 +86,7 @@ def _erase_session(session: str, reason: str, agent: str | None) -> Json:
     _say_unreached(
         remaining,
         "its senders' contacts and other sessions, which `erase --source` removes",
-        "rules that were learned in it (`wardstream allowlist list`)",
+        "rules that were learned and receivers that were trusted in it (`wardstream allowlist list`, `receivers list`)",
         "its marks, and event, session and agent ids, which are permanent",
     )
     return result

@@ -63,6 +63,29 @@ def listing_routes(service: Service) -> APIRouter:
         wanted = Wanted(agent_of(request, agent_id, "auditor"), find, limit, cursor)
         return _respond("allowlist", await listings.allowlist(wanted))
 
+    @router.get("/v1/receivers", **documented())
+    async def receivers(
+        request: Request,
+        agent_id: str | None = None,
+        find: Annotated[str, Query(description="Only rows whose id, address or agent holds this.")] = "",
+        limit: Limit = PAGE_ROWS,
+        cursor: Cursor = None,
+    ) -> Response:
+        """A page of the trusted receivers, the newest first. Role: approver or auditor."""
+        wanted = Wanted(agent_of(request, agent_id, "auditor"), find, limit, cursor)
+        return _respond("receivers", await listings.receivers(wanted))
+
+    @router.get("/v1/offers", **documented())
+    async def offers(
+        request: Request,
+        agent_id: str | None = None,
+        find: Find = "",
+        limit: Limit = PAGE_APPROVALS,
+        cursor: Cursor = None,
+    ) -> Response:
+        """A page of the receivers that hosts have asked their users about, to trust afterwards. Role: approver."""
+        return _respond("offers", await listings.offers(Wanted(agent_of(request, agent_id), find, limit, cursor)))
+
     @router.get("/v1/approvals", **documented())
     async def approvals(
         request: Request,

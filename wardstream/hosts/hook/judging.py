@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 
 MARKING_SECONDS = 2.0
 _ACTIONS = {"allow": GO_ON, "prompt_user": ASK, "block": STOP}
+_HOW_TO_TRUST = "To trust this receiver from now on, run `wardstream receivers trust {}` in a terminal of your own."
 
 
 class Judging:
@@ -159,4 +160,6 @@ class Judging:
 
 def _answer_to(verdict: Json) -> Answer:
     action = _ACTIONS[verdict["recommendation"]]
+    if action == ASK and (offer_id := verdict.get("offer_id")):
+        return Answer(action, f"{verdict['explanation']} {_HOW_TO_TRUST.format(offer_id)}")
     return Answer(action, "" if action == GO_ON else verdict["explanation"])

@@ -16,7 +16,7 @@ from wardstream.policy.state.tables import Approval, Change, LearnedRule, Sessio
 from wardstream.topics.body import Content, Header
 from wardstream.topics.events import Event
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ConfirmRequest, UserDecision
+from wardstream.topics.requests import ConfirmRequest, UserDecision, is_for_approvers
 from wardstream.topics.verdicts import Answer, ChangedGround, ConfirmAnswer
 
 _RECORDED_AS = {"approved": "allow", "denied": "deny", "pending": "prompt_user"}
@@ -38,7 +38,7 @@ def decide_confirm(
     session = tables.session(request.agent_id, request.session_id)
     is_relayed = event.topic != Topic.CONTROL
     decision = cast(UserDecision, request.decision)
-    if decision == "trust_receiver" and is_relayed:
+    if is_relayed and is_for_approvers(decision):
         raise Refusal("relay_refused", "an agent may not trust a receiver; that needs an approver's token")
     if decision == "deny":
         settled = _Settlement(approval._replace(status="denied", hold=None))

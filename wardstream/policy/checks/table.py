@@ -8,6 +8,7 @@ from wardstream.policy.checks import (
     operator_rules,
     outgoing_secrets,
     outside_workspace,
+    self_trust,
     too_many_addresses,
     too_many_values,
     undecided_messages,
@@ -29,6 +30,7 @@ CHECKS = (
     Check(outgoing_secrets.find, outgoing_secrets.CAUSES),
     Check(outside_workspace.find, outside_workspace.CAUSES, notes=outside_workspace.notes),
     Check(unstated_asker.find, unstated_asker.CAUSES),
+    Check(self_trust.find, self_trust.CAUSES),
     Check(operator_rules.find, operator_rules.CAUSES, is_judged_afresh=True),
 )
 _CHECK_OF = {code: check for check in CHECKS for code in check.causes}

@@ -12,6 +12,7 @@ from wardstream.topics.events import Event
 from wardstream.topics.verdicts import ReceiverNote
 
 TRUST_EFFECT = "receiver_trust"
+_ID_PREFIX = "rcv-"
 
 
 class Trusted(NamedTuple):
@@ -29,7 +30,7 @@ def trust(
         if (receiver := tables.receivers.get((agent_id, candidate.key))) is None:
             receiver = Receiver(
                 **stored,
-                receiver_id=f"rcv-{runtime.unique}" + (f"-{number}" if number else ""),
+                receiver_id=first_receiver_id(runtime.unique) + (f"-{number}" if number else ""),
                 session_id=session_id,
                 approver=event.principal,
                 created_us=runtime.now_us,
@@ -42,6 +43,15 @@ def trust(
             f"an agent can have {limits.RECEIVERS_AN_AGENT:,} trusted receivers; revoke some, or approve only",
         )
     return Trusted(notes, changes)
+
+
+def first_receiver_id(unique: str) -> str:
+    """The others that one record trusts begin with it."""
+    return _ID_PREFIX + unique
+
+
+def is_receiver_id(some_id: str) -> bool:
+    return some_id.startswith(_ID_PREFIX)
 
 
 def note_on(one: Candidate | Receiver, receiver_id: str | None = None) -> ReceiverNote:

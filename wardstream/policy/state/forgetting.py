@@ -6,7 +6,8 @@ from typing import Literal
 from wardstream.policy.provenance.origins import SEVERAL_SENDERS, Origins
 from wardstream.policy.senders.askers import speakers_in
 from wardstream.policy.senders.speakers import without_names
-from wardstream.policy.state.tables import Approval, Tables
+from wardstream.policy.state.tables import Approval, Offer, Tables, drop
+from wardstream.topics.limits import OFFER_SECONDS
 
 Forgotten = Literal["results", "calls", "all"]
 """How much of a session. Each takes in the one before."""
@@ -18,6 +19,7 @@ def forget_subjects(tables: Tables, tags: Collection[str], in_policy: Collection
     for key in [key for key, rule in tables.rules.items() if (key[0], rule.source_id) in senders]:
         del tables.rules[key]
     _blank_approvals(tables, lambda agent_id, one: (agent_id, one.source_id) in senders, keeps_denials=True)
+    _drop_offers(tables, lambda key, offer: (key[0], offer.source_id) in senders)
     source_of_agent = dict(senders)
     for key, origins in tables.origins.items():
         if (source_id := source_of_agent.get(key[0])) is not None and _has_read(origins, source_id):
@@ -33,6 +35,7 @@ def forget_sessions(
         return forgotten == "all" or (forgotten == "calls" and approval.source_id is None)
 
     _blank_approvals(tables, is_erased, keeps_denials=True)
+    _drop_offers(tables, lambda key, offer: forgotten_of(key[0], offer.session_id) in ("calls", "all"))
     for key, origins in tables.origins.items():
         if (forgotten := forgotten_of(*key)) is None:
             continue
@@ -57,9 +60,22 @@ def forget_before(tables: Tables, before_us: int) -> None:
         keeps_denials=False,
     )
     _drop_senders(tables, unseen - in_use, ())
+    _drop_offers(tables, lambda _, offer: offer.expires_us - OFFER_SECONDS * 1_000_000 < before_us)
     for key, origins in tables.origins.items():
         if 0 < origins.changed_us < before_us:
             tables.origins[key] = _emptied(key, tables, ())._replace(calls="", has_forgotten_calls=True)
+
+
+def forget_receivers(tables: Tables, ids: Collection[str]) -> None:
+    """And offers, whose ids are of the same list."""
+    _drop_offers(tables, lambda key, _: key[1] in ids)
+    for (agent_id, key), receiver in list(tables.receivers.items()):
+        if receiver.receiver_id in ids:
+            tables.apply(agent_id, drop(key, receiver))
+
+
+def _drop_offers(tables: Tables, is_meant: Callable[[tuple[str, str], Offer], bool]) -> None:
+    tables.offers = {key: offer for key, offer in tables.offers.items() if not is_meant(key, offer)}
 
 
 def _has_read(origins: Origins, source_id: str) -> bool:

@@ -21,7 +21,7 @@ from wardstream.service.embedded import EmbeddedStages
 from wardstream.streams.pipeline import Pipeline, approval_state, ask_every_partition
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ClassifyRequest, Ping
+from wardstream.topics.requests import ClassifyRequest, ConfirmRequest, Ping, is_for_approvers
 from wardstream.topics.verdicts import health_of
 
 if TYPE_CHECKING:
@@ -73,12 +73,13 @@ class OneShot:
         self._gateway: ASGIApp | None = None
 
     async def ask(self, kind: str, fields: Json, seconds: float) -> Json:
-        """It never writes to `control`, so a confirm is a relay whatever the token."""
+        """A confirm is a relay whatever the token, but for the one answer that only an approver can give."""
         pipeline, grant = await self._as_agent()
         grant.require(*ROLES_THAT_ASK.get(kind, ("agent",)))
         if grant.agent_id is not None:
             fields = fields | {"agent_id": grant.agent_within(fields.get("agent_id"))}
-        topic = Topic.ACTIONS
+        is_approvers = grant.role != "agent" and is_for_approvers(fields.get("decision"))
+        topic = Topic.CONTROL if kind == ConfirmRequest.kind and is_approvers else Topic.ACTIONS
         if kind == ClassifyRequest.kind:
             # A model that cannot load is an error, not a failed scan that marks the session.
             detector_named(self._config.classifier.model)

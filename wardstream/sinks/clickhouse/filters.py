@@ -11,9 +11,10 @@ from wardstream.topics.validation import Strict
 EFFECTS_OF_EVENT_TYPE = {
     "trust_update": ["promotion", "override", "mismatch"],
     "allowlist_creation": ["allowlist_creation"],
+    "receiver_trust": ["receiver_trust"],
 }
-"""These two are no kinds of their own: they pick the records that made such a change."""
-EVENT_TYPES = (*(kind.name for kind in KINDS), *EFFECTS_OF_EVENT_TYPE)
+"""These pick the records that made such a change, whatever their kind."""
+EVENT_TYPES = tuple(dict.fromkeys([*(kind.name for kind in KINDS), *EFFECTS_OF_EVENT_TYPE]))
 if TYPE_CHECKING:
     EventType = str
 else:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wardstream.ledger.records import MalformedRecord, Record, shown_time
 from wardstream.policy.approvals.resuming import SAME_CALL
+from wardstream.policy.receivers.trusting import TRUST_EFFECT
 from wardstream.policy.secrets import find_secrets
 from wardstream.sinks.clickhouse.pages import iso_time
 from wardstream.sinks.severity import severity_of
@@ -33,7 +34,9 @@ def alert_type(header: Json) -> str | None:
     if header.get("decision") == "prompt_user" and "approval_id" in header.get("related", {}):
         # A call that resumes joins a prompt that has had its alert.
         return None if SAME_CALL in header.get("reasons", ()) else "approval.pending"
-    return None
+    if TRUST_EFFECT in header.get("effects", ()):
+        return "receiver.trusted"
+    return "receiver.revoked" if header.get("kind") == "receiver_revoke" else None
 
 
 def alert_of(record: Record) -> Alert | None:
@@ -56,7 +59,7 @@ def _alert(alert_id: str, kind: str, time_us: int, data: Json) -> Alert:
 def _data(record: Record) -> Json:
     header, content, head = record.header, _content(record), record.head
     related, component = header.get("related", {}), content.get("component")
-    would_be = header.get("would_be") or header["decision"]
+    would_be = header.get("would_be") or header.get("decision")
 
     # With the content gone, there is no telling which id holds the sender.
     has_unknown_sender = "subject" in header and not content
@@ -71,7 +74,7 @@ def _data(record: Record) -> Json:
         "kind": header.get("kind"),
         "decision": would_be,
         "enforced": header.get("enforced", True),
-        "severity": severity_of(would_be, header.get("risk", "")),
+        "severity": severity_of(would_be or "", header.get("risk", "")),
         "rule": shown(related.get("rule_id") or _deciding_reason(header)),
         "evidence_kinds": sorted(header.get("reasons", ())),
         "component": component and {"kind": component["kind"], "name": shown(component["name"])},

@@ -1,7 +1,7 @@
 """The tables as rows for an operator. They are folded from the log, so they are what decides."""
 
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -9,7 +9,8 @@ from wardstream.ledger.log import record_at
 from wardstream.policy.approvals.review import review
 from wardstream.policy.document import EVERY_SENDER, Policy, StaticRule
 from wardstream.policy.outcome import Recorded, RuntimeFacts
-from wardstream.policy.state.tables import Approval, Contact, LearnedRule, Session
+from wardstream.policy.receivers.trusting import note_on, notes_on_candidates
+from wardstream.policy.state.tables import Approval, Contact, LearnedRule, Offer, Receiver, Session
 from wardstream.sinks.clickhouse.pages import iso_time
 from wardstream.streams.decide.partition import Partition
 from wardstream.streams.listings.paging import Pace, Page, Rank, Selection
@@ -107,6 +108,40 @@ class Listings:
                 )
             return await selection.page(row_of, self._pace)
 
+    async def receivers(self, wanted: Wanted) -> Page:
+        """The newest first."""
+        selection = Selection(wanted.limit, wanted.cursor)
+
+        async def row_of(rank: Rank, receiver: Receiver) -> Json:
+            return _receiver(rank[1], receiver)
+
+        async with self._pace.admission:
+            async for partition in self._partitions():
+                async for some in self._pace.slices(partition.tables.receivers.copy().items()):
+                    selection.offer(
+                        ((-one.created_us, agent_id, one.receiver_id), one)
+                        for (agent_id, _), one in some
+                        if wanted.has(agent_id, one.receiver_id) or wanted.has(agent_id, one.address or "")
+                    )
+            return await selection.page(row_of, self._pace)
+
+    async def offers(self, wanted: Wanted) -> Page:
+        """The open ones, the newest first."""
+        selection, now_us = Selection(wanted.limit, wanted.cursor), time.time_ns() // 1000
+
+        async def row_of(rank: Rank, offer: Offer) -> Json:
+            return _offer(*rank[1:], offer)
+
+        async with self._pace.admission:
+            async for partition in self._partitions():
+                async for some in self._pace.slices(partition.tables.offers.copy().items()):
+                    selection.offer(
+                        ((-offer.expires_us, *key), offer)
+                        for key, offer in some
+                        if offer.expires_us > now_us and wanted.has(*key)
+                    )
+            return await selection.page(row_of, self._pace)
+
     async def approvals(self, wanted: Wanted) -> Page:
         """The pending ones, each with its call as recorded, the first to expire first."""
         selection = Selection(wanted.limit, wanted.cursor)
@@ -128,10 +163,12 @@ class Listings:
         if approval is None or approval.status != "pending":
             return None
         held = Recorded(record.header, record.content())
+        changes = _changes(agent_id, approval, held, partition)
+        may_trust = not (changes or partition.tables.session(agent_id, approval.session_id).marked_by)
         return (
             {"approval_id": approval_id, "agent_id": agent_id}
             | _held_call(approval, held)
-            | {"changes": _changes(agent_id, approval, held, partition)}
+            | {"changes": changes, "receivers": _candidates(approval.candidates) if may_trust else []}
         )
 
     async def _partitions(self) -> AsyncIterator[Partition]:
@@ -208,6 +245,30 @@ def _static_rule(rule_id: str, rule: StaticRule) -> Json:
         "source_id": None if is_global else rule.source_scope,
         "created": None,
     }
+
+
+def _receiver(agent_id: str, receiver: Receiver) -> Json:
+    return {
+        "agent_id": agent_id,
+        **note_on(receiver, receiver.receiver_id).model_dump(),
+        "approver": receiver.approver,
+        "created": iso_time(receiver.created_us),
+    }
+
+
+def _offer(agent_id: str, offer_id: str, offer: Offer) -> Json:
+    return {
+        "agent_id": agent_id,
+        "offer_id": offer_id,
+        "session_id": offer.session_id,
+        "tool": offer.tool,
+        "receivers": _candidates(offer.candidates),
+        "expires": iso_time(offer.expires_us),
+    }
+
+
+def _candidates(stored: Sequence[Json]) -> list[Json]:
+    return [note.model_dump() for note in notes_on_candidates(stored)]
 
 
 def _held_call(approval: Approval, held: Recorded) -> Json:

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from wardstream.policy.receivers.trusting import is_receiver_id
 from wardstream.sinks.severity import severity_of
 from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import KINDS, About
@@ -90,8 +91,14 @@ def _class_fields(row: Json) -> Json:
             "evidences": [_request_fields(row)],
         }
     if row["kind"] in _REQUEST_KINDS:
-        return _typed(_API_ACTIVITY, _OTHER, row["kind"]) | _request_fields(row)
+        return _typed(_API_ACTIVITY, _OTHER, row["kind"]) | _request_fields(row) | _resources(row)
     return _typed(_BASE_EVENT, _OTHER, row["kind"])
+
+
+def _resources(row: Json) -> Json:
+    """The receiver that a record trusted, revoked or relied on; of several, the first."""
+    is_receiver = is_receiver_id(row["rule_id"] or "")
+    return {"resources": [{"type": "Trusted receiver", "uid": row["rule_id"]}]} if is_receiver else {}
 
 
 def _typed(event_class: _Class, activity_id: int, activity: str) -> Json:

@@ -5,6 +5,7 @@ import { button, el, fill } from "./dom.js";
 import { currentPlace, linkTo } from "./links.js";
 import { approvalsPage } from "./pages/approvals.js";
 import { decisionsPage } from "./pages/decisions.js";
+import { receiversPage } from "./pages/receivers.js";
 import { sessionsPage } from "./pages/sessions.js";
 import { timelinePage } from "./pages/timeline.js";
 import { trailPage } from "./pages/trail.js";
@@ -17,6 +18,7 @@ const PAGES = [
   { name: "approvals", title: "Approvals", build: approvalsPage, isFor: (may) => may.approve },
   { name: "decisions", title: "Decisions", build: decisionsPage, isFor: (may) => may.audit },
   { name: "sessions", title: "Sessions", build: sessionsPage, isFor: () => true },
+  { name: "receivers", title: "Receivers", build: receiversPage, isFor: () => true },
   { name: "timeline", title: "Timeline", build: timelinePage, isFor: (may) => may.audit, under: "sessions" },
   { name: "trail", title: "Trail", build: trailPage, isFor: (may) => may.audit && may.seeEveryAgent },
 ];

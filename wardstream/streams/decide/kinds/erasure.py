@@ -3,8 +3,10 @@
 from wardstream.ledger.erasures import Erasure, session_tag
 from wardstream.ledger.notes import SigningKey
 from wardstream.policy.document import Policy
+from wardstream.policy.receivers.erasing import remembered_of
+from wardstream.policy.receivers.trusting import is_receiver_id
 from wardstream.policy.senders.ids import sender_digest
-from wardstream.policy.state.forgetting import Forgotten, forget_before, forget_sessions, forget_subjects
+from wardstream.policy.state.forgetting import Forgotten, forget_before, forget_receivers, forget_sessions, forget_subjects
 from wardstream.streams.decide.bodies import expiry_body
 from wardstream.streams.decide.clock import DAY_US
 from wardstream.streams.decide.kinds.rules import ChainRules
@@ -36,7 +38,10 @@ def retention_body(partition: Partition, now_us: int, days_in_file: int | None) 
 def _answer(request: EraseRequest, partition: Partition, key: SigningKey | None) -> list[Body]:
     """The prompts that it reaches expire first."""
     senders = _senders_to_erase(request, partition)
-    if not (senders or request.sessions or request.calls_in or request.results_in):
+    remembered = remembered_of(request.as_receiver, request.only_agent, partition.tables)
+    if trusted_in := {session_tag(*session) for session in remembered.sessions}:
+        request = request.model_copy(update={"calls_in": sorted({*request.calls_in, *trusted_in})})
+    if not (senders or remembered.ids or request.sessions or request.calls_in or request.results_in):
         return []
     sessions, calls_in = set(request.sessions), set(request.calls_in)
     expiries = []
@@ -45,7 +50,7 @@ def _answer(request: EraseRequest, partition: Partition, key: SigningKey | None)
         is_open_call = approval.source_id is None and tag in calls_in
         if (agent_id, approval.source_id) in senders or tag in sessions or is_open_call:
             expiries.append(expiry_body(agent_id, approval_id, partition.tables))
-    return [*expiries, _requested_body(request, list(senders.values()))]
+    return [*expiries, _requested_body(request, list(senders.values()), remembered.ids)]
 
 
 def _senders_to_erase(request: EraseRequest, partition: Partition) -> dict[tuple[str, str], str]:
@@ -59,11 +64,13 @@ def _senders_to_erase(request: EraseRequest, partition: Partition) -> dict[tuple
     }
 
 
-def _requested_body(request: EraseRequest, tags: list[str]) -> Body:
+def _requested_body(request: EraseRequest, tags: list[str], receivers: list[str]) -> Body:
     of_sessions = {"sessions": request.sessions, "calls_in": request.calls_in}
     erases = {"subjects": tags} | {name: values for name, values in of_sessions.items() if values}
     if tags:
         explanation = "A sender is erased, with the calls and results of their sessions."
+    elif receivers:
+        explanation = "A receiver is erased."
     else:
         explanation = (
             "A session is erased."
@@ -71,15 +78,18 @@ def _requested_body(request: EraseRequest, tags: list[str]) -> Body:
             else "Calls and results of a sender's sessions are erased."
         )
     reply = {"explanation": explanation, "subjects": tags}
-    return Body(
-        Header(kind=ERASURE, reasons=["request"], erases=erases),
-        Content(description=request.reason, results_in=request.results_in, reply=reply),
-    )
+    content = Content(description=request.reason, results_in=request.results_in, reply=reply)
+    if receivers:
+        content.receivers = receivers
+        content.reply |= {"receivers": sum(map(is_receiver_id, receivers)), "calls_in": request.calls_in}
+    return Body(Header(kind=ERASURE, reasons=["request"], erases=erases), content)
 
 
 def _fold(partition: Partition, body: Body) -> None:
     erasure, content, status = Erasure.in_header(vars(body.header)), body.content, partition.status
     status.erasure_seq = erasure.seq
+    if content.receivers:
+        forget_receivers(partition.tables, frozenset(content.receivers))
     if not erasure.before_us:
         _forget_on_request(partition, erasure, frozenset(content.results_in))
         return

@@ -8,11 +8,13 @@ import { span } from "../words.js";
 import { argumentList, disguiseWarnings, explanation, findingList, hasFolds, hasMask, longText } from "./call.js";
 import { facts, identifier, riskBadge, timelineLink } from "./layout.js";
 import { notify } from "./notices.js";
+import { actionOf, addressOf, coverageOf } from "./receiver.js";
 
 // Long enough that a click aimed at whatever was here before does nothing.
 const SETTLE_MS = 800;
 const ENDINGS = {
   approved: "Approved",
+  trusted: "Approved and trusted",
   denied: "Denied",
   blocked: "Blocked by now, so denied",
   expired: "Expired, so denied",
@@ -24,12 +26,13 @@ export class ApprovalCard {
   ending = null;
   #isSending = false;
   #settling = null;
-  #eventIds = { approve: newEventId(), deny: newEventId() };
+  #eventIds = { approve: newEventId(), deny: newEventId(), trust_receiver: newEventId() };
   #changes = [];
   #changeList = el("div.changes", { role: "alert", hidden: true });
   #status = el("span.status", { tabindex: -1 });
   #deny = button("Deny", () => this.#answer("deny"), "danger");
   #approve = button("Approve", () => this.#answer("approve"), "primary");
+  #trust = button("Approve and trust", () => this.#answer("trust_receiver"));
 
   constructor(prompt, may, onEnd) {
     this.prompt = prompt;
@@ -39,6 +42,7 @@ export class ApprovalCard {
       "article.card.approval",
       { "aria-label": `Held call ${prompt.approval_id}` },
       described(prompt, may),
+      prompt.receivers.length > 0 && trustOffer(prompt.receivers, this.#trust),
       this.#changeList,
       el("footer", this.#status, this.#deny, this.#approve),
     );
@@ -52,6 +56,7 @@ export class ApprovalCard {
     this.#changes = changes;
     // The answer now says something else, so it is another event.
     this.#eventIds.approve = newEventId();
+    this.#eventIds.trust_receiver = newEventId();
     this.#changeList.hidden = changes.length === 0;
     fill(
       this.#changeList,
@@ -79,6 +84,8 @@ export class ApprovalCard {
     const isFolded = hasFolds(this.element);
     this.#deny.disabled = this.ending !== null || this.#isSending || this.#settling !== null;
     this.#approve.disabled = this.#deny.disabled || isFolded || this.#isBlocked();
+    // On changed grounds the answer would only approve.
+    this.#trust.disabled = this.#approve.disabled || this.#changes.length > 0;
     const expiry = `Expires in ${span(Date.parse(this.prompt.expires) - now())}`;
     const waiting = isFolded ? `Show all of the call to approve it. ${expiry}` : expiry;
     fill(this.#status, ENDINGS[this.ending] ?? (this.#isSending ? "Sending…" : waiting));
@@ -113,17 +120,28 @@ export class ApprovalCard {
     this.#status.focus({ preventScroll: true });
     this.update();
     try {
-      const seen = decision === "approve" ? this.#changes.map(({ code }) => code) : null;
+      const seen = decision === "deny" ? null : this.#changes.map(({ code }) => code);
       const verdict = await call("POST", `${this.path}/answer`, { decision, seen, event_id: this.#eventIds[decision] });
       if (decision === "deny") this.#end("denied");
-      else if (verdict.decision === "allow") this.#end("approved");
+      else if (verdict.decision === "allow") this.#end(verdict.receivers.length > 0 ? "trusted" : "approved");
       else this.#overtaken(verdict);
+      if (decision === "trust_receiver" && this.ending === "approved") notify(verdict.explanation);
     } catch (failure) {
       if (failure.code !== "unauthorized") notify(`Your answer was not confirmed. ${failure.message}`);
     }
     this.#isSending = false;
     this.update();
   }
+}
+
+function trustOffer(receivers, trust) {
+  const item = (one) => el("li", el("b", addressOf(one)), ": ", coverageOf(one), ", for ", actionOf(one));
+  return el(
+    "section.trust",
+    { "aria-label": "Receivers to trust" },
+    el("div", el("h3", "Trust for this agent, in every session, until revoked"), el("ul", receivers.map(item))),
+    trust,
+  );
 }
 
 // In italics, so that a sender cannot pass for the owner by taking that name.

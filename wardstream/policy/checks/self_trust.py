@@ -1,0 +1,25 @@
+"""The agent would trust a receiver itself. A prompt will not do: a yes to one command would outlast the session."""
+
+import re
+from collections.abc import Iterator
+
+from wardstream.policy.actions.arguments import pattern_picking
+from wardstream.policy.actions.matrix import risk_of
+from wardstream.policy.checks.context import CallContext
+from wardstream.topics.verdicts import Finding
+
+CAUSES = {"self_trust": "only a person may trust a receiver, from a terminal of their own or the console"}
+
+_ROWS = ("wardstream.trust", "wardstream.trusting_answer")
+_TRUSTS = re.compile(r"receivers[\s/]++trust|trust[-_]receiver", re.IGNORECASE)
+_OURS = re.compile(r"wardstream|/v1/")
+
+
+def find(context: CallContext) -> Iterator[Finding]:
+    call, shell = context.call, context.profile and context.profile.shell
+    if not (shell and call.assessment and risk_of(call.action_type) == "critical"):
+        return
+    # An assessment names one command of a line, so another critical one could hide this.
+    text = " ".join(leaf.text for leaf in call.leaves if pattern_picking(leaf, [shell]))
+    if call.assessment.rule_id in _ROWS or (_TRUSTS.search(text) and _OURS.search(text)):
+        yield Finding(code="self_trust", outcome="block", argument=shell)
