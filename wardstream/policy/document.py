@@ -113,6 +113,7 @@ class GatingPolicy(Section):
     allowed_destinations: list[Annotated[Name, AfterValidator(check_pattern)]] = []
     allow_owner_addresses: bool = True
     approval_ttl_seconds: float = Field(900.0, gt=0, le=30 * 86400)
+    infer_profiles: bool = True
     relay: Literal["limited", "always", "never"] = "limited"
 
 
@@ -159,10 +160,14 @@ class Policy(Section):
             if key.startswith(EMAIL) or (key.startswith(NUMBER) and owner.startswith("+"))
         )
 
-    def settings_for(self, tool: str | None, footprint: Footprint) -> CallSettings:
+    def settings_for(
+        self, tool: str | None, footprint: Footprint, inferred: ToolProfile | None = None
+    ) -> CallSettings:
         """The footprint is the service's own files, ports and processes, which are no part of a policy."""
         snippet_length = self.audit.raw_input_max_chars if self.audit.log_raw_input else None
-        return CallSettings(profile_of(tool, self.tools), self._shell_json, footprint, snippet_length)
+        return CallSettings(
+            profile_of(tool, self.tools) or inferred, self._shell_json, footprint, snippet_length
+        )
 
     @cached_property
     def _shell_json(self) -> str:

@@ -14,6 +14,7 @@ Risk = Literal["low", "medium", "high", "critical"]
 Recommendation = Literal["allow", "prompt_user", "block"]
 MessageDecision = Literal["pass", "flag", "block"]
 ApprovalStatus = Literal["pending", "approved", "denied", "expired"]
+ProfileOrigin = Literal["written", "built_in", "inferred", "none"]
 Coverage = Literal["address", "site", "page", "mention"]
 
 
@@ -51,17 +52,6 @@ class AdmissionNote(Reply):
     rules: list[str]
     why: str
     evidence: str | None = Field(description="The digest of the bundle that was used, if there is one.")
-
-
-class ReceiverNote(Reply):
-    """A receiver that is trusted, or that an answer would trust."""
-
-    receiver_id: str | None = Field(description="Null until it is trusted.")
-    address: str | None = Field(description="Null where the call's arguments are not kept.")
-    covers: Coverage = Field(description="`mention` lets it stand in one argument, and receive nothing.")
-    action_type: str
-    tool: str | None = Field(description="Where the trust holds for one tool only.")
-    argument: str | None
 
 
 class RecordRef(Reply):
@@ -142,11 +132,30 @@ class ConfirmAnswer(Answer):
     guard_reason: str | None
     changes: list[ChangedGround] = []
     is_still_pending: bool = Field(False, description="The approval did not cover `changes`: answer again.")
-    receivers: list[ReceiverNote] = Field([], description="Those that `trust_receiver` has trusted.")
+    receiver_ids: list[str] = Field([], description="Those that `trust_receiver` has trusted.")
 
 
 class TrustAnswer(Answer):
-    receivers: list[ReceiverNote]
+    receiver_ids: list[str]
+
+
+class ProfiledTool(Reply):
+    """The profile that a tool's calls are judged by."""
+
+    name: str
+    origin: ProfileOrigin
+    action_type: str | None = Field(description="Null where each call's command or path decides.")
+    risk_level: Risk | None = Field(description="The least that a call can have.")
+    profile: Json = Field(description="Its other keys, as in the policy's `tools`.")
+    reasons: list[str]
+    is_suspicious: bool = Field(
+        description="A definition of it looked like an injection, or was not scanned."
+    )
+
+
+class ToolsAnswer(Answer):
+    tools: list[ProfiledTool]
+    findings: list[Finding] = Field(description="The `argument` of each is a tool's name.")
 
 
 class ClassifyVerdict(MessageAnswer, Receipt):
@@ -163,6 +172,10 @@ class ConfirmVerdict(ConfirmAnswer, Receipt):
 
 class AdmitVerdict(AdmitAnswer, Receipt):
     """The verdict on a component."""
+
+
+class ToolsVerdict(ToolsAnswer, Receipt):
+    """The record of a registration."""
 
 
 class TrustVerdict(TrustAnswer, Receipt):

@@ -74,7 +74,9 @@ def _cut(text: str) -> str:
 @approvals.command()
 @click.argument("approval_id")
 @click.option("--always", is_flag=True, help="Also learn a rule, where the policy lets one be learned.")
-@click.option("--trust-receiver", is_flag=True, help="Also trust its unknown receivers, until they are revoked.")
+@click.option(
+    "--trust-receiver", is_flag=True, help="Also trust its unknown receivers, until they are revoked."
+)
 @config_option
 def approve(approval_id: str, always: bool, trust_receiver: bool) -> None:
     """Let that one call go ahead.

@@ -1,6 +1,7 @@
 """receivers: those that an approver has trusted."""
 
 import uuid
+from os.path import commonprefix
 
 import click
 
@@ -29,8 +30,10 @@ def described(receiver: Json) -> str:
 
 def print_answer(verdict: Json) -> None:
     click.echo(printable(verdict["explanation"]))
-    for receiver in verdict.get("receivers", ()):
-        click.echo(f"  {receiver['receiver_id']}  {described(receiver)}")
+    if ids := verdict.get("receiver_ids"):
+        for row in listed("receivers", None, find=commonprefix(ids)):
+            if row["receiver_id"] in ids:
+                click.echo(f"  {row['receiver_id']}  {described(row)}")
 
 
 @click.group()
@@ -46,7 +49,9 @@ def receivers() -> None:
 @config_option
 def list_receivers(agent: str | None, find: str | None, limit: int | None, as_json: bool) -> None:
     """List each with what its trust covers, and who gave it."""
-    print_rows(listed("receivers", agent, limit, find=find), as_json=as_json, when_empty="No trusted receivers.")
+    print_rows(
+        listed("receivers", agent, limit, find=find), as_json=as_json, when_empty="No trusted receivers."
+    )
 
 
 @receivers.command()
@@ -58,7 +63,9 @@ def trust(offer_id: str, dry_run: bool) -> None:
 
     The host's prompt gives the id, which lasts for a day. Run this yourself: an agent's shell may not.
     """
-    offer = _row("offers", "offer_id", offer_id, "no open offer has that id; the next prompt brings a new one")
+    offer = _row(
+        "offers", "offer_id", offer_id, "no open offer has that id; the next prompt brings a new one"
+    )
     if dry_run:
         click.echo("\n".join(f"It would trust {described(one)}." for one in offer["receivers"]))
     else:
@@ -82,4 +89,6 @@ def _row(listing: str, column: str, wanted: str, when_missing: str) -> Json:
 
 
 def _post(action: str, **fields: str) -> None:
-    print_answer(call_as_operator("POST", f"/v1/receivers/{action}", {"event_id": uuid.uuid4().hex, **fields}))
+    print_answer(
+        call_as_operator("POST", f"/v1/receivers/{action}", {"event_id": uuid.uuid4().hex, **fields})
+    )

@@ -84,7 +84,9 @@ def listing_routes(service: Service) -> APIRouter:
         cursor: Cursor = None,
     ) -> Response:
         """A page of the receivers that hosts have asked their users about, to trust afterwards. Role: approver."""
-        return _respond("offers", await listings.offers(Wanted(agent_of(request, agent_id), find, limit, cursor)))
+        return _respond(
+            "offers", await listings.offers(Wanted(agent_of(request, agent_id), find, limit, cursor))
+        )
 
     @router.get("/v1/approvals", **documented())
     async def approvals(

@@ -19,7 +19,9 @@ if TYPE_CHECKING:
 
 MARKING_SECONDS = 2.0
 _ACTIONS = {"allow": GO_ON, "prompt_user": ASK, "block": STOP}
-_HOW_TO_TRUST = "To trust this receiver from now on, run `wardstream receivers trust {}` in a terminal of your own."
+_HOW_TO_TRUST = (
+    "To trust this receiver from now on, run `wardstream receivers trust {}` in a terminal of your own."
+)
 
 
 class Judging:

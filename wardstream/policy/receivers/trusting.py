@@ -9,22 +9,25 @@ from wardstream.policy.state.tables import Candidate, Change, Receiver, Tables, 
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event
-from wardstream.topics.verdicts import ReceiverNote
 
 TRUST_EFFECT = "receiver_trust"
 _ID_PREFIX = "rcv-"
 
 
 class Trusted(NamedTuple):
-    notes: Sequence[ReceiverNote] = ()
+    receivers: Sequence[Receiver] = ()
     changes: Sequence[Change] = ()
     """None for those that were trusted already."""
+
+    @property
+    def ids(self) -> list[str]:
+        return [one.receiver_id for one in self.receivers]
 
 
 def trust(
     candidates: Sequence[Json], session_id: str, event: Event, tables: Tables, runtime: RuntimeFacts
 ) -> Trusted:
-    agent_id, notes, changes = event.request.agent_id, [], []
+    agent_id, receivers, changes = event.request.agent_id, [], []
     for number, stored in enumerate(candidates):
         candidate = Candidate(**stored)
         if (receiver := tables.receivers.get((agent_id, candidate.key))) is None:
@@ -36,13 +39,13 @@ def trust(
                 created_us=runtime.now_us,
             )
             changes.append(put(candidate.key, receiver))
-        notes.append(note_on(candidate, receiver.receiver_id))
+        receivers.append(receiver)
     if tables.receivers_of(agent_id).size + len(changes) > limits.RECEIVERS_AN_AGENT:
         raise Refusal(
             "too_large",
             f"an agent can have {limits.RECEIVERS_AN_AGENT:,} trusted receivers; revoke some, or approve only",
         )
-    return Trusted(notes, changes)
+    return Trusted(receivers, changes)
 
 
 def first_receiver_id(unique: str) -> str:
@@ -54,22 +57,8 @@ def is_receiver_id(some_id: str) -> bool:
     return some_id.startswith(_ID_PREFIX)
 
 
-def note_on(one: Candidate | Receiver, receiver_id: str | None = None) -> ReceiverNote:
-    return ReceiverNote(
-        receiver_id=receiver_id,
-        address=one.address,
-        covers=one.covers,
-        action_type=one.action_type,
-        tool=one.tool,
-        argument=one.argument,
-    )
-
-
-def notes_on_candidates(candidates: Sequence[Json]) -> list[ReceiverNote]:
-    return [note_on(Candidate(**one)) for one in candidates]
-
-
-def now_trusted(notes: Sequence[ReceiverNote]) -> str:
-    """It names no address, since an explanation also goes to the webhook and to the agent."""
-    subject = "its receiver is" if len(notes) == 1 else f"{len(notes)} receivers are"
-    return f"{subject} trusted for {notes[0].action_type} until `wardstream receivers revoke`"
+def now_trusted(trusted: Trusted) -> str:
+    """It names no address, since on Kafka every agent can read a verdict."""
+    count = len(trusted.receivers)
+    subject = "its receiver is" if count == 1 else f"{count} receivers are"
+    return f"{subject} trusted for {trusted.receivers[0].action_type} until `wardstream receivers revoke`"

@@ -2,7 +2,7 @@
 
 import hashlib
 import heapq
-from collections import OrderedDict
+from collections import Counter, OrderedDict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
@@ -186,6 +186,18 @@ class Evidence(NamedTuple):
     bundle: Json
 
 
+class RegisteredTool(NamedTuple):
+    profile: Json
+    """What all of its definitions add up to."""
+    reasons: Sequence[str]
+    digests: Sequence[str]
+    """Of the latest definitions, so that two versions which run side by side are reported once."""
+    score: float | None
+    """The highest of any definition. None where a scan failed."""
+    registered_us: int
+    changed_us: int | None = None
+
+
 class Rate(NamedTuple):
     times_us: Sequence[int]
 
@@ -197,7 +209,19 @@ class Subject(NamedTuple):
     last_seen_us: int
 
 
-Row = Subject | Contact | Session | Approval | LearnedRule | Receiver | Offer | Rate | Origins | Evidence
+Row = (
+    Subject
+    | Contact
+    | Session
+    | Approval
+    | LearnedRule
+    | Receiver
+    | Offer
+    | Rate
+    | Origins
+    | Evidence
+    | RegisteredTool
+)
 _TABLE_OF_ROW = {
     Subject: "subjects",
     Contact: "contacts",
@@ -209,6 +233,7 @@ _TABLE_OF_ROW = {
     Rate: "rates",
     Origins: "origins",
     Evidence: "evidence",
+    RegisteredTool: "tools",
 }
 _ROW_OF_TABLE = {table: row_type for row_type, table in _TABLE_OF_ROW.items()}
 
@@ -264,6 +289,8 @@ class Tables:
         self.rates: dict[tuple[str, str], Rate] = {}
         self.origins: dict[tuple[str, str], Origins] = {}
         self.evidence: dict[tuple[str, str], Evidence] = {}
+        self.tools: dict[tuple[str, str], RegisteredTool] = {}
+        self.tool_counts: Counter[str] = Counter()
         self._bundles: dict[tuple[str, str], Bundle] = {}
         self._agent_of_approval: dict[str, str] = {}
         self._pending_by_session: dict[tuple[str, str], dict[str, None]] = {}
@@ -321,6 +348,8 @@ class Tables:
         before = table.pop(key, None)
         if table is self.evidence:
             self._bundles.pop(key, None)
+        if table is self.tools:
+            self.tool_counts[agent_id] += (change["row"] is not None) - (before is not None)
         if isinstance(before, Approval):
             self._unindex_call(*key, before)
         if change["row"] is not None and table is self.origins:

@@ -9,7 +9,6 @@ from wardstream.ledger.log import record_at
 from wardstream.policy.approvals.review import review
 from wardstream.policy.document import EVERY_SENDER, Policy, StaticRule
 from wardstream.policy.outcome import Recorded, RuntimeFacts
-from wardstream.policy.receivers.trusting import note_on, notes_on_candidates
 from wardstream.policy.state.tables import Approval, Contact, LearnedRule, Offer, Receiver, Session
 from wardstream.sinks.clickhouse.pages import iso_time
 from wardstream.streams.decide.partition import Partition
@@ -20,6 +19,7 @@ from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import NOWHERE
 
 _APPROVAL_FIELDS = ("session_id", "event_id", "source_id", "tool", "action_type", "risk", "is_asker_presumed")
+_RECEIVER_FIELDS = ("address", "covers", "action_type", "tool", "argument")
 _ERASED_REPLY: Json = {"explanation": "The call is past its retention, and erased.", "findings": []}
 _PLAIN_SESSION = Session()
 _BEFORE_ANY_TIME = -(2**62)
@@ -250,7 +250,8 @@ def _static_rule(rule_id: str, rule: StaticRule) -> Json:
 def _receiver(agent_id: str, receiver: Receiver) -> Json:
     return {
         "agent_id": agent_id,
-        **note_on(receiver, receiver.receiver_id).model_dump(),
+        "receiver_id": receiver.receiver_id,
+        **{name: getattr(receiver, name) for name in _RECEIVER_FIELDS},
         "approver": receiver.approver,
         "created": iso_time(receiver.created_us),
     }
@@ -268,7 +269,7 @@ def _offer(agent_id: str, offer_id: str, offer: Offer) -> Json:
 
 
 def _candidates(stored: Sequence[Json]) -> list[Json]:
-    return [note.model_dump() for note in notes_on_candidates(stored)]
+    return [{name: one[name] for name in _RECEIVER_FIELDS} for one in stored]
 
 
 def _held_call(approval: Approval, held: Recorded) -> Json:

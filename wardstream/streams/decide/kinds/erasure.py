@@ -6,7 +6,13 @@ from wardstream.policy.document import Policy
 from wardstream.policy.receivers.erasing import remembered_of
 from wardstream.policy.receivers.trusting import is_receiver_id
 from wardstream.policy.senders.ids import sender_digest
-from wardstream.policy.state.forgetting import Forgotten, forget_before, forget_receivers, forget_sessions, forget_subjects
+from wardstream.policy.state.forgetting import (
+    Forgotten,
+    forget_before,
+    forget_receivers,
+    forget_sessions,
+    forget_subjects,
+)
 from wardstream.streams.decide.bodies import expiry_body
 from wardstream.streams.decide.clock import DAY_US
 from wardstream.streams.decide.kinds.rules import ChainRules

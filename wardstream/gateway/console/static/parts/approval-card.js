@@ -123,7 +123,7 @@ export class ApprovalCard {
       const seen = decision === "deny" ? null : this.#changes.map(({ code }) => code);
       const verdict = await call("POST", `${this.path}/answer`, { decision, seen, event_id: this.#eventIds[decision] });
       if (decision === "deny") this.#end("denied");
-      else if (verdict.decision === "allow") this.#end(verdict.receivers.length > 0 ? "trusted" : "approved");
+      else if (verdict.decision === "allow") this.#end(verdict.receiver_ids.length > 0 ? "trusted" : "approved");
       else this.#overtaken(verdict);
       if (decision === "trust_receiver" && this.ending === "approved") notify(verdict.explanation);
     } catch (failure) {
