@@ -1,7 +1,6 @@
 """receivers: those that an approver has trusted."""
 
 import uuid
-from os.path import commonprefix
 
 import click
 
@@ -31,7 +30,7 @@ def described(receiver: Json) -> str:
 def print_answer(verdict: Json) -> None:
     click.echo(printable(verdict["explanation"]))
     if ids := verdict.get("receiver_ids"):
-        for row in listed("receivers", None, find=commonprefix(ids)):
+        for row in listed("receivers", verdict["agent_id"], find=ids[0] if len(ids) == 1 else None):
             if row["receiver_id"] in ids:
                 click.echo(f"  {row['receiver_id']}  {described(row)}")
 
