@@ -78,7 +78,7 @@ def test_a_receiver_is_shown_trusted_listed_and_revoked(service, agent_id, page,
         expect(card.get_by_role("region", name="Receivers to trust").get_by_role("listitem")).to_have_text(
             [
                 "bob@example.com: this address only, for send_email",
-                "me@example.org: only as a mention in body, for send_email through send_email",
+                "me@example.org: only as a mention in body, for send_email",
             ]
         )
         expect(button(bare, "Approve")).to_have_text(["Approve"])

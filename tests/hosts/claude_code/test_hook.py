@@ -60,7 +60,7 @@ def test_a_prompt_names_the_command_that_trusts_which_the_agent_may_not_run(host
     [
         (
             "Bash",
-            {"stdout": POISON, "stderr": POISON, "interrupted": False, "persistedOutputPath": "/x"},
+            {"stdout": POISON, "stderr": POISON, "interrupted": False, "persistedOutputPath": "/"},
             {"stdout": "NOTICE", "stderr": "", "interrupted": False},
         ),
         (
@@ -69,7 +69,7 @@ def test_a_prompt_names_the_command_that_trusts_which_the_agent_may_not_run(host
             {"type": "text", "file": {"content": "NOTICE", "numLines": 1}},
         ),
         ("mcp__mail__read", [{"type": "text", "text": POISON}], [{"type": "text", "text": "NOTICE"}]),
-        ("mcp__mail__read", {POISON: 1}, {"content": [{"type": "text", "text": "NOTICE"}]}),
+        ("mcp__mail__read", {POISON: None}, {"content": [{"type": "text", "text": "NOTICE"}]}),
         ("WebFetch", POISON, "NOTICE"),
     ],
     ids=lambda value: str(value)[:20],

@@ -9,7 +9,7 @@ import { Pager } from "../parts/pager.js";
 import { actionOf, addressOf, coverageOf } from "../parts/receiver.js";
 import { keepFresh } from "../polling.js";
 import { spelt } from "../text.js";
-import { counted, fullTime } from "../words.js";
+import { counted, day, fullTime } from "../words.js";
 
 const POLL_MS = 5000;
 const TYPING_MS = 250;
@@ -45,7 +45,7 @@ export function receiversPage({ may, parameters, signal }) {
       coverageOf(receiver),
       actionOf(receiver),
       identifier(receiver.agent_id, 64),
-      [fullTime(receiver.created), receiver.approver && [" by ", identifier(receiver.approver, 64)]],
+      [el("span", { title: fullTime(receiver.created) }, day(receiver.created)), receiver.approver && [" by ", identifier(receiver.approver, 64)]],
       button("Revoke…", () => askToRevoke(receiver)),
     ];
     return tableRow(columns, cells.slice(0, columns.length));

@@ -12,5 +12,5 @@ export function coverageOf({ covers, argument }) {
 
 export const actionOf = ({ action_type: type, tool }) => [
   el("code", identifier(type)),
-  tool && [" through ", el("code", identifier(tool))],
+  tool !== null && tool !== type && [" through ", el("code", identifier(tool))],
 ];
