@@ -20,6 +20,7 @@ from wardstream.policy.checks.table import are_learnable, findings_on
 from wardstream.policy.document import Policy
 from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, opening_of, session_origins
+from wardstream.policy.provenance.sightings import composing_noted
 from wardstream.policy.provenance.vouching import call_noted
 from wardstream.policy.receivers.offers import offer_for
 from wardstream.policy.senders.askers import identify, omissions, speakers_settled
@@ -65,6 +66,8 @@ def decide_action(
     is_newly_pending = answer.approval_id is not None and resumed_id is None
 
     addition |= speakers_settled(request, origins, tables)
+    addition |= composing_noted(call.web_use, origins)
+    addition |= context.leeway.addition if ruling.answer == "allow" else {}
     changes = _session_changes(context, answer)
     is_asked_at_host = answer.recommendation == "prompt_user" and request.approval == "host"
     if is_asked_at_host and (offer := offer_for(context, findings)):
