@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.core import Core
 from wardstream.errors import Refusal
+from wardstream.policy.document import as_recorded, parse_policy
 from wardstream.policy.state.tables import Tables
 from wardstream.topics import limits
 from wardstream.topics.names import Topic
@@ -105,7 +106,12 @@ def test_a_receiver_is_asked_about_once_until_it_is_revoked(agent):
             ("post", "https://shop.example.com/go?u=example.net"),
             False,
         ),
-        (("post", "https://shop.example.com/a"), ("post", "https://shop.example.com/%252F%252Fx"), False),
+        (
+            ("post", "https://shop.example.com/a"),
+            ("post", "https://shop.example.com/go/https:%252F%252Fexample.net"),
+            False,
+        ),
+        (("post", "https://shop.example.com/a"), ("post", "https://shop.example.com/account/delete"), False),
         (("post", "https://github.com/us/a"), ("post", "https://github.com/us/a"), True),
         (("post", "https://github.com/us/a"), ("post", "https://github.com/them/a"), False),
         (("post", "https://github.com/us/a"), ("post", "https://github.com/us/a?x=1"), False),
@@ -122,6 +128,18 @@ def test_a_site_is_shown_as_what_is_trusted(agent):
         agent.trust("post", ["https://shop.example.com/a?b", "https://shop.example.com/c"])
     )
     assert (site.address, site.covers) == ("shop.example.com", "site")
+
+
+def test_trust_in_a_site_lets_no_form_there_set_a_password(agent):
+    agent.trust("post", "https://shop.example.com/a")
+    assert not agent.trust("post", "https://shop.example.com/a", more={"new_password": "x"}).receiver_ids
+
+
+def test_a_policy_of_an_older_release_still_asks_about_the_owners_address():
+    agent = Agent(trust={"owners": [BOB]})
+    document = agent.policy.model_dump(exclude={"action_gating": {"provenance", "allow_owner_addresses"}})
+    agent.policy = parse_policy(as_recorded(document))
+    assert not agent.is_allowed("mail", BOB)
 
 
 def test_trust_is_one_agents_and_a_declared_type_borrows_none(agent):

@@ -190,7 +190,9 @@ class Policy(Section):
 
 def as_recorded(document: Json) -> Json:
     """A policy in the log has all its release's defaults. So one with no `provenance` is from when all were strict."""
-    return document | {"action_gating": {"provenance": "strict"} | document.get("action_gating", {})}
+    gating = document.get("action_gating", {})
+    as_it_was = {} if "provenance" in gating else {"provenance": "strict", "allow_owner_addresses": False}
+    return document | {"action_gating": as_it_was | gating}
 
 
 def parse_policy(document: Json) -> Policy:

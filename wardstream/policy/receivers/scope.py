@@ -8,6 +8,7 @@ from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.matrix import RISK_OF_ACTION
 from wardstream.policy.provenance.addresses import URL, is_address
 from wardstream.policy.provenance.claims import Claim
+from wardstream.policy.provenance.web_use import BROWSING
 from wardstream.policy.receivers.sites import site_to_trust
 from wardstream.topics.verdicts import Coverage
 
@@ -42,11 +43,13 @@ def scopes_covering(claim: Claim, call: Call, tool: str | None) -> Iterator[Scop
         return
     # By the tool's own type, so that declaring another borrows no trust.
     kind = call.own_type or call.action_type
+    if kind == "form_submit" and claim.role == "destination" and call.web_use.kind != "form":
+        return  # By its fields it pays, deletes or sets a password, which trust in the site is no word for.
     # `alice` in one service is not `alice` in another.
     own_tool = None if call.own_type in RISK_OF_ACTION and is_address(claim.key) else tool
     if claim.role != "destination":
         yield Scope(kind, tool, claim.argument, "mention", claim.key)
     # On a site that takes payments or grants access, the page says who gets it.
-    if not call.is_grave and (site := site_to_trust(claim.key)):
+    if not call.is_grave and (site := site_to_trust(claim.key, is_submitted=kind not in BROWSING)):
         yield Scope(kind, own_tool, None, "site", site)
     yield Scope(kind, own_tool, None, "page" if claim.key.startswith(URL) else "address", claim.key)
