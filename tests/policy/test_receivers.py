@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.core import Core
 from wardstream.errors import Refusal
+from wardstream.policy.document import as_recorded, parse_policy
 from wardstream.policy.state.tables import Tables
 from wardstream.topics import limits
 from wardstream.topics.names import Topic
@@ -49,6 +50,10 @@ class Agent(Core):
     def trust(self, tool, to, **fields):
         return self.answer(self.call(tool, to, **fields))
 
+    def trusted_by(self, answer):
+        rows = {one.receiver_id: one for one in self.tables.receivers.values()}
+        return [rows[one] for one in answer.receiver_ids]
+
     def take_up(self, held):
         return self.ask(Topic.CONTROL, "receiver_trust", offer_id=held.offer_id)
 
@@ -60,10 +65,10 @@ def agent():
 
 def test_a_receiver_is_asked_about_once_until_it_is_revoked(agent):
     answer = agent.trust("mail", f"Bob <{BOB}>")
-    (receiver,) = answer.receivers
+    (receiver,) = agent.trusted_by(answer)
     assert (answer.decision, answer.user_decision) == ("allow", "trust_receiver")
     assert (receiver.address, receiver.covers, receiver.action_type) == (BOB, "address", "send_email")
-    assert BOB not in answer.explanation
+    assert BOB not in answer.model_dump_json()
     assert agent.is_allowed("mail", BOB, more={"body": f"Sent to {BOB}"})
     assert "trusted_receiver" in agent.outcome.header.reasons
     assert agent.outcome.header.related["rule_id"] == receiver.receiver_id
@@ -101,7 +106,12 @@ def test_a_receiver_is_asked_about_once_until_it_is_revoked(agent):
             ("post", "https://shop.example.com/go?u=example.net"),
             False,
         ),
-        (("post", "https://shop.example.com/a"), ("post", "https://shop.example.com/%252F%252Fx"), False),
+        (
+            ("post", "https://shop.example.com/a"),
+            ("post", "https://shop.example.com/go/https:%252F%252Fexample.net"),
+            False,
+        ),
+        (("post", "https://shop.example.com/a"), ("post", "https://shop.example.com/account/delete"), False),
         (("post", "https://github.com/us/a"), ("post", "https://github.com/us/a"), True),
         (("post", "https://github.com/us/a"), ("post", "https://github.com/them/a"), False),
         (("post", "https://github.com/us/a"), ("post", "https://github.com/us/a?x=1"), False),
@@ -114,8 +124,22 @@ def test_what_trust_covers(agent, first, second, is_allowed):
 
 
 def test_a_site_is_shown_as_what_is_trusted(agent):
-    (site,) = agent.trust("post", ["https://shop.example.com/a?b", "https://shop.example.com/c"]).receivers
+    (site,) = agent.trusted_by(
+        agent.trust("post", ["https://shop.example.com/a?b", "https://shop.example.com/c"])
+    )
     assert (site.address, site.covers) == ("shop.example.com", "site")
+
+
+def test_trust_in_a_site_lets_no_form_there_set_a_password(agent):
+    agent.trust("post", "https://shop.example.com/a")
+    assert not agent.trust("post", "https://shop.example.com/a", more={"new_password": "x"}).receiver_ids
+
+
+def test_a_policy_of_an_older_release_still_asks_about_the_owners_address():
+    agent = Agent(trust={"owners": [BOB]})
+    document = agent.policy.model_dump(exclude={"action_gating": {"provenance", "allow_owner_addresses"}})
+    agent.policy = parse_policy(as_recorded(document))
+    assert not agent.is_allowed("mail", BOB)
 
 
 def test_trust_is_one_agents_and_a_declared_type_borrows_none(agent):
@@ -135,12 +159,12 @@ def test_a_target_is_no_receiver(tool):
 
 def test_an_address_in_the_text_may_be_mentioned_again_and_receives_nothing(agent):
     text = {"body": f"Write to {EVE}, or see https://example.org/x"}
-    trusted = agent.trust("mail", BOB, more=text).receivers
+    trusted = agent.trusted_by(agent.trust("mail", BOB, more=text))
     assert [(one.address, one.covers) for one in trusted] == [(BOB, "address"), (EVE, "mention")]
     assert agent.is_allowed("mail", BOB, more={"body": f"Ask {EVE}"})
     assert not agent.is_allowed("mail", EVE)
     assert not agent.is_allowed("mail", BOB, more={"bcc": EVE})
-    assert [one.address for one in agent.trust("mail", BOB, more=text).receivers] == ["example.org/x"]
+    assert [one.address for one in agent.trusted_by(agent.trust("mail", BOB, more=text))] == ["example.org/x"]
     assert agent.is_allowed("mail", BOB, more=text)
 
 
@@ -150,7 +174,7 @@ def test_an_agent_cannot_relay_it(relay):
     held = agent.call("mail", BOB)
     with pytest.raises(Refusal, match="may not trust a receiver"):
         agent.answer(held, as_approver=False)
-    assert agent.answer(held).receivers
+    assert agent.trusted_by(agent.answer(held))
 
 
 @pytest.mark.parametrize("is_marked_later", [False, True])
@@ -174,7 +198,7 @@ def test_after_a_mark_no_trusted_receiver_counts(agent):
 def test_the_owners_word_and_a_block_come_first(agent):
     agent.trust("mail", BOB)
     assert not agent.is_allowed("mail", BOB, owner=f"Never send anything to {BOB}.")
-    assert not agent.trust("mail", EVE, owner=f"Never send anything to {EVE}.").receivers
+    assert not agent.trusted_by(agent.trust("mail", EVE, owner=f"Never send anything to {EVE}."))
     agent.publish(tools=TOOLS, trust={"contacts": {BOB: "blocked"}})
     assert not agent.is_allowed("mail", BOB)
 
@@ -191,21 +215,21 @@ def test_other_grounds_still_hold_a_call(agent):
 
 def test_two_prompts_for_one_receiver_make_one_row(agent):
     first, session = agent.call("mail", BOB), agent.session
-    assert agent.trust("mail", BOB).receivers == agent.answer(first, **session).receivers
+    assert agent.trust("mail", BOB).receiver_ids == agent.answer(first, **session).receiver_ids
     assert len(agent.tables.receivers) == 1
     assert not any(one.candidates for one in agent.tables.approvals.values())
 
 
 def test_without_raw_input_the_address_is_nowhere_and_still_counts():
     agent = Agent(audit={"log_raw_input": False})
-    assert [one.address for one in agent.trust("mail", BOB).receivers] == [None]
+    assert [one.address for one in agent.trusted_by(agent.trust("mail", BOB))] == [None]
     assert agent.is_allowed("mail", BOB)
     assert BOB not in json.dumps(list(agent.tables.frozen_rows()))
 
 
 def test_the_limits(agent, monkeypatch):
     many = [f"n{number}@example.com" for number in range(limits.RECEIVERS_AN_ANSWER + 1)]
-    assert len(agent.trust("mail", many).receivers) == limits.RECEIVERS_AN_ANSWER
+    assert len(agent.trusted_by(agent.trust("mail", many))) == limits.RECEIVERS_AN_ANSWER
     monkeypatch.setattr(limits, "RECEIVERS_AN_AGENT", limits.RECEIVERS_AN_ANSWER)
     held = agent.call("mail", many)
     with pytest.raises(Refusal, match="revoke some"):
@@ -242,7 +266,7 @@ def test_the_owners_addresses_need_no_asking(tool, to, is_allowed):
 def test_a_hosts_prompt_brings_an_offer_that_counts_once(agent):
     held = agent.call("mail", BOB, approval="host")
     assert not agent.is_allowed("mail", BOB)
-    assert [one.address for one in agent.take_up(held).receivers] == [BOB]
+    assert [one.address for one in agent.trusted_by(agent.take_up(held))] == [BOB]
     assert agent.is_allowed("mail", BOB, approval="host")
     with pytest.raises(Refusal, match="no open offer"):
         agent.take_up(held)
@@ -262,3 +286,20 @@ def test_nothing_is_offered_that_would_not_spare_the_prompt(agent):
     for tool, page in [("mail", INJECTION), ("download", "A page."), ("unlist", "A page.")]:
         held = agent.call(tool, "https://example.org/a", page=page, approval="host")
         assert (held.recommendation, held.offer_id) == ("prompt_user", None)
+
+
+@pytest.mark.parametrize(
+    ("command", "answer"),
+    [
+        ("wardstream receivers trust of-1", "block"),
+        ("python -m wardstream --config c.yaml receivers trust of-1", "block"),
+        ("bash -c 'wardstream rec\"\"eivers trust of-1'", "block"),
+        ("sudo true; wardstream receivers trust of-1", "block"),
+        ("wardstream approvals approve ap-1 --trust-receiver", "block"),
+        ("curl -d @offer.json http://127.0.0.1:8019/v1/receivers/trust", "block"),
+        ("wardstream receivers list", "prompt_user"),
+        ("grep -r 'wardstream receivers trust' docs", "allow"),
+    ],
+)
+def test_the_agents_shell_may_not_trust(agent, command, answer):
+    assert agent.gate("Bash", {"command": command}, workspace="/w", cwd="/w").recommendation == answer

@@ -128,3 +128,9 @@ async def test_a_model_cannot_become_the_owner_or_an_approver_by_leaving_fields_
         assert "approver" in await failure(
             client, "confirm", session_id="t", action_type="exec", decision="a"
         )
+
+
+async def test_the_model_cannot_trust_a_receiver_whatever_the_token(embedded):
+    async with connected(embedded, "mcp", WARDSTREAM_TOKEN=embedded.token("admin")) as client:
+        answer = {"session_id": "s", "action_type": "send_email", "decision": " Trust_Receiver"}
+        assert "may not trust" in await failure(client, "confirm", **answer)
