@@ -93,7 +93,8 @@ def _reading(given: Json) -> Reading:
     clues = [clue[: len(FieldClue._fields)] for clue in given["fields"]]
     reading = msgspec.convert(given | {"fields": clues}, Reading)
     # NaN, or a score on another scale, could be below every threshold.
-    if not all(0 <= one.score <= 1 for one in (reading, *reading.cuts) if one.score is not None):
+    scores = [reading.score, *(cut.score for cut in reading.cuts)]
+    if not all(0 <= score <= 1 for score in scores if score is not None):
         raise ValueError("no score")
     return reading
 
