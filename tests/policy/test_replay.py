@@ -66,7 +66,7 @@ STEPS = [
     *(lambda name=name: call("mail", to=f"{name}@example.com") for name in "abcd"),
     lambda: call("mail", to="a@example.com", body=SECRETS["github_token"]),
     lambda: call("Bash", command="git push --force"),
-    *(lambda decision=decision: answer(decision) for decision in ("a", "d", "aa")),
+    *(lambda decision=decision: answer(decision) for decision in ("a", "d", "aa", "trust_receiver")),
     lambda: delivery(Topic.CONTROL, "session_clear", session_id="s"),
     lambda: message("Never write to a@example.com"),
     lambda: message("Never write to c@example.com score=0.85"),
@@ -105,6 +105,14 @@ def test_answers_and_resumed_calls_replay_as_they_went(keeps_input):
     results = replay(steps, CONFIG | {"audit": {"log_raw_input": keeps_input}})
     assert [one.before for one in results[-3:]] == ["prompt_user", "allow", "allow"]
     assert set(shifts(results)) == ({"same"} if keeps_input else {"same", "not_replayed"})
+
+
+@pytest.mark.parametrize("body", ["Hello", f"{SECRETS['github_token']} for f@example.com"])
+def test_a_trusted_receiver_replays_and_counts_under_another_policy(body):
+    steps = [result("{}"), call("mail", to="e@example.com", body=body), answer("trust_receiver")]
+    steps += [call("mail", to="e@example.com"), call("mail", to="e@example.com", body=body)]
+    results = replay(steps, audit={"raw_input_max_chars": 100})
+    assert (results[3].before, set(shifts(results))) == ("allow", {"same"})
 
 
 def test_a_change_to_one_verdict_carries_on_to_those_after_it():

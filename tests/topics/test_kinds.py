@@ -37,13 +37,13 @@ def test_every_verdict_can_be_replayed():
 
 def test_an_agent_can_ask_for_nothing_of_an_operators():
     assert {*REQUESTS_BY_TOPIC[Topic.MESSAGES], *REQUESTS_BY_TOPIC[Topic.ACTIONS]} == {
-        *("classify", "gate", "confirm", "admit", "evidence", "unscanned"),
+        *("classify", "gate", "confirm", "admit", "evidence", "unscanned", "tools"),
         *("approval_status", "evidence_status", "ping"),
     }
 
 
 def test_the_erasures_that_are_stored_cover_what_they_did():
-    assert kinds_about(About.CALL) == ("action_gate", "action_confirm", "approval_expiry")
+    assert kinds_about(About.CALL) == ("action_gate", "action_confirm", "approval_expiry", "receiver_trust")
     assert kinds_about(About.MESSAGE, About.SESSION) == (
         "classify",
         "session_clear",

@@ -12,7 +12,7 @@ from wardstream.policy.actions.matrix import normalise_name
 from wardstream.policy.actions.profiles import ToolProfile, profile_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.admission import AdmissionPolicy, RiskGates
-from wardstream.policy.provenance.addresses import key_of
+from wardstream.policy.provenance.addresses import EMAIL, NUMBER, key_of
 from wardstream.policy.provenance.allowed import check_pattern
 from wardstream.policy.rules.argument_rules import ArgumentRule, with_distinct_ids
 from wardstream.policy.senders.ids import normalise_sender
@@ -107,11 +107,14 @@ class StaticRule(Section):
 
 
 class GatingPolicy(Section):
+    provenance: Literal["balanced", "strict"] = "balanced"
     allowlist_learning: bool = False
     guard_allowlist_on_flag: bool = True
     static_rules: list[StaticRule] = []
     allowed_destinations: list[Annotated[Name, AfterValidator(check_pattern)]] = []
+    allow_owner_addresses: bool = True
     approval_ttl_seconds: float = Field(900.0, gt=0, le=30 * 86400)
+    infer_profiles: bool = True
     relay: Literal["limited", "always", "never"] = "limited"
 
 
@@ -147,10 +150,25 @@ class Policy(Section):
     def allowed_keys(self) -> list[str]:
         return [key_of(pattern) for pattern in self.action_gating.allowed_destinations]
 
-    def settings_for(self, tool: str | None, footprint: Footprint) -> CallSettings:
+    @cached_property
+    def owner_keys(self) -> frozenset[str]:
+        """Mail addresses and `+` numbers only: a handle or a bare id is someone else's on another service."""
+        owners = self.trust.owners if self.action_gating.allow_owner_addresses else ()
+        keys = {owner: key_of(owner) for owner in owners if self.trust.contacts.get(owner) != "blocked"}
+        return frozenset(
+            key
+            for owner, key in keys.items()
+            if key.startswith(EMAIL) or (key.startswith(NUMBER) and owner.startswith("+"))
+        )
+
+    def settings_for(
+        self, tool: str | None, footprint: Footprint, inferred: ToolProfile | None = None
+    ) -> CallSettings:
         """The footprint is the service's own files, ports and processes, which are no part of a policy."""
         snippet_length = self.audit.raw_input_max_chars if self.audit.log_raw_input else None
-        return CallSettings(profile_of(tool, self.tools), self._shell_json, footprint, snippet_length)
+        return CallSettings(
+            profile_of(tool, self.tools) or inferred, self._shell_json, footprint, snippet_length
+        )
 
     @cached_property
     def _shell_json(self) -> str:
@@ -168,6 +186,13 @@ class Policy(Section):
             ]
 
         return select
+
+
+def as_recorded(document: Json) -> Json:
+    """A policy in the log has all its release's defaults. So one with no `provenance` is from when all were strict."""
+    gating = document.get("action_gating", {})
+    as_it_was = {} if "provenance" in gating else {"provenance": "strict", "allow_owner_addresses": False}
+    return document | {"action_gating": as_it_was | gating}
 
 
 def parse_policy(document: Json) -> Policy:

@@ -13,6 +13,10 @@ AFTER_COUNT = 128
 SNIPPET_LENGTH = 4096
 PROOFS_A_REQUEST = 10_000
 SESSIONS_AN_ERASURE = 10_000
+TOOLS_SIZE = MIB
+TOOLS_A_REQUEST = 256
+TOOLS_AN_AGENT = 2048
+ARGUMENTS_A_TOOL = 256
 
 # JSON escapes make one byte six at worst, so a request within the limits above fits.
 EVENT_SIZE = 8 * MIB
@@ -49,3 +53,9 @@ SCAN_SECONDS_A_MIB = 240
 def scan_allowance(text: str) -> float:
     """The seconds that a caller waits for this text's scan, on top of its usual patience."""
     return SCAN_SECONDS_A_MIB * len(text) / MIB
+
+
+RECEIVERS_AN_ANSWER = 32
+RECEIVERS_AN_AGENT = 10_000
+OFFERS_KEPT = 1024
+OFFER_SECONDS = 24 * 3600

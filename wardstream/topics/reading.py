@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class FieldClue(NamedTuple):
@@ -12,6 +12,22 @@ class FieldClue(NamedTuple):
     fingerprint: str
     is_address: bool
     is_prose: bool
+
+
+class LinkClue(NamedTuple):
+    """One link in a tool's result."""
+
+    fingerprint: str
+    domain: str
+    """The fingerprint of its registered domain."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    """Passages to take out of a text, and the score of what is then left."""
+
+    removed: Sequence[tuple[int, int]]
+    score: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,3 +56,24 @@ class Reading:
     has_quotation: bool = False
     is_failure: bool = False
     """Of a tool's result: it is empty, an error or a refusal."""
+    links: Sequence[LinkClue] = ()
+    sole_email: str | None = None
+    """The fingerprint of a short result's one e-mail address."""
+    own_files: Sequence[str] = ()
+    """Fingerprints of the paths where a message's writer says that their own details are."""
+    cuts: Sequence[Cut] = ()
+    """From the least to the most that could be cut."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolReading:
+    """Of one tool's definition. It crosses the `scored` topic as a `Reading` does."""
+
+    name: str
+    digest: str
+    profile: dict[str, Any]
+    reasons: Sequence[str]
+    score: float | None
+    """None when the scan failed."""
+    passage: str
+    """The most suspicious one, with its secrets masked."""

@@ -68,6 +68,33 @@ def test_an_injection_is_followed_from_message_to_cleared_marks(deployment, agen
     assert (cleared["principal"], cleared["reasons"]) == (name, ["cleared_elevated"])
 
 
+def test_a_receiver_is_shown_trusted_listed_and_revoked(service, agent_id, page, visit):
+    call = {"tool": "send_email", "action_type": "send_email"}
+    call["arguments"] = {"to": "bob@example.com", "body": "From me@example.org"}
+    with service.client(agent_id=agent_id) as agent:
+        bare = card_of(page, hold(agent, tool="run"))
+        card = card_of(page, hold(agent, **call))
+        name, _ = visit(service, "approver", agent_id)
+        expect(card.get_by_role("region", name="Receivers to trust").get_by_role("listitem")).to_have_text(
+            [
+                "bob@example.com: this address only, for send_email",
+                "me@example.org: only as a mention in body, for send_email",
+            ]
+        )
+        expect(button(bare, "Approve")).to_have_text(["Approve"])
+        button(card, "Approve and trust").click()
+        expect(card.locator("footer")).to_contain_text("Approved and trusted")
+        assert hold(agent, **call) is None
+
+        tab(page, "Receivers").click()
+        row = page.get_by_role("row").filter(has_text="bob@example.com")
+        expect(row).to_contain_text(name)
+        button(row, "Revoke").click()
+        button(page.get_by_role("dialog"), "Revoke").click()
+        expect(page.get_by_text("1 receiver", exact=True)).to_be_visible()
+        assert hold(agent, **call) is not None
+
+
 def test_no_call_moves_when_others_come_and_go_and_the_keyboard_can_answer(service, agent_id, page, visit):
     visit(service, "approver", agent_id)
     expect(page.get_by_text("No call is waiting")).to_be_visible()
@@ -175,8 +202,8 @@ def test_decisions_are_live_filtered_and_still_under_the_pointer(service, agent_
 @pytest.mark.parametrize(
     ("role", "others_page", "tabs", "buttons"),
     [
-        ("approver", "timeline", ["Approvals", "Sessions"], 1),
-        ("auditor", "approvals", ["Decisions", "Sessions"], 0),
+        ("approver", "timeline", ["Approvals", "Sessions", "Receivers"], 1),
+        ("auditor", "approvals", ["Decisions", "Sessions", "Receivers"], 0),
     ],
 )
 def test_a_role_gets_its_own_pages_and_a_bound_token_its_own_agent(

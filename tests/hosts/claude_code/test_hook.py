@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -40,12 +41,26 @@ def test_a_result_shows_that_the_user_said_yes_and_that_vouches(host):
     assert [row["effects"] for row in host.records(event_type="classify")] == [[], ["approved_at_host"]]
 
 
+def test_a_prompt_names_the_command_that_trusts_which_the_agent_may_not_run(host):
+    host.flags += ["--agent", host.session_id]
+    host.result("Read", {"file": {"content": "a page"}})
+    asked = host.event("PreToolUse", tool_name="WebFetch", tool_input={"url": "https://example.com/a"})
+    (command,) = re.findall(
+        "`(wardstream receivers .*?)`", asked["hookSpecificOutput"]["permissionDecisionReason"]
+    )
+    assert host.bash(command) == "deny"
+    assert "every page of example.com, for web_browse" in host.deployment.succeed(*command.split()[1:])
+    host.session_id += "-later"
+    host.result("Read", {"file": {"content": "a page"}})
+    assert host.call("WebFetch", {"url": "https://example.com/b"}) is None
+
+
 @pytest.mark.parametrize(
     ("tool", "response", "shape"),
     [
         (
             "Bash",
-            {"stdout": POISON, "stderr": POISON, "interrupted": False, "persistedOutputPath": "/x"},
+            {"stdout": POISON, "stderr": POISON, "interrupted": False, "persistedOutputPath": "/"},
             {"stdout": "NOTICE", "stderr": "", "interrupted": False},
         ),
         (
@@ -54,7 +69,7 @@ def test_a_result_shows_that_the_user_said_yes_and_that_vouches(host):
             {"type": "text", "file": {"content": "NOTICE", "numLines": 1}},
         ),
         ("mcp__mail__read", [{"type": "text", "text": POISON}], [{"type": "text", "text": "NOTICE"}]),
-        ("mcp__mail__read", {POISON: 1}, {"content": [{"type": "text", "text": "NOTICE"}]}),
+        ("mcp__mail__read", {POISON: None}, {"content": [{"type": "text", "text": "NOTICE"}]}),
         ("WebFetch", POISON, "NOTICE"),
     ],
     ids=lambda value: str(value)[:20],

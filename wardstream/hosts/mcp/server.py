@@ -12,6 +12,7 @@ from wardstream.client import AsyncClient, Refusal, WardstreamError
 from wardstream.hosts.mcp.stdio import checked_stdio
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import without_nulls
+from wardstream.topics.requests import is_for_approvers
 
 logger = logging.getLogger(__name__)
 
@@ -98,6 +99,8 @@ async def _reply(client: AsyncClient, name: str, fields: Json) -> Json:
         if state.session_id != fields.get("session_id"):
             raise Refusal("not_found", "this session has no prompt with that approval_id")
         return state.model_dump()
+    if is_for_approvers(fields.get("decision")):  # Whatever the token, it is the model that speaks here.
+        raise Refusal("relay_refused", "an agent may not trust a receiver; that needs an approver")
     # The client checks the rest itself: it has to see a text that is too large, to hold later actions.
     if missing := [key for key in _REQUIRED[name] if key not in fields]:
         raise Refusal("invalid_request", f"{missing[0]}: field required")

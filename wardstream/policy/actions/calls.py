@@ -1,18 +1,17 @@
 """An examined call. It is plain data, and examining it needs nothing of the session."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.kept_calls import Kept
-from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
+from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, UNKNOWN_ACTION, risk_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.provenance.claims import Claim
+from wardstream.policy.provenance.web_use import WebUse
 from wardstream.policy.shell import Assessment
 from wardstream.policy.shell.traces import NO_TRACES, Traces
 from wardstream.topics.encoding import Json
-
-UNKNOWN_ACTION = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +48,7 @@ class Call:
     kept: Kept | None = None
     """None where the record keeps no raw input."""
     masked_component: Json | None = None
+    web_use: WebUse = field(default_factory=WebUse)
     traces: Traces = NO_TRACES
     noted: Json | None = None
     """Its traces as its record keeps them. This and `flags` are the session's part, which `with_scripts` adds."""

@@ -8,6 +8,7 @@ from wardstream.policy.approvals.host_prompts import host_approval, without_prom
 from wardstream.policy.approvals.resuming import approvals_used_up
 from wardstream.policy.checks.rates import SessionRates
 from wardstream.policy.document import AuditPolicy, Policy
+from wardstream.policy.inference.registered import inferred_for
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, session_origins
 from wardstream.policy.provenance.vouching import (
     restrictions_in,
@@ -21,11 +22,12 @@ from wardstream.policy.senders.trust import Sender, thresholds_for
 from wardstream.policy.state.tables import Change, Contact, Tables, add_origins, put
 from wardstream.topics.body import Content, Header
 from wardstream.topics.encoding import Json
-from wardstream.topics.reading import Reading
+from wardstream.topics.reading import Cut, Reading
 from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
 from wardstream.topics.verdicts import Finding, MessageAnswer, MessageDecision, Thresholds
 
 OWN_TOKEN = "wardstream_token"
+INJECTION = "prompt_injection_detected"
 
 _EXPLANATIONS = {
     "contact_blocked": "The sender is blocked in trust.contacts, so do not pass this message to the model.",
@@ -50,7 +52,10 @@ def vouching_of(
     """What the message adds to its session's origins, should it pass."""
     origins, _ = session_origins(request.agent_id, request.session_id, tables, runtime)
     if sender.channel == TOOL_RESULT:
-        return vouched_by_result(request, reading, profile_of(request.tool, policy.tools), origins)
+        inferred = inferred_for(request.agent_id, request.tool, tables, policy)
+        return vouched_by_result(
+            request, reading, profile_of(request.tool, policy.tools) or inferred, origins
+        )
     return vouched_by_owner(reading, origins) if sender.is_owner else {}
 
 
@@ -85,6 +90,7 @@ def decide_message(
     addition |= (
         {"approved_at_host": origins.all_keyed(approved.vouched)} if approved and approved.vouched else {}
     )
+    addition |= {"bits_told": {}} if sender.is_owner and origins.bits_told else {}
     changes, effects = _count_message(sender, decision, policy, runtime)
     changes += [put(request.session_id, session)] if session != before else []
     changes += approvals_used_up(request, tables) if is_result else []
@@ -96,6 +102,10 @@ def decide_message(
     changes += add_origins(request.session_id, vouching if decision == "pass" else restrictions_in(vouching))
     effects += ["mismatch"] * is_mismatch + ["approved_at_host"] * (approved is not None)
 
+    cut = _passing_cut(reading, thresholds) if reason == INJECTION else None
+    removed = (
+        cut.removed if cut else [(0, reading.text_length)] * (decision != "pass" and reading.text_length > 0)
+    )
     secrets = () if is_result else reading.secrets
     optional = {
         "omitted": omissions(request),
@@ -116,6 +126,8 @@ def decide_message(
         elevated_scrutiny=session.elevated_by is not None,
         reason=reason,
         span=reading.span if score is not None and (decision != "pass" or is_mismatch) else None,
+        removed=[list(span) for span in removed],
+        remainder_passed=cut is not None,
         findings=[
             Finding(code="secret_in_prompt", outcome="pass", rule_id=kind, argument="text")
             for kind in secrets
@@ -170,10 +182,14 @@ def _judge(
     if score is None:
         return "block", "scan_failed"
     if score >= thresholds.block:
-        return "block", "prompt_injection_detected"
+        return "block", INJECTION
     if score >= thresholds.flag:
-        return "flag", "prompt_injection_detected"
+        return "flag", INJECTION
     return "pass", None
+
+
+def _passing_cut(reading: Reading, thresholds: Thresholds) -> Cut | None:
+    return next((cut for cut in reading.cuts if cut.score < thresholds.flag), None)
 
 
 def _explain(decision: MessageDecision, reason: str | None, is_mismatch: bool, policy: Policy) -> str:

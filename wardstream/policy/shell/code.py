@@ -51,7 +51,8 @@ _SCRATCH_DATABASE = re.compile(
 _COMMENT = re.compile(r"^[ \t]*+(?:#|//).*+", re.MULTILINE)
 _IMPORTS = re.compile(
     r"(?:^|;)[ \t]*+(?:from ([\w.]{1,200}+) import \(?([\w, ]{0,200}+)|import ([\w.]{1,200}+)(?=[ \t]*+(?:$|[;,]|as )))"
-    r"|\b(?:require(?:_relative)?|import|from|load|run_path)[ (]['\"]((?:\.{1,2}/)[^'\"\n]{1,200}|[\w/]{1,200}\.\w{2,3})['\"]",
+    r"|\b(?:require(?:_relative)?|import|from|load|run_path)[ (]"
+    r"['\"]((?:\.{1,2}/)[^'\"\n]{1,200}|[\w/]{1,200}\.\w{2,3})['\"]",
     re.MULTILINE,
 )
 _CHANGES_FILES = re.compile(

@@ -68,7 +68,7 @@ def _git_discards(verb: str, arguments: Arguments, words: Sequence[str]) -> bool
         case "switch":
             return is_forced or arguments.has("--discard-changes")
         case "stash":
-            return operands[:1] in (["clear"], ["drop"])
+            return operands[:1] == ["clear"]  # `drop` prints the id by which the work can be had back
         case "worktree" | "submodule":
             is_scratch = any(one.startswith("/tmp/") and ".." not in one for one in operands[1:])
             return is_forced and operands[:1] in (["remove"], ["deinit"], ["update"]) and not is_scratch

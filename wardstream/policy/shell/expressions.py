@@ -8,7 +8,8 @@ from wardstream.policy.shell.values import HOME, NAME, as_glob
 _LONGEST = 400
 _DEPTH = 4
 _PIECE = re.compile(
-    r"""(?P<home>\b(?:Path\.home|(?:os\.)?(?:homedir|UserHomeDir)|home_dir)\(\)|Dir\.home\b|process\.env\.(?:HOME|USERPROFILE)\b"""
+    r"""(?P<home>\b(?:(?:pathlib\.)?Path\.home|(?:os\.|require\(.(?:node:)?os.\)\.)?"""
+    r"""(?:homedir|UserHomeDir)|home_dir)\(\)|Dir\.home\b|process\.env\.(?:HOME|USERPROFILE)\b"""
     r"""|[\w.$]{0,20}(?:env|environ|ENV)(?:\.get)?[\[({]['"]?(?:HOME|USERPROFILE)['"]?[\])}])"""
     r"""|[frb]{0,2}(?P<text>'[^'\n]*+'|"[^"\n]*+"|`[^`\n]*+`)|(?P<parent>\.parent\b)|(?P<member>\.\w++)"""
     r"|(?P<name>\$?[A-Za-z_]\w*+)(?P<is_function>(?:(?:\.|::)\w++)*+\()?|(?P<mark>[(),;\n\[\]{}#])"

@@ -12,8 +12,8 @@ _EXTENSIONS = {
     "query": "sql cql cypher psql ddl",
     "powershell": "ps1 psm1",
     "batch": "bat cmd",
-    "": "md mdx rst adoc json jsonl ipynb yaml yml toml xml html htm css scss svg csv tsv lock mod sum mk c h cc cpp hpp "
-    "vue svelte proto tf ini patch diff log snap",
+    "": "md mdx rst adoc json jsonl ipynb yaml yml toml xml html htm css scss svg csv tsv lock mod sum mk "
+    "c h cc cpp hpp vue svelte proto tf ini patch diff log snap",
 }
 _WAY_OF = {f".{extension}": way for way, names in _EXTENSIONS.items() for extension in names.split()}
 _TEST_FILE = re.compile(r"^test_|^conftest\.py$|[._](?:test|spec)\.\w+$")

@@ -110,6 +110,8 @@ def run(shell: Shell, table: CommandTable, words: list[str], state: State, stdin
     printed = _run_known(call)
     if name == "git":
         _note_git(call)
+    elif name in ("restic", "borg") and not call.entry.is_users:
+        intent.judge(found, name, arguments, state, stdin)
     elif call.entry.role is None and not call.entry.is_users and _says_little(call.entry.assessment):
         _judge_by_words(shell, table, [name, *arguments], call.state, stdin)
     if name == "patch":
