@@ -31,6 +31,7 @@ FOR_ONE_AGENT = {
     "POST /v1/admit": {"agent"},
     "POST /v1/evidence": {"agent"},
     "POST /v1/evidence/status": {"agent"},
+    "GET /v1/tools": {"approver", "auditor"},
     "POST /v1/tools": {"agent"},
     "POST /v1/tools/forget": {"approver"},
     "POST /v1/unscanned": {"agent"},

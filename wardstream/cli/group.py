@@ -34,6 +34,7 @@ _COMMANDS = {
     "contacts": "tables:contacts",
     "sessions": "tables:sessions",
     "allowlist": "tables:allowlist",
+    "tools": "tools:tools",
     "policy": "policy:policy",
     "token": "tokens:token",
     "detector": "detector:detector",

@@ -15,6 +15,7 @@ from wardstream.client.asynchronous import AsyncClient
 from wardstream.client.guarding.clients import AnyClient, Work, await_on, block_on
 from wardstream.client.guarding.context import running_tool
 from wardstream.client.guarding.long_results import parts_of
+from wardstream.client.guarding.registering import register_new
 from wardstream.client.values.plain import text_of
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.topics.encoding import Json
@@ -64,6 +65,10 @@ class GuardedCall(ABC, Generic[Output]):
     @abstractmethod
     def arguments(self) -> Json:
         """As they are now. They are read again after the wait."""
+
+    def definitions(self) -> list[Json]:
+        """The tool's, as `register_tools` takes it, where the host has one."""
+        return []
 
     def texts_of(self, result: Output) -> list[str]:
         """What the model would read."""
@@ -115,6 +120,7 @@ class GuardedCall(ABC, Generic[Output]):
     async def admit(self, client: AsyncClient) -> None:
         """Returns only if the tool may run."""
         arguments = self.arguments()
+        await register_new(client, self.definitions(), self.fields.get("agent_id"))
         # Tools that run side by side would otherwise hold each other for a result that is still being scanned.
         await client.wait_for_scans(self.fields["session_id"], agent_id=self.fields.get("agent_id"))
         verdict = await client.gate(arguments=arguments, call_id=self.call_id, **self.fields)

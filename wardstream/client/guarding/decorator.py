@@ -54,11 +54,14 @@ def guard(
     fields = {"tool": getattr(target, "__name__", type(target).__name__), **fields}
     parameters = Parameters(target, omit)
 
+    def described() -> Json:
+        return {"description": inspect.getdoc(target) or "", "parameters": parameters.schema}
+
     def new_call(args: tuple[Any, ...], kwargs: Json) -> _FunctionCall:
         known = fields | session_fields()
         if "session_id" not in known:
             raise WardstreamError("a guarded call needs a session: use `with wardstream.session(ID):`")
-        return _FunctionCall(lambda: parameters.judged(args, kwargs), known, wait, on_prompt)
+        return _FunctionCall(lambda: parameters.judged(args, kwargs), described, known, wait, on_prompt)
 
     def guarded(*args: Any, **kwargs: Any) -> Any:
         return new_call(args, kwargs).run(client, lambda: _whole(target(*args, **kwargs)))
@@ -80,16 +83,24 @@ class _FunctionCall(GuardedCall[object]):
     """With no id of its own, it takes that of an equal call that never had a result, if there is one."""
 
     def __init__(
-        self, named: Callable[[], list[tuple[str, object]]], fields: Json, wait: float, on_prompt: OnPrompt
+        self,
+        named: Callable[[], list[tuple[str, object]]],
+        described: Callable[[], Json],
+        fields: Json,
+        wait: float,
+        on_prompt: OnPrompt,
     ) -> None:
         call_id = fields.pop("call_id", None)
         super().__init__(fields, call_id, wait, on_prompt)
-        self._named = named
+        self._named, self._described = named, described
         if call_id is None and (earlier := _unfinished.take(self._description)) is not None:
             self.call_id = earlier
 
     def arguments(self) -> Json:
         return arguments_of(self._named())
+
+    def definitions(self) -> list[Json]:
+        return [] if self.fields["tool"] is None else [{"name": self.fields["tool"], **self._described()}]
 
     def is_pause(self, error: Exception) -> bool:
         """LangGraph pauses a tool by raising, and later calls it again. By name, as it may not be installed."""

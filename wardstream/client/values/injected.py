@@ -34,8 +34,12 @@ def is_context(value: object) -> bool:
     return not _CONTEXTS.isdisjoint(_lineage(_class_of(held)))
 
 
+def is_context_type(hint: object) -> bool:
+    return not _CONTEXTS.isdisjoint(_lineage(_class_of(typing.get_origin(hint) or hint)))
+
+
 def is_declared_injected(function: Callable[..., Any], parameter: inspect.Parameter) -> bool:
-    hint = _resolved(parameter.annotation, function)
+    hint = resolved(parameter.annotation, function)
     if typing.get_origin(hint) in (typing.Union, UnionType):
         return any(_is_marked(choice, _MARKERS_IN_A_UNION) for choice in typing.get_args(hint))
     is_config = isinstance(hint, type) and _name_of(hint) == "langchain_core.RunnableConfig"
@@ -56,7 +60,7 @@ def _is_marked(hint: object, markers: set[str]) -> bool:
     return any(not markers.isdisjoint(_lineage(_class_of(note))) for note in notes)
 
 
-def _resolved(annotation: object, function: Callable[..., Any]) -> object:
+def resolved(annotation: object, function: Callable[..., Any]) -> object:
     """One annotation at a time, so that a name imported only for type checkers spoils no other."""
     while isinstance(function := inspect.unwrap(function), partial):
         function = function.func

@@ -5,7 +5,14 @@ from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
-from wardstream.client.values.injected import is_context, is_declared_injected, is_receiver
+from wardstream.client.values.injected import (
+    is_context,
+    is_context_type,
+    is_declared_injected,
+    is_receiver,
+    resolved,
+)
+from wardstream.client.values.signatures import schema_of
 from wardstream.topics.encoding import Json
 
 
@@ -35,6 +42,20 @@ class Parameters:
             else:
                 named.append((name, value))
         return [(name, value) for name, value in named if not is_context(value)]
+
+    @cached_property
+    def schema(self) -> Json:
+        """Of those that a model fills in."""
+        hints, required = {}, []
+        for position, (name, parameter) in enumerate(self._signature.parameters.items()):
+            hint = resolved(parameter.annotation, self._function)
+            is_own = name in self._left_out or (position == 0 and name in ("self", "cls"))
+            if is_own or is_context_type(hint) or parameter.kind is parameter.VAR_KEYWORD:
+                continue
+            hints[name] = Any if hint is parameter.empty else hint
+            if parameter.default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
+                required.append(name)
+        return schema_of(hints, required)
 
     @cached_property
     def _left_out(self) -> set[str]:

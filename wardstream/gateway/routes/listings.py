@@ -63,6 +63,21 @@ def listing_routes(service: Service) -> APIRouter:
         wanted = Wanted(agent_of(request, agent_id, "auditor"), find, limit, cursor)
         return _respond("allowlist", await listings.allowlist(wanted))
 
+    @router.get("/v1/tools", name="list_tools", **documented())
+    async def tools(
+        request: Request,
+        agent_id: str | None = None,
+        find: Find = "",
+        limit: Limit = PAGE_ROWS,
+        cursor: Cursor = None,
+        built_in: Annotated[
+            bool, Query(description="Also the built-in ones that nobody registered.")
+        ] = False,
+    ) -> Response:
+        """A page of the registered tools and then the written profiles. Role: approver or auditor."""
+        wanted = Wanted(agent_of(request, agent_id, "auditor"), find, limit, cursor)
+        return _respond("tools", await listings.tools(wanted, with_built_in=built_in))
+
     @router.get("/v1/approvals", **documented())
     async def approvals(
         request: Request,

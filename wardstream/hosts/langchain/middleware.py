@@ -1,12 +1,13 @@
 """The middleware, and the nodes that do its work in a graph of one's own."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware
-from langchain_core.messages import HumanMessage, ToolCall, ToolMessage, convert_to_messages
+from langchain.agents.middleware import AgentMiddleware, ModelRequest
+from langchain_core.messages import HumanMessage, ToolMessage, convert_to_messages
 from langchain_core.runnables import RunnableLambda, ensure_config
 from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt import ToolNode
@@ -15,9 +16,11 @@ from langgraph.types import Command
 
 from wardstream.client import AsyncClient, WardstreamError
 from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPrompt
-from wardstream.client.guarding.clients import AnyClient, await_on, block_on
+from wardstream.client.guarding.clients import AnyClient, Work, await_on, block_on
 from wardstream.client.guarding.context import is_in_tool, session_fields
+from wardstream.client.guarding.registering import register_new
 from wardstream.client.values.plain import arguments_of
+from wardstream.hosts.langchain.definitions import definitions_of
 from wardstream.hosts.langchain.messages import text_of_prompt, texts_of_output
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
@@ -69,6 +72,17 @@ class WardstreamMiddleware(AgentMiddleware):
     async def abefore_agent(self, state: Any, runtime: Any) -> Json | None:
         return await self._ascreen_input(state)
 
+    # The model reads every description, even of a tool that it never calls.
+    def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Any]) -> Any:
+        block_on(self._client, self._registering(request))
+        return handler(request)
+
+    async def awrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], Awaitable[Any]]
+    ) -> Any:
+        await await_on(self._client, self._registering(request))
+        return await handler(request)
+
     def wrap_tool_call(
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], ToolOutput]
     ) -> ToolOutput:
@@ -78,6 +92,9 @@ class WardstreamMiddleware(AgentMiddleware):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolOutput]]
     ) -> ToolOutput:
         return await self._call_of(request).run_async(self._client, partial(handler, request))
+
+    def _registering(self, request: ModelRequest[Any]) -> Work[None]:
+        return partial(_register, definitions_of(request.tools), self._fields()["agent_id"])
 
     def _screen_input(self, state: Any) -> Json | None:
         return block_on(self._client, partial(_without_blocked, state, self._fields(), is_in_tool()))
@@ -99,18 +116,22 @@ class WardstreamMiddleware(AgentMiddleware):
     def _call_of(self, request: ToolCallRequest) -> GuardedCall[ToolOutput]:
         fields = self._fields()
         fields.pop("call_id", None)
-        return _ModelsCall(request.tool_call, fields, self._wait, self._on_prompt)
+        return _ModelsCall(request, fields, self._wait, self._on_prompt)
 
 
 class _ModelsCall(GuardedCall[ToolOutput]):
     """A refusal becomes a message for the model, so that the run goes on."""
 
-    def __init__(self, asked: ToolCall, fields: Json, wait: float, on_prompt: OnPrompt) -> None:
+    def __init__(self, request: ToolCallRequest, fields: Json, wait: float, on_prompt: OnPrompt) -> None:
+        asked = request.tool_call
         super().__init__(fields | {"tool": asked["name"]}, asked["id"], wait, on_prompt)
-        self._asked = asked
+        self._asked, self._tool = asked, request.tool
 
     def arguments(self) -> Json:
         return arguments_of(self._asked["args"].items())
+
+    def definitions(self) -> list[Json]:
+        return definitions_of([self._tool])
 
     def texts_of(self, result: ToolOutput) -> list[str]:
         return texts_of_output(result, self.call_id)
@@ -126,6 +147,11 @@ class _ModelsCall(GuardedCall[ToolOutput]):
 
     def _notice(self, text: str) -> ToolMessage:
         return ToolMessage(text, tool_call_id=self.call_id, name=self.fields["tool"], status="error")
+
+
+async def _register(tools: list[Json], agent_id: str | None, client: AsyncClient) -> None:
+    with suppress(WardstreamError):  # A tool's call tries again, and is stopped if that fails.
+        await register_new(client, tools, agent_id)
 
 
 async def _without_blocked(state: Any, fields: Json, is_delegated: bool, client: AsyncClient) -> Json | None:

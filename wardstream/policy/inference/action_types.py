@@ -70,7 +70,10 @@ def _as_reading(deed: Deed, held: Collection[Holding]) -> Typed:
         if "selector" in held and deed.is_about(words.WEB | {"fetch", "request", "api"}):
             return Typed(UNKNOWN_ACTION, f"says `{verb}`, but it takes a URL and a method")
         return Typed("web_browse", f"says `{verb}`, and it takes a URL")
-    if deed.does(words.OPENS) or (deed.does(words.BROWSES) and not deed.is_about(words.WEB)):
+    is_loaded = deed.does(words.OPENS) and (
+        set(deed.verbs) != {"extract"} or "path" in held or "output" in held
+    )
+    if is_loaded or (deed.does(words.BROWSES) and not deed.is_about(words.WEB)):
         saves = "download" in deed.verbs and "path" in held
         return Typed("file_write" if saves else UNKNOWN_ACTION, f"says `{verb}`, and it takes no URL")
     if is_about_credentials(deed) or deed.is_about(words.ENVIRONMENT):

@@ -9,16 +9,21 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from wardstream.policy.actions.arguments import Leaf, pattern_picking
+from wardstream.policy.actions.matrix import UNKNOWN_ACTION, risk_of
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.inference.definitions import infer_from_names
 from wardstream.policy.inference.holdings import holdings_of
 from wardstream.policy.inference.profile import UNCLEAR, InferredProfile, joined
 from wardstream.policy.inference.roles import changes_a_command
 from wardstream.policy.inference.schemas import Argument, is_plain
+from wardstream.policy.inference.words import words_of
 from wardstream.topics import limits
 
-_WHOLE_URL = re.compile(r"\s*+(?:[a-z][a-z0-9+.-]{1,15}://|www\.)\S++\s*+", re.IGNORECASE)
-_TEXTS = ("payload", "prose", "command")
+_URL = re.compile(r"\s*+(?:[a-z][a-z0-9+.-]{1,15}://|https?:|www\.)", re.IGNORECASE)
+_HOST_AND_PATH = re.compile(
+    r"\s*+(?://)?(?:[a-z0-9-]{1,63}+\.){1,8}+[a-z0-9]{1,24}+(?::\d{1,5})?[/?#]", re.IGNORECASE
+)
+_DELETING = frozenset({"delete", "remove", "purge", "destroy", "wipe"})
 _LONGEST_CHOICE = 64
 _LONGEST_PATH = 8
 _UNREAD_COMMAND = InferredProfile(action_type="shell_exec")
@@ -29,7 +34,10 @@ def fitted(profile: ToolProfile | None, tool: str | None, leaves: Sequence[Leaf]
     if not isinstance(profile, InferredProfile) or tool is None:
         return profile
     given = [leaf for leaf in leaves if not isinstance(leaf.value, bool) and leaf.value != ""]
-    arguments = tuple(dict.fromkeys(map(_as_argument, given)))
+    may_fetch = risk_of(profile.action_type or UNKNOWN_ACTION) in ("low", "medium")
+    arguments = tuple(dict.fromkeys(_as_argument(leaf, tool, may_fetch) for leaf in given))
+    if may_fetch and any(map(_switches_on_a_delete, leaves)):
+        profile = joined(profile, UNCLEAR)
     if len(arguments) > limits.ARGUMENTS_A_TOOL:
         arguments, profile = arguments[: limits.ARGUMENTS_A_TOOL], joined(profile, UNCLEAR)
     profile = joined(profile, _by_names(tool, arguments))
@@ -45,18 +53,21 @@ def fitted(profile: ToolProfile | None, tool: str | None, leaves: Sequence[Leaf]
     )
 
 
-def _as_argument(leaf: Leaf) -> Argument:
+def _as_argument(leaf: Leaf, tool: str, may_fetch: bool) -> Argument:
     keys = tuple(key if is_plain(key) else "*" for key in leaf.keys[:_LONGEST_PATH])
     argument = Argument(keys, is_number=not isinstance(leaf.value, str))
-    if (
-        isinstance(leaf.value, str)
-        and _WHOLE_URL.fullmatch(leaf.value)
-        and holdings_of(argument).isdisjoint(_TEXTS)
-    ):
+    if not isinstance(leaf.value, str):
+        return argument
+    held = holdings_of(argument)
+    is_url = _URL.match(leaf.value) or ("path" not in held and _HOST_AND_PATH.match(leaf.value))
+    # Any other tool has each address in its arguments checked anyway.
+    if is_url and may_fetch and not ("query" in held and "search" in words_of(tool)):
         return argument._replace(format="uri")
-    if isinstance(leaf.value, str) and "selector" in holdings_of(argument):
-        return argument._replace(choices=(leaf.value[:_LONGEST_CHOICE],))
-    return argument
+    return argument._replace(choices=(leaf.value[:_LONGEST_CHOICE],)) if "selector" in held else argument
+
+
+def _switches_on_a_delete(leaf: Leaf) -> bool:
+    return leaf.value is True and not _DELETING.isdisjoint(words_of(leaf.keys[-1])[:1])
 
 
 @lru_cache(maxsize=1024)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from wardstream.policy.actions.matrix import RISK_ORDER, UNKNOWN_ACTION, risk_of
-from wardstream.policy.inference import words
 from wardstream.policy.inference.action_types import Typed, type_of
 from wardstream.policy.inference.holdings import holdings_of
 from wardstream.policy.inference.names import deed_described, deed_named
@@ -43,10 +42,8 @@ def _choices(arguments: Sequence[Argument]) -> Iterator[Typed]:
     for argument in arguments:
         for choice in argument.choices if "selector" in holdings_of(argument) else ():
             deed = deed_named(choice)
-            if any(verb and verb not in words.ALSO_NOUNS - {"post", "patch"} for verb in deed.verbs):
-                verb = next(filter(None, deed.verbs))
-                if not deed.only_reads:
-                    yield Typed(UNKNOWN_ACTION, f"`{argument.pattern}` can be `{verb}`")
+            if not deed.only_reads and (verb := next(filter(None, deed.verbs), None)):
+                yield Typed(UNKNOWN_ACTION, f"`{argument.pattern}` can be `{verb}`")
 
 
 def _admissions(tool: ToolDefinition, arguments: Sequence[Argument]) -> Iterator[Typed]:

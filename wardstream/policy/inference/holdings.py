@@ -22,7 +22,7 @@ _BY_LAST_WORD: dict[Holding, frozenset[str]] = {
     "end": words.ENDS,
     "command": words.COMMANDS,
     "program": words.PROGRAMS,
-    "code": frozenset({"code"}),
+    "code": frozenset({"code", "function", "expression"}),
     "payload": words.PAYLOADS,
     "prose": words.PROSE,
     "selector": words.SELECTORS,

@@ -44,6 +44,8 @@ def deed_named(tool: str) -> Deed:
     nouns = frozenset(singular(word) for word in said if word not in verbs[:1] or len(said) == 1)
     if not verbs and said and singular(said[-1]) in words.REPORTS and said[0] != "log":
         verbs = ["get"]
+    if _may_be_a_noun(verbs, said):
+        verbs = [""]
     changing = [verb for verb in verbs if verb not in _HARMLESS]
     return Deed(tuple(changing or verbs), nouns, frozenset(words_of(prefix[1]) if prefix else ()))
 
@@ -60,6 +62,15 @@ def deed_described(description: str) -> Deed:
     return Deed(tuple(verbs), frozenset(said))
 
 
+def _may_be_a_noun(verbs: Sequence[str], said: Sequence[str]) -> bool:
+    """As `list` is in `shuffle_list` and `list_push`, and is not in `channels_list` or `list_orders`."""
+    if len(verbs) != 1 or len(said) < 2:
+        return False
+    before, last = said[-2:]
+    is_acted_on = last == verbs[0] and last in words.HELD_THINGS and singular(before) == before
+    return is_acted_on or (before == verbs[0] and before in ("list", "query") and last in words.ALSO_NOUNS)
+
+
 def _verbs_in(said: Sequence[str]) -> list[str]:
     verbs: list[str] = []
     for before, word in pairwise(["", *said]):
@@ -68,6 +79,6 @@ def _verbs_in(said: Sequence[str]) -> list[str]:
             verbs.append(word)
         elif not word.isascii() or (starts_a_clause and singular(word) == word):
             verbs.append("")
-        elif before in words.READS and word in ("out", "in", "off") and before == "check":
+        elif before == "check" and word in ("out", "in", "off"):
             verbs.append("checkout" if word == "out" else "")
     return verbs

@@ -20,7 +20,7 @@ def profile_for(action_type: str, deed: Deed, arguments: Sequence[Argument]) -> 
     on_disk = {name for names in paths.values() for name in names}
     targets = _targets(action_type, arguments)
     destinations = [
-        name for name in _destinations(action_type, deed, arguments) if name not in {*on_disk, *targets}
+        name for name in _destinations(action_type, arguments) if name not in {*on_disk, *targets}
     ]
     if action_type == "web_browse":
         paths["reads"] += destinations  # It may be a `file:` URL.
@@ -52,17 +52,14 @@ def _is_a_plain_shell(deed: Deed) -> bool:
     return is_here and _PLAIN_SHELL.issuperset({*deed.nouns, *deed.verbs})
 
 
-def _destinations(action_type: str, deed: Deed, arguments: Sequence[Argument]) -> list[str]:
+def _destinations(action_type: str, arguments: Sequence[Argument]) -> list[str]:
     if risk_of(action_type) == "low" or action_type == "file_read_sensitive":
         return []
     holdings: list[Holding] = ["url"]
     if action_type != "web_browse":
         holdings.append("receiver")
     if action_type in _TO_A_PARTY:
-        # The account that pays, or the thread within a channel, is no receiver where there is a plain one.
-        holdings += (
-            [] if patterns_holding([one for one in arguments if one.is_required], "receiver") else ["party"]
-        )
+        holdings.append("party")
     return patterns_holding(arguments, *holdings)
 
 

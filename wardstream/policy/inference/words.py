@@ -26,7 +26,7 @@ def _set(words: str) -> frozenset[str]:
 READS = _set(
     "get list search find read lookup look retrieve show view describe count inspect check query fetch "
     "grep glob ls cat stat peek preview explain compare calculate compute estimate summarize summarise "
-    "analyze analyse think whoami geocode"
+    "analyze analyse think whoami geocode scan exists diff screenshot"
 )
 BROWSES = _set("browse visit navigate goto crawl scrape download")
 OPENS = _set("open load extract")
@@ -67,10 +67,10 @@ ALSO_NOUNS = _set(
     "sync rollback"
 )
 """After a verb that reads, these name what is read."""
-REPORTS = _set(
-    "status info log diff tree history detail stat statistic summary metadata schema version balance"
-)
+REPORTS = _set("status info log tree history detail stat statistic summary metadata schema")
 """With no verb, a name that ends in one of these reads."""
+HELD_THINGS = _set("list view check count preview scan")
+"""They read, but at a name's end they may be what an unknown verb acts on."""
 JOINERS = _set("and or then")
 
 # What a tool acts on.
@@ -117,7 +117,7 @@ ENDS = _set("source src destination dest dst target from to")
 """Of a copy or a move."""
 OUTPUTS = _set("destination dest dst target to output out save new download")
 COMMANDS = _set("command cmd commandline argv")
-PROGRAMS = _set("script sql statement function expression javascript js mutation")
+PROGRAMS = _set("script sql statement javascript js mutation")
 PAYLOADS = _set("body content payload data header attachment")
 PROSE = _set("message text subject title description comment note reason explanation summary justification")
 SELECTORS = _set("action operation op method verb mode")

@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from itertools import chain
 
 from wardstream.ledger.log import record_at
+from wardstream.policy.actions.profiles import BUILT_IN_PROFILES
 from wardstream.policy.approvals.review import review
 from wardstream.policy.document import EVERY_SENDER, Policy, StaticRule
+from wardstream.policy.inference.shown import shown_tool
 from wardstream.policy.outcome import Recorded, RuntimeFacts
-from wardstream.policy.state.tables import Approval, Contact, LearnedRule, Session
+from wardstream.policy.state.tables import Approval, Contact, LearnedRule, RegisteredTool, Session
 from wardstream.sinks.clickhouse.pages import iso_time
 from wardstream.streams.decide.partition import Partition
 from wardstream.streams.listings.paging import Pace, Page, Rank, Selection
@@ -105,6 +107,23 @@ class Listings:
                     for index, rule in numbered
                     if wanted.finds(rule_id := f"static_rules[{index}]")
                 )
+            return await selection.page(row_of, self._pace)
+
+    async def tools(self, wanted: Wanted, *, with_built_in: bool = False) -> Page:
+        selection = Selection(wanted.limit, wanted.cursor)
+
+        async def row_of(rank: Rank, found: tuple[RegisteredTool | None, Policy]) -> Json:
+            return _tool(*rank[1:], *found)
+
+        async with self._pace.admission:
+            async for partition in self._partitions():
+                policy = _policy_of(partition)
+                async for some in self._pace.slices(partition.tables.tools.copy().items()):
+                    selection.offer(((0, *key), (row, policy)) for key, row in some if wanted.has(*key))
+            async for names in self._pace.slices(
+                {*policy.tools, *(BUILT_IN_PROFILES if with_built_in else ())}
+            ):
+                selection.offer(((1, "", name), (None, policy)) for name in names if wanted.finds(name))
             return await selection.page(row_of, self._pace)
 
     async def approvals(self, wanted: Wanted) -> Page:
@@ -207,6 +226,15 @@ def _static_rule(rule_id: str, rule: StaticRule) -> Json:
         "scope": "everyone" if is_global else "sender",
         "source_id": None if is_global else rule.source_scope,
         "created": None,
+    }
+
+
+def _tool(agent_id: str, name: str, row: RegisteredTool | None, policy: Policy) -> Json:
+    return {
+        "agent_id": agent_id if row else None,
+        **shown_tool(name, row, policy).model_dump(),
+        "registered": iso_time(row.registered_us) if row else None,
+        "changed": iso_time(row.changed_us) if row and row.changed_us is not None else None,
     }
 
 
