@@ -31,10 +31,10 @@ def test_a_registration_is_scanned_recorded_and_in_force(deployment, agent_id):
 
 
 def test_the_commands_list_draft_and_forget_with_no_service_after_a_restart(fresh, tmp_path):
-    service = fresh.serve()
+    fresh.serve()
     with fresh.client() as client:
         client.register_tools([tool("send_mail to"), tool("frobnicate")])
-    fresh.stop(service)
+    fresh.stop()
     assert "inferred  send_email   high  destinations=to  its name says `send`" in fresh.succeed(
         "tools", "list"
     )

@@ -123,7 +123,7 @@ def test_mail_goes_where_the_owner_said_and_not_where_a_page_said(run, client, s
     seen = run(WardstreamMiddleware(client, wait=0), "Tell dana@example.com", *calls)
     assert sent == ["dana@example.com"]
     assert "not run (pending)" in seen[2]
-    rows = embedded.records(agent=agent_id)
+    rows = [row for row in embedded.records(agent=agent_id) if row["kind"] != "tools"]
     assert [(row["session_id"], row["decision"]) for row in rows] == [
         ("t", decision) for decision in ("pass", "allow", "pass", "prompt_user", "allow", "pass")
     ]

@@ -93,7 +93,7 @@ def _as_changing(deed: Deed, held: Collection[Holding]) -> str:
         return "delete"
     if is_about_credentials(deed) and not deed.does(words.SENDS):
         return "credential_change"
-    if deed.does(words.GRANTS):
+    if deed.does(words.GRANTS) or (deed.is_about(words.PRINCIPALS) and deed.is_about(words.RIGHTS)):
         return "grant_access"
     if deed.does(words.BOOKS):
         return "booking"

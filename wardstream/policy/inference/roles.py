@@ -60,7 +60,9 @@ def _destinations(action_type: str, arguments: Sequence[Argument]) -> list[str]:
         holdings.append("receiver")
     if action_type in _TO_A_PARTY:
         holdings.append("party")
-    return patterns_holding(arguments, *holdings)
+    # A journey's `destination` is a place.
+    places = ("destination",) if action_type == "booking" else ()
+    return [name for name in patterns_holding(arguments, *holdings) if name not in places]
 
 
 def _targets(action_type: str, arguments: Sequence[Argument]) -> list[str]:

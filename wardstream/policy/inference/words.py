@@ -83,7 +83,11 @@ MONEY = _set(
 CREDENTIALS = _set("password passwd passphrase passcode credential secret token apikey mfa totp")
 KEY_KINDS = _set("api ssh access private signing deploy gpg")
 ENVIRONMENT = _set("env environ cookie keychain vault")
-ACCESS = _set("permission role access acl collaborator member membership privilege admin owner ownership")
+ACCESS = _set(
+    "permission role access acl collaborator member membership privilege restriction watcher admin owner ownership"
+)
+PRINCIPALS = _set("user account")
+RIGHTS = _set("policy group team")
 CALENDAR = _set("calendar event meeting appointment")
 BOOKINGS = _set("booking reservation flight hotel")
 PEOPLE = _set("contact profile user customer address")
@@ -109,7 +113,9 @@ RECEIVERS = _set(
     "to cc bcc recipient receiver addressee email mail phone mobile participant attendee invitee guest "
     "payee beneficiary iban wallet destination dest channel chat room handle assignee reviewer collaborator"
 )
-PARTIES = _set("user username account address member contact customer group team conversation thread target")
+PARTIES = _set(
+    "user username account address member contact customer group team conversation thread space role with target"
+)
 """They receive something only where the tool sends, pays or grants."""
 OWN_SIDE = _set("from sender source src my own")
 PATHS = _set("path filepath filename file dir directory folder dirname pathname")
