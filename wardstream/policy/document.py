@@ -189,8 +189,9 @@ class Policy(Section):
 
 
 def as_recorded(document: Json) -> Json:
-    """A policy in the log has all its release's defaults. So one with no `provenance` is from when all were strict."""
-    return document | {"action_gating": {"provenance": "strict"} | document.get("action_gating", {})}
+    """A policy in the log has all its release's defaults. So where it lacks a key, it is older than that key."""
+    before = {"provenance": "strict", "infer_profiles": False}
+    return document | {"action_gating": before | document.get("action_gating", {})}
 
 
 def parse_policy(document: Json) -> Policy:
