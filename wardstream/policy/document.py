@@ -189,9 +189,11 @@ class Policy(Section):
 
 
 def as_recorded(document: Json) -> Json:
-    """A policy in the log has all its release's defaults. So where it lacks a key, it is older than that key."""
-    before = {"provenance": "strict", "infer_profiles": False}
-    return document | {"action_gating": before | document.get("action_gating", {})}
+    """A policy in the log has all its release's defaults. So one with no `provenance` is from when all were strict."""
+    gating = document.get("action_gating", {})
+    before = {"provenance": "strict", "allow_owner_addresses": False, "infer_profiles": False}
+    as_it_was = {} if "provenance" in gating else before
+    return document | {"action_gating": as_it_was | gating}
 
 
 def parse_policy(document: Json) -> Policy:

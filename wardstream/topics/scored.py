@@ -47,7 +47,7 @@ def encode_scored(item: Event | BadInput, origin: int) -> bytes:
     event = _as_json(item) | {
         "request": item.request.model_dump(include=given, exclude_none=True),
         "reading": item.reading and _reading_as_json(item.reading),
-        "tool_readings": item.tool_readings and [*map(_as_json, item.tool_readings)],
+        "tool_readings": msgspec.to_builtins(item.tool_readings),
     }
     return to_json({"v": VERSION, "origin": origin, "kind": item.request.kind, "event": event})
 
@@ -74,7 +74,8 @@ def _event(scored: Json) -> Event:
     sent = msgspec.convert(scored["event"], _Forwarded)
     request = parse_request(scored["kind"], sent.request)
     reading = _reading(sent.reading or {}) if isinstance(request, ClassifyRequest) else None
-    if not all(one.score is None or 0 <= one.score <= 1 for one in sent.tool_readings or ()):
+    tools = sent.tool_readings or []
+    if not all(tool.score is None or 0 <= tool.score <= 1 for tool in tools):
         raise ValueError("no score")
     return Event(
         Topic.MESSAGES,
@@ -93,7 +94,8 @@ def _reading(given: Json) -> Reading:
     clues = [clue[: len(FieldClue._fields)] for clue in given["fields"]]
     reading = msgspec.convert(given | {"fields": clues}, Reading)
     # NaN, or a score on another scale, could be below every threshold.
-    if not all(0 <= one.score <= 1 for one in (reading, *reading.cuts) if one.score is not None):
+    scores = [reading.score, *(cut.score for cut in reading.cuts)]
+    if not all(0 <= score <= 1 for score in scores if score is not None):
         raise ValueError("no score")
     return reading
 

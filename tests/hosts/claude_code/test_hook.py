@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -38,6 +39,20 @@ def test_a_result_shows_that_the_user_said_yes_and_that_vouches(host):
     assert host.result("WebFetch", {"result": "fine"}, tool_use_id="asked") is None
     assert host.call("WebFetch", fetch) is None
     assert [row["effects"] for row in host.records(event_type="classify")] == [[], ["approved_at_host"]]
+
+
+def test_a_prompt_names_the_command_that_trusts_which_the_agent_may_not_run(host):
+    host.flags += ["--agent", host.session_id]
+    host.result("Read", {"file": {"content": "a page"}})
+    asked = host.event("PreToolUse", tool_name="WebFetch", tool_input={"url": "https://example.com/a"})
+    (command,) = re.findall(
+        "`(wardstream receivers .*?)`", asked["hookSpecificOutput"]["permissionDecisionReason"]
+    )
+    assert host.bash(command) == "deny"
+    assert "every page of example.com, for web_browse" in host.deployment.succeed(*command.split()[1:])
+    host.session_id += "-later"
+    host.result("Read", {"file": {"content": "a page"}})
+    assert host.call("WebFetch", {"url": "https://example.com/b"}) is None
 
 
 @pytest.mark.parametrize(

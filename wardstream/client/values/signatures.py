@@ -1,6 +1,7 @@
 """The JSON Schema of a function's parameters, as far as their annotations tell."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from pydantic import TypeAdapter
 
@@ -14,7 +15,7 @@ def schema_of(hints: Mapping[str, object], required: list[str]) -> Json:
     return {"type": "object", "properties": properties, "required": required}
 
 
-def _schema_of_hint(name: str, hint: object) -> object:
+def _schema_of_hint(name: str, hint: Any) -> object:
     try:
         schema = TypeAdapter(hint).json_schema(ref_template=f"#/properties/{name}/$defs/{{model}}")
     except Exception:  # An annotation is any expression.

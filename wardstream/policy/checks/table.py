@@ -9,6 +9,7 @@ from wardstream.policy.checks import (
     outgoing_secrets,
     outside_workspace,
     runs_after_download,
+    self_trust,
     too_many_addresses,
     too_many_values,
     undecided_messages,
@@ -31,6 +32,7 @@ CHECKS = (
     Check(outside_workspace.find, outside_workspace.CAUSES, notes=outside_workspace.notes),
     Check(runs_after_download.find, runs_after_download.CAUSES),
     Check(unstated_asker.find, unstated_asker.CAUSES),
+    Check(self_trust.find, self_trust.CAUSES),
     Check(operator_rules.find, operator_rules.CAUSES, is_judged_afresh=True),
 )
 _CHECK_OF = {code: check for check in CHECKS for code in check.causes}

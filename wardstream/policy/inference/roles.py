@@ -81,7 +81,7 @@ def _all_but_prose(arguments: Sequence[Argument]) -> list[str]:
 
 def _paths(action_type: str, deed: Deed, arguments: Sequence[Argument]) -> dict[str, list[str]]:
     has_two_ends = deed.does(_MOVES | _COPIES) and action_type == "file_write"
-    paths = patterns_holding(arguments, "path", *(["end"] if has_two_ends else []))
+    paths = patterns_holding(arguments, "path", "end" if has_two_ends else "path")
     outputs = [name for name in patterns_holding(arguments, "output") if name in paths]
     others = [name for name in paths if name not in outputs]
     if action_type == "delete":

@@ -24,16 +24,16 @@ def decide(
         raise Refusal("not_found", f"that offer has lapsed, as event {marked_by} has marked its session")
     trusted = trust(offer.candidates, offer.session_id, event, tables, runtime)
     return Outcome(
-        TrustAnswer(explanation=f"From now on {now_trusted(trusted.notes)}.", receivers=list(trusted.notes)),
+        TrustAnswer(explanation=f"From now on {now_trusted(trusted)}.", receiver_ids=trusted.ids),
         Header(
             kind="receiver_trust",
             session_id=offer.session_id,
-            related={"offer_id": request.offer_id, "rule_id": trusted.notes[0].receiver_id},
+            related={"offer_id": request.offer_id, "rule_id": trusted.ids[0]},
             tool=offer.tool,
             effects=[TRUST_EFFECT] if trusted.changes else [],
         ),
         Content(
-            source_id=offer.source_id, action_type=trusted.notes[0].action_type, approver=event.principal
+            source_id=offer.source_id, action_type=trusted.receivers[0].action_type, approver=event.principal
         ),
         changes=[drop(request.offer_id, offer), *trusted.changes],
     )

@@ -22,7 +22,7 @@ from wardstream.streams.pipeline import Pipeline, approval_state, ask_every_part
 from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import agents_topic
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import Ping
+from wardstream.topics.requests import ConfirmRequest, Ping, is_for_approvers
 from wardstream.topics.verdicts import health_of
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class OneShot:
         self._gateway: ASGIApp | None = None
 
     async def ask(self, kind: str, fields: Json, seconds: float) -> Json:
-        """It never writes to `control`, so a confirm is a relay whatever the token."""
+        """A confirm is a relay whatever the token, but for the one answer that only an approver can give."""
         pipeline, grant = await self._as_agent()
         grant.require(*ROLES_THAT_ASK.get(kind, ("agent",)))
         if grant.agent_id is not None:
@@ -82,6 +82,8 @@ class OneShot:
         if (topic := agents_topic(kind)) == Topic.MESSAGES:
             # A model that cannot load is an error, not a failed scan that marks the session.
             detector_named(self._config.classifier.model)
+        if kind == ConfirmRequest.kind and grant.role != "agent" and is_for_approvers(fields.get("decision")):
+            topic = Topic.CONTROL
         try:
             async with asyncio.timeout(seconds):
                 return await pipeline.ask(topic, kind, fields, principal=grant.name)
