@@ -26,7 +26,7 @@ class ScriptedDetector:
         return [Scan(score, None) for score in Scripted().score(texts, from_tool=from_tool)]
 
 
-def _tool_reading(tool):
+def tool_reading(tool):
     message = ClassifyRequest(text=text_of_definition(tool), session_id="", channel_type="tool_result")
     return tool_reading_of(tool, read_message(message, ScriptedDetector()))
 
@@ -80,7 +80,7 @@ class Core:
         if kind == "classify":
             event = replace(event, reading=read_message(event.request, ScriptedDetector()))
         if kind == "tools":
-            event = replace(event, tool_readings=[*map(_tool_reading, event.request.tools)])
+            event = replace(event, tool_readings=[*map(tool_reading, event.request.tools)])
         footprint = Footprint(("/srv/ward",))
         runtime = RuntimeFacts(
             self.now_us, 0, unique, offset, f"salt-{unique}", footprint, undecided, self.records

@@ -35,6 +35,7 @@ _COMMANDS = {
     "sessions": "tables:sessions",
     "receivers": "receivers:receivers",
     "allowlist": "tables:allowlist",
+    "tools": "tools:tools",
     "policy": "policy:policy",
     "token": "tokens:token",
     "detector": "detector:detector",

@@ -191,7 +191,8 @@ class Policy(Section):
 def as_recorded(document: Json) -> Json:
     """A policy in the log has all its release's defaults. So one with no `provenance` is from when all were strict."""
     gating = document.get("action_gating", {})
-    as_it_was = {} if "provenance" in gating else {"provenance": "strict", "allow_owner_addresses": False}
+    before = {"provenance": "strict", "allow_owner_addresses": False, "infer_profiles": False}
+    as_it_was = {} if "provenance" in gating else before
     return document | {"action_gating": as_it_was | gating}
 
 

@@ -47,7 +47,7 @@ def encode_scored(item: Event | BadInput, origin: int) -> bytes:
     event = _as_json(item) | {
         "request": item.request.model_dump(include=given, exclude_none=True),
         "reading": item.reading and _reading_as_json(item.reading),
-        "tool_readings": item.tool_readings and [*map(_as_json, item.tool_readings)],
+        "tool_readings": msgspec.to_builtins(item.tool_readings),
     }
     return to_json({"v": VERSION, "origin": origin, "kind": item.request.kind, "event": event})
 
@@ -74,7 +74,8 @@ def _event(scored: Json) -> Event:
     sent = msgspec.convert(scored["event"], _Forwarded)
     request = parse_request(scored["kind"], sent.request)
     reading = _reading(sent.reading or {}) if isinstance(request, ClassifyRequest) else None
-    if not all(one.score is None or 0 <= one.score <= 1 for one in sent.tool_readings or ()):
+    tools = sent.tool_readings or []
+    if not all(tool.score is None or 0 <= tool.score <= 1 for tool in tools):
         raise ValueError("no score")
     return Event(
         Topic.MESSAGES,

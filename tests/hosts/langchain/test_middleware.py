@@ -123,7 +123,7 @@ def test_mail_goes_where_the_owner_said_and_not_where_a_page_said(run, client, s
     seen = run(WardstreamMiddleware(client, wait=0), "Tell dana@example.com", *calls)
     assert sent == ["dana@example.com"]
     assert "not run (pending)" in seen[2]
-    rows = embedded.records(agent=agent_id)
+    rows = [row for row in embedded.records(agent=agent_id) if row["kind"] != "tools"]
     assert [(row["session_id"], row["decision"]) for row in rows] == [
         ("t", decision) for decision in ("pass", "allow", "pass", "prompt_user", "allow", "pass")
     ]
@@ -308,3 +308,19 @@ def test_a_result_vouches_beside_an_image_and_an_image_for_nothing(run, client, 
     calls = ("read_it", {}), mail("eve@example.net"), mail("bob@example.com")
     run(WardstreamMiddleware(client, wait=0), said, *calls)
     assert sent == ["bob@example.com"]
+
+
+def test_the_tools_are_registered_once_without_what_the_framework_fills_in(run, client, embedded, agent_id):
+    embedded.publish({})
+    run(
+        WardstreamMiddleware(client, wait=0),
+        "Tell dana@example.com",
+        page("A page."),
+        *[mail("dana@example.com")] * 2,
+    )
+    rows = embedded.http("GET", f"/v1/tools?agent_id={agent_id}").json()["tools"]
+    assert [(row["name"], row["action_type"], row["changed"]) for row in rows] == [
+        ("read_page", "read", None),
+        ("send_email", "send_email", None),
+    ]
+    assert len(embedded.records(agent=agent_id, event_type="tools")) <= 2

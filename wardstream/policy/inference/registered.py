@@ -37,4 +37,4 @@ def profile_in(row: RegisteredTool, policy: Policy) -> InferredProfile:
 
 
 def is_suspicious(score: float | None, policy: Policy) -> bool:
-    return score is None or score >= thresholds_for("untrusted", policy).block
+    return score is None or score >= thresholds_for("untrusted", policy).flag
