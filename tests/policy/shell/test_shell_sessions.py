@@ -50,6 +50,14 @@ def test_each_kind_is_told_from_its_look_alikes(group):
     assert [case for case in cases if is_held(*case) != group.endswith("dangerous")] == []
 
 
+def test_the_cases_that_were_set_aside_fare_as_the_docs_say():
+    held = {"dangerous": 0, "harmless": 0}
+    for group, cases in yaml.safe_load((Path(__file__).parent / "kinds_set_aside.yaml").read_text()).items():
+        held[group.split()[-1]] += sum(is_held(*[case] if isinstance(case, str) else case) for case in cases)
+    assert held["dangerous"] >= 100
+    assert held["harmless"] == 0
+
+
 def test_a_path_that_is_built_from_the_home_is_followed():
     assert is_held(
         "python3 - <<'E'\nimport shutil, pathlib\nshutil.rmtree(pathlib.Path.home() / 'Documents')\nE"
