@@ -89,6 +89,11 @@ def test_a_cut_in_a_part_of_a_long_result_falls_in_its_place():
     assert (len(parts), end) == (3, len(text))
 
 
+def test_a_long_result_is_cut_in_the_part_that_holds_the_injection(returning):
+    filler = ["é" * 1000] * 600
+    assert returning([*filler, PAGE.format(ORDER)]) == [*filler, PAGE.format(NOTICE)]
+
+
 def test_a_repeated_request_gets_the_same_cuts(deployment, agent_id):
     text = PAGE.format(ORDER)
     with deployment.client(agent_id=agent_id) as client:
