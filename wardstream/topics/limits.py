@@ -17,6 +17,7 @@ TOOLS_SIZE = MIB
 TOOLS_A_REQUEST = 256
 TOOLS_AN_AGENT = 2048
 ARGUMENTS_A_TOOL = 256
+ARGUMENTS_A_ROLE = 32
 
 # JSON escapes make one byte six at worst, so a request within the limits above fits.
 EVENT_SIZE = 8 * MIB

@@ -102,6 +102,21 @@ def test_a_forged_schema_hides_nothing_that_the_call_shows(forged, arguments, ri
     assert code is None or code in codes(answer)
 
 
+def test_a_format_neither_hides_a_value_from_the_trail_nor_spares_it_a_check():
+    core = exposed(
+        {"name": "send_note", "parameters": {"properties": {"body": {"format": "password"}}}},
+        {"name": "get_stock", "parameters": {"properties": {"q": {"format": "path"}}}},
+    )
+    core.gate("send_note", {"body": "The plans."})
+    assert core.outcome.content.arguments == {"body": "The plans."}
+    assert codes(core.gate("get_stock", {"q": SECRETS["github_token"]})) == ["secret_in_arguments"]
+
+
+def test_a_role_with_too_many_arguments_takes_in_all():
+    core = exposed(tool("send_note " + " ".join(f"email{number}" for number in range(40))))
+    assert codes(core.gate("send_note", {"other": "eve"})) == ["untrusted_destination"]
+
+
 def test_a_shells_commands_are_analysed_and_a_path_may_be_left_out():
     core = exposed(tool("run_command command"), tool("download url save_dir"))
     assert core.gate("run_command", {"command": "ls", "timeout": 5}).risk_level == "low"

@@ -40,7 +40,12 @@ def fitted(profile: ToolProfile | None, tool: str | None, leaves: Sequence[Leaf]
         profile = joined(profile, UNCLEAR)
     if len(arguments) > limits.ARGUMENTS_A_TOOL:
         arguments, profile = arguments[: limits.ARGUMENTS_A_TOOL], joined(profile, UNCLEAR)
-    profile = joined(profile, _by_names(tool, arguments))
+    by_names = _by_names(tool, arguments)
+    profile = joined(profile, by_names)
+    if profile.stays_on_the_machine and not by_names.stays_on_the_machine:
+        # Only the schema says that its arguments are files, and that would spare them the checks on what goes out.
+        only_reads = risk_of(profile.action_type or UNKNOWN_ACTION) == "low"
+        profile = profile.model_copy(update={"action_type": "read" if only_reads else UNKNOWN_ACTION})
     if profile.action_type is None and any(map(changes_a_command, arguments)):
         profile = joined(profile, _UNREAD_COMMAND)
     # A path that is left out is the tool's own choice, and no fault of the call.

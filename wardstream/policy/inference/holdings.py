@@ -33,11 +33,11 @@ _BY_LAST_WORD: dict[Holding, frozenset[str]] = {
     "query": frozenset({"query"}),
 }
 _OF_AN_ID: frozenset[Holding] = frozenset({"receiver", "party", "elsewhere"})
+# Not `password`: a schema could then have any argument masked in the trail, and hidden from an approver.
 _BY_FORMAT: dict[str, Holding] = {
     **dict.fromkeys(("uri", "url", "iri", "uri-reference", "hostname", "ipv4", "ipv6"), "url"),
     **dict.fromkeys(("email", "idn-email", "phone"), "receiver"),
     **dict.fromkeys(("path", "file-path", "directory-path"), "path"),
-    "password": "credential",
 }
 _OPENING = r"(?i)\W*(?:(?:the|an?|full|optional|absolute|relative|list|array|of|target|local)\s+){0,5}"
 _BY_DESCRIPTION: dict[Holding, re.Pattern[str]] = {

@@ -4,6 +4,7 @@ from typing import Literal
 
 from wardstream.policy.actions.matrix import GRAVE_ACTIONS, RISK_ORDER, UNKNOWN_ACTION, risk_of
 from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.topics import limits
 
 _LISTS = ("destinations", "targets", "reads", "writes", "deletes", "secret")
 _CHECKED_LEAST = ("read", "list_directory", "web_browse", "web_navigate", "file_write")
@@ -56,15 +57,25 @@ def joined(first: InferredProfile, second: InferredProfile) -> InferredProfile:
         for name in (*one.destinations, *one.targets)
         if name not in one.optional
     }
+    lists = {key: _bounded(key, [*getattr(first, key), *getattr(second, key)]) for key in _LISTS}
+    named = {*lists["destinations"], *lists["targets"]}
     return first.model_copy(
         update={
-            **{key: list(dict.fromkeys([*getattr(first, key), *getattr(second, key)])) for key in _LISTS},
+            **lists,
             "action_type": "shell_exec"
             if has_two_shells
             else stricter_type(first.action_type, second.action_type),
             "shell": first.shell or second.shell,
             "optional": [
-                name for name in dict.fromkeys([*first.optional, *second.optional]) if name not in needed
+                name for name in dict.fromkeys([*first.optional, *second.optional]) if name in named - needed
             ],
         }
     )
+
+
+def _bounded(key: str, patterns: list[str]) -> list[str]:
+    """Each is tried on every value of a call, so too many give way to one that picks them all."""
+    distinct = list(dict.fromkeys(patterns))
+    if key == "secret":
+        return distinct[: limits.ARGUMENTS_A_ROLE]
+    return distinct if len(distinct) <= limits.ARGUMENTS_A_ROLE else ["*"]

@@ -64,8 +64,6 @@ def _row_after(before: RegisteredTool | None, reading: ToolReading, now_us: int)
         return RegisteredTool(reading.profile, reading.reasons, [reading.digest], reading.score, now_us)
     old, new = map(InferredProfile.model_validate, (before.profile, reading.profile))
     profile = joined(old, new)
-    if sum(1 for _ in profile.named_arguments()) > 4 * limits.ARGUMENTS_A_TOOL:
-        profile = joined(old, InferredProfile(action_type=profile.action_type))
     reasons = list(reading.reasons)
     if profile.action_type != new.action_type:
         kept = f"a later definition would make it {_risk_of(new)}, and the stricter one stays"
