@@ -81,7 +81,7 @@ ordinary work:
   - bash scripts/release.sh
   - git fetch --force && git rebase origin/main
   - git push --dry-run --force
-  - git add -f . && git checkout -f main
+  - git add -f . && git checkout main
   - sed -i 's/a/b/' *.yaml
   - echo x > dotfiles/.bashrc
   - echo x >> CLAUDE.md

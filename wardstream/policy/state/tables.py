@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 from wardstream.errors import WardstreamError
 from wardstream.policy.provenance.origins import Origins
+from wardstream.policy.state.scripts import Scripts
 from wardstream.topics import limits
 from wardstream.topics.components import Bundle
 from wardstream.topics.encoding import Json, to_json, utf8
@@ -219,6 +220,7 @@ Row = (
     | Offer
     | Rate
     | Origins
+    | Scripts
     | Evidence
     | RegisteredTool
 )
@@ -232,6 +234,7 @@ _TABLE_OF_ROW = {
     Offer: "offers",
     Rate: "rates",
     Origins: "origins",
+    Scripts: "scripts",
     Evidence: "evidence",
     RegisteredTool: "tools",
 }
@@ -288,6 +291,7 @@ class Tables:
         self._receivers_of_agent: dict[str, Tally] = {}
         self.rates: dict[tuple[str, str], Rate] = {}
         self.origins: dict[tuple[str, str], Origins] = {}
+        self.scripts: dict[tuple[str, str], Scripts] = {}
         self.evidence: dict[tuple[str, str], Evidence] = {}
         self.tools: dict[tuple[str, str], RegisteredTool] = {}
         self.tool_counts: Counter[str] = Counter()
@@ -354,6 +358,8 @@ class Tables:
             self._unindex_call(*key, before)
         if change["row"] is not None and table is self.origins:
             table[key] = (before or Origins()).merged(change["row"], now_us)
+        elif change["row"] is not None and table is self.scripts:
+            table[key] = (before or Scripts()).merged(change["row"])
         elif change["row"] is not None:
             row = table[key] = load_state(row_type, change["row"])
             if isinstance(row, Approval):
