@@ -165,3 +165,14 @@ def test_a_policy_record_of_format_1_keeps_its_built_in_profiles(version, shift)
             content = {"policy": content["policy"], **version}
         outcome = again.redo(Body.of(record.header, content))
     assert shifts([outcome]) == [shift]
+
+
+def test_a_written_script_replays_though_its_text_is_not_kept():
+    content = "echo working\n" * 500 + "rm -rf ~/Documents\n"
+    steps = [
+        action(tool="Write", arguments={"file_path": "a.sh", "content": content}, workspace="/w"),
+        action(tool="Bash", arguments={"command": "bash a.sh"}, workspace="/w"),
+        action(tool="Bash", arguments={"command": "git reset --hard"}, workspace="/w"),
+    ]
+    results = replay([message("Tidy up"), *steps])[1:]
+    assert [(one.status, one.after) for one in results] == [("same", "allow"), *[("same", "prompt_user")] * 2]
