@@ -17,7 +17,7 @@ from wardstream.topics.encoding import Json, parse_object, to_json
 from wardstream.topics.events import request_digest, without_nulls
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.limits import LONGEST_WAIT_SECONDS, scan_allowance
-from wardstream.topics.requests import ClassifyRequest, ConfirmRequest, GateRequest, parse_request
+from wardstream.topics.requests import ClassifyRequest, ConfirmRequest, Exposure, GateRequest, parse_request
 from wardstream.topics.verdicts import (
     ApprovalState,
     ClassifyVerdict,
@@ -138,12 +138,14 @@ class AsyncClient:
         after: Sequence[str] = (),
         approval: Literal["service", "host"] | None = None,
         component: Mapping[str, Any] | None = None,
+        exposed: Exposure | None = None,
         event_id: str | None = None,
         agent_id: str | None = None,
     ) -> GateVerdict:
         """Judge an action before it is taken. `channel_type` and `source_id` name who asked for it.
 
-        Without them, the service goes by who has spoken in the session.
+        Without them, the service goes by who has spoken in the session. `exposed` says that the agent may
+        have read a stranger's words that were not submitted.
         """
         fields = self._fields(
             event_id,
@@ -160,6 +162,7 @@ class AsyncClient:
             call_id=call_id,
             approval=approval,
             component=dict(component) if isinstance(component, Mapping) else component,
+            exposed=exposed,
         )
         session = (fields.get("agent_id"), str(session_id))
         waiting = self._unanswered.after(session, after)

@@ -1,7 +1,7 @@
 """What agents and operators may ask."""
 
 import json
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Final, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import PydanticCustomError
@@ -16,6 +16,9 @@ DEFAULT_AGENT = "default"
 TOOL_RESULT = "tool_result"
 UNSTATED = "unstated"
 """The channel of a sender whose caller does not know it."""
+
+UNLESS_ASKER_SPOKE: Final = "unless_asker_spoke"
+Exposure = bool | Literal["unless_asker_spoke"]
 
 UserDecision = Literal["approve", "deny", "always_allow", "always_allow_global"]
 _USER_DECISIONS: dict[str, UserDecision] = {
@@ -150,6 +153,11 @@ class GateRequest(Request):
     )
     approval: Literal["service", "host"] = Field("service", description="Who asks the user about a prompt.")
     component: Selector | None = Field(None, description="The MCP server, skill or plugin behind the call.")
+    exposed: Exposure = Field(
+        False,
+        description="True if the agent may have read a stranger's words that were not submitted. "
+        "`unless_asker_spoke` says so only if the session has no message from the asker. False changes nothing.",
+    )
 
     @model_validator(mode="after")
     def _names_an_action(self) -> Self:

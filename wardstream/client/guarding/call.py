@@ -13,12 +13,12 @@ from typing import Generic, TypeVar
 
 from wardstream.client.asynchronous import AsyncClient
 from wardstream.client.guarding.clients import AnyClient, Work, await_on, block_on
-from wardstream.client.guarding.context import running_tool
+from wardstream.client.guarding.context import handovers, running_tool
 from wardstream.client.guarding.long_results import parts_of
 from wardstream.client.values.plain import text_of
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.topics.encoding import Json
-from wardstream.topics.requests import TOOL_RESULT
+from wardstream.topics.requests import TOOL_RESULT, UNLESS_ASKER_SPOKE
 from wardstream.topics.verdicts import ClassifyVerdict, GateVerdict
 
 logger = logging.getLogger(__name__)
@@ -60,6 +60,7 @@ class GuardedCall(ABC, Generic[Output]):
     ) -> None:
         self.fields, self._wait, self._on_prompt = fields, wait, on_prompt
         self.call_id = uuid.uuid4().hex if call_id is None else call_id
+        self._handovers = handovers()
 
     @abstractmethod
     def arguments(self) -> Json:
@@ -115,9 +116,13 @@ class GuardedCall(ABC, Generic[Output]):
     async def admit(self, client: AsyncClient) -> None:
         """Returns only if the tool may run."""
         arguments = self.arguments()
+        for message in self._handovers:
+            await message.submit(client, self.fields)
         # Tools that run side by side would otherwise hold each other for a result that is still being scanned.
         await client.wait_for_scans(self.fields["session_id"], agent_id=self.fields.get("agent_id"))
-        verdict = await client.gate(arguments=arguments, call_id=self.call_id, **self.fields)
+        # Where nobody submitted the asker's message, the agent's input may have been anyone's.
+        fields = self.fields | {"exposed": self.fields.get("exposed") or UNLESS_ASKER_SPOKE}
+        verdict = await client.gate(arguments=arguments, call_id=self.call_id, **fields)
         if verdict.recommendation != "allow":
             if verdict.approval_id is None:
                 raise ActionDenied(verdict, "blocked")

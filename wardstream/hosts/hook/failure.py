@@ -93,7 +93,8 @@ class Failure:
         blocks = self._options.on_failure == "block"
         # The owner's own words need no mark: unread, they only vouch for nothing.
         if self._kind == PROMPT and self._event.is_from_owner(self._notes):
-            return self.strictest() if blocks else self._word("Calls other than plain reads are asked about.")
+            calls = "Calls are denied." if blocks else "Calls other than plain reads are asked about."
+            return self._word(calls)
         tool = str(self._event.tool or self._event.name)
         is_noted = is_marked or self._noted(lambda arrears: arrears.note_unscanned(tool))
         if re.search(_OWN_TOKEN, self._data):

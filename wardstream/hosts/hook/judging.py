@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from wardstream.topics.encoding import Json
 
 MARKING_SECONDS = 2.0
+# The hook may have missed the prompt: in an outage, or in a session that began before it was installed.
+_UNLESS_ASKER_SPOKE = "unless_asker_spoke"
 _ACTIONS = {"allow": GO_ON, "prompt_user": ASK, "block": STOP}
 
 
@@ -92,6 +94,7 @@ class Judging:
             "channel_type": "owner_dm",
             "tool": self._tool(),
             "approval": "host",
+            "exposed": _UNLESS_ASKER_SPOKE,
             "component": self._component(),
         }
         details: Json = {
@@ -137,6 +140,8 @@ class Judging:
                 self._arrears.mark(self._link, str(event.tool or event.name), self._deadline)
                 self.has_marked = True
             raise
+        if is_owners:
+            return Answer(GO_ON, to_user=_warning_of(verdict, self._session["session_id"]))
         if verdict["decision"] == "pass":
             return Answer(GO_ON)
         if verdict["decision"] == "flag":
@@ -155,6 +160,17 @@ class Judging:
             "tool": self._tool(),
             "call_id": self._event.call_id,
         }
+
+
+def _warning_of(verdict: Json, session_id: str) -> str:
+    """For a prompt that the owner typed, which always goes on."""
+    if verdict["decision"] == "pass":
+        return ""
+    found = "could not be scanned" if verdict["reason"] == "scan_failed" else "reads like a prompt injection"
+    return (
+        f"Your prompt goes on, but it {found}, so the session is marked and more calls are asked about. "
+        f"If it is all your own words, run `wardstream sessions clear {session_id}`."
+    )
 
 
 def _answer_to(verdict: Json) -> Answer:

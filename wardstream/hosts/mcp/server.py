@@ -12,6 +12,7 @@ from wardstream.client import AsyncClient, Refusal, WardstreamError
 from wardstream.hosts.mcp.stdio import checked_stdio
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import without_nulls
+from wardstream.topics.requests import UNLESS_ASKER_SPOKE
 
 logger = logging.getLogger(__name__)
 
@@ -57,13 +58,15 @@ _TOOLS = [
         session_id=_SESSION,
         tool=_string("The name of the tool that you are about to call."),
         arguments={"type": "object", "description": "Its exact arguments."},
-        action_type=_string("Such as file_read, web_browse, send_email, file_write, payment or shell_exec."),
+        action_type=_string("Such as file_read, web_browse, send_email, file_write, payment or shell_exec. For your final answer"
+" it is reply, with the answer as `text` in `arguments`."),
         action_description=_string("One sentence, for the person who may have to approve it."),
         channel_type=_string(f"The channel of whoever asked for the action: {_CHANNELS}. Always give it."),
         source_id=_string("Who asked for the action. Leave it out for the owner."),
         workspace=_string("The project's folder."),
         cwd=_string("The folder that the call runs in."),
         call_id=_string("A new id for each call. Repeat it only to ask again about the same call."),
+        exposed={"type": "boolean", "description": "True if you have read anything that you did not classify."},
     ),
     _tool(
         "confirm",
@@ -101,6 +104,8 @@ async def _reply(client: AsyncClient, name: str, fields: Json) -> Json:
     # The client checks the rest itself: it has to see a text that is too large, to hold later actions.
     if missing := [key for key in _REQUIRED[name] if key not in fields]:
         raise Refusal("invalid_request", f"{missing[0]}: field required")
+    if name == "gate" and fields.get("exposed", False) is False:
+        fields = fields | {"exposed": UNLESS_ASKER_SPOKE}
     verdict: Json = (await getattr(client, name)(**fields)).model_dump()
     return verdict
 

@@ -37,4 +37,5 @@ def gate_request_in(header: Json, content: Json) -> GateRequest:
         component=content.get("component") and Selector(**content["component"]),
         action_type=content["facts"]["declared_type"],
         approval=content["facts"]["approval"],
+        exposed=content["facts"].get("exposed", False),
     )

@@ -20,7 +20,7 @@ from wardstream.policy.checks.table import are_learnable, findings_on
 from wardstream.policy.document import Policy
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, opening_of, session_origins
 from wardstream.policy.provenance.vouching import call_noted
-from wardstream.policy.senders.askers import identify, omissions, speakers_settled
+from wardstream.policy.senders.askers import identify, is_said_to_be_exposed, omissions, speakers_settled
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.policy.state.tables import Approval, Change, Tables, add_origins, put
 from wardstream.topics.body import Content, Header
@@ -45,6 +45,9 @@ def decide_action(
     origins, addition = session_origins(request.agent_id, request.session_id, tables, runtime)
     session = tables.session(request.agent_id, request.session_id)
     sender = identify(request, tables, policy)
+    if is_said_to_be_exposed(request, sender, tables):
+        # What nobody submitted counts as a tool's result does, from this call on.
+        session = session._replace(used_tool=True)
     earlier = earlier_prompt(request, call, sender, tables, policy, runtime.now_us)
     context = context_of(
         request, call, sender, session, origins, tables, policy, runtime, earlier and earlier.hold
@@ -129,14 +132,15 @@ def _answer(
 
 def _session_changes(context: CallContext, answer: ActionAnswer) -> list[Change]:
     request = context.request
-    if context.session.used_tool and not context.session.asked_at_host and request.approval == "service":
+    stored = context.tables.session(request.agent_id, request.session_id)
+    if stored.used_tool and not stored.asked_at_host and request.approval == "service":
         return []
     session = context.session._replace(used_tool=context.session.used_tool or request.tool is not None)
     # A call id that is used again must not inherit the earlier call's prompt.
     session = without_prompt(session, request.call_id)
     if answer.recommendation == "prompt_user" and request.approval == "host" and request.call_id is not None:
         session = with_prompt(session, request.call_id, context)
-    return [put(request.session_id, session)] if session != context.session else []
+    return [put(request.session_id, session)] if session != stored else []
 
 
 def _approval(context: CallContext, event: Event, answer: ActionAnswer) -> Approval:
@@ -180,7 +184,7 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
         "secrets": call.secrets,
         "replayable": not request.arguments,
     }
-    optional = {"omitted": omissions(request), "call_digest": call.digest}
+    optional = {"omitted": omissions(request), "call_digest": call.digest, "exposed": request.exposed}
     facts |= {name: value for name, value in optional.items() if value}
     if request.tool is None:
         facts["is_bare"] = call.is_bare

@@ -12,7 +12,7 @@ from wardstream.policy.senders.speakers import OWNER, SOME_STRANGER, Speaker
 from wardstream.policy.senders.trust import Sender, sender_on
 from wardstream.policy.state.tables import Tables
 from wardstream.topics.encoding import Json
-from wardstream.topics.requests import TOOL_RESULT, UNSTATED, ClassifyRequest, GateRequest
+from wardstream.topics.requests import TOOL_RESULT, UNLESS_ASKER_SPOKE, UNSTATED, ClassifyRequest, GateRequest
 
 # An agent reads these for its owner, as it does a tool's result. On any other channel it is spoken to.
 _READ_CHANNELS = frozenset({"email_body", "webhook", "skill_input"})
@@ -52,6 +52,16 @@ def speakers_in(agent_id: str, session_id: str, tables: Tables) -> Sequence[Spea
         return (OWNER,) if origins.named else ()
     may_be_tools_alone = origins.sender == SEVERAL_SENDERS and tables.session(agent_id, session_id).used_tool
     return (OWNER, SOME_STRANGER) if origins.named or may_be_tools_alone else (SOME_STRANGER,)
+
+
+def is_said_to_be_exposed(request: GateRequest, sender: Sender, tables: Tables) -> bool:
+    """An adapter cannot tell whether other code submitted the asker's message, so it may leave that to the rules."""
+    if request.exposed != UNLESS_ASKER_SPOKE:
+        return bool(request.exposed)
+    return not any(
+        one.is_owner if sender.is_owner else one.source_id == sender.source_id
+        for one in speakers_in(request.agent_id, request.session_id, tables)
+    )
 
 
 def speaker_noted(request: ClassifyRequest, sender: Sender, origins: Origins, tables: Tables) -> Json:
