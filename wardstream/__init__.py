@@ -5,7 +5,7 @@ __version__ = "0.1.0"
 # Nothing is imported until it is asked for, not even `typing`: the hook starts for every tool call.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wardstream.client import ActionDenied, AsyncClient, Client, ResultBlocked, guard, session
+    from wardstream.client import ActionDenied, AsyncClient, Client, ResultBlocked, check_reply, check_reply_async, guard, session
     from wardstream.errors import NoVerdict, Refusal, WardstreamError
 
 _ERRORS = ("NoVerdict", "Refusal", "WardstreamError")
@@ -17,6 +17,8 @@ __all__ = [
     "Refusal",
     "ResultBlocked",
     "WardstreamError",
+    "check_reply",
+    "check_reply_async",
     "guard",
     "session",
 ]

@@ -9,6 +9,7 @@ from wardstream.client.blocking import Client
 from wardstream.client.guarding.call import ActionDenied, ResultBlocked
 from wardstream.client.guarding.context import session
 from wardstream.client.guarding.decorator import guard
+from wardstream.client.guarding.replies import check_reply, check_reply_async
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.verdicts import ApprovalState, ClassifyVerdict, ConfirmVerdict, GateVerdict, Health
@@ -27,6 +28,8 @@ __all__ = [
     "Refusal",
     "ResultBlocked",
     "WardstreamError",
+    "check_reply",
+    "check_reply_async",
     "guard",
     "session",
 ]

@@ -14,6 +14,8 @@ from wardstream.topics.validation import Strict, describe
 
 DEFAULT_AGENT = "default"
 TOOL_RESULT = "tool_result"
+REPLY = "reply"
+"""The action type of an agent's answer."""
 UNSTATED = "unstated"
 """The channel of a sender whose caller does not know it."""
 

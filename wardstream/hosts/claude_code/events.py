@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from wardstream.hosts.claude_code.environment import project_of
-from wardstream.hosts.hook.host import CALL, COMMAND, PROMPT, RESULT, START, Event
+from wardstream.hosts.hook.host import CALL, COMMAND, PROMPT, REPLY, RESULT, START, Event
 from wardstream.hosts.hook.notes import Notes
 
 TYPE_CHECKING = False
@@ -18,6 +18,7 @@ KINDS = {
     BEFORE_CALL: CALL,
     "PostToolUse": RESULT,
     AFTER_ERROR: RESULT,
+    "Stop": REPLY,
 }
 _SCHEDULING_TOOLS = ("CronCreate", "ScheduleWakeup")
 _RESOURCE_TOOLS = ("ReadMcpResourceTool", "ReadMcpResourceDirTool", "ListMcpResourcesTool")
@@ -41,6 +42,8 @@ class ClaudeCodeEvent(Event):
     def content(self) -> object:
         if self.kind == PROMPT:
             return self.payload["prompt"]
+        if self.kind == REPLY:
+            return self.payload.get("last_assistant_message")
         from wardstream.hosts.claude_code.results import error_of, result_of
 
         return error_of(self.payload) if self.name == AFTER_ERROR else result_of(self.payload)

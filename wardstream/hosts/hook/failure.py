@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from wardstream.hosts.hook.arrears import Arrears
-from wardstream.hosts.hook.host import ASK, CALL, COMMAND, GO_ON, PROMPT, RESULT, START, STOP, Answer, Event
+from wardstream.hosts.hook.host import ASK, CALL, COMMAND, GO_ON, PROMPT, REPLY, RESULT, START, STOP, Answer, Event
 from wardstream.hosts.hook.options import Options
 
 TYPE_CHECKING = False
@@ -35,6 +35,8 @@ class Failure:
     def answer(self, is_plain_read: ReadCheck, *, is_marked: bool) -> Answer:
         if self._kind == START:
             return self._of_start()
+        if self._kind == REPLY:
+            return self._word("This answer was not checked.")
         if self._kind in (PROMPT, RESULT):
             return self._of_text(is_marked)
         if self._kind == COMMAND:
@@ -46,7 +48,7 @@ class Failure:
     def strictest(self, more: str = "") -> Answer:
         """This opens no file, so it is also the answer when working out a better one fails."""
         reason = f"{self._reason} {more}".strip()
-        if self._kind == START:
+        if self._kind in (START, REPLY):
             return Answer(GO_ON, to_user=reason)
         if self._kind == RESULT:
             return Answer(STOP, reason, to_user=reason)
@@ -57,6 +59,8 @@ class Failure:
         """For an event that can be read in two ways. It is no outage, so `--on-failure` has no say."""
         if self._kind == START:
             return self._of_start()
+        if self._kind == REPLY:
+            return self.strictest()
         if self._kind != RESULT:
             return Answer(STOP, self._reason)
         if self._options.send == "selectors":

@@ -11,11 +11,12 @@ if TYPE_CHECKING:
 
 # The kinds of event. A command is a prompt that a component expands, and a tool's error is a result.
 START, PROMPT, COMMAND, CALL, RESULT = "start", "prompt", "command", "call", "result"
+REPLY = "reply"  # The model's final answer, which a host has shown by the time that it tells its hook.
 # What an answer does. A result may be warned of, and a call asked about. To stop a result is to withhold it.
 GO_ON, WARN, ASK, STOP = "go on", "warn", "ask", "stop"
 
 # The seconds that the hook takes at most. The host is told to wait a little longer.
-PATIENCE = {START: 4.0, PROMPT: 20.0, COMMAND: 4.0, CALL: 4.0, RESULT: 50.0}
+PATIENCE = {START: 4.0, PROMPT: 20.0, COMMAND: 4.0, CALL: 4.0, RESULT: 50.0, REPLY: 4.0}
 HOST_MARGIN_SECONDS = 6
 
 
@@ -41,7 +42,7 @@ class Event(ABC):
 
     @abstractmethod
     def content(self) -> object:
-        """What the model is about to read: a prompt's text, or a result as text or JSON."""
+        """What the model is about to read: a prompt's text, or a result as text or JSON. Or its reply."""
 
     @abstractmethod
     def is_from_owner(self, notes: Notes) -> bool:

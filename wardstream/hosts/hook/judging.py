@@ -7,7 +7,7 @@ import time
 
 from wardstream.hosts.hook.arrears import Arrears
 from wardstream.hosts.hook.failure import NOT_NOTED, token_found
-from wardstream.hosts.hook.host import ASK, CALL, COMMAND, GO_ON, PROMPT, START, STOP, WARN, Answer
+from wardstream.hosts.hook.host import ASK, CALL, COMMAND, GO_ON, PROMPT, REPLY, START, STOP, WARN, Answer
 from wardstream.hosts.hook.link import LONGEST_NAME, Link, Outage, Unjudgeable
 from wardstream.hosts.hook.options import Options
 from wardstream.hosts.hook.reading import Payload
@@ -47,6 +47,8 @@ class Judging:
             if event.is_fork and not self._arrears.note_fork():
                 self._arrears.mark(self._link, event.name, self._deadline)
             return Answer(GO_ON)
+        if event.kind == REPLY:
+            return self._check_reply()
         return self._gate() if event.kind == CALL else self._classify()
 
     def note_verdict(self) -> None:
@@ -108,6 +110,18 @@ class Judging:
             return _answer_to(self._link.ask("gate", call | details, self._deadline))
         except Unjudgeable as cause:
             return self._hold_unjudged(call, cause)
+
+    def _check_reply(self) -> Answer:
+        """It is too late to withhold it, but not to warn the user before a click."""
+        if not (text := self._event.content()):
+            return Answer(GO_ON)
+        asker = {"channel_type": "owner_dm", "approval": "host", "exposed": _UNLESS_ASKER_SPOKE}
+        reply = {"action_type": "reply", "arguments": {"text": text}}
+        verdict = self._link.ask("gate", self._session | asker | reply, self._deadline)
+        if verdict["recommendation"] == "allow":
+            return Answer(GO_ON)
+        cause = verdict["explanation"].partition(": ")[2]
+        return Answer(GO_ON, to_user=f"Open no link in this answer, and do not pass it on: {cause}")
 
     def _hold_unjudged(self, call: Json, cause: Unjudgeable) -> Answer:
         """Padding is no way round. The call is still recorded, and may be blocked for what it is."""

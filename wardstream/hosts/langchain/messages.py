@@ -19,6 +19,12 @@ def text_of_prompt(message: BaseMessage) -> str:
     return "\n".join(text_of(said, shortest_binary=math.inf) for said in _said_in(message))
 
 
+def shown_in(message: BaseMessage) -> str:
+    """A model's text, joined as a page would join it, with the images that it gives by their URL."""
+    images = (block.get("url") for block in message.content_blocks if block["type"] == "image")
+    return "".join([message.text, *(f"\n\n![](<{url}>)" for url in images if url)])
+
+
 def texts_of_output(output: object, call_id: str) -> list[str]:
     """A failure goes as `error`, which vouches for nothing."""
     messages = list(_messages_in(output, call_id))

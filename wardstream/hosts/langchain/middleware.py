@@ -1,12 +1,14 @@
 """The middleware, and the nodes that do its work in a graph of one's own."""
 
+import logging
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import takewhile
 from typing import Any
 
-from langchain.agents.middleware import AgentMiddleware
-from langchain_core.messages import HumanMessage, ToolCall, ToolMessage, convert_to_messages
+from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
+from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage, convert_to_messages
 from langchain_core.runnables import RunnableLambda, ensure_config
 from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt import ToolNode
@@ -15,18 +17,23 @@ from langgraph.types import Command
 
 from wardstream.client import AsyncClient, WardstreamError
 from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPrompt
-from wardstream.client.guarding.clients import AnyClient, await_on, block_on
+from wardstream.client.guarding.clients import AnyClient, Work, await_on, block_on
 from wardstream.client.guarding.context import is_in_tool, session_fields
+from wardstream.client.guarding.replies import GuardedReply
 from wardstream.client.values.plain import arguments_of
-from wardstream.hosts.langchain.messages import text_of_prompt, texts_of_output
+from wardstream.hosts.langchain.messages import shown_in, text_of_prompt, texts_of_output
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
+
+logger = logging.getLogger(__name__)
+
+WITHHELD_REPLY = "[This reply was withheld.]"
 
 ToolOutput = ToolMessage | Command[Any]
 
 
 class WardstreamMiddleware(AgentMiddleware):
-    """For `create_agent(middleware=[...])`; a graph of your own uses `message_node` and `tool_node`.
+    """For `create_agent(middleware=[...])`; a graph of your own uses the three nodes.
 
     The session is `session_id`, else the run's `thread_id`. `channel_type` and `source_id` name who is
     talking to the agent: by default its owner, unless only strangers have spoken in the session. An enclosing
@@ -62,6 +69,27 @@ class WardstreamMiddleware(AgentMiddleware):
             tools, wrap_tool_call=self.wrap_tool_call, awrap_tool_call=self.awrap_tool_call, **options
         )
 
+    def reply_node(self) -> RunnableLambda[Any, Json | None]:
+        """A node to put between the model and END."""
+        return RunnableLambda(self._screen_last, self._ascreen_last, name="wardstream_reply")
+
+    # Round the model and not after it, so that a withheld reply never enters the state.
+    def wrap_model_call(
+        self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
+    ) -> ModelResponse[Any]:
+        response = handler(request)
+        reply = self._reply_of(response.result, response.structured_response)
+        return response if reply is None or block_on(self._client, reply) else _withheld(response)
+
+    async def awrap_model_call(
+        self,
+        request: ModelRequest[Any],
+        handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
+    ) -> ModelResponse[Any]:
+        response = await handler(request)
+        reply = self._reply_of(response.result, response.structured_response)
+        return response if reply is None or await await_on(self._client, reply) else _withheld(response)
+
     # Not before each model call: other middleware writes summaries of tool results as human messages.
     def before_agent(self, state: Any, runtime: Any) -> Json | None:
         return self._screen_input(state)
@@ -84,6 +112,26 @@ class WardstreamMiddleware(AgentMiddleware):
 
     async def _ascreen_input(self, state: Any) -> Json | None:
         return await await_on(self._client, partial(_without_blocked, state, self._fields(), is_in_tool()))
+
+    def _screen_last(self, state: Any) -> Json | None:
+        last = _messages_of(state)[-1:]
+        reply = self._reply_of(last)
+        return None if reply is None or block_on(self._client, reply) else _replacing(last[0])
+
+    async def _ascreen_last(self, state: Any) -> Json | None:
+        last = _messages_of(state)[-1:]
+        reply = self._reply_of(last)
+        return None if reply is None or await await_on(self._client, reply) else _replacing(last[0])
+
+    def _reply_of(self, messages: Sequence[BaseMessage], structured: object = None) -> Work[bool] | None:
+        """None if nobody is shown anything. A sub-agent's answer is a tool's result, and is scanned as one."""
+        text = "\n".join(shown_in(message) for message in messages if isinstance(message, AIMessage))
+        if is_in_tool() or (not text.strip() and structured is None):
+            return None
+        fields = self._fields()
+        fields.pop("call_id", None)
+        answer = text if structured is None else [text, structured]
+        return partial(_may_be_shown, GuardedReply(answer, fields, self._wait, self._on_prompt))
 
     def _fields(self) -> Json:
         fields: Json = self._speaker | self._place | session_fields()
@@ -128,6 +176,39 @@ class _ModelsCall(GuardedCall[ToolOutput]):
         return ToolMessage(text, tool_call_id=self.call_id, name=self.fields["tool"], status="error")
 
 
+async def _may_be_shown(reply: GuardedReply, client: AsyncClient) -> bool:
+    try:
+        await reply.admit(client)
+    except WardstreamError as error:
+        # The reason is for the operator, since the reply may be going to a stranger.
+        logger.warning("A reply was withheld: %s", error)
+        return False
+    return True
+
+
+def _withheld(response: ModelResponse[Any]) -> ModelResponse[Any]:
+    if response.structured_response is not None:
+        raise WardstreamError("the structured response was withheld, and nothing can stand in for it")
+    messages = [_notice_for(one) if isinstance(one, AIMessage) else one for one in response.result]
+    return replace(response, result=messages)
+
+
+def _notice_for(message: BaseMessage) -> AIMessage:
+    """Its calls stay, since each is gated by itself."""
+    calls = getattr(message, "tool_calls", [])
+    return AIMessage(WITHHELD_REPLY, id=message.id, name=message.name, tool_calls=calls)
+
+
+def _replacing(message: BaseMessage) -> Json:
+    if message.id is None:
+        raise WardstreamError("a reply is withheld, and only `add_messages` state lets it be replaced")
+    return {"messages": [_notice_for(message)]}
+
+
+def _messages_of(state: Any) -> list[BaseMessage]:
+    return convert_to_messages(state["messages"] if isinstance(state, dict) else state.messages)
+
+
 async def _without_blocked(state: Any, fields: Json, is_delegated: bool, client: AsyncClient) -> Json | None:
     """A state update that puts a notice in the place of each new message that is blocked."""
     if is_delegated:
@@ -135,7 +216,7 @@ async def _without_blocked(state: Any, fields: Json, is_delegated: bool, client:
         ids: Json = {name: fields[name] for name in ("session_id", "agent_id")}
         await client.classify("", channel_type=TOOL_RESULT, **ids)
         return None
-    messages = convert_to_messages(state["messages"] if isinstance(state, dict) else state.messages)
+    messages = _messages_of(state)
     newest_first = takewhile(lambda message: isinstance(message, HumanMessage), reversed(messages))
     sender = {name: fields[name] for name in ("session_id", "channel_type", "source_id", "agent_id")}
     if sender["channel_type"] is None:

@@ -8,6 +8,7 @@ from wardstream.policy.actions.kept_calls import Kept
 from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.provenance.claims import Claim
+from wardstream.policy.replies.outlets import Outlet
 from wardstream.policy.shell import Assessment
 from wardstream.topics.encoding import Json
 
@@ -35,6 +36,8 @@ class Call:
     secrets: Sequence[tuple[str | None, str]] = ()
     """The argument and the kind of each."""
     reaches_network: bool = False
+    outlets: Sequence[Outlet] = ()
+    """Of a reply."""
     is_grave: bool = False
     """It pays, deletes, changes a credential or grants access, by its type or else by its tool's name."""
     is_bare: bool = False

@@ -20,10 +20,11 @@ from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of, roles_lacking
 from wardstream.policy.provenance.vouching import echoes_of
+from wardstream.policy.replies.outlets import outlets_in
 from wardstream.policy.secrets import find_secrets, mask_value
 from wardstream.policy.shell import Assessment, Places, ShellAnalyser
 from wardstream.topics.encoding import json_digest
-from wardstream.topics.requests import GateRequest
+from wardstream.topics.requests import REPLY, GateRequest
 
 VALUES_A_CALL = 10_000
 
@@ -95,7 +96,23 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
         kept=kept_of(request, settings, claims, has_secrets=bool(secrets) or is_cut_short),
         masked_component=mask_value(request.component.model_dump()) if request.component else None,
     )
+    if REPLY in call.types:
+        call = _as_reply(call, request, keys)
     return replace(call, reaching_out=list(islice(arguments_reaching_out(request, call, profile), 1)))
+
+
+def _as_reply(call: Call, request: GateRequest, keys: Sequence[Leaf]) -> Call:
+    """The answer may be under any name, or in the description."""
+    description = request.action_description or ""
+    texts = [(leaf.argument, leaf.text) for leaf in chain(call.leaves, keys)]
+    return replace(
+        call,
+        # An answer may name any address. A tool that is only declared to be one may still send to it.
+        claims=call.claims if request.tool is not None else [],
+        secrets=[*dict.fromkeys([*call.secrets, *((None, one.kind) for one in find_secrets(description))])],
+        reaches_network=True,
+        outlets=outlets_in([*texts, (None, description)]),
+    )
 
 
 def _is_bare(request: GateRequest, action_type: str, analyser: ShellAnalyser) -> bool:

@@ -8,6 +8,7 @@ from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import cause_of
 from wardstream.policy.rules.allowlist import RuleMatch, matching_rule
 from wardstream.policy.senders.trust import effective_trust
+from wardstream.topics.requests import REPLY
 from wardstream.topics.verdicts import Finding, Recommendation
 
 
@@ -58,6 +59,9 @@ def _by_trust(context: CallContext) -> Ruling:
     risk = risk_of(call.action_type)
     action = f"a {risk}-risk action" + (f" (it {call.assessment.why})" if call.assessment else "")
     asker = "the owner" if sender.is_owner else f"a sender whose standing is {sender.standing}"
+    if call.types == {REPLY} and (context.request.tool is None or call.own_type == REPLY):
+        # Anyone may be answered, and an agent in a marked session has to be able to say what it found.
+        return Ruling("allow", "risk_and_trust", f"a reply to {asker}")
     unmarked = Ruling(MATRIX[risk][sender.standing], "risk_and_trust", f"{action}, asked for by {asker}")
     if not session.marked_by or unmarked.answer == "block":
         return unmarked

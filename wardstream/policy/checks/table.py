@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from wardstream.policy.checks import (
     components,
+    leaking_replies,
     missing_arguments,
     operator_rules,
     outgoing_secrets,
@@ -27,6 +28,7 @@ CHECKS = (
     Check(missing_arguments.find, missing_arguments.CAUSES),
     Check(too_many_values.find, too_many_values.CAUSES),
     Check(outgoing_secrets.find, outgoing_secrets.CAUSES),
+    Check(leaking_replies.find, leaking_replies.CAUSES, notes=leaking_replies.notes),
     Check(outside_workspace.find, outside_workspace.CAUSES, notes=outside_workspace.notes),
     Check(unstated_asker.find, unstated_asker.CAUSES),
     Check(operator_rules.find, operator_rules.CAUSES, is_judged_afresh=True),
