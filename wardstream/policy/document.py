@@ -12,6 +12,7 @@ from wardstream.policy.actions.matrix import normalise_name
 from wardstream.policy.actions.profiles import ToolProfile, profile_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.admission import AdmissionPolicy, RiskGates
+from wardstream.policy.exemptions.entries import Exemption, InstructionFiles, with_own_ids
 from wardstream.policy.provenance.addresses import key_of
 from wardstream.policy.provenance.allowed import check_pattern
 from wardstream.policy.rules.argument_rules import ArgumentRule, with_distinct_ids
@@ -52,6 +53,8 @@ class BaseThresholds(Section):
 
 class ClassifierPolicy(Section):
     threshold: BaseThresholds = BaseThresholds()
+    instruction_files: InstructionFiles = InstructionFiles()
+    exempt: Annotated[list[Exemption], AfterValidator(with_own_ids)] = []
 
 
 class Modifier(Section):

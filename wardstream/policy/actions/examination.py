@@ -17,6 +17,7 @@ from wardstream.policy.actions.matrix import GRAVE_ACTIONS, RISK_OF_ACTION, norm
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.actions.reach import arguments_reaching_out
 from wardstream.policy.actions.settings import CallSettings
+from wardstream.policy.exemptions.files import file_use_of
 from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of, roles_lacking
 from wardstream.policy.provenance.vouching import echoes_of
@@ -92,6 +93,7 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
         or (is_unknown and _GRAVE_NAME.search(request.tool or action_type) is not None),
         is_bare=_is_bare(request, action_type, settings.analyser),
         digest=_digest(request),
+        files=file_use_of(leaves, profile, found, frozenset(named), Places(request.workspace, request.cwd)),
         echoes=None if is_cut_short else echoes_of(leaves),
         kept=kept_of(request, settings, claims, has_secrets=bool(secrets) or is_cut_short),
         masked_component=mask_value(request.component.model_dump()) if request.component else None,

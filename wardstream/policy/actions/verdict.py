@@ -18,6 +18,7 @@ from wardstream.policy.approvals.resuming import (
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import are_learnable, findings_on
 from wardstream.policy.document import Policy
+from wardstream.policy.exemptions.relief import files_noted
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, opening_of, session_origins
 from wardstream.policy.provenance.vouching import call_noted
 from wardstream.policy.senders.askers import identify, is_said_to_be_exposed, omissions, speakers_settled
@@ -66,6 +67,8 @@ def decide_action(
     is_newly_pending = answer.approval_id is not None and resumed_id is None
 
     addition |= speakers_settled(request, origins, tables)
+    if answer.recommendation != "block":
+        addition |= files_noted(request, call, origins, policy)
     changes = _session_changes(context, answer)
     changes += add_origins(request.session_id, addition | call_noted(request, call.echoes, origins))
     if ruling.answer != "block" and answer.recommendation == "allow":

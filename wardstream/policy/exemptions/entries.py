@@ -58,7 +58,7 @@ class Exemption(Section):
         return bool(reached)
 
 
-def with_distinct_ids(exemptions: list[Exemption]) -> list[Exemption]:
+def with_own_ids(exemptions: list[Exemption]) -> list[Exemption]:
     if twice := [name for name, count in Counter(one.id for one in exemptions).items() if count > 1]:
         raise ValueError(f"the id {twice[0]!r} is given twice")
     return exemptions

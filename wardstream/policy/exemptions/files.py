@@ -9,7 +9,7 @@ from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.shell import Assessment, Places
 from wardstream.policy.shell.assessment import CRITICAL
 from wardstream.policy.shell.locations import Site, home_length, resolve, site_of, split
-from wardstream.policy.shell.values import clean, has_holes, is_wild
+from wardstream.policy.shell.values import HOME, SOMEWHERE, clean, has_holes, is_wild
 from wardstream.topics import limits
 
 CHANGES_A_CALL = 64
@@ -72,7 +72,7 @@ def file_use_of(
     if profile is None or not (found or profile.action_type):
         changed += _possible_paths(texts, site)
     is_unbounded |= len(changed) > CHANGES_A_CALL or any(
-        has_holes(path[2:]) or is_wild(path) or path.count("/") > DEEPEST_PATH for path in changed
+        has_holes(path.removeprefix(SOMEWHERE).removeprefix(HOME)) or is_wild(path) or path.count("/") > DEEPEST_PATH for path in changed
     )
     read = _file_read(texts, commands, profile, site) if profile else None
     return FileUse(

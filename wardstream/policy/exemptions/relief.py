@@ -8,6 +8,7 @@ from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.profiles import profile_of
 from wardstream.policy.document import Policy
 from wardstream.policy.provenance.origins import DIGESTS_KEPT, Origins
+from wardstream.policy.shell.locations import home_length, split
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import ClassifyRequest, GateRequest
 
@@ -75,7 +76,8 @@ def _note_of_read(request: GateRequest, call: Call, origins: Origins, policy: Po
     is_instruction_file = call.files.reads_instructions and classifier.instruction_files.lenient
     if not (paths or is_instruction_file):
         return None
-    marks = [f"within {path.lower()}", *(f"at {one}" for one in _with_folders(path))]
+    places = _with_folders(path)
+    marks = [f"within {places[0]}", *(f"at {one}" for one in places)]
     return {"paths": paths, "is_instruction_file": is_instruction_file, "lapses_with": origins.digests(marks)}
 
 
@@ -87,8 +89,10 @@ def _marks_of_change(path: str) -> Iterator[str]:
 
 
 def _with_folders(path: str) -> list[str]:
-    """In lower case, since some file systems ignore it."""
-    names = path.lower().rstrip("/").split("/")
+    """In lower case, since some file systems ignore it. All homes are one, since `~` may be any of them."""
+    parts = split(path.lower())
+    home = home_length(parts)
+    names = ["", *["~"] * bool(home), *parts[home:]]
     return ["/".join(names[:count]) for count in range(len(names), 0, -1)]
 
 

@@ -7,6 +7,7 @@ from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
 from wardstream.policy.actions.profiles import HOSTS, HostTools, ToolProfile, name_covering
 from wardstream.policy.document import EVERY_SENDER, GatingPolicy, Policy, TrustPolicy
 from wardstream.policy.flaws import names
+from wardstream.policy.flaws.exemptions import exemption_flaws
 from wardstream.policy.flaws.flaw import Flaw, Sign, first_sign
 from wardstream.policy.flaws.rules import rule_flaws
 from wardstream.topics import limits
@@ -28,6 +29,7 @@ def flaws_of(policy: Policy) -> list[Flaw]:
         limit = f"{limits.POLICY_SIZE:,} bytes of JSON, with its defaults filled in"
         return [Flaw.sure((), f"the policy is over the limit of {limit}")]
     flaws = [*_trust(policy.trust), *_gating(policy.action_gating), *_tools(policy.tools)]
+    flaws += exemption_flaws(policy)
     for index, rule in enumerate(policy.rules):
         flaws += rule_flaws(rule, policy.tools, ("rules", index))
     return list(dict.fromkeys(flaws))

@@ -36,7 +36,7 @@ def redo(past: Past) -> Outcome:
         raise NotKept("its tool's `vouches` changed, and its text is not kept")
     vouching = content.changes[-1]["row"] if facts["vouching"] == "applied" else facts["vouching"]
     reading = replace(
-        Reading(header.model or "", facts["score"], None, "", 0, "", 0),
+        Reading(header.model or "", facts["score"], None, content.text_sha256 or "", 0, "", 0),
         secrets=[OWN_TOKEN] if facts.get("has_own_token") else [],
         is_failure=facts.get("is_failure", False),
     )

@@ -5,7 +5,7 @@ Whatever falls out of a list is no longer vouched for, so running out of room ca
 
 import base64
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from wardstream.topics.encoding import Json, utf8
 
 DIGESTS_KEPT = 4096
 CALLS_KEPT = 16
+READS_KEPT = 32
 SEVERAL_SENDERS = "several"
 _UNKNOWN = "?"
 _DIGEST_SIZE = 6
@@ -45,6 +46,11 @@ class Origins(NamedTuple):
     """None until the first message, and in the rows of an older release."""
     has_lost_withdrawals: bool = False
     """Nobody knows any more what the owner said not to use, so only a new instruction vouches for anything."""
+    written: str = ""
+    """The paths that calls have written to, and the folders above them."""
+    may_have_written_anywhere: bool = False
+    reads: Mapping[str, Json] = {}
+    """For the latest calls that read an exempt path or an instruction file, what their results may count on."""
     keyed_by: str = ""
     """The id of the secret that the digests were made under. Empty in the rows of an older release."""
     secret: str = ""
@@ -113,6 +119,10 @@ class Origins(NamedTuple):
             withdrawn=withdrawn,
             has_quotation=self.has_quotation or addition.get("has_quotation", False),
             speakers=speakers,
+            written=_newest(self.written, addition.get("written", "")),
+            may_have_written_anywhere=self.may_have_written_anywhere
+            or addition.get("may_have_written_anywhere", False),
+            reads=_latest_reads(self.reads, addition.get("reads", {})),
             calls=calls.split("\n", too_many)[-1] if too_many > 0 else calls,
             has_forgotten_calls=self.has_forgotten_calls
             or addition.get("has_forgotten_calls", False)
@@ -129,9 +139,12 @@ class Origins(NamedTuple):
         return self._replace(vouched="", approved_at_host="", calls=calls)
 
     def without_words(self) -> "Origins":
-        """The owner's. That something was forbidden stays."""
+        """The owner's, and the paths of files. That something was forbidden or written stays."""
         return self._replace(
             named="",
+            written="",
+            may_have_written_anywhere=self.may_have_written_anywhere or bool(self.written),
+            reads={},
             withdrawn="",
             has_quotation=self.has_quotation or bool(self.withdrawn),
             has_lost_withdrawals=self.has_lost_withdrawals or bool(self.withdrawn),
@@ -151,6 +164,12 @@ class Origins(NamedTuple):
             return None
         values = [call[2] for call in calls or of_tool]
         return None if _UNKNOWN in values else "".join(values)
+
+
+def _latest_reads(kept: Mapping[str, Json], added: Mapping[str, Json | None]) -> Mapping[str, Json]:
+    if not added:
+        return kept
+    return dict([(key, note) for key, note in {**kept, **added}.items() if note is not None][-READS_KEPT:])
 
 
 def _newest(kept: str, added: str, removed: str = "") -> str:

@@ -5,8 +5,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from wardstream.policy.provenance.addresses import key_of
+from wardstream.policy.provenance.links import as_written, clue_of
 from wardstream.policy.replies.markup import urls_shown
 from wardstream.policy.replies.payloads import carries_data, is_local
+from wardstream.topics.reading import LinkClue
 
 URLS_A_REPLY = 2048
 
@@ -16,6 +18,7 @@ class Outlet(NamedTuple):
     key: str
     is_loaded: bool
     carries_data: bool
+    clue: LinkClue | None = None
 
 
 def outlets_in(texts: Iterable[tuple[str | None, str]]) -> list[Outlet]:
@@ -26,7 +29,7 @@ def outlets_in(texts: Iterable[tuple[str | None, str]]) -> list[Outlet]:
     for argument, (url, is_loaded) in dict.fromkeys(first):
         has_data = carries_data(url)
         if is_loaded or (has_data and not is_local(url)):
-            outlets.append(Outlet(argument, _key(url), is_loaded, has_data))
+            outlets.append(Outlet(argument, _key(url), is_loaded, has_data, clue_of(as_written(url))))
     return outlets
 
 

@@ -1,6 +1,6 @@
 """What the analyser is told and what it answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 # Mildest first. Within a risk level, a type that the gate checks further comes later, so that it is
@@ -44,6 +44,8 @@ class Assessment:
     why: str
     network: bool = False
     remotes: tuple[str, ...] = ()
+    changed: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The resolved paths that are written to."""
 
 
 def worst(*found: Assessment) -> Assessment:

@@ -45,6 +45,7 @@ class Inspection:
         self._rules = rules
         self._worst = checks.NOTHING
         self._remotes: dict[str, None] = {}
+        self._changed: dict[str, None] = {}
 
     def report(self, found: Assessment) -> None:
         self.network |= found.network
@@ -55,7 +56,7 @@ class Inspection:
 
     def assessment(self) -> Assessment:
         found = self._worst
-        return Assessment(found.action_type, found.rule_id, found.why, self.network, tuple(self._remotes))
+        return Assessment(found.action_type, found.rule_id, found.why, self.network, tuple(self._remotes), tuple(self._changed))
 
     def locate(self, path: str, state: State) -> str:
         """Resolve a path, through the links that this command has made."""
@@ -74,10 +75,12 @@ class Inspection:
     def link(self, link: str, target: str) -> None:
         if len(self._links) >= _MAX_LINKS:
             raise TooComplex("the command makes too many links")
-        self._links[link] = target
+        self._links[link], self._changed[link] = target, None
 
     def judge(self, path: str, access: PathRole, state: State) -> Assessment:
         located = self.locate(path, state)
+        if access in ("write", "write_tree") and (located.startswith("/dev/shm/") or located[:5] != "/dev/"):
+            self._changed[located] = None
         if len(located) > _MAX_PATH_LENGTH:
             return checks.READ if access in ("list", "read", "read_tree") else checks.UNRESOLVED_PATH
         if located.startswith(("/dev/tcp/", "/dev/udp/")):
