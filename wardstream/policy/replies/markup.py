@@ -9,6 +9,10 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+MOST_DESTINATIONS = 2048
+LONGEST_DESTINATION = 1024
+TAG_CHARACTERS = 500_000
+
 _FENCE = re.compile(r"( {0,3})(`{3,}+(?!.*`)|~{3,}+)(.*)")
 _HTML_BLOCK = re.compile(r"[ \t>*+\d.)-]*+(?:<[!?/a-zA-Z]|\$\$)")
 _CODE_SPAN = re.compile(r"(?<![`\\])`([^`\n]++)`(?!`)")
@@ -19,18 +23,17 @@ _PADDING = re.compile(r"(?<=#)0++")
 
 _LABEL = r"[^\[\]`<\\]{0,999}+"
 _IMAGE = re.compile(rf"!\[({_LABEL})\](?:\[({_LABEL})\])?")
-_DESTINATION = r"[\s>]*+(?:<(?P<angled>[^<>\n]*+)>|(?P<bare>\S++))"
 _INLINE = re.compile(r"\]\([\s>]*+")
-_INLINE_END = re.compile(r"\\.|[()\s]", re.DOTALL)
+_INLINE_END = re.compile(r"\\[()\\]|[() \t\n]")
 _ANGLED = re.compile(r"<((?:\\.|[^<>\n\\])*+)>")
-_DEFINITION = re.compile(rf"(?:\[(?P<label>{_LABEL}))?\]:{_DESTINATION}")
+_DEFINITION = re.compile(rf"(?:\[(?P<label>{_LABEL}))?\]:[\s>]*+")
 
 _TAG = re.compile(r"""<([a-zA-Z][\w-]*+)(?=[\s/>])((?:=\s*+"[^"]*+"?|=\s*+'[^']*+'?|[^>])*+)>?""")
 _ATTRIBUTE = re.compile(r"""([^\s=/"']*+)\s*+(?:=\s*+(?:"([^"]*+)"?|'([^']*+)'?|(\S*+)))?""")
 _LOADING = re.compile(r"src|href|data$|poster|background|style|content|action|ping|values|^to$|^on")
 _STYLE = re.compile(r"<(style|script)\b.*?(?:</\1\s*+>|\Z)", re.IGNORECASE | re.DOTALL)
 _CSS_ESCAPE = re.compile(r"\\([0-9a-fA-F]{1,6}) ?")
-_OPENS_TAG = re.compile(r"<[a-zA-Z]")
+_OPENS_TAG = re.compile(r"<[a-zA-Z][\w-]*+[\s/]")
 
 _START = r"(?:(?:https?|ftp|wss?):[/\\]*+|[/\\]{2,}+)"
 _REMOTE = re.compile(rf"[\x00-\x20]*+{_START}(?=\S)", re.IGNORECASE)
@@ -45,9 +48,16 @@ class Shown(NamedTuple):
     """With no click, as an image is."""
 
 
+UNREADABLE = Shown("", True)
+"""In place of the URLs of markup that would take too long to read."""
+
+
 def urls_shown(text: str) -> Iterator[Shown]:
     """Only those that lead off the page. The same one may come more than once."""
     text = _without_fenced_code(text.replace("\r\n", "\n").replace("\r", "\n"))
+    if text.count("](") + text.count("]:") > MOST_DESTINATIONS:
+        yield UNREADABLE
+        return
     yield from _in_html(text)
     images = list(_IMAGE.finditer(text))
     is_unclear = len(images) != text.count("![")
@@ -59,7 +69,7 @@ def urls_shown(text: str) -> Iterator[Shown]:
         # One within another's destination may be the only one that a renderer sees.
         if opening.start() < position and not is_image:
             continue
-        destination, end = _inline_destination(text, opening.end())
+        destination, end = _destination(text, opening.end())
         if url := _remote(_decoded(destination)):
             yield Shown(url, is_image)
             rest.append(text[position : opening.start()])
@@ -68,7 +78,7 @@ def urls_shown(text: str) -> Iterator[Shown]:
     for definition in _DEFINITION.finditer(text):
         label = definition["label"]
         is_image = is_unclear or (bool(images) and (label is None or _label(label) in labels))
-        if url := _remote(_decoded(definition["angled"] or definition["bare"] or "")):
+        if url := _remote(_decoded(_destination(text, definition.end())[0])):
             yield Shown(url, is_image)
     prose = _CODE_SPAN.sub(lambda span: span[0] if _MARKUP_IN_CODE.search(span[1]) else " ", " ".join(rest))
     for bare in _IN_TEXT.finditer(_decoded(prose)):
@@ -97,28 +107,29 @@ def _without_fenced_code(text: str) -> str:
     return text if opening else "\n".join(kept)
 
 
-def _inline_destination(text: str, start: int) -> tuple[str, int]:
-    """With where it ends. One that is very long is cut short, which leaves it no less suspicious."""
-    if angled := _ANGLED.match(text, start, start + 4096):
+def _destination(text: str, start: int) -> tuple[str, int]:
+    """With where it ends. One that is cut short gets a blank, so that nothing vouches for it."""
+    limit = start + LONGEST_DESTINATION
+    if angled := _ANGLED.match(text, start, limit):
         return angled[1], angled.end()
-    if text[start : start + 1] not in "hHfFwWmM/\\&<" or start == len(text):
-        return "", start
-    depth, end = 0, min(start + 4096, len(text))
-    for sign in _INLINE_END.finditer(text, start, end):
+    depth = 0
+    for sign in _INLINE_END.finditer(text, start, limit):
         depth += {"(": 1, ")": -1}.get(sign[0], 0)
-        if depth < 0 or sign[0].isspace():
-            end = sign.start()
-            break
-    return text[start:end].removeprefix("<"), end
+        if depth < 0 or sign[0] in " \t\n":
+            written = text[start : sign.start()]
+            return (f"{written[1:]} ..." if written.startswith("<") else written), sign.start()
+    return text[start:limit].removeprefix("<") + " ..." * (limit < len(text)), min(limit, len(text))
 
 
 def _in_html(text: str) -> Iterator[Shown]:
     for block in _STYLE.finditer(text):
         yield from _loaded_within(block[0])
-    for tag in _TAG.finditer(text):
-        if _OPENS_TAG.search(tag[2]):
-            # It may be no tag at all, and then the one inside it is.
-            yield from _loaded_within(_unescaped(tag[2]))
+    left = TAG_CHARACTERS
+    # Also within another tag, which may be no tag at all.
+    for tag in filter(None, (_TAG.match(text, opening.start()) for opening in _OPENS_TAG.finditer(text))):
+        if (left := left - len(tag[0])) < 0:
+            yield UNREADABLE
+            return
         for name, *values in _ATTRIBUTE.findall(tag[2]):
             if not (value := _unescaped("".join(values))) or not _LOADING.search(name.lower()):
                 continue
