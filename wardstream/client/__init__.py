@@ -12,7 +12,14 @@ from wardstream.client.guarding.decorator import guard
 from wardstream.client.guarding.replies import check_reply, check_reply_async
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.topics.kafka import KafkaSettings
-from wardstream.topics.verdicts import ApprovalState, ClassifyVerdict, ConfirmVerdict, GateVerdict, Health
+from wardstream.topics.verdicts import (
+    ApprovalState,
+    ClassifyVerdict,
+    ConfirmVerdict,
+    GateVerdict,
+    Health,
+    ToolsVerdict,
+)
 
 __all__ = [
     "ActionDenied",
@@ -27,6 +34,7 @@ __all__ = [
     "NoVerdict",
     "Refusal",
     "ResultBlocked",
+    "ToolsVerdict",
     "WardstreamError",
     "check_reply",
     "check_reply_async",

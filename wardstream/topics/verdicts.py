@@ -14,6 +14,8 @@ Risk = Literal["low", "medium", "high", "critical"]
 Recommendation = Literal["allow", "prompt_user", "block"]
 MessageDecision = Literal["pass", "flag", "block"]
 ApprovalStatus = Literal["pending", "approved", "denied", "expired"]
+ProfileOrigin = Literal["written", "built_in", "inferred", "none"]
+Coverage = Literal["address", "site", "page", "mention"]
 
 
 class Reply(BaseModel):
@@ -50,6 +52,17 @@ class AdmissionNote(Reply):
     rules: list[str]
     why: str
     evidence: str | None = Field(description="The digest of the bundle that was used, if there is one.")
+
+
+class ReceiverNote(Reply):
+    """A receiver that is trusted, or that an answer would trust."""
+
+    receiver_id: str | None = Field(description="Null until it is trusted.")
+    address: str | None = Field(description="Null where the call's arguments are not kept.")
+    covers: Coverage = Field(description="`mention` lets it stand in one argument, and receive nothing.")
+    action_type: str
+    tool: str | None = Field(description="Where the trust holds for one tool only.")
+    argument: str | None
 
 
 class RecordRef(Reply):
@@ -89,6 +102,14 @@ class MessageAnswer(Answer):
     elevated_scrutiny: bool
     reason: str | None
     span: list[int] | None = Field(description="Start and end, in characters, of the suspicious passage.")
+    removed: list[list[int]] = Field(
+        [],
+        description="Start and end, in characters, of each passage to cut out of a text that is flagged or blocked."
+        " It is the whole text unless `remainder_passed`.",
+    )
+    remainder_passed: bool = Field(
+        False, description="Whether the text passed a second scan, with a notice in the place of each cut."
+    )
     findings: list[Finding]
 
 
@@ -108,6 +129,7 @@ class ActionAnswer(Answer):
     approval_id: str | None
     admission: AdmissionNote | None = None
     findings: list[Finding]
+    offer_id: str | None = Field(None, description="After a host's own prompt, for /v1/receivers/trust.")
 
 
 class AdmitAnswer(Answer):
@@ -129,6 +151,30 @@ class ConfirmAnswer(Answer):
     guard_reason: str | None
     changes: list[ChangedGround] = []
     is_still_pending: bool = Field(False, description="The approval did not cover `changes`: answer again.")
+    receivers: list[ReceiverNote] = Field([], description="Those that `trust_receiver` has trusted.")
+
+
+class TrustAnswer(Answer):
+    receivers: list[ReceiverNote]
+
+
+class ProfiledTool(Reply):
+    """The profile that a tool's calls are judged by."""
+
+    name: str
+    origin: ProfileOrigin
+    action_type: str | None = Field(description="Null where each call's command or path decides.")
+    risk_level: Risk | None = Field(description="The least that a call can have.")
+    profile: Json = Field(description="Its other keys, as in the policy's `tools`.")
+    reasons: list[str]
+    is_suspicious: bool = Field(
+        description="A definition of it looked like an injection, or was not scanned."
+    )
+
+
+class ToolsAnswer(Answer):
+    tools: list[ProfiledTool]
+    findings: list[Finding] = Field(description="The `argument` of each is a tool's name.")
 
 
 class ClassifyVerdict(MessageAnswer, Receipt):
@@ -145,6 +191,14 @@ class ConfirmVerdict(ConfirmAnswer, Receipt):
 
 class AdmitVerdict(AdmitAnswer, Receipt):
     """The verdict on a component."""
+
+
+class ToolsVerdict(ToolsAnswer, Receipt):
+    """The record of a registration."""
+
+
+class TrustVerdict(TrustAnswer, Receipt):
+    """The record of receivers that were trusted after a host's own prompt."""
 
 
 class ApprovalState(Reply):
