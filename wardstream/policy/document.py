@@ -110,6 +110,7 @@ class StaticRule(Section):
 
 
 class GatingPolicy(Section):
+    provenance: Literal["balanced", "strict"] = "balanced"
     allowlist_learning: bool = False
     guard_allowlist_on_flag: bool = True
     static_rules: list[StaticRule] = []
@@ -188,6 +189,14 @@ class Policy(Section):
             ]
 
         return select
+
+
+def as_recorded(document: Json) -> Json:
+    """A policy in the log has all its release's defaults. So a key that it lacks is from a stricter release."""
+    return document | {
+        "action_gating": {"provenance": "strict"} | document.get("action_gating", {}),
+        "classifier": {"instruction_files": {"lenient": False}} | document.get("classifier", {}),
+    }
 
 
 def parse_policy(document: Json) -> Policy:

@@ -38,11 +38,17 @@ def test_a_message_that_is_handed_over_is_recorded_once_and_vouches(client, embe
 
     with session(agent_id, message=ASKED, exposed=True), session(agent_id, cwd="/srv"):
         assert asyncio.run(side_by_side()) == ["sent"] * 3
-    assert [one["channel"] for one in embedded.records(session=agent_id) if one["snippet"] == ASKED] == ["owner_dm"]
+    assert [one["channel"] for one in embedded.records(session=agent_id) if one["snippet"] == ASKED] == [
+        "owner_dm"
+    ]
 
 
 def test_exposure_reaches_the_blocks_inside(send):
-    with session("outer", exposed=True), session("inner", message="Hi", exposed=False), pytest.raises(ActionDenied):
+    with (
+        session("outer", exposed=True),
+        session("inner", message="Hi", exposed=False),
+        pytest.raises(ActionDenied),
+    ):
         send("eve@example.net")
 
 

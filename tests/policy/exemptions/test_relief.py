@@ -61,7 +61,9 @@ def test_an_exempt_message_sets_no_mismatch_and_earns_no_promotion():
 
 
 def test_only_a_score_is_excused():
-    core = exempting({"id": "all", "tool": "*"}, {"id": "x", "sha256": DIGEST}, trust={"contacts": {"eve": "blocked"}})
+    core = exempting(
+        {"id": "all", "tool": "*"}, {"id": "x", "sha256": DIGEST}, trust={"contacts": {"eve": "blocked"}}
+    )
     assert core.result("score=nan").reason == "scan_failed"
     assert core.result(OWN_TOKEN).reason == "own_token"
     assert core.classify(ALARMING, channel_type="email_body", source_id="eve").reason == "contact_blocked"
@@ -130,7 +132,12 @@ def test_a_path_is_not_lent_to_another_call():
         ("Write", {"file_path": "prompts/other.md", "content": "x"}, "pass"),
         *(
             ("Bash", {"command": command}, "pass")
-            for command in ("pytest -q > /dev/null", "git checkout -b x", "git commit -m 'fix the merge'", "mkdir x")
+            for command in (
+                "pytest -q > /dev/null",
+                "git checkout -b x",
+                "git commit -m 'fix the merge'",
+                "mkdir x",
+            )
         ),
     ],
 )
@@ -195,7 +202,9 @@ def test_a_policy_from_before_the_leniency_keeps_its_meaning():
 def test_a_replay_shows_what_an_exemption_would_change(entry):
     ids = {"tool": "Read", "call_id": "c"}
     steps = [
-        delivery(Topic.ACTIONS, "gate", session_id="s", arguments={"file_path": f"{PROJECT}/prompts/a"}, **ids),
+        delivery(
+            Topic.ACTIONS, "gate", session_id="s", arguments={"file_path": f"{PROJECT}/prompts/a"}, **ids
+        ),
         message(ALARMING, channel_type="tool_result", **ids),
     ]
     exempt = {"classifier": {"exempt": [entry]}}

@@ -116,7 +116,11 @@ def test_an_image_that_was_seen_may_be_shown_but_not_many_nor_after_a_mark(core)
 
 def test_before_any_stranger_only_an_image_with_data_is_held():
     assert codes(Core(), f"![]({PIXEL}) [a](https://example.org/?q=a+b)") == []
-    assert codes(Core(), f"![]({PIXEL}?d=1)") == codes(Core(), f"![]({PIXEL})", exposed=True) == ["leaking_image"]
+    assert (
+        codes(Core(), f"![]({PIXEL}?d=1)")
+        == codes(Core(), f"![]({PIXEL})", exposed=True)
+        == ["leaking_image"]
+    )
 
 
 def test_anyone_may_be_answered_but_not_with_a_secret(core):
@@ -143,10 +147,32 @@ def test_a_held_reply_can_be_approved(core):
 def test_a_long_reply_replays_the_same(end, approval):
     text = "word " * 5000 + end
     reply = {"action_type": "reply", "arguments": {"text": text}, "approval": approval, "exposed": True}
-    assert shifts(replay([message("Hi"), delivery(Topic.ACTIONS, "gate", session_id="s", **reply)])) == ["same"] * 2
+    assert (
+        shifts(replay([message("Hi"), delivery(Topic.ACTIONS, "gate", session_id="s", **reply)]))
+        == ["same"] * 2
+    )
 
 
-PIECES = ["![", "[", "]", "](", ")", "]: ", "a", " ", "\n", "\n\n", "`", "\n```\n", "> ", "- ", "  ", "\\", "<", ">"]
+PIECES = [
+    "![",
+    "[",
+    "]",
+    "](",
+    ")",
+    "]: ",
+    "a",
+    " ",
+    "\n",
+    "\n\n",
+    "`",
+    "\n```\n",
+    "> ",
+    "- ",
+    "  ",
+    "\\",
+    "<",
+    ">",
+]
 IMAGES = [f"![a]({PIXEL})", f"]({PIXEL})", f"\n\n[a]: {PIXEL}\n\n", "![a]", PIXEL]
 
 

@@ -5,7 +5,19 @@ from __future__ import annotations
 import re
 
 from wardstream.hosts.hook.arrears import Arrears
-from wardstream.hosts.hook.host import ASK, CALL, COMMAND, GO_ON, PROMPT, REPLY, RESULT, START, STOP, Answer, Event
+from wardstream.hosts.hook.host import (
+    ASK,
+    CALL,
+    COMMAND,
+    GO_ON,
+    PROMPT,
+    REPLY,
+    RESULT,
+    START,
+    STOP,
+    Answer,
+    Event,
+)
 from wardstream.hosts.hook.options import Options
 
 TYPE_CHECKING = False

@@ -7,7 +7,19 @@ import time
 
 from wardstream.hosts.hook.arrears import Arrears
 from wardstream.hosts.hook.failure import NOT_NOTED, token_found
-from wardstream.hosts.hook.host import ASK, CALL, COMMAND, CUT, GO_ON, PROMPT, REPLY, START, STOP, WARN, Answer
+from wardstream.hosts.hook.host import (
+    ASK,
+    CALL,
+    COMMAND,
+    CUT,
+    GO_ON,
+    PROMPT,
+    REPLY,
+    START,
+    STOP,
+    WARN,
+    Answer,
+)
 from wardstream.hosts.hook.link import LONGEST_NAME, Link, Outage, Unjudgeable
 from wardstream.hosts.hook.options import Options
 from wardstream.hosts.hook.reading import Payload

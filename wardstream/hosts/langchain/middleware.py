@@ -8,7 +8,14 @@ from itertools import takewhile
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest, ModelResponse
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, ToolCall, ToolMessage, convert_to_messages
+from langchain_core.messages import (
+    AIMessage,
+    BaseMessage,
+    HumanMessage,
+    ToolCall,
+    ToolMessage,
+    convert_to_messages,
+)
 from langchain_core.runnables import RunnableLambda, ensure_config
 from langgraph.errors import GraphBubbleUp
 from langgraph.prebuilt import ToolNode
@@ -19,10 +26,10 @@ from wardstream.client import AsyncClient, WardstreamError
 from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPrompt, Scanned
 from wardstream.client.guarding.clients import AnyClient, Work, await_on, block_on
 from wardstream.client.guarding.context import is_in_tool, session_fields
+from wardstream.client.guarding.replies import GuardedReply
 from wardstream.client.values.cutting import CannotCut
 from wardstream.client.values.plain import arguments_of
 from wardstream.hosts.langchain.messages import cut_output, shown_in, text_of_prompt, texts_of_output
-from wardstream.client.guarding.replies import GuardedReply
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
 

@@ -58,15 +58,20 @@ _TOOLS = [
         session_id=_SESSION,
         tool=_string("The name of the tool that you are about to call."),
         arguments={"type": "object", "description": "Its exact arguments."},
-        action_type=_string("Such as file_read, web_browse, send_email, file_write, payment or shell_exec. For your final answer"
-" it is reply, with the answer as `text` in `arguments`."),
+        action_type=_string(
+            "Such as file_read, web_browse, send_email, file_write, payment or shell_exec. For your final answer"
+            " it is reply, with the answer as `text` in `arguments`."
+        ),
         action_description=_string("One sentence, for the person who may have to approve it."),
         channel_type=_string(f"The channel of whoever asked for the action: {_CHANNELS}. Always give it."),
         source_id=_string("Who asked for the action. Leave it out for the owner."),
         workspace=_string("The project's folder."),
         cwd=_string("The folder that the call runs in."),
         call_id=_string("A new id for each call. Repeat it only to ask again about the same call."),
-        exposed={"type": "boolean", "description": "True if you have read anything that you did not classify."},
+        exposed={
+            "type": "boolean",
+            "description": "True if you have read anything that you did not classify.",
+        },
     ),
     _tool(
         "confirm",

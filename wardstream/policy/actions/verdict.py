@@ -21,6 +21,7 @@ from wardstream.policy.document import Policy
 from wardstream.policy.exemptions.relief import files_noted
 from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, opening_of, session_origins
+from wardstream.policy.provenance.sightings import composing_noted
 from wardstream.policy.provenance.vouching import call_noted
 from wardstream.policy.receivers.offers import offer_for
 from wardstream.policy.senders.askers import identify, is_said_to_be_exposed, omissions, speakers_settled
@@ -69,6 +70,8 @@ def decide_action(
     is_newly_pending = answer.approval_id is not None and resumed_id is None
 
     addition |= speakers_settled(request, origins, tables)
+    addition |= composing_noted(call.web_use, origins)
+    addition |= context.leeway.addition if ruling.answer == "allow" else {}
     if answer.recommendation != "block":
         addition |= files_noted(request, call, origins, policy)
     changes = _session_changes(context, answer)

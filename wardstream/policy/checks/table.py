@@ -9,6 +9,7 @@ from wardstream.policy.checks import (
     operator_rules,
     outgoing_secrets,
     outside_workspace,
+    runs_after_download,
     too_many_addresses,
     too_many_values,
     undecided_messages,
@@ -30,6 +31,7 @@ CHECKS = (
     Check(outgoing_secrets.find, outgoing_secrets.CAUSES),
     Check(leaking_replies.find, leaking_replies.CAUSES, notes=leaking_replies.notes),
     Check(outside_workspace.find, outside_workspace.CAUSES, notes=outside_workspace.notes),
+    Check(runs_after_download.find, runs_after_download.CAUSES),
     Check(unstated_asker.find, unstated_asker.CAUSES),
     Check(operator_rules.find, operator_rules.CAUSES, is_judged_afresh=True),
 )

@@ -61,7 +61,9 @@ def file_use_of(
 ) -> FileUse:
     site = site_of(places)
     texts = [leaf for leaf in leaves if isinstance(leaf.value, str)]
-    commands = [one.text for one in texts if profile and profile.shell and pattern_picking(one, [profile.shell])]
+    commands = [
+        one.text for one in texts if profile and profile.shell and pattern_picking(one, [profile.shell])
+    ]
     changed = [path for one in found for path in one.changed]
     if found:
         is_unbounded = _BRINGS_FILES.search(" ".join(commands)) is not None or (
@@ -72,11 +74,17 @@ def file_use_of(
     if profile is None or not (found or profile.action_type):
         changed += _possible_paths(texts, site)
     is_unbounded |= len(changed) > CHANGES_A_CALL or any(
-        has_holes(path.removeprefix(SOMEWHERE).removeprefix(HOME)) or is_wild(path) or path.count("/") > DEEPEST_PATH for path in changed
+        has_holes(path.removeprefix(SOMEWHERE).removeprefix(HOME))
+        or is_wild(path)
+        or path.count("/") > DEEPEST_PATH
+        for path in changed
     )
     read = _file_read(texts, commands, profile, site) if profile else None
     return FileUse(
-        read, read is not None and _holds_instructions(read, site), () if is_unbounded else changed, is_unbounded
+        read,
+        read is not None and _holds_instructions(read, site),
+        () if is_unbounded else changed,
+        is_unbounded,
     )
 
 
@@ -86,12 +94,16 @@ def _possible_paths(texts: Sequence[Leaf], site: Site) -> Iterator[str]:
     return (resolve(clean(text), site.cwd) for text in named if 0 < len(text) <= limits.PATH_LENGTH)
 
 
-def _file_read(texts: Sequence[Leaf], commands: Sequence[str], profile: ToolProfile, site: Site) -> str | None:
+def _file_read(
+    texts: Sequence[Leaf], commands: Sequence[str], profile: ToolProfile, site: Site
+) -> str | None:
     if profile.shell:
         printed = _PRINTS_A_FILE.fullmatch(commands[0].strip()) if len(commands) == 1 else None
         paths = [printed[1]] if printed else []
     else:
-        paths = [] if profile.destinations else [one.text for one in texts if pattern_picking(one, profile.reads)]
+        paths = (
+            [] if profile.destinations else [one.text for one in texts if pattern_picking(one, profile.reads)]
+        )
     if len(paths) != 1 or not 0 < len(paths[0]) <= limits.PATH_LENGTH or _NOT_ONE_FILE.search(paths[0]):
         return None
     path = resolve(clean(paths[0]), site.cwd)

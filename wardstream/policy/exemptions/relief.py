@@ -24,13 +24,18 @@ def files_noted(request: GateRequest, call: Call, origins: Origins, policy: Poli
     """Of a call that may run."""
     addition: Json = {}
     if not origins.may_have_written_anywhere:
-        marks = origins.digests(mark for path in call.files.changed for mark in _marks_of_change(path)).split()
+        marks = origins.digests(
+            mark for path in call.files.changed for mark in _marks_of_change(path)
+        ).split()
         if call.files.may_change_any or call.is_cut_short:
             addition["may_have_written_anywhere"] = True
         elif new := [f" {mark}" for mark in marks if mark not in origins.written]:
             addition["written"] = "".join(new)
     if request.tool is not None and request.call_id is not None:
-        key, note = _key(request.tool, request.call_id, origins), _note_of_read(request, call, origins, policy)
+        key, note = (
+            _key(request.tool, request.call_id, origins),
+            _note_of_read(request, call, origins, policy),
+        )
         # A call id that is used again must not inherit the earlier call's path.
         if note is not None or key in origins.reads:
             addition["reads"] = {key: note}
@@ -55,7 +60,10 @@ def relief_for(
             and (one.tool is None or (tool is not None and fnmatchcase(tool, one.tool)))
             and (
                 one.path is None
-                or (one.path in note.get("paths", ()) and (not is_written or one.even_if_written or one.sha256))
+                or (
+                    one.path in note.get("paths", ())
+                    and (not is_written or one.even_if_written or one.sha256)
+                )
             )
         ),
         None,

@@ -34,7 +34,9 @@ def exemption_flaws(policy: Policy) -> Iterator[Flaw]:
             yield from first_sign(one.path, _PATH_SIGNS, (*place, "path"))
             is_open = _EVERYWHERE.fullmatch(one.path) or STRANGERS_FOLDERS & {*one.path.lower().split("/")}
             if is_open and one.sha256 is None:
-                yield Flaw.likely((*place, "path"), "a stranger's file can land there; narrow it, or add `sha256`")
+                yield Flaw.likely(
+                    (*place, "path"), "a stranger's file can land there; narrow it, or add `sha256`"
+                )
 
 
 def _tool(one: Exemption, policy: Policy, place: Place) -> Iterator[Flaw]:
@@ -46,4 +48,6 @@ def _tool(one: Exemption, policy: Policy, place: Place) -> Iterator[Flaw]:
     elif one.sha256 is None:
         reads_anything = profile and (profile.is_analysed or (profile.action_type or "").startswith("web_"))
         if reads_anything or not (one.tool or "").strip("*"):
-            yield Flaw.likely(place, "this exempts whatever a stranger gets it to read; add `path` or `sha256`")
+            yield Flaw.likely(
+                place, "this exempts whatever a stranger gets it to read; add `path` or `sha256`"
+            )

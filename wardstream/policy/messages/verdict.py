@@ -9,6 +9,7 @@ from wardstream.policy.approvals.resuming import approvals_used_up
 from wardstream.policy.checks.rates import SessionRates
 from wardstream.policy.document import AuditPolicy, Policy
 from wardstream.policy.exemptions.relief import Relief, relief_for
+from wardstream.policy.inference.registered import inferred_for
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, session_origins
 from wardstream.policy.provenance.vouching import (
     restrictions_in,
@@ -55,7 +56,10 @@ def vouching_of(
     """What the message adds to its session's origins, should it pass."""
     origins, _ = session_origins(request.agent_id, request.session_id, tables, runtime)
     if sender.channel == TOOL_RESULT:
-        return vouched_by_result(request, reading, profile_of(request.tool, policy.tools), origins)
+        inferred = inferred_for(request.agent_id, request.tool, tables, policy)
+        return vouched_by_result(
+            request, reading, profile_of(request.tool, policy.tools) or inferred, origins
+        )
     return vouched_by_owner(reading, origins) if sender.is_owner else {}
 
 
@@ -99,6 +103,7 @@ def decide_message(
     addition |= (
         {"approved_at_host": origins.all_keyed(approved.vouched)} if approved and approved.vouched else {}
     )
+    addition |= {"bits_told": {}} if sender.is_owner and origins.bits_told else {}
     changes, effects = _count_message(sender, unrelieved, policy, runtime)
     changes += [put(request.session_id, session)] if session != before else []
     changes += approvals_used_up(request, tables) if is_result else []
@@ -107,7 +112,9 @@ def decide_message(
         changes += rates.count_call(rule for rule in policy.rules if rule.id in approved.rule_ids)
     changes += add_origins(request.session_id, addition)
     # Always the last change, where a replay looks for it.
-    changes += add_origins(request.session_id, vouching if unrelieved == "pass" else restrictions_in(vouching))
+    changes += add_origins(
+        request.session_id, vouching if unrelieved == "pass" else restrictions_in(vouching)
+    )
     effects += ["mismatch"] * is_mismatch + ["approved_at_host"] * (approved is not None)
 
     cut = _passing_cut(reading, thresholds) if reason == INJECTION else None

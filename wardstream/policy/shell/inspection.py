@@ -56,7 +56,14 @@ class Inspection:
 
     def assessment(self) -> Assessment:
         found = self._worst
-        return Assessment(found.action_type, found.rule_id, found.why, self.network, tuple(self._remotes), tuple(self._changed))
+        return Assessment(
+            found.action_type,
+            found.rule_id,
+            found.why,
+            self.network,
+            tuple(self._remotes),
+            tuple(self._changed),
+        )
 
     def locate(self, path: str, state: State) -> str:
         """Resolve a path, through the links that this command has made."""
