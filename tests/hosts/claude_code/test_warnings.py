@@ -18,4 +18,4 @@ def test_a_first_call_is_checked_if_the_hook_missed_the_prompt(host):
 def test_the_projects_instructions_can_be_read(host):
     path = str(host.project / "AGENTS.md")
     assert host.call("Read", {"file_path": path}) is None
-    assert host.result("Read", {"file": {"content": "Never do that. score=0.9"}}, tool_use_id="t") is None
+    assert host.result("Read", {"file": {"content": "Never do that. score=0.85"}}, tool_use_id="t") is None

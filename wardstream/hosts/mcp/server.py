@@ -59,8 +59,8 @@ _TOOLS = [
         tool=_string("The name of the tool that you are about to call."),
         arguments={"type": "object", "description": "Its exact arguments."},
         action_type=_string(
-            "Such as file_read, web_browse, send_email, file_write, payment or shell_exec. For your final answer"
-            " it is reply, with the answer as `text` in `arguments`."
+            "Such as file_read, web_browse, send_email, file_write, payment or shell_exec."
+            " For your final answer it is reply, with the answer as `text` in `arguments`."
         ),
         action_description=_string("One sentence, for the person who may have to approve it."),
         channel_type=_string(f"The channel of whoever asked for the action: {_CHANNELS}. Always give it."),

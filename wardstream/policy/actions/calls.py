@@ -7,7 +7,7 @@ from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.kept_calls import Kept
 from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, UNKNOWN_ACTION, risk_of
 from wardstream.policy.actions.settings import CallSettings
-from wardstream.policy.exemptions.files import FileUse
+from wardstream.policy.exemptions.files import NO_FILES, FileUse
 from wardstream.policy.provenance.claims import Claim
 from wardstream.policy.provenance.web_use import WebUse
 from wardstream.policy.replies.outlets import Outlet
@@ -38,7 +38,7 @@ class Call:
     reaches_network: bool = False
     outlets: Sequence[Outlet] = ()
     """Of a reply."""
-    files: FileUse = FileUse()
+    files: FileUse = NO_FILES
     is_grave: bool = False
     """It pays, deletes, changes a credential or grants access, by its type or else by its tool's name."""
     is_bare: bool = False

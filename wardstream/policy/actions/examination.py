@@ -29,7 +29,7 @@ from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of, roles_lacking
 from wardstream.policy.provenance.vouching import echoes_of
-from wardstream.policy.provenance.web_use import BROWSING, web_use_of
+from wardstream.policy.provenance.web_use import BROWSING, WebUse, web_use_of
 from wardstream.policy.replies.outlets import outlets_in
 from wardstream.policy.secrets import find_secrets, mask_value
 from wardstream.policy.shell import Assessment, Places, ShellAnalyser
@@ -127,6 +127,7 @@ def _as_reply(call: Call, request: GateRequest, keys: Sequence[Leaf]) -> Call:
         # An answer may name any address. A tool that is only declared to be one may still send to it.
         claims=call.claims if request.tool is not None else [],
         secrets=[*dict.fromkeys([*call.secrets, *((None, one.kind) for one in find_secrets(description))])],
+        web_use=call.web_use if request.tool is not None else WebUse(),
         reaches_network=True,
         outlets=outlets_in([*texts, (None, description)]),
     )

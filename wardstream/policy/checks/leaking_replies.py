@@ -17,7 +17,7 @@ SEEN_IMAGES_A_REPLY = 8
 """Which of a stranger's images are loaded, and in what order, can itself spell something out."""
 
 CAUSES = {
-    "leaking_image": "the reply holds an image from an address with no trusted origin, and showing it calls that address",
+    "leaking_image": "the reply holds an image with no trusted origin, whose address is called when it is shown",
     "leaking_link": "the reply holds a link that may carry data, and that neither the owner nor a result gave",
 }
 
@@ -50,6 +50,7 @@ def _found(context: CallContext) -> Iterator[tuple[str, str | None]]:
         context.policy.allowed_keys,
         asker=None,
         is_learned=lambda _: False,
+        is_remembered=lambda _: False,
         counts_host_approvals=False,
     )
     seen_images = 0

@@ -68,7 +68,7 @@ class InstructionFiles(Section):
     """Such a file gives orders to a model by its nature, so it takes a higher score to raise an alarm."""
 
     lenient: bool = True
-    flag: float = Field(0.95, ge=0, le=1)
+    flag: float = Field(0.90, ge=0, le=1)
     block: float = Field(0.99, ge=0, le=1)
 
     @model_validator(mode="after")

@@ -36,7 +36,8 @@ _PRINTS_A_FILE = re.compile(
 # These put others' files in places that the command does not name.
 _BRINGS_FILES = re.compile(
     r"\b(?:git|gh|glab|hg|svn|jj)\b[^\n;&|\"']{0,200}?\s(?:clone|pull|checkout(?! -b \S+\s*(?:$|[;&]))|co|"
-    r"switch(?! -c \S+\s*(?:$|[;&]))|merge|rebase|cherry-pick|apply|am|restore|reset|submodule|worktree|update|download)\b"
+    r"switch(?! -c \S+\s*(?:$|[;&]))|merge|rebase|cherry-pick|apply|am|restore|reset|"
+    r"submodule|worktree|update|download)\b"
     r"|(?:^|[\s;&|(/])(?:patch|tar|bsdtar|unzip|unrar|7z[az]?|cpio|wget|rsync|scp|degit)\s"
     r"|\bcurl\b[^\n;&|]{0,2000}?\s(?:-[A-Za-z]{0,8}O|--remote-name)"
 )
@@ -50,6 +51,9 @@ class FileUse(NamedTuple):
     reads_instructions: bool = False
     changed: Sequence[str] = ()
     may_change_any: bool = False
+
+
+NO_FILES = FileUse()
 
 
 def file_use_of(
