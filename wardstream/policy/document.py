@@ -193,10 +193,10 @@ class Policy(Section):
 
 def as_recorded(document: Json) -> Json:
     """A policy in the log has all its release's defaults. So a key that it lacks is from a stricter release."""
-    return document | {
-        "action_gating": {"provenance": "strict"} | document.get("action_gating", {}),
-        "classifier": {"instruction_files": {"lenient": False}} | document.get("classifier", {}),
-    }
+    gating = document.get("action_gating", {})
+    as_it_was = {} if "provenance" in gating else {"provenance": "strict", "allow_owner_addresses": False}
+    classifier = {"instruction_files": {"lenient": False}} | document.get("classifier", {})
+    return document | {"action_gating": as_it_was | gating, "classifier": classifier}
 
 
 def parse_policy(document: Json) -> Policy:

@@ -54,17 +54,6 @@ class AdmissionNote(Reply):
     evidence: str | None = Field(description="The digest of the bundle that was used, if there is one.")
 
 
-class ReceiverNote(Reply):
-    """A receiver that is trusted, or that an answer would trust."""
-
-    receiver_id: str | None = Field(description="Null until it is trusted.")
-    address: str | None = Field(description="Null where the call's arguments are not kept.")
-    covers: Coverage = Field(description="`mention` lets it stand in one argument, and receive nothing.")
-    action_type: str
-    tool: str | None = Field(description="Where the trust holds for one tool only.")
-    argument: str | None
-
-
 class RecordRef(Reply):
     """Where a verdict stands in the trail."""
 
@@ -151,11 +140,11 @@ class ConfirmAnswer(Answer):
     guard_reason: str | None
     changes: list[ChangedGround] = []
     is_still_pending: bool = Field(False, description="The approval did not cover `changes`: answer again.")
-    receivers: list[ReceiverNote] = Field([], description="Those that `trust_receiver` has trusted.")
+    receiver_ids: list[str] = Field([], description="Those that `trust_receiver` has trusted.")
 
 
 class TrustAnswer(Answer):
-    receivers: list[ReceiverNote]
+    receiver_ids: list[str]
 
 
 class ProfiledTool(Reply):

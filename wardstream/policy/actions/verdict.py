@@ -70,7 +70,7 @@ def decide_action(
     is_newly_pending = answer.approval_id is not None and resumed_id is None
 
     addition |= speakers_settled(request, origins, tables)
-    addition |= composing_noted(call.web_use, origins)
+    addition |= composing_noted(request, call.web_use, origins)
     addition |= context.leeway.addition if ruling.answer == "allow" else {}
     if answer.recommendation != "block":
         addition |= files_noted(request, call, origins, policy)

@@ -16,7 +16,7 @@ from wardstream.policy.state.tables import Approval, Change, LearnedRule, Sessio
 from wardstream.topics.body import Content, Header
 from wardstream.topics.events import Event
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ConfirmRequest, UserDecision
+from wardstream.topics.requests import ConfirmRequest, UserDecision, is_for_approvers
 from wardstream.topics.verdicts import Answer, ChangedGround, ConfirmAnswer
 
 _RECORDED_AS = {"approved": "allow", "denied": "deny", "pending": "prompt_user"}
@@ -38,7 +38,7 @@ def decide_confirm(
     session = tables.session(request.agent_id, request.session_id)
     is_relayed = event.topic != Topic.CONTROL
     decision = cast(UserDecision, request.decision)
-    if decision == "trust_receiver" and is_relayed:
+    if is_relayed and is_for_approvers(decision):
         raise Refusal("relay_refused", "an agent may not trust a receiver; that needs an approver's token")
     if decision == "deny":
         settled = _Settlement(approval._replace(status="denied", hold=None))
@@ -63,7 +63,7 @@ def decide_confirm(
             guard_reason = _mark_in(session)
         elif status == "approved" and not settled.changed_grounds:
             trusted = trust(approval.candidates, request.session_id, event, tables, runtime)
-        decision = decision if trusted.notes else "approve"
+        decision = decision if trusted.receivers else "approve"
 
     answer = ConfirmAnswer(
         decision="allow" if status == "approved" else "deny",
@@ -75,7 +75,7 @@ def decide_confirm(
         guard_reason=guard_reason,
         changes=list(settled.changed_grounds),
         is_still_pending=status == "pending",
-        receivers=list(trusted.notes),
+        receiver_ids=trusted.ids,
         explanation=_explain(request.decision, decision, settled, trusted, guard_reason),
     )
     answered_by = "relayed_by_agent" if is_relayed else "answered_by_approver"
@@ -87,7 +87,7 @@ def decide_confirm(
             related={
                 "approval_id": approval_id,
                 "event_id": approval.event_id,
-                "rule_id": trusted.notes[0].receiver_id if trusted.notes else answer.allowlist_rule_id,
+                "rule_id": trusted.ids[0] if trusted.receivers else answer.allowlist_rule_id,
             },
             tool=approval.tool,
             decision=_RECORDED_AS[status],
@@ -251,10 +251,10 @@ def _explain(
         return f"Denied in spite of the approval, as the call is blocked by now: {changed}."
     if granted == "deny":
         return "Denied: do not take the action."
-    if trusted.notes:
+    if trusted.receivers:
         is_asked_anyway = MATRIX[settled.approval.risk]["high"] != "allow"
         caveat = ", though a call of this risk is still asked about" * is_asked_anyway
-        return f"Approved, and {now_trusted(trusted.notes)}{caveat}."
+        return f"Approved, and {now_trusted(trusted)}{caveat}."
     if asked == "trust_receiver":
         why = "the call has changed since it was held" if changed else "the call has no receiver to trust"
         return f"Approved this once only: {'the session is marked' if guard_reason else why}."
