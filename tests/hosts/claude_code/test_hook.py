@@ -207,7 +207,7 @@ def test_the_service_stops_midway_and_comes_back(lone_host):
     assert [
         host.bash("git push --force", "--on-failure", choice) for choice in ("continue", "ask", "block")
     ] == [None, "ask", "deny"]
-    assert host.event("UserPromptSubmit", "--on-failure", "block", prompt="hi")["decision"] == "block"
+    assert list(host.event("UserPromptSubmit", "--on-failure", "block", prompt="hi")) == ["systemMessage"]
     assert host.result("Bash", {"stdout": "read while nobody was looking"}) is None
     down = host.status()
     assert (down["working"], down["failures"], down["last_call"]["event"]) == (False, 5, "PostToolUse")

@@ -39,7 +39,9 @@ STORED = {
     FieldClue: "path fingerprint is_address is_prose |",
     Origins: (
         "| salt named vouched calls has_forgotten_calls sender changed_us approved_at_host withdrawn "
-        "has_quotation speakers has_lost_withdrawals keyed_by secret"
+        "has_quotation speakers has_lost_withdrawals written may_have_written_anywhere reads keyed_by "
+        "secret links composed may_hold_own_links bits_told has_download own_files own_addresses "
+        "may_have_changed_files"
     ),
     tables.Subject: "tag last_seen_us |",
     tables.Contact: "| messages passed first_seen_us last_seen_us",
