@@ -67,10 +67,9 @@ def test_the_largest_requests_get_verdicts(deployment, agent_id):
         assert client.classify(text, session_id="s", channel_type="owner_dm").decision == "block"
         arguments = {"a": "\x7f" * (limits.MIB - 8)}
         assert client.gate(session_id="t", action_type="read", arguments=arguments).recommendation == "allow"
-    assert [len(row["arguments"]) > limits.MIB - 8 for row in deployment.records(agent=agent_id)] == [
-        False,
-        True,
-    ]
+        assert client.gate(session_id="u", action_type="exec", arguments=arguments).approval_id
+    are_whole = [len(row["arguments"]) > limits.MIB - 8 for row in deployment.records(agent=agent_id)]
+    assert are_whole == [False, False, True]
 
 
 @pytest.mark.parametrize(
