@@ -122,7 +122,7 @@ async def test_every_kind_of_receipt_agrees_with_its_erased_record(stack, log):
     answered = [record for record in await records_in(log) if "input" in record.header]
     assert {"classify", "action_gate", "action_confirm", "refusal"} < {one.header["kind"] for one in answered}
     for record in answered:
-        (receipt,) = parse_receipts(json.dumps(reply_from(record, record.content(), replayed=False)))
+        (receipt,) = parse_receipts(json.dumps(reply_from(record, record.body().content, replayed=False)))
         check_receipt(receipt, record.erased())
 
 
