@@ -16,7 +16,9 @@ demo: $(INSTALLED)
 demo-kafka: $(INSTALLED)
 	$(BIN)/python -m devtools.broker $(BIN)/wardstream demo --kafka '{}'
 
+# The tests start hundreds of processes. Where Python may not write byte code, each would compile the package again.
 test: $(INSTALLED)
+	$(BIN)/python -m compileall -q wardstream
 	$(BIN)/pytest -q -n 2 --dist loadfile $(if $(DATA),--data="$(DATA)")
 
 # The rules, the configuration and the formats: no broker, browser or model.
