@@ -3,12 +3,17 @@
 import asyncio
 import json
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 
+import pytest
+
+from chaos.fleet import free_port
 from tests.support.deployments import SCRIPTED, kafka_section
 from tests.support.raw_events import event, produce
 from wardstream.classifier import load_detector
 from wardstream.client import KafkaSettings
+from wardstream.errors import WardstreamError
 from wardstream.streams.classify import Classifier
 from wardstream.streams.decide.stage import Decider
 from wardstream.streams.kafka.admin import create_topics
@@ -61,6 +66,27 @@ async def test_each_stage_is_a_faust_agent_that_does_its_work_and_commits_it(bro
         await run_alone(sink_role(cluster, datadir, archive, 10), "sink", Topic.DECISIONS)
     rows = archive.query(f"SELECT event_id, hash FROM {archive.table} WHERE decision != ''")
     assert rows == [{"event_id": "one", "hash": reply["record"]["hash"]}]
+
+
+async def test_a_stage_that_is_still_starting_obeys_a_stop_and_names_a_lost_broker(broker, tmp_path):
+    async def never_joins():
+        """Faust's last step waits for the group, and so for ever if the broker has died by then."""
+        stop.set()
+        await asyncio.Event().wait()
+
+    settings, stop = KafkaSettings.model_validate(kafka_section(broker, partitions=1)), asyncio.Event()
+    await create_topics(settings, {}, None)
+    async with Cluster.open(settings) as cluster, asyncio.timeout(60):
+        with closing(Classifier(load_detector(SCRIPTED))) as classifier:
+            role = classify_role(cluster, str(tmp_path), classifier)
+            role.app.on_started = never_joins
+            await role.run(stop)
+            assert role.app.should_stop
+
+            gone = settings.model_copy(update={"bootstrap_servers": [f"127.0.0.1:{free_port()}"]})
+            role = classify_role(replace(cluster, settings=gone), str(tmp_path), classifier)
+            with pytest.raises(WardstreamError, match="the classify stage could not start"):
+                await role.run(asyncio.Event())
 
 
 def test_bad_input_on_any_topic_is_refused_on_the_record_and_stops_nothing(fresh_on_kafka):

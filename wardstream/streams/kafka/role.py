@@ -6,6 +6,7 @@ from functools import wraps
 from typing import Any
 
 import faust
+from aiokafka.errors import KafkaError
 from faust.types import TP
 
 from wardstream.errors import WardstreamError
@@ -65,9 +66,11 @@ class Role:
 
     async def run(self, stop: asyncio.Event) -> None:
         """A fault that no retry mends ends the process, so that its partitions go to another worker."""
+        # Faust's start waits for the group to form, which with no broker is for ever.
+        starting = asyncio.create_task(self.app.start())
         try:
-            await self.app.start()
             while not stop.is_set():
+                self._raise_if_the_start_failed(starting)
                 if self.app.should_stop or self.app.crashed:
                     raise WardstreamError(f"the {self.name} stage stopped: {self.app.crash_reason!r}")
                 self._raise_if_a_lane_failed()
@@ -75,6 +78,8 @@ class Role:
                 await asyncio.sleep(0.2)
             await self._drain()
         finally:
+            starting.cancel()
+            await asyncio.gather(starting, return_exceptions=True)
             self._keep_lanes(())
             await self.app.stop()
 
@@ -97,6 +102,13 @@ class Role:
         if self.lanes:
             await asyncio.wait([lane.task for lane in self.lanes.values()], timeout=DRAIN_SECONDS)
         self._raise_if_a_lane_failed()
+
+    def _raise_if_the_start_failed(self, starting: asyncio.Task[None]) -> None:
+        try:
+            if starting.done():
+                starting.result()
+        except KafkaError as error:
+            raise WardstreamError(f"the {self.name} stage could not start: {error}") from error
 
     def _raise_if_a_lane_failed(self) -> None:
         for lane in self.lanes.values():
