@@ -10,7 +10,7 @@ Certainty = Literal["sure", "likely", "possible"]
 
 LONGEST_NAME = 64
 ENDINGS = (
-    "pass(?:w(?:or)?d|wort|phrase|code)?|pwd?|secret|token|key(?:[_-]?base)?|auth(?:ori[sz]ation)?|cred(?:ential)?|"
+    "pass(?:w(?:or)?d|wort|phrase|code)?|pwd?|psk|secret|token|key(?:[_-]?base)?|auth(?:ori[sz]ation)?|cred(?:ential)?|"
     "cookie|sig(?:nature)?|pin|t?otp|cv[vc]|mnemonic|(?:seed|recovery)[_-]?phrase|bearer|jwt|sess(?:ion)?_?id|_pat|"
     "(?:otp|2fa|mfa|verification|recovery|security|pin|auth)[_-]?code"
 )
@@ -19,7 +19,7 @@ AFTER_ENDING = r"s?(?:[_-]?(?:\d{1,2}|confirm(?:ation)?|again|repeat|hash|value|
 _WORD_BREAK = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|[^A-Za-z0-9]+")
 _FORMS: dict[Certainty, str] = {
     "sure": (
-        r"pass_?(?:w(?:or)?d|wort|phrase|code)|(?<!old)pwd|secret|secret_?key_?base|_(?:pw|pin|t?otp|cv[vc]|mnemonic)|"
+        r"pass_?(?:w(?:or)?d|wort|phrase|code)|(?<!old)pwd|secret|secret_?key_?base|_(?:pw|psk|pin|t?otp|cv[vc]|mnemonic)|"
         r"(?:db|user|admin|root|smtp|mail|ssh|ftp|sql|redis|proxy|auth|store|key|login|new|old)_?pass|"
         r"(?:api|access|secret|private|signing|encryption|master|account|license|subscription|auth)_?key|"
         r"(?:api|access|auth|refresh|bearer|session|bot|private|security)_?token|(?:seed|recovery)_?phrase|"

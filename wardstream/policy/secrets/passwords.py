@@ -43,16 +43,29 @@ _WORDS = r"(?:[ \t]++(?:\\\n)?[^\s;|&]{0,200}+){0,16}?[ \t]++"
 _LEADS = {
     r"(?:mysql|mariadb)(?:dump|admin|import)?": rf"{_WORDS}-p(?=\S)",
     r"sshpass|mongo(?:sh|dump|restore|export|import)?|(?:docker|podman|registry|az|oc|cf) login": rf"{_WORDS}-p ?",
+    r"twine upload|cqlsh|skopeo login|user(?:add|mod)": rf"{_WORDS}(?-i:-p) ?",
     r"sqlcmd|bcp|unzip|zip|mosquitto_[ps]ub|ipmitool": rf"{_WORDS}(?-i:-P) ?",
     r"redis-cli|valkey-cli": rf"{_WORDS}-a ",
     r"ldap(?:search|modify|add|delete|whoami)": rf"{_WORDS}(?-i:-w) ?",
     r"7za?|rar|unrar": rf"{_WORDS}-p(?=\S)",
     r"curl|https?\b(?!:)|xh\b": rf"""{_WORDS}(?:-[a-z]{{0,4}}u|--(?:proxy-)?user|-a|--auth)[ =]?["']?{_USER}:""",
+    r"lftp": rf"""{_WORDS}-u ?["']?[^\s,]{{1,64}}+,""",
+    r"xfreerdp": rf"{_WORDS}/p:",
+    r"ssh-keygen": rf"{_WORDS}(?-i:-N) ?",
+    r"openssl (?:enc|aes[\w-]{0,16})": rf"{_WORDS}-k ",
+    r"gh secret set": rf"{_WORDS}(?:-b|--body)[ =]",
+    r"vault login": r" (?![^\s=]{0,64}+=)",
+    r"rabbitmqctl (?:add_user|change_password)": r" [^\s;|&]{1,200}+ ",
+    r"convertto-securestring": r""" (?:-string |-asplaintext |-force ){0,3}(?=["'])""",
+    r"(?:(?:http(?:basic|digest)|basic)?auth|login)(?: ?= ?)?\(": r"""["']?[\w.@+-]{1,128}+["']?, ?(?=["'])""",
     r"smbclient": rf"""{_WORDS}-U ?["']?[^\s%]{{1,64}}+%""",
     r"htpasswd": r" -\w{0,4}b\w{0,4}(?: [^\s;|&]{1,200}+){2} ",
     r"sqlplus": r"(?: -\w)? \w{1,64}+/",
     r"identified": r"(?: with \w{1,40}+)? by ",
-    r"echo": r" (?:-n )?(?=\S{1,200}+ ?\| ?(?:sudo -S|[^|\n]{0,200}--password-stdin))",
+    r"echo": (
+        r" (?:-n )?(?:(?=\S{1,200}+ ?\| ?(?:sudo -S|[^|\n]{0,200}--password-stdin))"
+        r"""|["']?[\w.-]{1,64}+:(?=\S{1,200}+ ?\| ?(?:sudo )?chpasswd))"""
+    ),
 }
 _PROGRAMS = re.compile("|".join(_LEADS))
 _LEAD = re.compile("|".join(rf"\b(?:{program}){lead}" for program, lead in _LEADS.items()), re.IGNORECASE)
