@@ -30,6 +30,10 @@ def when(expression):
     return rule("when: |-", f"  {expression}")
 
 
+def programs(names):
+    return f"shell: {{commands: [{{id: c, programs: {names}, action_type: shell_exec}}]}}"
+
+
 def static(fields):
     return f"action_gating: {{static_rules: [{{{fields}}}]}}"
 
@@ -85,6 +89,8 @@ SURELY_DEAD = [
     ("trust: {channel_defaults: {'*': low}}", "one exact name"),
     ("tools: {'send|pay': {action_type: payment}}", "tools.send|pay: this is one name"),
     ("tools:\n  send:\n    destinations: to, cc", "tools.send.destinations: this is one argument"),
+    (programs("['shipit|deployit']"), "shell.commands[0].programs: this is one program"),
+    (programs("['ship*']"), "one exact name"),
     pytest.param(
         f"trust: {{owners: [&a {'a' * 500}{', *a' * 2100}]}}", "over the limit of 1,048,576", id="size"
     ),
@@ -123,6 +129,10 @@ LIKELY_DEAD = [
     ("trust: {channel_defaults: {owner-dm: low}}", "did you mean 'owner_dm'"),
     ("tools: {'*': {action_type: read}}", "replaces the built-in profiles of Bash"),
     ("tools: {run: {shell: yes}}", "no switch"),
+    ("shell:\n  protected_paths:\n  - /srv/keys, ~/vault", "this is one path"),
+    ("shell: {protected_paths: ['/srv/{keys,certs}']}", "no alternatives"),
+    (rule("tool: Bash", "when: has(args.cmd) && args.cmd == 'x'"), "no such argument, but command"),
+    (rule("tool: send_email", "when: has(args.recipient)"), "calls an argument 'recipients'"),
 ]
 SOUND = [
     rule("tool: [Bash, 'mcp__github__*', 'github.*', 'Search the web', wire, get_v2, 'a[|]b', 'read_*']"),
@@ -139,6 +149,9 @@ SOUND = [
     when('args.trust == "x" || args.marks == "y" || args.note == \'trust == "z"\' || trust + "!" == "low!"'),
     when(r'args.a.matches(r"\brm\b") && size(args.b) > int("1") && args.c.all(x, has(x.y)) && tool != ""'),
     when('timestamp(args.at).getDayOfWeek() == 0 || "u" + "ntrusted" == trust || bytes(args.x) == b"\\xff"'),
+    rule("tool: Bash", "when: args.size() > 1 && args.command.contains('args.txt')"),
+    programs("[shipit, 'mkfs.*', g++]"),
+    "shell: {protected_paths: ['/srv/Smith, John', '**/*.pem']}",
     static("action_type: my_own, source_scope: '@handle'"),
     "tools: {'mcp__*': {action_type: read}, 'Task*': {action_type: delete}, Bash: {action_type: read}}",
     yaml.safe_dump(parse_policy({"rules": [{"id": "r", "outcome": "prompt"}]}).model_dump()),

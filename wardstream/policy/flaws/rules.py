@@ -1,5 +1,6 @@
 """Rules whose parts cannot all match one call."""
 
+import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
@@ -8,6 +9,7 @@ from wardstream.policy.flaws import conditions, names, values
 from wardstream.policy.flaws.flaw import Flaw, Place, meant_by
 from wardstream.policy.rules.argument_rules import ArgumentRule
 
+_ARGUMENT_IN_CEL = re.compile(r"""(?<![\w."'])args\.(\w++)(?!\s*\()""")
 _TRUST_UNDER = {"elevated": {"medium", "low", "untrusted"}, "mismatch": {"low", "untrusted"}}
 
 
@@ -22,6 +24,8 @@ def rule_flaws(rule: ArgumentRule, tools: Mapping[str, ToolProfile], place: Plac
         yield from values.value_test(test, here)
     if rule.when is not None:
         yield from conditions.condition(rule.when, tools, (*place, "when"))
+        for name in _ARGUMENT_IN_CEL.findall(rule.when):
+            yield from _unknown_argument(name, rule, tools, (*place, "when"))
     if rule.trust and rule.marks and all(_excludes(mark, rule) for mark in rule.marks):
         yield Flaw.sure((*place, "trust"), "these marks lower the asker's trust, so it is never this high")
     if rule.action_type and rule.tool and all(_is_of_another_type(tool, rule, tools) for tool in rule.tool):

@@ -9,6 +9,7 @@ from wardstream.policy.document import EVERY_SENDER, GatingPolicy, Policy, Trust
 from wardstream.policy.flaws import names
 from wardstream.policy.flaws.flaw import Flaw, Sign, first_sign
 from wardstream.policy.flaws.rules import rule_flaws
+from wardstream.policy.shell import ShellPolicy
 from wardstream.topics import limits
 from wardstream.topics.requests import PolicyRequest, parse_request
 
@@ -19,6 +20,14 @@ _SCOPE_SIGNS = (
 )
 _LISTED = Sign(r"[,;|]\s*\S*[@*]", "this is one destination; give each by itself", False)
 _SWITCH = Sign(r"(?i)\A(?:yes|no|on|off)\Z", "this key takes an argument's name, and is no switch", False)
+_PATH_SIGNS = (
+    Sign(r"[,;|]\s*(?:[/~$]|\*\*/)", "this is one path; give each by itself", False),
+    Sign(r"\{[^}]*,[^}]*\}", "a path has no alternatives; give each by itself", False),
+)
+_PROGRAM_SIGNS = (
+    Sign(r"[,;|]", "this is one program; write several as a list"),
+    Sign(r"\*(?!\Z)|(?<!\.)\*|\?", "a program is one exact name, and the only pattern is NAME.*"),
+)
 
 
 def flaws_of(policy: Policy) -> list[Flaw]:
@@ -28,6 +37,7 @@ def flaws_of(policy: Policy) -> list[Flaw]:
         limit = f"{limits.POLICY_SIZE:,} bytes of JSON, with its defaults filled in"
         return [Flaw.sure((), f"the policy is over the limit of {limit}")]
     flaws = [*_trust(policy.trust), *_gating(policy.action_gating), *_tools(policy.tools)]
+    flaws += _shell(policy.shell)
     for index, rule in enumerate(policy.rules):
         flaws += rule_flaws(rule, policy.tools, ("rules", index))
     return list(dict.fromkeys(flaws))
@@ -53,6 +63,14 @@ def _gating(gating: GatingPolicy) -> Iterator[Flaw]:
         )
     for index, pattern in enumerate(gating.allowed_destinations):
         yield from first_sign(pattern, [_LISTED], ("action_gating", "allowed_destinations", index))
+
+
+def _shell(shell: ShellPolicy) -> Iterator[Flaw]:
+    for index, path in enumerate(shell.protected_paths):
+        yield from first_sign(path, _PATH_SIGNS, ("shell", "protected_paths", index))
+    for index, row in enumerate(shell.commands):
+        for program in row.programs:
+            yield from first_sign(program, _PROGRAM_SIGNS, ("shell", "commands", index, "programs"))
 
 
 def _tools(tools: Mapping[str, ToolProfile]) -> Iterator[Flaw]:
