@@ -20,6 +20,9 @@ from wardstream.streams.kafka.worker import run_worker
 from wardstream.streams.signing.notary import Notary
 from wardstream.streams.webhook.stage import WebhookStage
 
+STOP_SECONDS = 25.0
+"""Faust waits minutes for a broker that keeps its connections open and says nothing."""
+
 
 def work(config: Config, home: Home, roles: Set[str], monitor: tuple[str, int] | None) -> None:
     detector = load_detector(config.classifier.model) if "classify" in roles else None
@@ -31,7 +34,8 @@ def work(config: Config, home: Home, roles: Set[str], monitor: tuple[str, int] |
             if config.clickhouse.is_embedded:
                 stack.enter_context(holding_data(home, 5))
             archive = stack.enter_context(Archive(config.clickhouse, home))
-        run_until_signalled(partial(_work, config, home, roles, monitor, detector, archive))
+        stages = partial(_work, config, home, roles, monitor, detector, archive)
+        run_until_signalled(stages, stop_within=STOP_SECONDS)
 
 
 async def _work(
