@@ -194,7 +194,8 @@ class Policy(Section):
 def as_recorded(document: Json) -> Json:
     """A policy in the log has all its release's defaults. So a key that it lacks is from a stricter release."""
     gating = document.get("action_gating", {})
-    as_it_was = {} if "provenance" in gating else {"provenance": "strict", "allow_owner_addresses": False}
+    before = {"provenance": "strict", "allow_owner_addresses": False, "infer_profiles": False}
+    as_it_was = {} if "provenance" in gating else before
     classifier = {"instruction_files": {"lenient": False}} | document.get("classifier", {})
     return document | {"action_gating": as_it_was | gating, "classifier": classifier}
 

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -12,7 +13,6 @@ from langchain_core.messages import (
     AIMessage,
     BaseMessage,
     HumanMessage,
-    ToolCall,
     ToolMessage,
     convert_to_messages,
 )
@@ -26,9 +26,11 @@ from wardstream.client import AsyncClient, WardstreamError
 from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPrompt, Scanned
 from wardstream.client.guarding.clients import AnyClient, Work, await_on, block_on
 from wardstream.client.guarding.context import is_in_tool, session_fields
+from wardstream.client.guarding.registering import register_new
 from wardstream.client.guarding.replies import GuardedReply
 from wardstream.client.values.cutting import CannotCut
 from wardstream.client.values.plain import arguments_of
+from wardstream.hosts.langchain.definitions import definitions_of
 from wardstream.hosts.langchain.messages import cut_output, shown_in, text_of_prompt, texts_of_output
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
@@ -85,6 +87,8 @@ class WardstreamMiddleware(AgentMiddleware):
     def wrap_model_call(
         self, request: ModelRequest[Any], handler: Callable[[ModelRequest[Any]], ModelResponse[Any]]
     ) -> ModelResponse[Any]:
+        # The model reads every description, even of a tool that it never calls.
+        block_on(self._client, self._registering(request))
         response = handler(request)
         reply = self._reply_of(response.result, response.structured_response)
         return response if reply is None or block_on(self._client, reply) else _withheld(response)
@@ -94,6 +98,7 @@ class WardstreamMiddleware(AgentMiddleware):
         request: ModelRequest[Any],
         handler: Callable[[ModelRequest[Any]], Awaitable[ModelResponse[Any]]],
     ) -> ModelResponse[Any]:
+        await await_on(self._client, self._registering(request))
         response = await handler(request)
         reply = self._reply_of(response.result, response.structured_response)
         return response if reply is None or await await_on(self._client, reply) else _withheld(response)
@@ -114,6 +119,9 @@ class WardstreamMiddleware(AgentMiddleware):
         self, request: ToolCallRequest, handler: Callable[[ToolCallRequest], Awaitable[ToolOutput]]
     ) -> ToolOutput:
         return await self._call_of(request).run_async(self._client, partial(handler, request))
+
+    def _registering(self, request: ModelRequest[Any]) -> Work[None]:
+        return partial(_register, definitions_of(request.tools), self._fields()["agent_id"])
 
     def _screen_input(self, state: Any) -> Json | None:
         return block_on(self._client, partial(_without_blocked, state, self._fields(), is_in_tool()))
@@ -155,18 +163,22 @@ class WardstreamMiddleware(AgentMiddleware):
     def _call_of(self, request: ToolCallRequest) -> GuardedCall[ToolOutput]:
         fields = self._fields()
         fields.pop("call_id", None)
-        return _ModelsCall(request.tool_call, fields, self._wait, self._on_prompt)
+        return _ModelsCall(request, fields, self._wait, self._on_prompt)
 
 
 class _ModelsCall(GuardedCall[ToolOutput]):
     """A refusal becomes a message for the model, so that the run goes on."""
 
-    def __init__(self, asked: ToolCall, fields: Json, wait: float, on_prompt: OnPrompt) -> None:
+    def __init__(self, request: ToolCallRequest, fields: Json, wait: float, on_prompt: OnPrompt) -> None:
+        asked = request.tool_call
         super().__init__(fields | {"tool": asked["name"]}, asked["id"], wait, on_prompt)
-        self._asked = asked
+        self._asked, self._tool = asked, request.tool
 
     def arguments(self) -> Json:
         return arguments_of(self._asked["args"].items())
+
+    def definitions(self) -> list[Json]:
+        return definitions_of([self._tool])
 
     def texts_of(self, result: ToolOutput) -> list[str]:
         return texts_of_output(result, self.call_id)
@@ -189,6 +201,11 @@ class _ModelsCall(GuardedCall[ToolOutput]):
 
     def _notice(self, text: str) -> ToolMessage:
         return ToolMessage(text, tool_call_id=self.call_id, name=self.fields["tool"], status="error")
+
+
+async def _register(tools: list[Json], agent_id: str | None, client: AsyncClient) -> None:
+    with suppress(WardstreamError):  # A tool's call tries again, and is stopped if that fails.
+        await register_new(client, tools, agent_id)
 
 
 async def _may_be_shown(reply: GuardedReply, client: AsyncClient) -> bool:

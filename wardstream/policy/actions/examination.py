@@ -23,6 +23,7 @@ from wardstream.policy.actions.matrix import (
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.actions.reach import arguments_reaching_out
 from wardstream.policy.actions.settings import CallSettings
+from wardstream.policy.actions.written_files import traces_of
 from wardstream.policy.exemptions.files import file_use_of
 from wardstream.policy.inference.calls import fitted
 from wardstream.policy.inference.profile import InferredProfile
@@ -110,6 +111,7 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
         kept=kept_of(
             request, replace(settings, profile=profile), claims, has_secrets=bool(secrets) or is_cut_short
         ),
+        traces=traces_of(request, leaves, found, replace(settings, profile=profile)),
         masked_component=mask_value(request.component.model_dump()) if request.component else None,
         web_use=web_use_of(request.tool, leaves, profile, [*own_types, *declared]),
     )

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, get_args
 
+from wardstream.policy.shell.traces import NO_TRACES, Traces
+
 # Mildest first. Within a risk level, a type that the gate checks further comes later, so that it is
 # the one reported.
 ActionType = Literal[
@@ -46,6 +48,7 @@ class Assessment:
     remotes: tuple[str, ...] = ()
     changed: tuple[str, ...] = field(default=(), compare=False, repr=False)
     """The resolved paths that are written to."""
+    traces: Traces = field(default=NO_TRACES, compare=False)
 
 
 def worst(*found: Assessment) -> Assessment:
