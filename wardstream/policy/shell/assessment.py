@@ -46,6 +46,8 @@ class Assessment:
     why: str
     network: bool = False
     remotes: tuple[str, ...] = ()
+    changed: tuple[str, ...] = field(default=(), compare=False, repr=False)
+    """The resolved paths that are written to."""
     traces: Traces = field(default=NO_TRACES, compare=False)
 
 
