@@ -12,6 +12,7 @@ from wardstream.policy.actions.matrix import normalise_name
 from wardstream.policy.actions.profiles import ToolProfile, profile_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.admission import AdmissionPolicy, RiskGates
+from wardstream.policy.exemptions.entries import Exemption, InstructionFiles, with_own_ids
 from wardstream.policy.provenance.addresses import EMAIL, NUMBER, key_of
 from wardstream.policy.provenance.allowed import check_pattern
 from wardstream.policy.rules.argument_rules import ArgumentRule, with_distinct_ids
@@ -52,6 +53,8 @@ class BaseThresholds(Section):
 
 class ClassifierPolicy(Section):
     threshold: BaseThresholds = BaseThresholds()
+    instruction_files: InstructionFiles = InstructionFiles()
+    exempt: Annotated[list[Exemption], AfterValidator(with_own_ids)] = []
 
 
 class Modifier(Section):
@@ -189,11 +192,12 @@ class Policy(Section):
 
 
 def as_recorded(document: Json) -> Json:
-    """A policy in the log has all its release's defaults. So one with no `provenance` is from when all were strict."""
+    """A policy in the log has all its release's defaults. So a key that it lacks is from a stricter release."""
     gating = document.get("action_gating", {})
     before = {"provenance": "strict", "allow_owner_addresses": False, "infer_profiles": False}
     as_it_was = {} if "provenance" in gating else before
-    return document | {"action_gating": as_it_was | gating}
+    classifier = {"instruction_files": {"lenient": False}} | document.get("classifier", {})
+    return document | {"action_gating": as_it_was | gating, "classifier": classifier}
 
 
 def parse_policy(document: Json) -> Policy:

@@ -5,7 +5,19 @@ from __future__ import annotations
 import re
 
 from wardstream.hosts.hook.arrears import Arrears
-from wardstream.hosts.hook.host import ASK, CALL, COMMAND, GO_ON, PROMPT, RESULT, START, STOP, Answer, Event
+from wardstream.hosts.hook.host import (
+    ASK,
+    CALL,
+    COMMAND,
+    GO_ON,
+    PROMPT,
+    REPLY,
+    RESULT,
+    START,
+    STOP,
+    Answer,
+    Event,
+)
 from wardstream.hosts.hook.options import Options
 
 TYPE_CHECKING = False
@@ -35,6 +47,8 @@ class Failure:
     def answer(self, is_plain_read: ReadCheck, *, is_marked: bool) -> Answer:
         if self._kind == START:
             return self._of_start()
+        if self._kind == REPLY:
+            return self._word("This answer was not checked.")
         if self._kind in (PROMPT, RESULT):
             return self._of_text(is_marked)
         if self._kind == COMMAND:
@@ -46,7 +60,7 @@ class Failure:
     def strictest(self, more: str = "") -> Answer:
         """This opens no file, so it is also the answer when working out a better one fails."""
         reason = f"{self._reason} {more}".strip()
-        if self._kind == START:
+        if self._kind in (START, REPLY):
             return Answer(GO_ON, to_user=reason)
         if self._kind == RESULT:
             return Answer(STOP, reason, to_user=reason)
@@ -57,6 +71,8 @@ class Failure:
         """For an event that can be read in two ways. It is no outage, so `--on-failure` has no say."""
         if self._kind == START:
             return self._of_start()
+        if self._kind == REPLY:
+            return self.strictest()
         if self._kind != RESULT:
             return Answer(STOP, self._reason)
         if self._options.send == "selectors":
@@ -93,7 +109,8 @@ class Failure:
         blocks = self._options.on_failure == "block"
         # The owner's own words need no mark: unread, they only vouch for nothing.
         if self._kind == PROMPT and self._event.is_from_owner(self._notes):
-            return self.strictest() if blocks else self._word("Calls other than plain reads are asked about.")
+            calls = "Calls are denied." if blocks else "Calls other than plain reads are asked about."
+            return self._word(calls)
         tool = str(self._event.tool or self._event.name)
         is_noted = is_marked or self._noted(lambda arrears: arrears.note_unscanned(tool))
         if re.search(_OWN_TOKEN, self._data):

@@ -24,16 +24,18 @@ from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.actions.reach import arguments_reaching_out
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.actions.written_files import traces_of
+from wardstream.policy.exemptions.files import file_use_of
 from wardstream.policy.inference.calls import fitted
 from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of, roles_lacking
 from wardstream.policy.provenance.vouching import echoes_of
-from wardstream.policy.provenance.web_use import BROWSING, web_use_of
+from wardstream.policy.provenance.web_use import BROWSING, WebUse, web_use_of
+from wardstream.policy.replies.outlets import outlets_in
 from wardstream.policy.secrets import find_secrets, mask_value
 from wardstream.policy.shell import Assessment, Places, ShellAnalyser
 from wardstream.topics.encoding import json_digest
-from wardstream.topics.requests import GateRequest
+from wardstream.topics.requests import REPLY, GateRequest
 
 VALUES_A_CALL = 10_000
 
@@ -104,6 +106,7 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
         or (is_unknown and _GRAVE_NAME.search(request.tool or action_type) is not None),
         is_bare=_is_bare(request, action_type, settings.analyser),
         digest=_digest(request),
+        files=file_use_of(leaves, profile, found, frozenset(named), Places(request.workspace, request.cwd)),
         echoes=None if is_cut_short else echoes_of(leaves),
         kept=kept_of(
             request, replace(settings, profile=profile), claims, has_secrets=bool(secrets) or is_cut_short
@@ -112,7 +115,24 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
         masked_component=mask_value(request.component.model_dump()) if request.component else None,
         web_use=web_use_of(request.tool, leaves, profile, [*own_types, *declared]),
     )
+    if REPLY in call.types:
+        call = _as_reply(call, request, keys)
     return replace(call, reaching_out=list(islice(arguments_reaching_out(request, call, profile), 1)))
+
+
+def _as_reply(call: Call, request: GateRequest, keys: Sequence[Leaf]) -> Call:
+    """The answer may be under any name, or in the description."""
+    description = request.action_description or ""
+    texts = [(leaf.argument, leaf.text) for leaf in chain(call.leaves, keys)]
+    return replace(
+        call,
+        # An answer may name any address. A tool that is only declared to be one may still send to it.
+        claims=call.claims if request.tool is not None else [],
+        secrets=[*dict.fromkeys([*call.secrets, *((None, one.kind) for one in find_secrets(description))])],
+        web_use=call.web_use if request.tool is not None else WebUse(),
+        reaches_network=True,
+        outlets=outlets_in([*texts, (None, description)]),
+    )
 
 
 def _is_bare(request: GateRequest, action_type: str, analyser: ShellAnalyser) -> bool:
