@@ -143,7 +143,7 @@ class GuardedCall(ABC, Generic[Output]):
         # Tools that run side by side would otherwise hold each other for a result that is still being scanned.
         await client.wait_for_scans(self.fields["session_id"], agent_id=self.fields.get("agent_id"))
         # Where nobody submitted the asker's message, the agent's input may have been anyone's.
-        fields = self.fields | {"exposed": self.fields.get("exposed") or UNLESS_ASKER_SPOKE}
+        fields: Json = self.fields | {"exposed": self.fields.get("exposed") or UNLESS_ASKER_SPOKE}
         verdict = await client.gate(arguments=arguments, call_id=self.call_id, **fields)
         if verdict.recommendation != "allow":
             if verdict.approval_id is None:

@@ -15,7 +15,9 @@ class Handover:
 
     async def submit(self, client: AsyncClient, fields: Json) -> None:
         """The model has read it by now, so a verdict against it only marks the session."""
-        sender = {name: fields.get(name) for name in ("session_id", "agent_id", "channel_type", "source_id")}
+        sender: Json = {
+            name: fields.get(name) for name in ("session_id", "agent_id", "channel_type", "source_id")
+        }
         sender |= self._asker
         sender["channel_type"] = sender["channel_type"] or UNSTATED
         key = (client, *sender.values())
