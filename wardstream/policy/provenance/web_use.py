@@ -122,8 +122,8 @@ def _kind(
     if any(len(url) > LONGEST_VALUE for url in urls):
         return None
     if "form_submit" in types and types <= {"form_submit", *BROWSING}:
-        names = (name for leaf in others for name in (*leaf.keys, leaf.text))
-        return None if any(map(_GRAVE_FIELD.fullmatch, names)) else "form"
+        fields = (name for leaf in others for name in (*leaf.keys, leaf.text))
+        return None if any(map(_GRAVE_FIELD.fullmatch, fields)) else "form"
     if profile.action_type not in BROWSING or not types <= BROWSING | _BESIDE_BROWSING:
         return None
     places = [leaf for leaf in others if pattern_picking(leaf, profile.writes) or _is_named(leaf, _SAVES_TO)]
