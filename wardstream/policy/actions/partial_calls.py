@@ -54,6 +54,7 @@ def notes_on(context: CallContext, lost: Sequence[Keys]) -> Json:
     if any(is_lost(name, lost) for _, name in _places_of(call.claims)):
         notes["claims"] = {
             "checked_by": _vouching_digest(context),
+            "knows_links": True,
             "all": _places_of(call.claims),
             "are_too_many": len(call.claims) > CLAIMS_A_CALL,
             "unvouched": _places_of(context.unvouched),
@@ -202,6 +203,8 @@ def _vouching_digest(context: CallContext) -> str:
         if (agent_id, rule.tool) == (context.request.agent_id, scope.tool)
         and (rule.every_sender or rule.source_id == scope.source_id)
     )
+    # An older release kept no links and no sites, so its sessions are judged alike under either provenance.
+    has_leeway = context.is_balanced and (not context.notes or "knows_links" in context.notes["claims"])
     receivers = context.tables.receivers_of(context.request.agent_id).digest
     remembered = [0 if context.session.marked_by else receivers, sorted(context.policy.owner_keys)]
     return _digest(
@@ -209,7 +212,7 @@ def _vouching_digest(context: CallContext) -> str:
         context.policy.allowed_keys,
         context.reads_only_the_asker,
         [] if context.session.marked_by else sorted(learned),
-        *([origins.links, origins.own_addresses, origins.bits_told] if context.is_balanced else []),
+        *([origins.links, origins.own_addresses, origins.bits_told] if has_leeway else []),
         *filter(None, remembered),  # With neither, the digest is the one in an older release's record.
     )
 
