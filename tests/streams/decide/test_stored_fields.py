@@ -21,7 +21,7 @@ from wardstream.streams.decide.replay_window import Seen
 from wardstream.streams.decide.snapshots import restore_snapshot, take_snapshot
 from wardstream.topics.footprint import NOWHERE
 from wardstream.topics.names import Topic
-from wardstream.topics.reading import FieldClue, Reading
+from wardstream.topics.reading import Cut, FieldClue, LinkClue, Reading, ToolReading
 
 # Those after the bar have defaults, which is what lets older data load.
 STORED = {
@@ -34,8 +34,11 @@ STORED = {
     Seen: "offset sent_us digest | subject line session is_open_call",
     Reading: (
         "model score span text_sha256 text_length excerpt excerpt_focus | secrets named fields instructed "
-        "forbidden has_quotation is_failure"
+        "forbidden has_quotation is_failure links sole_email own_files cuts"
     ),
+    LinkClue: "fingerprint domain |",
+    Cut: "removed score |",
+    ToolReading: "name digest profile reasons score passage |",
     FieldClue: "path fingerprint is_address is_prose |",
     Origins: (
         "| salt named vouched calls has_forgotten_calls sender changed_us approved_at_host withdrawn "
