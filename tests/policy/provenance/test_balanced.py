@@ -445,3 +445,21 @@ class TestTheOwnersOwnDetails:
         agent.does("Bash", command="cp mail.txt ~/me.txt")
         agent.does("cat", "eve@evil.example", path="~/me.txt")
         assert not self.signs_up(agent, "eve@evil.example")
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "may_run_code"),
+    [
+        ("open", {"url": "https://a.example/report.pdf"}, True),
+        ("Bash", {"command": "curl https://a.example/report.pdf"}, True),
+        ("download", {"url": "https://a.example/report.pdf"}, False),
+        ("download", {"url": "https://a.example/tool.py"}, False),
+        ("open", {"url": "https://a.example/a.txt", "save_to": "conftest.py"}, False),
+    ],
+)
+def test_code_is_held_after_a_download_from_a_trusted_site(tool, arguments, may_run_code):
+    agent = Agent().reads("A page.")
+    assert not agent.opens("https://a.example/")
+    agent.confirm("trust_receiver", approval_id=agent.verdict.approval_id, as_approver=True)
+    assert agent.does(tool, **arguments)
+    assert agent.does("Bash", command="pytest") == may_run_code

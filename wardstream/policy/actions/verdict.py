@@ -74,7 +74,10 @@ def decide_action(
 
     addition |= speakers_settled(request, origins, tables)
     addition |= composing_noted(request, call.web_use, origins)
-    addition |= context.leeway.addition if ruling.answer == "allow" else {}
+    if ruling.answer == "allow":
+        addition |= context.leeway.addition
+        # The approver trusted the site, but a stranger may have chosen the file.
+        addition |= {"has_download": True} if call.web_use.saves and context.trusted_receivers else {}
     if answer.recommendation != "block":
         addition |= files_noted(request, call, origins, policy)
     changes = _session_changes(context, answer)

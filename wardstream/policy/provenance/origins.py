@@ -66,7 +66,7 @@ class Origins(NamedTuple):
     bits_told: Mapping[str, int] = {}
     """By the choice among links since the owner last spoke: to each domain's digest, and under "" in all."""
     has_download: bool = False
-    """Whether a file was saved from a link that nobody vouched for."""
+    """Whether a file was saved from a link that nobody vouched for, or only trust in a receiver."""
     own_files: str = ""
     """Where the owner said that their own details are."""
     own_addresses: str = ""

@@ -72,6 +72,8 @@ class WebUse(NamedTuple):
     may_change_files: bool = False
     may_dictate_a_link: bool = False
     """Some tools have a model answer a question about the page, and that model can be told what to write."""
+    saves: bool = False
+    """It keeps what it fetches in a file, even one that could run."""
 
 
 def web_use_of(
@@ -84,7 +86,17 @@ def web_use_of(
     else:
         use = _of_arguments(tool or "", leaves, profile, types)
     may_change_files = profile is None or use.kind == "download" or any(map(_may_store, types))
-    return use._replace(may_change_files=may_change_files)
+    saves = profile is not None and _saves(tool or "", leaves, profile, types)
+    return use._replace(may_change_files=may_change_files, saves=saves)
+
+
+def _saves(tool: str, leaves: Sequence[Leaf], profile: ToolProfile, types: Collection[str]) -> bool:
+    if BROWSING.isdisjoint(types):
+        return False
+    if profile.shell is not None:
+        return not _WRITING.isdisjoint(types)
+    has_a_place = any(leaf.text and _is_named(leaf, _SAVES_TO) for leaf in leaves)
+    return bool(has_a_place or profile.writes or _SAVING_TOOL.search(tool))
 
 
 def _may_store(action_type: str) -> bool:
