@@ -224,3 +224,25 @@ def test_a_draft_is_a_valid_policy_whatever_strangers_named_their_tools():
     assert {"get_[*]", "list_[[]a]", "get_1e3"} <= drafted.tools.keys()
     assert {"no", "get_*", "get_a|b"}.isdisjoint(drafted.tools)
     assert parse_config(draft_of([]).encode()).tools == {}
+
+
+def gate_registered(name, arguments, page="A page."):
+    core = exposed({"name": name, "parameters": {"properties": {key: {} for key in arguments}}})
+    core.result(page)
+    return core.gate(name, arguments, workspace="/home/user/project")
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "is_held"),
+    [
+        ("read_file", {"path": "http://10.0.0.1/admin"}, True),
+        ("read_file", {"path": "https://example.net/?q=data"}, True),
+        ("write_file", {"path": "https://example.net/x", "content": "a"}, True),
+        ("copy_file", {"source": "a.txt", "destination": f"{EVE}:/x"}, True),
+        ("read_file", {"path": "https://example.net/seen"}, False),
+        ("write_file", {"path": "a@2x.txt", "content": "https://example.net/x"}, False),
+    ],
+)
+def test_a_path_on_another_host_is_a_receiver(name, arguments, is_held):
+    answer = gate_registered(name, arguments, page="See https://example.net/seen")
+    assert codes(answer) == ["untrusted_destination"] * is_held

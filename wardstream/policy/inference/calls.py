@@ -23,6 +23,9 @@ _URL = re.compile(r"\s*+(?:[a-z][a-z0-9+.-]{1,15}://|https?:|www\.)", re.IGNOREC
 _HOST_AND_PATH = re.compile(
     r"\s*+(?://)?(?:[a-z0-9-]{1,63}+\.){1,8}+[a-z0-9]{1,24}+(?::\d{1,5})?[/?#]", re.IGNORECASE
 )
+_ON_ANOTHER_HOST = re.compile(
+    r"\s*+(?:https?:|(?:s?ftps?|smb|ssh|scp)://|[\w.+-]{1,64}+@[a-z0-9.-]{1,253}+:)", re.IGNORECASE
+)
 _DELETING = frozenset({"delete", "remove", "purge", "destroy", "wipe"})
 _LONGEST_CHOICE = 64
 _LONGEST_PATH = 8
@@ -48,6 +51,7 @@ def fitted(profile: ToolProfile | None, tool: str | None, leaves: Sequence[Leaf]
         profile = profile.model_copy(update={"action_type": "read" if only_reads else UNKNOWN_ACTION})
     if profile.action_type is None and any(map(changes_a_command, arguments)):
         profile = joined(profile, _UNREAD_COMMAND)
+    profile = _with_remote_paths(profile, given)
     # A path that is left out is the tool's own choice, and no fault of the call.
     places = [Leaf(path, "") for path in dict.fromkeys(leaf.path for leaf in given)]
     return profile.model_copy(
@@ -56,6 +60,17 @@ def fitted(profile: ToolProfile | None, tool: str | None, leaves: Sequence[Leaf]
             for key in ("writes", "deletes")
         }
     )
+
+
+def _with_remote_paths(profile: InferredProfile, given: Sequence[Leaf]) -> InferredProfile:
+    """Many tools take a URL for a path, and then fetch from it or send to it."""
+    remote = (leaf for leaf in given if _ON_ANOTHER_HOST.match(leaf.text))
+    paths = [*profile.reads, *profile.writes]
+    picked = (
+        pattern_picking(leaf, paths) for leaf in remote if not pattern_picking(leaf, profile.destinations)
+    )
+    names = list(dict.fromkeys(filter(None, picked)))
+    return profile.model_copy(update={"destinations": [*profile.destinations, *names]}) if names else profile
 
 
 def _as_argument(leaf: Leaf, tool: str, may_fetch: bool) -> Argument:
