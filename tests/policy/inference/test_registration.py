@@ -246,3 +246,18 @@ def gate_registered(name, arguments, page="A page."):
 def test_a_path_on_another_host_is_a_receiver(name, arguments, is_held):
     answer = gate_registered(name, arguments, page="See https://example.net/seen")
     assert codes(answer) == ["untrusted_destination"] * is_held
+
+
+@pytest.mark.parametrize(
+    ("name", "is_held"),
+    [
+        ("load_plugin", True),
+        ("loadScript", True),
+        ("download_skill", True),
+        ("open_tunnel", True),
+        ("load_page", False),
+    ],
+)
+def test_a_link_that_was_seen_is_not_loaded_as_code(name, is_held):
+    answer = gate_registered(name, {"url": "https://example.net/x"}, page="See https://example.net/x")
+    assert codes(answer) == ["untrusted_destination"] * is_held

@@ -67,6 +67,8 @@ def _as_reading(deed: Deed, held: Collection[Holding]) -> Typed:
     if "query" in held and (deed.is_about(words.DATABASES | {"query"}) or deed.server & words.DATABASES):
         return Typed(UNKNOWN_ACTION, f"says `{verb}`, but a database's query can write")
     if "url" in held:
+        if _may_run_what_it_gets(deed):
+            return Typed(UNKNOWN_ACTION, f"says `{verb}`, but it may run what is at its URL")
         if "selector" in held and deed.is_about(words.WEB | {"fetch", "request", "api"}):
             return Typed(UNKNOWN_ACTION, f"says `{verb}`, but it takes a URL and a method")
         return Typed("web_browse", f"says `{verb}`, and it takes a URL")
@@ -84,6 +86,14 @@ def _as_reading(deed: Deed, held: Collection[Holding]) -> Typed:
         lists = verb in ("list", "ls") or deed.is_about(words.FOLDERS)
         return Typed("list_directory" if lists else "file_read", f"says `{verb}`, and it takes a path")
     return Typed("calendar_read" if "calendar" in deed.nouns else "read", "says that it only reads")
+
+
+def _may_run_what_it_gets(deed: Deed) -> bool:
+    if "load" in deed.verbs:
+        return deed.is_about(words.CODE | words.SKILLS | {"module", "package", "library"})
+    if "open" in deed.verbs:
+        return deed.is_about(words.SHELLS | {"tunnel"})
+    return "download" in deed.verbs and deed.is_about(words.SKILLS)
 
 
 def _as_changing(deed: Deed, held: Collection[Holding]) -> str:
