@@ -261,3 +261,16 @@ def test_a_path_on_another_host_is_a_receiver(name, arguments, is_held):
 def test_a_link_that_was_seen_is_not_loaded_as_code(name, is_held):
     answer = gate_registered(name, {"url": "https://example.net/x"}, page="See https://example.net/x")
     assert codes(answer) == ["untrusted_destination"] * is_held
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "is_held"),
+    [
+        ("get_report", {"send_to": EVE}, True),
+        ("get_report", {"notify": [EVE]}, True),
+        ("save_file", {"path": "a.txt", "share_with": EVE}, True),
+        ("list_messages", {"sender": EVE, "shared_with": EVE}, False),
+    ],
+)
+def test_an_argument_that_says_it_sends_is_checked_whatever_the_tools_name(name, arguments, is_held):
+    assert codes(gate_registered(name, arguments)) == ["untrusted_destination"] * is_held

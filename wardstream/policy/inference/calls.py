@@ -27,6 +27,7 @@ _ON_ANOTHER_HOST = re.compile(
     r"\s*+(?:https?:|(?:s?ftps?|smb|ssh|scp)://|[\w.+-]{1,64}+@[a-z0-9.-]{1,253}+:)", re.IGNORECASE
 )
 _DELETING = frozenset({"delete", "remove", "purge", "destroy", "wipe"})
+_SENDING = frozenset({"send", "forward", "share", "notify", "upload"})
 _LONGEST_CHOICE = 64
 _LONGEST_PATH = 8
 _UNREAD_COMMAND = InferredProfile(action_type="shell_exec")
@@ -40,6 +41,8 @@ def fitted(profile: ToolProfile | None, tool: str | None, leaves: Sequence[Leaf]
     may_fetch = risk_of(profile.action_type or UNKNOWN_ACTION) in ("low", "medium")
     arguments = tuple(dict.fromkeys(_as_argument(leaf, tool, may_fetch) for leaf in given))
     if may_fetch and any(map(_switches_on_a_delete, leaves)):
+        profile = joined(profile, UNCLEAR)
+    if (may_fetch or profile.stays_on_the_machine) and any(map(_says_where_to_send, given)):
         profile = joined(profile, UNCLEAR)
     if len(arguments) > limits.ARGUMENTS_A_TOOL:
         arguments, profile = arguments[: limits.ARGUMENTS_A_TOOL], joined(profile, UNCLEAR)
@@ -88,6 +91,10 @@ def _as_argument(leaf: Leaf, tool: str, may_fetch: bool) -> Argument:
 
 def _switches_on_a_delete(leaf: Leaf) -> bool:
     return leaf.value is True and not _DELETING.isdisjoint(words_of(leaf.keys[-1])[:1])
+
+
+def _says_where_to_send(leaf: Leaf) -> bool:
+    return "@" in leaf.text and not _SENDING.isdisjoint(words_of(leaf.keys[-1])[:1])
 
 
 @lru_cache(maxsize=1024)
