@@ -463,3 +463,19 @@ def test_code_is_held_after_a_download_from_a_trusted_site(tool, arguments, may_
     agent.confirm("trust_receiver", approval_id=agent.verdict.approval_id, as_approver=True)
     assert agent.does(tool, **arguments)
     assert agent.does("Bash", command="pytest") == may_run_code
+
+
+@pytest.mark.parametrize(
+    ("fields", "is_allowed"),
+    [
+        ({"user[new_password]": "x"}, False),
+        ({"#new-password": "x"}, False),
+        ({'input[name="amount"]': "5"}, False),
+        ("note=hi&amount=5", False),
+        ('{"payee": "mallory"}', False),
+        ({"user[name]": "Ann", "#note": 'What "amount" is due to: us?'}, True),
+    ],
+)
+def test_a_field_that_pays_or_sets_a_password_is_known_in_its_usual_spellings(fields, is_allowed):
+    agent = Agent("Sign me up at shop.example.").reads("A page.")
+    assert agent.does("submit", url="https://shop.example/form", fields=fields) == is_allowed

@@ -52,6 +52,10 @@ _GRAVE_FIELD = re.compile(
     r"(?:[_ -]?[a-z]{1,12})?|(?:to|b?cc|recipients?|receiver|send_?to)(?:_field)?",
     re.IGNORECASE,
 )
+# Also as a selector, as `user[amount]`, or in a body that is already encoded.
+_NAMES_A_GRAVE_FIELD = re.compile(
+    rf"""(?:\A\#?|[&\["'])(?:{_GRAVE_FIELD.pattern})(?:[=\]]|["'] ?[:\]]|\Z)""", re.IGNORECASE
+)
 # It prints one page, and the shell has nothing to expand.
 _PLAIN_CURL = re.compile(
     r"curl(?: -[sSLfIi]+)* (?P<quote>['\"]?)(?P<url>https?://[\w./:%=+,~@#?&-]+)(?P=quote)(?: -[sSLfIi]+)*"
@@ -135,7 +139,7 @@ def _kind(
         return None
     if "form_submit" in types and types <= {"form_submit", *BROWSING}:
         fields = (name for leaf in others for name in (*leaf.keys, leaf.text))
-        return None if any(map(_GRAVE_FIELD.fullmatch, fields)) else "form"
+        return None if any(map(_NAMES_A_GRAVE_FIELD.search, fields)) else "form"
     if profile.action_type not in BROWSING or not types <= BROWSING | _BESIDE_BROWSING:
         return None
     places = [leaf for leaf in others if pattern_picking(leaf, profile.writes) or _is_named(leaf, _SAVES_TO)]
