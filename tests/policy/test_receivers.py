@@ -303,3 +303,9 @@ def test_nothing_is_offered_that_would_not_spare_the_prompt(agent):
 )
 def test_the_agents_shell_may_not_trust(agent, command, answer):
     assert agent.gate("Bash", {"command": command}, workspace="/w", cwd="/w").recommendation == answer
+
+
+def test_trust_in_a_site_lets_no_request_delete_there(agent):
+    agent.trust("request", "https://shop.example/items", more={"method": "GET"})
+    assert agent.is_allowed("request", "https://shop.example/items/7", more={"method": "GET"})
+    assert not agent.is_allowed("request", "https://shop.example/items/7", more={"method": "DELETE"})

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.matrix import RISK_OF_ACTION
 from wardstream.policy.provenance.addresses import URL, is_address
@@ -32,9 +33,13 @@ class Scope(NamedTuple):
 
 def has_receivers(call: Call, tool: str | None) -> bool:
     """An address in a call that deletes, or changes a credential, is a target whatever a profile calls it."""
-    if not _ACTS_ON_ITS_ADDRESS.isdisjoint(call.types):
+    if not _ACTS_ON_ITS_ADDRESS.isdisjoint(call.types) or any(map(_is_the_delete_method, call.leaves)):
         return False
     return call.own_type in RISK_OF_ACTION or _NAME_THAT_ACTS_ON_IT.search(tool or "") is None
+
+
+def _is_the_delete_method(leaf: Leaf) -> bool:
+    return leaf.keys[-1].lower().endswith("method") and leaf.text.strip().upper() == "DELETE"
 
 
 def scopes_covering(claim: Claim, call: Call, tool: str | None) -> Iterator[Scope]:
