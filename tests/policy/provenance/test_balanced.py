@@ -318,6 +318,8 @@ class TestADownload:
             ("setup.exe", "/downloads"),
             ("run.s%68?x=1", "/downloads"),
             ("AGENTS.md", "docs"),
+            ("CLAUDE.local.md", "docs"),
+            ("a.txt", "AGENTS.override.md"),
             ("a.txt", "~/.bashrc"),
             ("a.txt", "../up"),
             ("a.txt", "conftest.py"),

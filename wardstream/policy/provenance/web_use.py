@@ -11,6 +11,7 @@ from wardstream.policy.actions.matrix import risk_of
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.provenance.clues import LONGEST_VALUE
 from wardstream.policy.provenance.links import as_written, clue_of, has_more_than_a_host, links_in
+from wardstream.policy.shell.instructions import is_instruction_file
 
 BROWSING = frozenset({"web_browse", "web_navigate"})
 COMPOSED_A_CALL = 64
@@ -148,7 +149,8 @@ def _kind(
     if not (places or profile.writes or _SAVING_TOOL.search(tool)):
         return "page"
     names = [re.split("[?#]", as_written(url))[0].partition("/")[2].rpartition("/")[2] for url in urls]
-    is_risky = any(map(_RUNS_OR_IS_OBEYED.search, [*map(unquote, names), *(leaf.text for leaf in places)]))
+    saved = (name.strip() for name in (*map(unquote, names), *(leaf.text for leaf in places)))
+    is_risky = any(_RUNS_OR_IS_OBEYED.search(name) or is_instruction_file(f"/{name}") for name in saved)
     return None if is_risky else "download"
 
 
