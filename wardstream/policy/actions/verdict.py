@@ -77,7 +77,7 @@ def decide_action(
     if ruling.answer == "allow":
         addition |= context.leeway.addition
         # The approver trusted the site, but a stranger may have chosen the file.
-        addition |= {"has_download": True} if call.web_use.saves and context.trusted_receivers else {}
+        addition |= {"has_download": True} if call.saves_a_download and context.trusted_receivers else {}
     if answer.recommendation != "block":
         addition |= files_noted(request, call, origins, policy)
     changes = _session_changes(context, answer)

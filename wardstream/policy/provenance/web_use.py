@@ -78,7 +78,7 @@ class WebUse(NamedTuple):
     may_dictate_a_link: bool = False
     """Some tools have a model answer a question about the page, and that model can be told what to write."""
     saves: bool = False
-    """It keeps what it fetches in a file, even one that could run."""
+    """It keeps what it fetches in a file, even one that could run. A command's `files` tell that instead."""
 
 
 def web_use_of(
@@ -96,10 +96,8 @@ def web_use_of(
 
 
 def _saves(tool: str, leaves: Sequence[Leaf], profile: ToolProfile, types: Collection[str]) -> bool:
-    if BROWSING.isdisjoint(types):
+    if BROWSING.isdisjoint(types) or profile.shell is not None:
         return False
-    if profile.shell is not None:
-        return not _WRITING.isdisjoint(types)
     has_a_place = any(leaf.text and _is_named(leaf, _SAVES_TO) for leaf in leaves)
     return bool(has_a_place or profile.writes or _SAVING_TOOL.search(tool))
 
