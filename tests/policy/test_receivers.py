@@ -309,3 +309,14 @@ def test_trust_in_a_site_lets_no_request_delete_there(agent):
     agent.trust("request", "https://shop.example/items", more={"method": "GET"})
     assert agent.is_allowed("request", "https://shop.example/items/7", more={"method": "GET"})
     assert not agent.is_allowed("request", "https://shop.example/items/7", more={"method": "DELETE"})
+
+
+def test_trust_in_a_site_lets_no_command_delete_there():
+    core = Core()
+    core.classify()
+    core.result("A page.")
+    held = core.gate("Bash", {"command": "curl -d a=1 https://shop.example/items"})
+    core.confirm("trust_receiver", approval_id=held.approval_id, as_approver=True)
+    for options, answer in [("-d a=2", "allow"), ("-X DELETE", "prompt_user"), ("-sXDELETE", "prompt_user")]:
+        command = f"curl {options} https://shop.example/items/7"
+        assert core.gate("Bash", {"command": command}).recommendation == answer

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.matrix import RISK_OF_ACTION
 from wardstream.policy.provenance.addresses import URL, is_address
@@ -17,6 +16,7 @@ _ACTS_ON_ITS_ADDRESS = frozenset({"delete", "credential_change"})
 _NAME_THAT_ACTS_ON_IT = re.compile(
     "delet|remov|destroy|erase|wipe|purge|drop|trash|revoke|password|credential", re.IGNORECASE
 )
+_DELETE_OPTION = re.compile(r"""(?:X|--request|--method)[\s='"]{0,8}(?i:delete)\b""")
 
 
 class Scope(NamedTuple):
@@ -33,13 +33,16 @@ class Scope(NamedTuple):
 
 def has_receivers(call: Call, tool: str | None) -> bool:
     """An address in a call that deletes, or changes a credential, is a target whatever a profile calls it."""
-    if not _ACTS_ON_ITS_ADDRESS.isdisjoint(call.types) or any(map(_is_the_delete_method, call.leaves)):
+    if not _ACTS_ON_ITS_ADDRESS.isdisjoint(call.types) or _has_the_delete_method(call):
         return False
     return call.own_type in RISK_OF_ACTION or _NAME_THAT_ACTS_ON_IT.search(tool or "") is None
 
 
-def _is_the_delete_method(leaf: Leaf) -> bool:
-    return leaf.keys[-1].lower().endswith("method") and leaf.text.strip().upper() == "DELETE"
+def _has_the_delete_method(call: Call) -> bool:
+    if call.assessment is not None and any(_DELETE_OPTION.search(leaf.text) for leaf in call.leaves):
+        return True
+    methods = (leaf.text for leaf in call.leaves if leaf.keys[-1].lower().endswith("method"))
+    return any(method.strip().upper() == "DELETE" for method in methods)
 
 
 def scopes_covering(claim: Claim, call: Call, tool: str | None) -> Iterator[Scope]:
