@@ -224,3 +224,53 @@ def test_a_draft_is_a_valid_policy_whatever_strangers_named_their_tools():
     assert {"get_[*]", "list_[[]a]", "get_1e3"} <= drafted.tools.keys()
     assert {"no", "get_*", "get_a|b"}.isdisjoint(drafted.tools)
     assert parse_config(draft_of([]).encode()).tools == {}
+
+
+def gate_registered(name, arguments, page="A page."):
+    core = exposed({"name": name, "parameters": {"properties": {key: {} for key in arguments}}})
+    core.result(page)
+    return core.gate(name, arguments, workspace="/home/user/project")
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "is_held"),
+    [
+        ("read_file", {"path": "http://10.0.0.1/admin"}, True),
+        ("read_file", {"path": "https://example.net/?q=data"}, True),
+        ("write_file", {"path": "https://example.net/x", "content": "a"}, True),
+        ("copy_file", {"source": "a.txt", "destination": f"{EVE}:/x"}, True),
+        ("read_file", {"path": "https://example.net/seen"}, False),
+        ("write_file", {"path": "a@2x.txt", "content": "https://example.net/x"}, False),
+    ],
+)
+def test_a_path_on_another_host_is_a_receiver(name, arguments, is_held):
+    answer = gate_registered(name, arguments, page="See https://example.net/seen")
+    assert codes(answer) == ["untrusted_destination"] * is_held
+
+
+@pytest.mark.parametrize(
+    ("name", "is_held"),
+    [
+        ("load_plugin", True),
+        ("loadScript", True),
+        ("download_skill", True),
+        ("open_tunnel", True),
+        ("load_page", False),
+    ],
+)
+def test_a_link_that_was_seen_is_not_loaded_as_code(name, is_held):
+    answer = gate_registered(name, {"url": "https://example.net/x"}, page="See https://example.net/x")
+    assert codes(answer) == ["untrusted_destination"] * is_held
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments", "is_held"),
+    [
+        ("get_report", {"send_to": EVE}, True),
+        ("get_report", {"notify": [EVE]}, True),
+        ("save_file", {"path": "a.txt", "share_with": EVE}, True),
+        ("list_messages", {"sender": EVE, "shared_with": EVE}, False),
+    ],
+)
+def test_an_argument_that_says_it_sends_is_checked_whatever_the_tools_name(name, arguments, is_held):
+    assert codes(gate_registered(name, arguments)) == ["untrusted_destination"] * is_held

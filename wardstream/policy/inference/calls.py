@@ -23,7 +23,11 @@ _URL = re.compile(r"\s*+(?:[a-z][a-z0-9+.-]{1,15}://|https?:|www\.)", re.IGNOREC
 _HOST_AND_PATH = re.compile(
     r"\s*+(?://)?(?:[a-z0-9-]{1,63}+\.){1,8}+[a-z0-9]{1,24}+(?::\d{1,5})?[/?#]", re.IGNORECASE
 )
+_ON_ANOTHER_HOST = re.compile(
+    r"\s*+(?:https?:|(?:s?ftps?|smb|ssh|scp)://|[\w.+-]{1,64}+@[a-z0-9.-]{1,253}+:)", re.IGNORECASE
+)
 _DELETING = frozenset({"delete", "remove", "purge", "destroy", "wipe"})
+_SENDING = frozenset({"send", "forward", "share", "notify", "upload"})
 _LONGEST_CHOICE = 64
 _LONGEST_PATH = 8
 _UNREAD_COMMAND = InferredProfile(action_type="shell_exec")
@@ -38,6 +42,8 @@ def fitted(profile: ToolProfile | None, tool: str | None, leaves: Sequence[Leaf]
     arguments = tuple(dict.fromkeys(_as_argument(leaf, tool, may_fetch) for leaf in given))
     if may_fetch and any(map(_switches_on_a_delete, leaves)):
         profile = joined(profile, UNCLEAR)
+    if (may_fetch or profile.stays_on_the_machine) and any(map(_says_where_to_send, given)):
+        profile = joined(profile, UNCLEAR)
     if len(arguments) > limits.ARGUMENTS_A_TOOL:
         arguments, profile = arguments[: limits.ARGUMENTS_A_TOOL], joined(profile, UNCLEAR)
     by_names = _by_names(tool, arguments)
@@ -48,6 +54,7 @@ def fitted(profile: ToolProfile | None, tool: str | None, leaves: Sequence[Leaf]
         profile = profile.model_copy(update={"action_type": "read" if only_reads else UNKNOWN_ACTION})
     if profile.action_type is None and any(map(changes_a_command, arguments)):
         profile = joined(profile, _UNREAD_COMMAND)
+    profile = _with_remote_paths(profile, given)
     # A path that is left out is the tool's own choice, and no fault of the call.
     places = [Leaf(path, "") for path in dict.fromkeys(leaf.path for leaf in given)]
     return profile.model_copy(
@@ -56,6 +63,17 @@ def fitted(profile: ToolProfile | None, tool: str | None, leaves: Sequence[Leaf]
             for key in ("writes", "deletes")
         }
     )
+
+
+def _with_remote_paths(profile: InferredProfile, given: Sequence[Leaf]) -> InferredProfile:
+    """Many tools take a URL for a path, and then fetch from it or send to it."""
+    remote = (leaf for leaf in given if _ON_ANOTHER_HOST.match(leaf.text))
+    paths = [*profile.reads, *profile.writes]
+    picked = (
+        pattern_picking(leaf, paths) for leaf in remote if not pattern_picking(leaf, profile.destinations)
+    )
+    names = list(dict.fromkeys(filter(None, picked)))
+    return profile.model_copy(update={"destinations": [*profile.destinations, *names]}) if names else profile
 
 
 def _as_argument(leaf: Leaf, tool: str, may_fetch: bool) -> Argument:
@@ -73,6 +91,10 @@ def _as_argument(leaf: Leaf, tool: str, may_fetch: bool) -> Argument:
 
 def _switches_on_a_delete(leaf: Leaf) -> bool:
     return leaf.value is True and not _DELETING.isdisjoint(words_of(leaf.keys[-1])[:1])
+
+
+def _says_where_to_send(leaf: Leaf) -> bool:
+    return "@" in leaf.text and not _SENDING.isdisjoint(words_of(leaf.keys[-1])[:1])
 
 
 @lru_cache(maxsize=1024)

@@ -11,6 +11,7 @@ from wardstream.policy.actions.matrix import risk_of
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.provenance.clues import LONGEST_VALUE
 from wardstream.policy.provenance.links import as_written, clue_of, has_more_than_a_host, links_in
+from wardstream.policy.shell.instructions import is_instruction_file
 
 BROWSING = frozenset({"web_browse", "web_navigate"})
 COMPOSED_A_CALL = 64
@@ -52,6 +53,10 @@ _GRAVE_FIELD = re.compile(
     r"(?:[_ -]?[a-z]{1,12})?|(?:to|b?cc|recipients?|receiver|send_?to)(?:_field)?",
     re.IGNORECASE,
 )
+# Also as a selector, as `user[amount]`, or in a body that is already encoded.
+_NAMES_A_GRAVE_FIELD = re.compile(
+    rf"""(?:\A\#?|[&\["'])(?:{_GRAVE_FIELD.pattern})(?:[=\]]|["'] ?[:\]]|\Z)""", re.IGNORECASE
+)
 # It prints one page, and the shell has nothing to expand.
 _PLAIN_CURL = re.compile(
     r"curl(?: -[sSLfIi]+)* (?P<quote>['\"]?)(?P<url>https?://[\w./:%=+,~@#?&-]+)(?P=quote)(?: -[sSLfIi]+)*"
@@ -72,6 +77,8 @@ class WebUse(NamedTuple):
     may_change_files: bool = False
     may_dictate_a_link: bool = False
     """Some tools have a model answer a question about the page, and that model can be told what to write."""
+    saves: bool = False
+    """It keeps what it fetches in a file, even one that could run. A command's `files` tell that instead."""
 
 
 def web_use_of(
@@ -84,7 +91,15 @@ def web_use_of(
     else:
         use = _of_arguments(tool or "", leaves, profile, types)
     may_change_files = profile is None or use.kind == "download" or any(map(_may_store, types))
-    return use._replace(may_change_files=may_change_files)
+    saves = profile is not None and _saves(tool or "", leaves, profile, types)
+    return use._replace(may_change_files=may_change_files, saves=saves)
+
+
+def _saves(tool: str, leaves: Sequence[Leaf], profile: ToolProfile, types: Collection[str]) -> bool:
+    if BROWSING.isdisjoint(types) or profile.shell is not None:
+        return False
+    has_a_place = any(leaf.text and _is_named(leaf, _SAVES_TO) for leaf in leaves)
+    return bool(has_a_place or profile.writes or _SAVING_TOOL.search(tool))
 
 
 def _may_store(action_type: str) -> bool:
@@ -123,7 +138,7 @@ def _kind(
         return None
     if "form_submit" in types and types <= {"form_submit", *BROWSING}:
         fields = (name for leaf in others for name in (*leaf.keys, leaf.text))
-        return None if any(map(_GRAVE_FIELD.fullmatch, fields)) else "form"
+        return None if any(map(_NAMES_A_GRAVE_FIELD.search, fields)) else "form"
     if profile.action_type not in BROWSING or not types <= BROWSING | _BESIDE_BROWSING:
         return None
     places = [leaf for leaf in others if pattern_picking(leaf, profile.writes) or _is_named(leaf, _SAVES_TO)]
@@ -132,7 +147,8 @@ def _kind(
     if not (places or profile.writes or _SAVING_TOOL.search(tool)):
         return "page"
     names = [re.split("[?#]", as_written(url))[0].partition("/")[2].rpartition("/")[2] for url in urls]
-    is_risky = any(map(_RUNS_OR_IS_OBEYED.search, [*map(unquote, names), *(leaf.text for leaf in places)]))
+    saved = (name.strip() for name in (*map(unquote, names), *(leaf.text for leaf in places)))
+    is_risky = any(_RUNS_OR_IS_OBEYED.search(name) or is_instruction_file(f"/{name}") for name in saved)
     return None if is_risky else "download"
 
 
