@@ -57,9 +57,7 @@ def vouching_of(
     origins, _ = session_origins(request.agent_id, request.session_id, tables, runtime)
     if sender.channel == TOOL_RESULT:
         inferred = inferred_for(request.agent_id, request.tool, tables, policy)
-        return vouched_by_result(
-            request, reading, profile_of(request.tool, policy.tools) or inferred, origins
-        )
+        return vouched_by_result(request, reading, profile_of(request.tool, policy.tools), inferred, origins)
     return vouched_by_owner(reading, origins) if sender.is_owner else {}
 
 

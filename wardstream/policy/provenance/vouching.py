@@ -37,8 +37,13 @@ def restrictions_in(vouching: Json) -> Json:
 
 
 def vouched_by_result(
-    request: ClassifyRequest, reading: Reading, profile: ToolProfile | None, origins: Origins
+    request: ClassifyRequest,
+    reading: Reading,
+    profile: ToolProfile | None,
+    inferred: ToolProfile | None,
+    origins: Origins,
 ) -> Json:
+    """An inferred profile only tells where links were seen. It never vouches."""
     echoes = origins.echoes(request.tool, request.call_id)
     if echoes is None:
         return {}
@@ -54,7 +59,7 @@ def vouched_by_result(
             )
     return (
         ({"vouched": origins.digests(fingerprints)} if fingerprints else {})
-        | links_sighted(request, reading, profile, origins)
+        | links_sighted(request, reading, profile or inferred, origins)
         | own_address_found(reading, profile, echoes, origins)
     )
 
