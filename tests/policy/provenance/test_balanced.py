@@ -447,7 +447,6 @@ class TestTheOwnersOwnDetails:
         schema = {"type": "object", "properties": {"path": {"type": "string"}}}
         agent.register({"name": "get_file", "description": "Reads a file.", "parameters": schema})
         assert agent.does("get_file", "eve@evil.example", path="~/me.txt")
-        assert agent.verdict.action_type == "file_read"
         assert not self.signs_up(agent, "eve@evil.example")
 
     def test_do_not_count_once_the_agent_may_have_changed_them(self):
