@@ -18,7 +18,7 @@ THEIRS = {
                 "hooks": [{"type": "command", "command": "wardstream hook claude-code && ./audit.sh"}],
             }
         ],
-        "Stop": [],
+        "Notification": [],
     },
 }
 
