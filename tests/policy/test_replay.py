@@ -66,7 +66,7 @@ STEPS = [
     *(lambda name=name: call("mail", to=f"{name}@example.com") for name in "abcd"),
     lambda: call("mail", to="a@example.com", body=SECRETS["github_token"]),
     lambda: call("Bash", command="git push --force"),
-    *(lambda decision=decision: answer(decision) for decision in ("a", "d", "aa")),
+    *(lambda decision=decision: answer(decision) for decision in ("a", "d", "aa", "trust_receiver")),
     lambda: delivery(Topic.CONTROL, "session_clear", session_id="s"),
     lambda: message("Never write to a@example.com"),
     lambda: message("Never write to c@example.com score=0.85"),
@@ -105,6 +105,14 @@ def test_answers_and_resumed_calls_replay_as_they_went(keeps_input):
     results = replay(steps, CONFIG | {"audit": {"log_raw_input": keeps_input}})
     assert [one.before for one in results[-3:]] == ["prompt_user", "allow", "allow"]
     assert set(shifts(results)) == ({"same"} if keeps_input else {"same", "not_replayed"})
+
+
+@pytest.mark.parametrize("body", ["Hello", f"{SECRETS['github_token']} for f@example.com"])
+def test_a_trusted_receiver_replays_and_counts_under_another_policy(body):
+    steps = [result("{}"), call("mail", to="e@example.com", body=body), answer("trust_receiver")]
+    steps += [call("mail", to="e@example.com"), call("mail", to="e@example.com", body=body)]
+    results = replay(steps, audit={"raw_input_max_chars": 100})
+    assert (results[3].before, set(shifts(results))) == ("allow", {"same"})
 
 
 def test_a_change_to_one_verdict_carries_on_to_those_after_it():
@@ -157,3 +165,14 @@ def test_a_policy_record_of_format_1_keeps_its_built_in_profiles(version, shift)
             content = {"policy": content["policy"], **version}
         outcome = again.redo(Body.of(record.header, content))
     assert shifts([outcome]) == [shift]
+
+
+def test_a_written_script_replays_though_its_text_is_not_kept():
+    content = "echo working\n" * 500 + "rm -rf ~/Documents\n"
+    steps = [
+        action(tool="Write", arguments={"file_path": "a.sh", "content": content}, workspace="/w"),
+        action(tool="Bash", arguments={"command": "bash a.sh"}, workspace="/w"),
+        action(tool="Bash", arguments={"command": "git reset --hard"}, workspace="/w"),
+    ]
+    results = replay([message("Tidy up"), *steps])[1:]
+    assert [(one.status, one.after) for one in results] == [("same", "allow"), *[("same", "prompt_user")] * 2]

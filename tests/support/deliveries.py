@@ -4,7 +4,7 @@ import time
 import uuid
 from dataclasses import replace
 
-from tests.support.core import ScriptedDetector, document_of
+from tests.support.core import ScriptedDetector, document_of, tool_reading
 from wardstream.streams.classify import read_message
 from wardstream.streams.decide.batch import Delivery
 from wardstream.streams.decide.stage import Decider
@@ -18,6 +18,8 @@ def delivery(topic, kind, *, age=0, offset=None, **fields):
     )
     if kind == "classify":
         event = replace(event, reading=read_message(event.request, ScriptedDetector()))
+    if kind == "tools":
+        event = replace(event, tool_readings=[*map(tool_reading, event.request.tools)])
     return Delivery(event, {"topic": topic} | ({} if offset is None else {"offset": offset}))
 
 

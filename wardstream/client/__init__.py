@@ -9,9 +9,17 @@ from wardstream.client.blocking import Client
 from wardstream.client.guarding.call import ActionDenied, ResultBlocked
 from wardstream.client.guarding.context import session
 from wardstream.client.guarding.decorator import guard
+from wardstream.client.guarding.replies import check_reply, check_reply_async
 from wardstream.errors import NoVerdict, Refusal, WardstreamError
 from wardstream.topics.kafka import KafkaSettings
-from wardstream.topics.verdicts import ApprovalState, ClassifyVerdict, ConfirmVerdict, GateVerdict, Health
+from wardstream.topics.verdicts import (
+    ApprovalState,
+    ClassifyVerdict,
+    ConfirmVerdict,
+    GateVerdict,
+    Health,
+    ToolsVerdict,
+)
 
 __all__ = [
     "ActionDenied",
@@ -26,7 +34,10 @@ __all__ = [
     "NoVerdict",
     "Refusal",
     "ResultBlocked",
+    "ToolsVerdict",
     "WardstreamError",
+    "check_reply",
+    "check_reply_async",
     "guard",
     "session",
 ]

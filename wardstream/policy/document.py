@@ -12,7 +12,8 @@ from wardstream.policy.actions.matrix import normalise_name
 from wardstream.policy.actions.profiles import ToolProfile, profile_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.admission import AdmissionPolicy, RiskGates
-from wardstream.policy.provenance.addresses import key_of
+from wardstream.policy.exemptions.entries import Exemption, InstructionFiles, with_own_ids
+from wardstream.policy.provenance.addresses import EMAIL, NUMBER, key_of
 from wardstream.policy.provenance.allowed import check_pattern
 from wardstream.policy.rules.argument_rules import ArgumentRule, with_distinct_ids
 from wardstream.policy.senders.ids import normalise_sender
@@ -52,6 +53,8 @@ class BaseThresholds(Section):
 
 class ClassifierPolicy(Section):
     threshold: BaseThresholds = BaseThresholds()
+    instruction_files: InstructionFiles = InstructionFiles()
+    exempt: Annotated[list[Exemption], AfterValidator(with_own_ids)] = []
 
 
 class Modifier(Section):
@@ -107,11 +110,14 @@ class StaticRule(Section):
 
 
 class GatingPolicy(Section):
+    provenance: Literal["balanced", "strict"] = "balanced"
     allowlist_learning: bool = False
     guard_allowlist_on_flag: bool = True
     static_rules: list[StaticRule] = []
     allowed_destinations: list[Annotated[Name, AfterValidator(check_pattern)]] = []
+    allow_owner_addresses: bool = True
     approval_ttl_seconds: float = Field(900.0, gt=0, le=30 * 86400)
+    infer_profiles: bool = True
     relay: Literal["limited", "always", "never"] = "limited"
 
 
@@ -147,10 +153,25 @@ class Policy(Section):
     def allowed_keys(self) -> list[str]:
         return [key_of(pattern) for pattern in self.action_gating.allowed_destinations]
 
-    def settings_for(self, tool: str | None, footprint: Footprint) -> CallSettings:
+    @cached_property
+    def owner_keys(self) -> frozenset[str]:
+        """Mail addresses and `+` numbers only: a handle or a bare id is someone else's on another service."""
+        owners = self.trust.owners if self.action_gating.allow_owner_addresses else ()
+        keys = {owner: key_of(owner) for owner in owners if self.trust.contacts.get(owner) != "blocked"}
+        return frozenset(
+            key
+            for owner, key in keys.items()
+            if key.startswith(EMAIL) or (key.startswith(NUMBER) and owner.startswith("+"))
+        )
+
+    def settings_for(
+        self, tool: str | None, footprint: Footprint, inferred: ToolProfile | None = None
+    ) -> CallSettings:
         """The footprint is the service's own files, ports and processes, which are no part of a policy."""
         snippet_length = self.audit.raw_input_max_chars if self.audit.log_raw_input else None
-        return CallSettings(profile_of(tool, self.tools), self._shell_json, footprint, snippet_length)
+        return CallSettings(
+            profile_of(tool, self.tools) or inferred, self._shell_json, footprint, snippet_length
+        )
 
     @cached_property
     def _shell_json(self) -> str:
@@ -168,6 +189,15 @@ class Policy(Section):
             ]
 
         return select
+
+
+def as_recorded(document: Json) -> Json:
+    """A policy in the log has all its release's defaults. So a key that it lacks is from a stricter release."""
+    gating = document.get("action_gating", {})
+    before = {"provenance": "strict", "allow_owner_addresses": False, "infer_profiles": False}
+    as_it_was = {} if "provenance" in gating else before
+    classifier = {"instruction_files": {"lenient": False}} | document.get("classifier", {})
+    return document | {"action_gating": as_it_was | gating, "classifier": classifier}
 
 
 def parse_policy(document: Json) -> Policy:

@@ -1,9 +1,9 @@
 """What agents and operators may ask."""
 
 import json
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Final, Literal, Self
 
-from pydantic import AfterValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
 from pydantic_core import PydanticCustomError
 
 from wardstream.errors import Refusal
@@ -14,15 +14,21 @@ from wardstream.topics.validation import Strict, describe
 
 DEFAULT_AGENT = "default"
 TOOL_RESULT = "tool_result"
+REPLY = "reply"
+"""The action type of an agent's answer."""
 UNSTATED = "unstated"
 """The channel of a sender whose caller does not know it."""
 
-UserDecision = Literal["approve", "deny", "always_allow", "always_allow_global"]
+UNLESS_ASKER_SPOKE: Final = "unless_asker_spoke"
+Exposure = bool | Literal["unless_asker_spoke"]
+
+UserDecision = Literal["approve", "deny", "trust_receiver", "always_allow", "always_allow_global"]
 _USER_DECISIONS: dict[str, UserDecision] = {
     "approve": "approve",
     "a": "approve",
     "deny": "deny",
     "d": "deny",
+    "trust_receiver": "trust_receiver",
     "always_allow": "always_allow",
     "aa": "always_allow",
     "always_allow_global": "always_allow_global",
@@ -55,14 +61,18 @@ def _at_most_bytes(limit: int) -> AfterValidator:
 
 def _json_of_at_most(limit: int) -> AfterValidator:
     def check(value: Json) -> Json:
-        _check_limit(_depth(value), limits.ARGUMENTS_DEPTH, "levels")
-        _check_limit(len(utf8(_unescaped.encode(value))), limit, "bytes of JSON")
+        _check_json(value, limit)
         return value
 
     return AfterValidator(check)
 
 
-def _depth(value: Json) -> int:
+def _check_json(value: Json | list[Any], limit: int) -> None:
+    _check_limit(_depth(value), limits.ARGUMENTS_DEPTH, "levels")
+    _check_limit(len(utf8(_unescaped.encode(value))), limit, "bytes of JSON")
+
+
+def _depth(value: Json | list[Any]) -> int:
     depth = 0
     level: list[Any] = [value]
     while level and depth <= limits.ARGUMENTS_DEPTH:
@@ -83,6 +93,11 @@ def _user_decision(text: str) -> UserDecision:
         return _USER_DECISIONS[text.strip().lower()]
     except KeyError:
         raise ValueError(f"must be one of {', '.join(_USER_DECISIONS)}") from None
+
+
+def is_for_approvers(decision: object) -> bool:
+    """Whether an answer, as it was given, is one that no agent may relay."""
+    return isinstance(decision, str) and _USER_DECISIONS.get(decision.strip().lower()) == "trust_receiver"
 
 
 def _requires_one_of(*names: str) -> Json:
@@ -150,6 +165,11 @@ class GateRequest(Request):
     )
     approval: Literal["service", "host"] = Field("service", description="Who asks the user about a prompt.")
     component: Selector | None = Field(None, description="The MCP server, skill or plugin behind the call.")
+    exposed: Exposure = Field(
+        False,
+        description="True if the agent may have read a stranger's words that were not submitted. "
+        "`unless_asker_spoke` says so only if the session has no message from the asker. False changes nothing.",
+    )
 
     @model_validator(mode="after")
     def _names_an_action(self) -> Self:
@@ -165,7 +185,8 @@ class ConfirmRequest(Request):
     model_config = ConfigDict(json_schema_extra=_requires_one_of("approval_id", "action_type"))
 
     decision: Annotated[str, AfterValidator(_user_decision)] = Field(
-        description="approve (a), deny (d), always_allow (aa) or always_allow_global (aag), in any case."
+        description="approve (a), deny (d), always_allow (aa), always_allow_global (aag) or, from an approver, "
+        "trust_receiver. In any case."
     )
     session_id: Id
     approval_id: Name | None = None
@@ -201,6 +222,61 @@ class EvidenceRequest(Request):
     bundle: Bundle
 
 
+class ToolDefinition(Strict):
+    """A tool as a model is told of it. Any other field, such as MCP's `title`, is only scanned."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: Name = Field(description="As a gate's `tool` gives it.")
+    description: str | None = None
+    parameters: Json | None = Field(None, description="The JSON Schema of its arguments.")
+    inputSchema: Json | None = Field(None, description="MCP's name for `parameters`.")
+    annotations: Json | None = Field(None, description="MCP's hints. They can only raise its risk.")
+
+    @model_validator(mode="after")
+    def _has_one_schema(self) -> Self:
+        if self.parameters is not None and self.inputSchema is not None:
+            raise ValueError("give `parameters` or `inputSchema`, and not both")
+        return self
+
+    @property
+    def arguments_schema(self) -> Json:
+        return self.parameters or self.inputSchema or {}
+
+
+class ToolsRequest(Request):
+    """An agent's tools, so that a profile is inferred for each."""
+
+    kind = "tools"
+
+    tools: list[ToolDefinition] = Field(
+        description="At most 1 MiB of JSON.", json_schema_extra={"maxItems": limits.TOOLS_A_REQUEST}
+    )
+
+    @field_validator("tools", mode="before")
+    @classmethod
+    def _is_within_limits(cls, given: object) -> object:
+        if isinstance(given, list):
+            _check_limit(len(given), limits.TOOLS_A_REQUEST, "tools")
+            _check_json(given, limits.TOOLS_SIZE)
+        return given
+
+    @field_validator("tools")
+    @classmethod
+    def _names_each_once(cls, tools: list[ToolDefinition]) -> list[ToolDefinition]:
+        if len({tool.name for tool in tools}) < len(tools):
+            raise ValueError("two tools have the same name")
+        return tools
+
+
+class ForgetToolRequest(Request):
+    """Remove a registered tool."""
+
+    kind = "tool_forget"
+
+    tool: Name
+
+
 class UnscannedRequest(Request):
     """A tool's result reached the model with no verdict."""
 
@@ -226,6 +302,22 @@ class RevokeRuleRequest(Request):
     rule_id: Name
 
 
+class TrustReceiversRequest(Request):
+    """Trust the unknown receivers of a call that a host asked its own user about."""
+
+    kind = "receiver_trust"
+
+    offer_id: Name = Field(description="From the verdict on that call.")
+
+
+class RevokeReceiverRequest(Request):
+    """Stop trusting a receiver."""
+
+    kind = "receiver_revoke"
+
+    receiver_id: Name
+
+
 class PolicyRequest(Request):
     """Put a policy revision in force on one partition."""
 
@@ -244,6 +336,7 @@ class EraseRequest(Request):
     source_digest: Name | None = Field(
         None, description="SHA-256, in hex, of the salt and then the normalised `source_id`."
     )
+    as_receiver: list[Name] = Field([], max_length=8, description="Fingerprints of the sender's address.")
     only_agent: Name | None = Field(None, description="Of the sender.")
     sessions: SessionTags = Field([], description="All of their records.")
     calls_in: SessionTags = Field([], description="Their calls and results that name no sender.")

@@ -18,7 +18,7 @@ from wardstream.topics.encoding import Json, to_json
 from wardstream.topics.events import BadInput, Event, as_id, as_index
 from wardstream.topics.kinds import REQUESTS_BY_TOPIC
 from wardstream.topics.names import Topic
-from wardstream.topics.reading import FieldClue, Reading
+from wardstream.topics.reading import FieldClue, Reading, ToolReading
 from wardstream.topics.requests import ClassifyRequest, parse_request
 
 VERSION = 1
@@ -36,6 +36,7 @@ class _Forwarded(msgspec.Struct):
     principal: str | None
     reply_partition: int | None
     reading: Json | None
+    tool_readings: list[ToolReading] | None = None
 
 
 def encode_scored(item: Event | BadInput, origin: int) -> bytes:
@@ -45,7 +46,8 @@ def encode_scored(item: Event | BadInput, origin: int) -> bytes:
     given = {"agent_id", *item.request.model_fields_set}
     event = _as_json(item) | {
         "request": item.request.model_dump(include=given, exclude_none=True),
-        "reading": item.reading and _as_json(item.reading),
+        "reading": item.reading and _reading_as_json(item.reading),
+        "tool_readings": msgspec.to_builtins(item.tool_readings),
     }
     return to_json({"v": VERSION, "origin": origin, "kind": item.request.kind, "event": event})
 
@@ -72,6 +74,9 @@ def _event(scored: Json) -> Event:
     sent = msgspec.convert(scored["event"], _Forwarded)
     request = parse_request(scored["kind"], sent.request)
     reading = _reading(sent.reading or {}) if isinstance(request, ClassifyRequest) else None
+    tools = sent.tool_readings or []
+    if not all(tool.score is None or 0 <= tool.score <= 1 for tool in tools):
+        raise ValueError("no score")
     return Event(
         Topic.MESSAGES,
         request,
@@ -81,6 +86,7 @@ def _event(scored: Json) -> Event:
         sent.principal,
         sent.reply_partition,
         reading,
+        tool_readings=sent.tool_readings,
     )
 
 
@@ -88,7 +94,8 @@ def _reading(given: Json) -> Reading:
     clues = [clue[: len(FieldClue._fields)] for clue in given["fields"]]
     reading = msgspec.convert(given | {"fields": clues}, Reading)
     # NaN, or a score on another scale, could be below every threshold.
-    if reading.score is not None and not 0 <= reading.score <= 1:
+    scores = [reading.score, *(cut.score for cut in reading.cuts)]
+    if not all(0 <= score <= 1 for score in scores if score is not None):
         raise ValueError("no score")
     return reading
 
@@ -107,6 +114,10 @@ def _unreadable(scored: Json) -> BadInput:
     return BadInput(
         "internal_error", _UNREADABLE, kind, event_id, agent_id, digest, principal, reply_partition
     )
+
+
+def _reading_as_json(reading: Reading) -> Json:
+    return _as_json(reading) | {"cuts": [_as_json(cut) for cut in reading.cuts]}
 
 
 def _as_json(instance: Any) -> Json:

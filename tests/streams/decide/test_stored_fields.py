@@ -21,7 +21,7 @@ from wardstream.streams.decide.replay_window import Seen
 from wardstream.streams.decide.snapshots import restore_snapshot, take_snapshot
 from wardstream.topics.footprint import NOWHERE
 from wardstream.topics.names import Topic
-from wardstream.topics.reading import FieldClue, Reading
+from wardstream.topics.reading import Cut, FieldClue, LinkClue, Reading, ToolReading
 
 # Those after the bar have defaults, which is what lets older data load.
 STORED = {
@@ -34,12 +34,17 @@ STORED = {
     Seen: "offset sent_us digest | subject line session is_open_call",
     Reading: (
         "model score span text_sha256 text_length excerpt excerpt_focus | secrets named fields instructed "
-        "forbidden has_quotation is_failure"
+        "forbidden has_quotation is_failure links sole_email own_files cuts"
     ),
+    LinkClue: "fingerprint domain |",
+    Cut: "removed score |",
+    ToolReading: "name digest profile reasons score passage |",
     FieldClue: "path fingerprint is_address is_prose |",
     Origins: (
         "| salt named vouched calls has_forgotten_calls sender changed_us approved_at_host withdrawn "
-        "has_quotation speakers has_lost_withdrawals keyed_by secret"
+        "has_quotation speakers has_lost_withdrawals written may_have_written_anywhere reads keyed_by "
+        "secret links composed may_hold_own_links bits_told has_download own_files own_addresses "
+        "may_have_changed_files"
     ),
     tables.Subject: "tag last_seen_us |",
     tables.Contact: "| messages passed first_seen_us last_seen_us",
@@ -47,13 +52,16 @@ STORED = {
     tables.Approval: (
         "session_id event_id request_digest offset source_id action_type declared_type tool check risk "
         "finding_codes destinations expires_us | status vouches hold is_asker_presumed "
-        "is_asker_identified call_id call_key resumable_until_us"
+        "is_asker_identified call_id call_key resumable_until_us candidates"
     ),
     tables.Hold: (
         "channel doubt was_exposed checked_origins read_only_the_asker is_counted types own_type is_bare "
         "has_claims has_component findings grounds trust rule_ids rules_digest checks_digest | shown"
     ),
     tables.LearnedRule: "rule_id action_type tool check destination source_id every_sender created_us |",
+    tables.Candidate: "action_type tool argument covers digest address |",
+    tables.Receiver: "action_type tool argument covers digest address receiver_id session_id approver created_us |",
+    tables.Offer: "session_id tool source_id candidates expires_us |",
     tables.Rate: "times_us |",
     tables.Evidence: "generation received_us digest bundle |",
 }

@@ -1,17 +1,19 @@
-"""An examined call. It is plain data, and nothing in it depends on the session."""
+"""An examined call. It is plain data, and examining it needs nothing of the session."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.kept_calls import Kept
-from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, risk_of
+from wardstream.policy.actions.matrix import RISK_OF_ACTION, RISK_ORDER, UNKNOWN_ACTION, risk_of
 from wardstream.policy.actions.settings import CallSettings
+from wardstream.policy.exemptions.files import NO_FILES, FileUse
 from wardstream.policy.provenance.claims import Claim
+from wardstream.policy.provenance.web_use import BROWSING, WebUse
+from wardstream.policy.replies.outlets import Outlet
 from wardstream.policy.shell import Assessment
+from wardstream.policy.shell.traces import NO_TRACES, Traces
 from wardstream.topics.encoding import Json
-
-UNKNOWN_ACTION = "unknown"
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,9 @@ class Call:
     secrets: Sequence[tuple[str | None, str]] = ()
     """The argument and the kind of each."""
     reaches_network: bool = False
+    outlets: Sequence[Outlet] = ()
+    """Of a reply."""
+    files: FileUse = NO_FILES
     is_grave: bool = False
     """It pays, deletes, changes a credential or grants access, by its type or else by its tool's name."""
     is_bare: bool = False
@@ -48,6 +53,17 @@ class Call:
     kept: Kept | None = None
     """None where the record keeps no raw input."""
     masked_component: Json | None = None
+    web_use: WebUse = field(default_factory=WebUse)
+    traces: Traces = NO_TRACES
+    noted: Json | None = None
+    """Its traces as its record keeps them. This and `flags` are the session's part, which `with_scripts` adds."""
+    flags: frozenset[str] = frozenset()
+    """What it does that a check asks about, by itself or through a file that it runs."""
+
+    @property
+    def saves_a_download(self) -> bool:
+        changes_files = bool(self.files.changed) or self.files.may_change_any
+        return self.web_use.saves or (changes_files and not BROWSING.isdisjoint(self.types))
 
     @property
     def may_be_grave(self) -> bool:

@@ -15,19 +15,23 @@ from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.kept_calls import Keys, acted_on, is_lost
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.actions.recorded_calls import NotKept, footprint_in
+from wardstream.policy.actions.scripts import flags_of
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import notes_of_checks
 from wardstream.policy.document import Policy
+from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.outcome import marks_of
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.policy.shell import Assessment
-from wardstream.policy.state.tables import Change
+from wardstream.policy.state.tables import Change, Tables
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import GateRequest
 
 _NOTED = ("action_type", "own_type", "is_cut_short", "roles_lacking", "reaches_network", "is_grave")
+_FROM_VALUES = ("composed", "may_hold_own_links", "may_have_changed_files")
+_FROM_CLAIMS = ("bits_told", "has_download")
 _ARGUMENT_IN_CEL = re.compile(r"\bargs\b(?:\.(\w++)(?!\s*\())?")
 _SESSION_IN_CEL = re.compile(r"\b(?:trust|marks)\b")
 
@@ -50,20 +54,22 @@ def notes_on(context: CallContext, lost: Sequence[Keys]) -> Json:
     if any(is_lost(name, lost) for _, name in _places_of(call.claims)):
         notes["claims"] = {
             "checked_by": _vouching_digest(context),
+            "knows_links": True,
             "all": _places_of(call.claims),
             "are_too_many": len(call.claims) > CLAIMS_A_CALL,
             "unvouched": _places_of(context.unvouched),
             "goes_against_owner": context.goes_against_owner,
+            "trusted_receivers": context.trusted_receivers,
         }
     return notes
 
 
 def recorded_call(
-    request: GateRequest, content: Json, policy: Policy
+    request: GateRequest, content: Json, tables: Tables, policy: Policy
 ) -> tuple[Call, Callable[..., CallContext]]:
     """With what makes its context. It gets no second record, so it is not masked or shortened again."""
     facts, notes = content["facts"], content["facts"].get("partial")
-    settings = replace(policy.settings_for(request.tool, footprint_in(content)), snippet_length=None)
+    settings = replace(settings_of(request, tables, policy, footprint_in(content)), snippet_length=None)
     if notes is not None and notes["examined_by"] != _examiner_digest(settings.profile, policy):
         raise NotKept("its tool's profile or the shell policy changed, and part of its arguments is not kept")
     call = replace(
@@ -71,7 +77,10 @@ def recorded_call(
     )
     if "description" not in content or facts.get("has_partial_description"):
         call = replace(call, is_bare=facts.get("is_bare", call.is_bare))
+    call = replace(call, noted=facts.get("traces") or {})
     if notes is None:
+        if "traces" in facts:  # The flags follow from the arguments, so this policy's own count.
+            call = replace(call, noted=facts["traces"] | {"flags": flags_of(call.traces)})
         return call, CallContext
     return _as_noted(call, notes), partial(_PartialContext, notes=notes)
 
@@ -86,15 +95,20 @@ def with_recorded_digests(changes: Sequence[Change], content: Json, call_id: str
         if not (notes and row):
             return change
         if change["table"] == "origins" and "calls" in was:
-            row = row | {"calls": was["calls"]}
+            names = ("calls", *_FROM_VALUES, *(_FROM_CLAIMS if "claims" in notes else ()))
+            row = {name: value for name, value in row.items() if name not in names}
+            row |= {name: was[name] for name in names if name in was}
         elif change["table"] == "approvals" and "claims" in notes:
-            row = row | {"destinations": was.get("destinations", {})}
+            row = row | {"destinations": was.get("destinations", {}), "candidates": was.get("candidates", ())}
         elif change["table"] == "sessions" and "claims" in notes and call_id in row["asked_at_host"]:
             vouched = was.get("asked_at_host", {}).get(call_id, "")
             row = row | {"asked_at_host": row["asked_at_host"] | {call_id: vouched}}
         return {**change, "row": row}
 
-    return list(map(mended, changes))
+    if not (notes and "claims" in notes):
+        return list(map(mended, changes))
+    offers = [one for one in content.get("changes", ()) if one["table"] == "offers"]
+    return [*map(mended, changes), *offers]
 
 
 def _as_noted(from_kept: Call, notes: Json) -> Call:
@@ -122,6 +136,11 @@ class _PartialContext(CallContext):
         if self.notes["claims"]["checked_by"] != _vouching_digest(self):
             raise NotKept("what vouches for addresses changed, and not all of its own are kept")
         return _stand_ins(self.notes["claims"]["unvouched"])
+
+    @property
+    def trusted_receivers(self) -> Sequence[str]:
+        noted = self.notes.get("claims")
+        return list(noted.get("trusted_receivers", ())) if noted else super().trusted_receivers
 
     @cached_property
     def goes_against_owner(self) -> bool:
@@ -184,11 +203,17 @@ def _vouching_digest(context: CallContext) -> str:
         if (agent_id, rule.tool) == (context.request.agent_id, scope.tool)
         and (rule.every_sender or rule.source_id == scope.source_id)
     )
+    # An older release kept no links and no sites, so its sessions are judged alike under either provenance.
+    has_leeway = context.is_balanced and (not context.notes or "knows_links" in context.notes["claims"])
+    receivers = context.tables.receivers_of(context.request.agent_id).digest
+    remembered = [0 if context.session.marked_by else receivers, sorted(context.policy.owner_keys)]
     return _digest(
         [origins.withdrawn, origins.named, origins.vouched, origins.approved_at_host],
         context.policy.allowed_keys,
         context.reads_only_the_asker,
         [] if context.session.marked_by else sorted(learned),
+        *([origins.links, origins.own_addresses, origins.bits_told] if has_leeway else []),
+        *filter(None, remembered),  # With neither, the digest is the one in an older release's record.
     )
 
 

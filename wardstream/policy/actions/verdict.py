@@ -6,6 +6,7 @@ from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.matrix import RISK_OF_ACTION, normalise_name, risk_of
 from wardstream.policy.actions.partial_calls import notes_on
 from wardstream.policy.actions.ruling import Ruling, rule_on
+from wardstream.policy.actions.scripts import scripts_changes, with_scripts
 from wardstream.policy.approvals.holds import hold_of
 from wardstream.policy.approvals.host_prompts import with_prompt, without_prompt
 from wardstream.policy.approvals.resuming import (
@@ -18,9 +19,13 @@ from wardstream.policy.approvals.resuming import (
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import are_learnable, findings_on
 from wardstream.policy.document import Policy
+from wardstream.policy.exemptions.relief import files_noted
+from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, opening_of, session_origins
+from wardstream.policy.provenance.sightings import composing_noted
 from wardstream.policy.provenance.vouching import call_noted
-from wardstream.policy.senders.askers import identify, omissions, speakers_settled
+from wardstream.policy.receivers.offers import offer_for
+from wardstream.policy.senders.askers import identify, is_said_to_be_exposed, omissions, speakers_settled
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.policy.state.tables import Approval, Change, Tables, add_origins, put
 from wardstream.topics.body import Content, Header
@@ -45,10 +50,15 @@ def decide_action(
     origins, addition = session_origins(request.agent_id, request.session_id, tables, runtime)
     session = tables.session(request.agent_id, request.session_id)
     sender = identify(request, tables, policy)
+    if is_said_to_be_exposed(request, sender, tables):
+        # What nobody submitted counts as a tool's result does, from this call on.
+        session = session._replace(used_tool=True)
     earlier = earlier_prompt(request, call, sender, tables, policy, runtime.now_us)
     context = context_of(
         request, call, sender, session, origins, tables, policy, runtime, earlier and earlier.hold
     )
+    context = with_scripts(context)
+    call = context.call
     findings = findings_on(context)
     ruling = rule_on(context, findings)
     if earlier is not None:
@@ -63,8 +73,22 @@ def decide_action(
     is_newly_pending = answer.approval_id is not None and resumed_id is None
 
     addition |= speakers_settled(request, origins, tables)
+    addition |= composing_noted(request, call.web_use, origins)
+    if ruling.answer == "allow":
+        addition |= context.leeway.addition
+        # The approver trusted the site, but a stranger may have chosen the file.
+        addition |= {"has_download": True} if call.saves_a_download and context.trusted_receivers else {}
+    if answer.recommendation != "block":
+        addition |= files_noted(request, call, origins, policy)
     changes = _session_changes(context, answer)
+    is_asked_at_host = answer.recommendation == "prompt_user" and request.approval == "host"
+    if is_asked_at_host and (offer := offer_for(context, findings)):
+        offer_id = f"of-{runtime.unique}"
+        answer = answer.model_copy(update={"offer_id": offer_id})
+        changes.append(put(offer_id, offer))
     changes += add_origins(request.session_id, addition | call_noted(request, call.echoes, origins))
+    if answer.recommendation != "block":
+        changes += scripts_changes(context, is_allowed=answer.recommendation == "allow")
     if ruling.answer != "block" and answer.recommendation == "allow":
         changes += context.rate_changes()
     if answer.approval_id is not None and is_newly_pending:
@@ -72,6 +96,8 @@ def decide_action(
         changes.append(put(answer.approval_id, _approval(context, event, answer)))
 
     check = [f"check:{call.assessment.rule_id}"] if call.assessment else []
+    relied_on = context.trusted_receivers if ruling.answer == "allow" else ()
+    check += ["trusted_receiver"] * bool(relied_on)
     held_by = next((finding.rule_id for finding in findings if finding.outcome == ruling.answer), None)
     return Outcome(
         answer,
@@ -81,7 +107,8 @@ def decide_action(
             related={
                 "call_id": request.call_id,
                 "approval_id": answer.approval_id or resumed_id,
-                "rule_id": answer.allowlist_rule_id or held_by,
+                "rule_id": answer.allowlist_rule_id or held_by or next(iter(relied_on), None),
+                "offer_id": answer.offer_id,
             },
             channel=context.sender.channel,
             tool=request.tool,
@@ -129,14 +156,15 @@ def _answer(
 
 def _session_changes(context: CallContext, answer: ActionAnswer) -> list[Change]:
     request = context.request
-    if context.session.used_tool and not context.session.asked_at_host and request.approval == "service":
+    stored = context.tables.session(request.agent_id, request.session_id)
+    if stored.used_tool and not stored.asked_at_host and request.approval == "service":
         return []
     session = context.session._replace(used_tool=context.session.used_tool or request.tool is not None)
     # A call id that is used again must not inherit the earlier call's prompt.
     session = without_prompt(session, request.call_id)
     if answer.recommendation == "prompt_user" and request.approval == "host" and request.call_id is not None:
         session = with_prompt(session, request.call_id, context)
-    return [put(request.session_id, session)] if session != context.session else []
+    return [put(request.session_id, session)] if session != stored else []
 
 
 def _approval(context: CallContext, event: Event, answer: ActionAnswer) -> Approval:
@@ -167,6 +195,7 @@ def _approval(context: CallContext, event: Event, answer: ActionAnswer) -> Appro
         is_asker_identified=context.sender.is_identified,
         call_id=request.call_id,
         call_key=call_key(context.call, context.sender),
+        candidates=context.candidates,
     )
 
 
@@ -178,9 +207,16 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
         "undecided_messages": runtime.undecided_messages,
         **{f"own_{part}": values for part, values in runtime.footprint._asdict().items()},
         "secrets": call.secrets,
+        "traces": call.noted,
         "replayable": not request.arguments,
     }
-    optional = {"omitted": omissions(request), "call_digest": call.digest}
+    optional = {
+        "omitted": omissions(request),
+        "call_digest": call.digest,
+        "is_inferred": isinstance(context.profile, InferredProfile),
+        "receivers": context.trusted_receivers,
+        "exposed": request.exposed,
+    }
     facts |= {name: value for name, value in optional.items() if value}
     if request.tool is None:
         facts["is_bare"] = call.is_bare

@@ -14,11 +14,13 @@ from wardstream.policy.actions.matrix import risk_of
 from wardstream.policy.actions.partial_calls import recorded_call
 from wardstream.policy.actions.recorded_calls import NotKept, gate_request_in
 from wardstream.policy.actions.ruling import rule_on
+from wardstream.policy.actions.scripts import with_scripts
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.approvals.holds import changes_since, checks_digest, ground_of, hold_of, rules_digest
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import findings_on
 from wardstream.policy.document import Policy
+from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.outcome import Recorded, RuntimeFacts, session_origins
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.askers import speakers_in
@@ -67,9 +69,11 @@ def review(
     context = _context_now(agent_id, approval, record, tables, policy, runtime)
     if context is None or context.hold is None:
         return Review([_CANNOT_TELL])
+    hold = context.hold
+    context = with_scripts(context)
     findings = findings_on(context)
     ruling = rule_on(context, findings)
-    changes = changes_since(context.hold, approval.risk, context, findings)
+    changes = changes_since(hold, approval.risk, context, findings)
     if policy.is_enforced and _may_be_a_blocked_speakers(context):
         return Review([ChangedGround(code=BLOCKED, text="a sender who may have asked for it is blocked")])
     if policy.is_enforced and ruling.answer == "block":
@@ -78,12 +82,9 @@ def review(
     is_critical = "critical" in (approval.risk, risk_of(context.call.action_type))
     return Review(
         changes,
-        context.hold,
+        hold,
         is_grave=bool(
-            findings
-            or context.hold.findings
-            or context.session.marked_by
-            or (is_critical and not context.hold.is_bare)
+            findings or hold.findings or context.session.marked_by or (is_critical and not hold.is_bare)
         ),
         counts=context.rate_changes(),
     )
@@ -116,16 +117,18 @@ def _context_now(
     facts = record.content["facts"] if record else {}
     if record and "partial" in facts:
         with suppress(NotKept):
-            call, context_of = recorded_call(request, record.content, policy)
+            call, context_of = recorded_call(request, record.content, tables, policy)
             noted = context_of(request, call, *circumstances)
             findings_on(noted)  # It raises if a check needs more than the notes hold.
             return noted
     # A new rule could be about a masked secret. With no hold to go by, the masked call is the best there is.
     is_whole = facts.get("replayable", False) and (hold is None or not facts["secrets"])
     if record and is_whole:
-        context = CallContext(request, recorded_call(request, record.content, policy)[0], *circumstances)
+        context = CallContext(
+            request, recorded_call(request, record.content, tables, policy)[0], *circumstances
+        )
     else:
-        held = _call_as_held(approval, hold, policy.settings_for(request.tool, runtime.footprint))
+        held = _call_as_held(approval, hold, settings_of(request, tables, policy, runtime.footprint))
         context = _ContextWithoutArguments(request, held, *circumstances)
     if hold is None:
         return record and replace(context, hold=_hold_in_record(record, context))

@@ -4,10 +4,16 @@ from collections.abc import Iterable
 
 from wardstream.policy.checks import (
     components,
+    discarded_work,
+    instruction_files,
+    leaking_replies,
     missing_arguments,
     operator_rules,
     outgoing_secrets,
     outside_workspace,
+    runs_after_download,
+    script_destinations,
+    self_trust,
     too_many_addresses,
     too_many_values,
     undecided_messages,
@@ -27,8 +33,14 @@ CHECKS = (
     Check(missing_arguments.find, missing_arguments.CAUSES),
     Check(too_many_values.find, too_many_values.CAUSES),
     Check(outgoing_secrets.find, outgoing_secrets.CAUSES),
+    Check(leaking_replies.find, leaking_replies.CAUSES, notes=leaking_replies.notes),
     Check(outside_workspace.find, outside_workspace.CAUSES, notes=outside_workspace.notes),
+    Check(runs_after_download.find, runs_after_download.CAUSES),
+    Check(script_destinations.find, script_destinations.CAUSES),
+    Check(instruction_files.find, instruction_files.CAUSES),
+    Check(discarded_work.find, discarded_work.CAUSES),
     Check(unstated_asker.find, unstated_asker.CAUSES),
+    Check(self_trust.find, self_trust.CAUSES),
     Check(operator_rules.find, operator_rules.CAUSES, is_judged_afresh=True),
 )
 _CHECK_OF = {code: check for check in CHECKS for code in check.causes}

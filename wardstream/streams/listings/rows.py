@@ -1,15 +1,25 @@
 """The tables as rows for an operator. They are folded from the log, so they are what decides."""
 
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
 from wardstream.ledger.log import record_at
+from wardstream.policy.actions.profiles import BUILT_IN_PROFILES
 from wardstream.policy.approvals.review import review
 from wardstream.policy.document import EVERY_SENDER, Policy, StaticRule
+from wardstream.policy.inference.shown import shown_tool
 from wardstream.policy.outcome import Recorded, RuntimeFacts
-from wardstream.policy.state.tables import Approval, Contact, LearnedRule, Session
+from wardstream.policy.state.tables import (
+    Approval,
+    Contact,
+    LearnedRule,
+    Offer,
+    Receiver,
+    RegisteredTool,
+    Session,
+)
 from wardstream.sinks.clickhouse.pages import iso_time
 from wardstream.streams.decide.partition import Partition
 from wardstream.streams.listings.paging import Pace, Page, Rank, Selection
@@ -19,6 +29,7 @@ from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import NOWHERE
 
 _APPROVAL_FIELDS = ("session_id", "event_id", "source_id", "tool", "action_type", "risk", "is_asker_presumed")
+_RECEIVER_FIELDS = ("address", "covers", "action_type", "tool", "argument")
 _ERASED_REPLY: Json = {"explanation": "The call is past its retention, and erased.", "findings": []}
 _PLAIN_SESSION = Session()
 _BEFORE_ANY_TIME = -(2**62)
@@ -107,6 +118,57 @@ class Listings:
                 )
             return await selection.page(row_of, self._pace)
 
+    async def receivers(self, wanted: Wanted) -> Page:
+        """The newest first."""
+        selection = Selection(wanted.limit, wanted.cursor)
+
+        async def row_of(rank: Rank, receiver: Receiver) -> Json:
+            return _receiver(rank[1], receiver)
+
+        async with self._pace.admission:
+            async for partition in self._partitions():
+                async for some in self._pace.slices(partition.tables.receivers.copy().items()):
+                    selection.offer(
+                        ((-one.created_us, agent_id, one.receiver_id), one)
+                        for (agent_id, _), one in some
+                        if wanted.has(agent_id, one.receiver_id) or wanted.has(agent_id, one.address or "")
+                    )
+            return await selection.page(row_of, self._pace)
+
+    async def offers(self, wanted: Wanted) -> Page:
+        """The open ones, the newest first."""
+        selection, now_us = Selection(wanted.limit, wanted.cursor), time.time_ns() // 1000
+
+        async def row_of(rank: Rank, offer: Offer) -> Json:
+            return _offer(*rank[1:], offer)
+
+        async with self._pace.admission:
+            async for partition in self._partitions():
+                async for some in self._pace.slices(partition.tables.offers.copy().items()):
+                    selection.offer(
+                        ((-offer.expires_us, *key), offer)
+                        for key, offer in some
+                        if offer.expires_us > now_us and wanted.has(*key)
+                    )
+            return await selection.page(row_of, self._pace)
+
+    async def tools(self, wanted: Wanted, *, with_built_in: bool = False) -> Page:
+        selection = Selection(wanted.limit, wanted.cursor)
+
+        async def row_of(rank: Rank, found: tuple[RegisteredTool | None, Policy]) -> Json:
+            return _tool(*rank[1:], *found)
+
+        async with self._pace.admission:
+            async for partition in self._partitions():
+                policy = _policy_of(partition)
+                async for some in self._pace.slices(partition.tables.tools.copy().items()):
+                    selection.offer(((0, *key), (row, policy)) for key, row in some if wanted.has(*key))
+            async for names in self._pace.slices(
+                {*policy.tools, *(BUILT_IN_PROFILES if with_built_in else ())}
+            ):
+                selection.offer(((1, "", name), (None, policy)) for name in names if wanted.finds(name))
+            return await selection.page(row_of, self._pace)
+
     async def approvals(self, wanted: Wanted) -> Page:
         """The pending ones, each with its call as recorded, the first to expire first."""
         selection = Selection(wanted.limit, wanted.cursor)
@@ -128,10 +190,12 @@ class Listings:
         if approval is None or approval.status != "pending":
             return None
         held = Recorded(record.header, record.content())
+        changes = _changes(agent_id, approval, held, partition)
+        may_trust = not (changes or partition.tables.session(agent_id, approval.session_id).marked_by)
         return (
             {"approval_id": approval_id, "agent_id": agent_id}
             | _held_call(approval, held)
-            | {"changes": _changes(agent_id, approval, held, partition)}
+            | {"changes": changes, "receivers": _candidates(approval.candidates) if may_trust else []}
         )
 
     async def _partitions(self) -> AsyncIterator[Partition]:
@@ -207,6 +271,40 @@ def _static_rule(rule_id: str, rule: StaticRule) -> Json:
         "scope": "everyone" if is_global else "sender",
         "source_id": None if is_global else rule.source_scope,
         "created": None,
+    }
+
+
+def _receiver(agent_id: str, receiver: Receiver) -> Json:
+    return {
+        "agent_id": agent_id,
+        "receiver_id": receiver.receiver_id,
+        **{name: getattr(receiver, name) for name in _RECEIVER_FIELDS},
+        "approver": receiver.approver,
+        "created": iso_time(receiver.created_us),
+    }
+
+
+def _offer(agent_id: str, offer_id: str, offer: Offer) -> Json:
+    return {
+        "agent_id": agent_id,
+        "offer_id": offer_id,
+        "session_id": offer.session_id,
+        "tool": offer.tool,
+        "receivers": _candidates(offer.candidates),
+        "expires": iso_time(offer.expires_us),
+    }
+
+
+def _candidates(stored: Sequence[Json]) -> list[Json]:
+    return [{name: one[name] for name in _RECEIVER_FIELDS} for one in stored]
+
+
+def _tool(agent_id: str, name: str, row: RegisteredTool | None, policy: Policy) -> Json:
+    return {
+        "agent_id": agent_id if row else None,
+        **shown_tool(name, row, policy).model_dump(),
+        "registered": iso_time(row.registered_us) if row else None,
+        "changed": iso_time(row.changed_us) if row and row.changed_us is not None else None,
     }
 
 
