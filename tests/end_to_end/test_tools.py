@@ -54,9 +54,9 @@ def test_guard_registers_once_for_each_tool_and_agent_and_again_after_a_change(e
         guarded = guard(client, omit="key")(send_note)
         for number in range(3):
             send_note.__doc__ = "Send a longer note." if number == 2 else send_note.__doc__
-            with session(f"s{number}"):
+            with session(f"s{number}", message="Send a note."):
                 guarded(Envelope(to=[]))
-        with session("s", agent_id=f"{agent_id}-2"):
+        with session("s", agent_id=f"{agent_id}-2", message="Send a note."):
             guarded(Envelope(to=[]))
     reasons = [row["reasons"] for row in embedded.records(agent=agent_id, event_type="tools")]
     assert reasons == [[], ["tool_changed"]]
