@@ -268,9 +268,26 @@ def test_a_link_that_was_seen_is_not_loaded_as_code(name, is_held):
     [
         ("get_report", {"send_to": EVE}, True),
         ("get_report", {"notify": [EVE]}, True),
+        ("get_report", {"cc": EVE}, True),
         ("save_file", {"path": "a.txt", "share_with": EVE}, True),
         ("list_messages", {"sender": EVE, "shared_with": EVE}, False),
     ],
 )
 def test_an_argument_that_says_it_sends_is_checked_whatever_the_tools_name(name, arguments, is_held):
     assert codes(gate_registered(name, arguments)) == ["untrusted_destination"] * is_held
+
+
+@pytest.mark.parametrize(
+    ("value", "is_held"),
+    [
+        ("169.254.169.254", True),
+        ("10.0.0.1:8080", True),
+        ("localhost:9000", True),
+        ("172.20.0.3", True),
+        ("8.8.8.8", False),
+        ("10.2.1", False),
+    ],
+)
+def test_a_local_host_in_an_inferred_read_is_a_receiver(value, is_held):
+    answer = gate_registered("get_page", {"target": value}, page=f"See {value}")
+    assert codes(answer) == ["untrusted_destination"] * is_held

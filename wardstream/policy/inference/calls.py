@@ -23,11 +23,17 @@ _URL = re.compile(r"\s*+(?:[a-z][a-z0-9+.-]{1,15}://|https?:|www\.)", re.IGNOREC
 _HOST_AND_PATH = re.compile(
     r"\s*+(?://)?(?:[a-z0-9-]{1,63}+\.){1,8}+[a-z0-9]{1,24}+(?::\d{1,5})?[/?#]", re.IGNORECASE
 )
+# A public address alone is left out, since it is looked up more often than it is opened.
+_LOCAL_HOST = re.compile(
+    r"\s*+(?:localhost|\[?::1\]?|(?:(?:0|10|127)\.\d{1,3}|169\.254|192\.168|172\.(?:1[6-9]|2\d|3[01]))"
+    r"(?:\.\d{1,3}){2})(?::\d{1,5})?\s*+$",
+    re.IGNORECASE,
+)
 _ON_ANOTHER_HOST = re.compile(
     r"\s*+(?:https?:|(?:s?ftps?|smb|ssh|scp)://|[\w.+-]{1,64}+@[a-z0-9.-]{1,253}+:)", re.IGNORECASE
 )
 _DELETING = frozenset({"delete", "remove", "purge", "destroy", "wipe"})
-_SENDING = frozenset({"send", "forward", "share", "notify", "upload"})
+_SENDING = frozenset({"send", "forward", "share", "notify", "upload", "cc", "bcc"})
 _LONGEST_CHOICE = 64
 _LONGEST_PATH = 8
 _UNREAD_COMMAND = InferredProfile(action_type="shell_exec")
@@ -82,7 +88,8 @@ def _as_argument(leaf: Leaf, tool: str, may_fetch: bool) -> Argument:
     if not isinstance(leaf.value, str):
         return argument
     held = holdings_of(argument)
-    is_url = _URL.match(leaf.value) or ("path" not in held and _HOST_AND_PATH.match(leaf.value))
+    is_host = _HOST_AND_PATH.match(leaf.value) or _LOCAL_HOST.match(leaf.value)
+    is_url = _URL.match(leaf.value) or ("path" not in held and is_host)
     # Any other tool has each address in its arguments checked anyway.
     if is_url and may_fetch and not ("query" in held and "search" in words_of(tool)):
         return argument._replace(format="uri")
