@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { button, el, fill } from "../dom.js";
-import { openDialog } from "../parts/dialog.js";
+import { askToConfirm } from "../parts/confirmation.js";
 import { emptyState, facts, field, heading, identifier, loading, table, tableRow } from "../parts/layout.js";
 import { notify } from "../parts/notices.js";
 import { Pager } from "../parts/pager.js";
@@ -53,24 +53,15 @@ export function receiversPage({ may, parameters, signal }) {
 
   function askToRevoke(receiver) {
     const { agent_id, receiver_id } = receiver;
-    const revoke = async ({ target }) => {
-      target.disabled = true;
-      try {
-        await call("POST", "/v1/receivers/revoke", { agent_id, receiver_id });
-        await load();
-      } catch (failure) {
-        notify(failure.message);
-      }
-      close();
-      if (!signal.aborted) find.focus({ preventScroll: true });
+    const act = async () => {
+      await call("POST", "/v1/receivers/revoke", { agent_id, receiver_id });
+      await load();
     };
-    const content = el(
-      "div.stack",
+    const details = [
       facts({ Receiver: addressOf(receiver), For: actionOf(receiver), Agent: agent_id, Id: receiver_id }, "fields"),
       el("p", "The next call to it will be asked about again, unless the owner names it."),
-      el("footer", button("Revoke", revoke, "primary")),
-    );
-    const close = openDialog("Stop trusting this receiver?", content, signal);
+    ];
+    askToConfirm("Stop trusting this receiver?", details, { label: "Revoke", act, focusAfter: find, signal });
   }
 
   async function load() {

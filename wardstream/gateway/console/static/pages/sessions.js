@@ -2,7 +2,7 @@
 
 import { call } from "../api.js";
 import { button, el, fill } from "../dom.js";
-import { openDialog } from "../parts/dialog.js";
+import { askToConfirm } from "../parts/confirmation.js";
 import {
   badge,
   emptyState,
@@ -66,19 +66,11 @@ export function sessionsPage({ may, parameters, signal }) {
 
   // The dialog names the session, so a row that moved under the pointer cannot be cleared by mistake.
   function askToClear({ agent_id, session_id, elevated_by, mismatch_by }) {
-    const clear = async ({ target }) => {
-      target.disabled = true;
-      try {
-        await call("POST", "/v1/sessions/clear", { agent_id, session_id });
-        await load();
-      } catch (failure) {
-        notify(failure.message);
-      }
-      close();
-      if (!signal.aborted) find.focus({ preventScroll: true });
+    const act = async () => {
+      await call("POST", "/v1/sessions/clear", { agent_id, session_id });
+      await load();
     };
-    const content = el(
-      "div.stack",
+    const details = [
       facts(
         {
           Session: identifier(session_id),
@@ -92,9 +84,8 @@ export function sessionsPage({ may, parameters, signal }) {
         "p",
         "Do this only for a false alarm. The session's actions will be judged as if nothing had been flagged, and the trail will record who cleared it.",
       ),
-      el("footer", button("Clear marks", clear, "primary")),
-    );
-    const close = openDialog("Clear this session's marks?", content, signal);
+    ];
+    askToConfirm("Clear this session's marks?", details, { label: "Clear marks", act, focusAfter: find, signal });
   }
 
   async function load() {
