@@ -60,7 +60,9 @@ def keys_written_in(value, path="") -> Iterator[str]:
             yield from keys_written_in(getattr(value, name), key)
 
 
-KEYS = dict(keys_of(Config))
+# Below these, a section has the top level's keys, which have their rows there.
+AS_AT_THE_TOP = re.compile(r"agents\.NAME\.(?:tools\.|rules\[|action_gating\.)")
+KEYS = {key: field for key, field in keys_of(Config) if not AS_AT_THE_TOP.match(key)}
 EXAMPLES = {
     f"{page.name}-{number}": example
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -10,7 +10,7 @@ from benchmarks.speed.workload import policy
 from wardstream.policy.actions.examination import examine
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.document import Policy, parse_policy
-from wardstream.policy.outcome import RuntimeFacts
+from wardstream.policy.outcome import RuntimeInputs
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.senders.askers import identify
 from wardstream.policy.state.tables import Session, Tables
@@ -39,7 +39,7 @@ def rule_pairs() -> list[tuple[dict, str]]:
 
 def context_of(call: dict, rules: Policy) -> CallContext:
     request, tables = GateRequest(session_id="s", **call), Tables()
-    sender, runtime = identify(request, tables, rules), RuntimeFacts(0, 0, "", 0, "", NOWHERE)
+    sender, runtime = identify(request, tables, rules), RuntimeInputs(0, 0, "", 0, "", NOWHERE)
     examined = examine(request, rules.settings_for(request.tool, NOWHERE))
     return CallContext(request, examined, sender, Session(), Origins(), tables, rules, runtime)
 

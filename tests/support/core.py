@@ -10,7 +10,7 @@ from wardstream.config import parse_config
 from wardstream.policy.decide import decide
 from wardstream.policy.document import parse_policy
 from wardstream.policy.inference.reading import text_of_definition, tool_reading_of
-from wardstream.policy.outcome import Recorded, RuntimeFacts
+from wardstream.policy.outcome import Recorded, RuntimeInputs
 from wardstream.policy.state.tables import Tables
 from wardstream.streams.classify import read_message
 from wardstream.topics.events import new_event, without_nulls
@@ -82,7 +82,7 @@ class Core:
         if kind == "tools":
             event = replace(event, tool_readings=[*map(tool_reading, event.request.tools)])
         footprint = Footprint(("/srv/ward",))
-        runtime = RuntimeFacts(
+        runtime = RuntimeInputs(
             self.now_us, 0, unique, offset, f"salt-{unique}", footprint, undecided, self.records
         )
         self.outcome = decide(event, self.tables, self.policy, runtime)

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.stored import FIXTURES, exported_records
-from wardstream.topics.body import Content, Header
+from wardstream.topics.body import BASIS, Content, Header
 from wardstream.topics.kinds import KINDS
 
 
@@ -25,4 +25,4 @@ def test_it_names_every_field_and_the_table_every_kind_that_is_stored(fixture):
         header, content = record.body()
         assert header.kind in [kind.name for kind in KINDS]
         assert vars(header).keys() - Header.__annotations__.keys() == {"v", "content_hash"}
-        assert vars(content).keys() <= Content.__annotations__.keys()
+        assert vars(content).keys() - {BASIS} <= Content.__annotations__.keys()

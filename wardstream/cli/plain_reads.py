@@ -8,7 +8,7 @@ from wardstream.home import Home
 from wardstream.hosts.hook.host import Event
 from wardstream.hosts.hook.options import Options
 from wardstream.policy.decide import decide
-from wardstream.policy.outcome import RuntimeFacts
+from wardstream.policy.outcome import RuntimeInputs
 from wardstream.policy.state.tables import Tables
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import new_event
@@ -46,5 +46,5 @@ def is_plain_read(event: Event, options: Options) -> bool:
         "after": [],
     }
     asked = new_event(Topic.ACTIONS, "gate", call, sent_at=0, principal="hook")
-    answer = decide(asked, Tables(), config, RuntimeFacts(0, 0, "", 0, "", footprint)).answer
+    answer = decide(asked, Tables(), config, RuntimeInputs(0, 0, "", 0, "", footprint)).answer
     return isinstance(answer, ActionAnswer) and (answer.would_be, answer.risk_level) == ("allow", "low")

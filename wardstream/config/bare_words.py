@@ -92,7 +92,7 @@ class _Reader:
             exact = Decimal(word)
         except InvalidOperation:
             return word.value
-        if exact == Decimal(repr(word.value)) or place[0] != "rules" or math.isinf(float(exact)):
+        if exact == Decimal(repr(word.value)) or "rules" not in place[:3] or math.isinf(float(exact)):
             return word.value
         if exact == exact.to_integral_value():
             return int(exact)

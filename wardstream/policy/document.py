@@ -1,9 +1,10 @@
 """The policy: the part of the configuration that decides, and that enters the log."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
-from typing import Annotated, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
 
@@ -22,7 +23,7 @@ from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.requests import TOOL_RESULT, Id, Name
-from wardstream.topics.validation import Section, describe
+from wardstream.topics.validation import Model, Section, describe, dotted, overrides_of
 from wardstream.topics.verdicts import Trust
 
 Value = TypeVar("Value")
@@ -127,19 +128,86 @@ class AuditPolicy(Section):
     retention_days: int | None = Field(None, ge=1)
 
 
+if TYPE_CHECKING:
+    ThresholdOverrides: TypeAlias = Section
+    GatingOverrides: TypeAlias = Section
+else:
+    ThresholdOverrides, GatingOverrides = overrides_of(BaseThresholds), overrides_of(GatingPolicy)
+
+Enforcement = Literal["enforce", "shadow"]
+RuleList = Annotated[list[ArgumentRule], AfterValidator(with_distinct_ids)]
+
+
+class AgentClassifier(Section):
+    threshold: ThresholdOverrides = ThresholdOverrides()
+
+
+class AgentSection(Section):
+    """What differs for some agents. A null leaves the key as it is."""
+
+    serves: Literal["owner", "customers"] | None = None
+    enforcement: Enforcement | None = None
+    classifier: AgentClassifier = AgentClassifier()
+    action_gating: GatingOverrides = GatingOverrides()
+    tools: dict[str, ToolProfile] = {}
+    rules: RuleList = []
+
+
 class Policy(Section):
-    enforcement: Literal["enforce", "shadow"] = "enforce"
+    enforcement: Enforcement = "enforce"
     classifier: ClassifierPolicy = ClassifierPolicy()
     trust: TrustPolicy = TrustPolicy()
     action_gating: GatingPolicy = GatingPolicy()
     audit: AuditPolicy = AuditPolicy()
     tools: dict[str, ToolProfile] = {}
     shell: ShellPolicy = ShellPolicy()
-    rules: Annotated[list[ArgumentRule], AfterValidator(with_distinct_ids)] = []
+    rules: RuleList = []
+    agents: Annotated[dict[Name, AgentSection], Field(max_length=limits.AGENT_SECTIONS)] = {}
     version: Literal[1] | None = None
     """So that an OpenACA document can be pasted in whole."""
     admission: AdmissionPolicy | None = None
     risk_gates: RiskGates | None = None
+
+    @model_validator(mode="after")
+    def _sections_fit(self) -> Self:
+        ids = {rule.id for rule in self.rules}
+        for name, section in self.agents.items():
+            if taken := ids.intersection(rule.id for rule in section.rules):
+                raise ValueError(
+                    f"{dotted(('agents', name, 'rules'))}: the top level has a rule {min(taken)!r} too"
+                )
+            threshold = self.under(self.sections_over(name)).classifier.threshold
+            if threshold.flag > threshold.block:
+                cause = f"flag ({threshold.flag}) must not be above block ({threshold.block})"
+                raise ValueError(f"{dotted(('agents', name, 'classifier', 'threshold'))}: {cause}")
+        return self
+
+    def sections_over(self, agent_id: str) -> tuple[str, ...]:
+        """The names of those that cover it, from the one that says the least to the one that says the most."""
+        names = (name for name in self.agents if name == agent_id or fnmatchcase(agent_id, name))
+        return tuple(sorted(names, key=lambda name: (name == agent_id, len(name), name)))
+
+    def for_agent(self, agent_id: str) -> "Policy":
+        """The top level with the agent's sections laid over it. Every verdict goes by this."""
+        return self._for_agent(agent_id) if self.agents else self
+
+    @cached_property
+    def _for_agent(self) -> Callable[[str], "Policy"]:
+        under = lru_cache(maxsize=1024)(self.under)
+        return lru_cache(maxsize=4096)(lambda agent_id: under(self.sections_over(agent_id)))
+
+    def under(self, names: tuple[str, ...]) -> "Policy":
+        """With these sections, in this order."""
+        return AgentsPolicy.of(self, {name: self.agents[name] for name in names}) if names else self
+
+    @property
+    def top_level(self) -> "Policy":
+        return self
+
+    @property
+    def customer_tools(self) -> Collection[str] | None:
+        """The names and globs of the tools that customers may use. None for an agent that serves its owner."""
+        return None
 
     @property
     def governs_components(self) -> bool:
@@ -189,6 +257,54 @@ class Policy(Section):
             ]
 
         return select
+
+
+class AgentsPolicy(Policy):
+    """What some agents are judged by. It is never recorded, since it follows from the policy that is."""
+
+    whole: Policy
+    offered: frozenset[str] | None
+
+    @classmethod
+    def of(cls, whole: Policy, sections: Mapping[str, AgentSection]) -> "AgentsPolicy":
+        enforcement, gating, threshold = whole.enforcement, whole.action_gating, whole.classifier.threshold
+        tools, rules = dict(whole.tools), {rule.id: rule for rule in whole.rules}
+        serves, offered = "owner", set[str]()
+        for name, section in sections.items():
+            enforcement = section.enforcement or enforcement
+            gating = _overridden(gating, section.action_gating)
+            threshold = _overridden(threshold, section.classifier.threshold)
+            tools |= section.tools
+            serves = section.serves or serves
+            # What a wider section describes for an owner's agents is not thereby open to strangers.
+            offered = offered | section.tools.keys() if serves == "customers" else set()
+            for rule in section.rules:
+                # Two teams may choose one id. Both rules hold, and each has a count of its own.
+                own_id = f"{rule.id}@{name}" if rule.id in rules else rule.id
+                rules[own_id] = rule if own_id == rule.id else rule.renamed(own_id)
+        fields: Json = {name: getattr(whole, name) for name in Policy.model_fields} | {
+            "enforcement": enforcement,
+            "classifier": whole.classifier.model_copy(update={"threshold": threshold}),
+            "action_gating": gating,
+            "tools": tools,
+            "rules": list(rules.values()),
+            "agents": {},
+        }
+        return cls.model_construct(
+            **fields, whole=whole, offered=frozenset(offered) if serves == "customers" else None
+        )
+
+    @property
+    def top_level(self) -> Policy:
+        return self.whole
+
+    @property
+    def customer_tools(self) -> Collection[str] | None:
+        return self.offered
+
+
+def _overridden(section: Model, overrides: Section) -> Model:
+    return section.model_copy(update={key: value for key, value in overrides if value is not None})
 
 
 def as_recorded(document: Json) -> Json:

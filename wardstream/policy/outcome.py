@@ -21,7 +21,7 @@ class Recorded(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class RuntimeFacts:
+class RuntimeInputs:
     """What only the runtime knows."""
 
     now_us: int
@@ -61,7 +61,7 @@ def unique_after(previous_hash: str) -> str:
 
 
 def session_origins(
-    agent_id: str, session_id: str, tables: Tables, runtime: RuntimeFacts
+    agent_id: str, session_id: str, tables: Tables, runtime: RuntimeInputs
 ) -> tuple[Origins, Json]:
     """With the addition that makes them, if this is the session's first event, or that keys them."""
     stored = tables.origins.get((agent_id, session_id))

@@ -10,7 +10,7 @@ from wardstream.policy.approvals.answers import decide_expiry
 from wardstream.policy.decide import RULES_OF_KIND
 from wardstream.policy.document import Policy, as_recorded, parse_policy
 from wardstream.policy.kinds.rules import Past
-from wardstream.policy.outcome import Recorded, RuntimeFacts, unique_after
+from wardstream.policy.outcome import Recorded, RuntimeInputs, unique_after
 from wardstream.policy.provenance.keying import secret_id
 from wardstream.policy.receivers.trusting import TRUST_EFFECT, first_receiver_id
 from wardstream.policy.state.forgetting import forget_receivers
@@ -99,24 +99,25 @@ class Replay:
         session = (header.agent_id, header.session_id)
         if header.subject in self._subjects_in_part or session in self._sessions_in_part:
             raise NotKept("an earlier record of its session or sender is erased")
-        firsts = ("-".join(one.split("-")[:2]) for one in content.facts.get("receivers", ()))
+        firsts = ("-".join(one.split("-")[:2]) for one in content.basis.get("receivers", ()))
         if not self._erased_trust.isdisjoint(firsts):
             raise NotKept("the answer that trusted its receiver is erased")
-        runtime = RuntimeFacts(
+        runtime = RuntimeInputs(
             now_us=body.clock_us,
             partition=header.chain,
             unique=unique_after(header.prev),
             offset=header.at,
             salt="",
             footprint=footprint_in(vars(content)),
-            undecided_messages=content.facts.get("undecided_messages", False),
+            undecided_messages=content.basis.get("undecided_messages", False),
             held_calls=self._held_calls,
         )
         self._adopt_salt(body)
         has_secret = session not in self._sessions_without_secret
-        return Past(
-            header, content, self._tables, self._candidate, self._recorded_policy, runtime, has_secret
+        candidate, recorded = (
+            one.for_agent(header.agent_id or "") for one in (self._candidate, self._recorded_policy)
         )
+        return Past(header, content, self._tables, candidate, recorded, runtime, has_secret)
 
     def _adopt_secret(self, body: Body) -> None:
         """From the record on where the chain began to use it."""

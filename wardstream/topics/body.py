@@ -1,9 +1,12 @@
 """What a record says: a permanent header, and content that can be erased. Every field of either is named here."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self, TypedDict, dataclass_transform
+from typing import Any, NamedTuple, Self, TypedDict, cast, dataclass_transform
 
 from wardstream.topics.encoding import Json
+
+BASIS = "facts"
+"""The key under which `Content.basis` is stored. It has nothing to do with the facts that a profile remembers."""
 
 _NO_DEFAULT: Any = object()
 """For a field that only some records have. To read it where it is missing is an error."""
@@ -18,6 +21,8 @@ class _Fields:
     """
 
     def __init__(self, **fields: Any) -> None:
+        if "basis" in fields:
+            fields[BASIS] = fields.pop("basis")
         self.__dict__ = fields
 
     def __init_subclass__(cls) -> None:
@@ -119,7 +124,7 @@ class Content(_Fields):
     arguments: Json | None = None
     workspace: str | None = None
     cwd: str | None = None
-    facts: Json = {}
+    basis: Json = cast(Json, property(lambda content: vars(content).get(BASIS, {})))
     """What else a replay needs to decide it again."""
 
     # In the records about a chain.

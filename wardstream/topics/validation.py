@@ -3,9 +3,16 @@
 import difflib
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    GetCoreSchemaHandler,
+    ValidationError,
+    create_model,
+    model_validator,
+)
 from pydantic_core import CoreSchema
 
 from wardstream.errors import Refusal
@@ -64,6 +71,15 @@ class Section(Strict):
         fields = cls.model_fields.items()
         sections = {name for name, field in fields if isinstance(field.default, dict | list | BaseModel)}
         return {key: value for key, value in given.items() if value is not None or key not in sections}
+
+
+def overrides_of(section: type[Section]) -> type[Section]:
+    """The same keys with the same checks, and null for each that is left as it is."""
+    fields: dict[str, Any] = {
+        name: (Annotated[field.annotation, *field.metadata, name] | None, None)
+        for name, field in section.model_fields.items()
+    }
+    return create_model(f"{section.__name__}Overrides", __base__=Section, **fields)
 
 
 def parse_as(model: type[Model], given: object) -> Model:

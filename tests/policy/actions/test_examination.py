@@ -14,7 +14,7 @@ from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.kept_calls import kept_of
 from wardstream.policy.actions.verdict import decide_action
 from wardstream.policy.document import parse_policy
-from wardstream.policy.outcome import RuntimeFacts
+from wardstream.policy.outcome import RuntimeInputs
 from wardstream.policy.provenance.addresses import addresses_in
 from wardstream.policy.secrets import find_secrets, mask, mask_value
 from wardstream.policy.shell import ShellAnalyser
@@ -86,7 +86,7 @@ def test_a_call_is_examined_once(fields):
 def test_deciding_an_examined_call_parses_and_masks_nothing(fields):
     core, event = exposed(), event_of(fields)
     examined = examine(event.request, core.policy.settings_for(event.request.tool, NOWHERE))
-    runtime = RuntimeFacts(0, 0, "u", 0, "salt", NOWHERE)
+    runtime = RuntimeInputs(0, 0, "u", 0, "salt", NOWHERE)
     stateless = (
         ShellAnalyser.command,
         ShellAnalyser.path,

@@ -14,6 +14,7 @@ from wardstream.cli.output.streamed import with_progress
 from wardstream.cli.output.terminal import counted, table_line
 from wardstream.config import read_config, vet, warn_of_flaws
 from wardstream.errors import WardstreamError
+from wardstream.policy.document import AgentSection, Policy
 from wardstream.topics.encoding import Json
 from wardstream.trail.answers import closing_line
 
@@ -44,7 +45,12 @@ def check(file: Path | None) -> None:
         raise click.UsageError("give FILE or --config, not two files")
     config = read_config(path)
     vet(config, path)
-    parts = (counted(len(config.tools), "tool profile"), counted(len(config.rules), "rule"))
+    levels: list[Policy | AgentSection] = [config, *config.agents.values()]
+    parts = [
+        counted(sum(len(level.tools) for level in levels), "tool profile"),
+        counted(sum(len(level.rules) for level in levels), "rule"),
+        *([counted(len(config.agents), "agent section")] if config.agents else []),
+    ]
     click.echo(f"{path} is valid: {', '.join(parts)}, enforcement: {config.enforcement}.")
 
 

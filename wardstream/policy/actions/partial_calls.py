@@ -26,6 +26,7 @@ from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.policy.shell import Assessment
 from wardstream.policy.state.tables import Change, Tables
+from wardstream.topics.body import BASIS
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import GateRequest
 
@@ -68,26 +69,26 @@ def recorded_call(
     request: GateRequest, content: Json, tables: Tables, policy: Policy
 ) -> tuple[Call, Callable[..., CallContext]]:
     """With what makes its context. It gets no second record, so it is not masked or shortened again."""
-    facts, notes = content["facts"], content["facts"].get("partial")
+    basis, notes = content[BASIS], content[BASIS].get("partial")
     settings = replace(settings_of(request, tables, policy, footprint_in(content)), snippet_length=None)
     if notes is not None and notes["examined_by"] != _examiner_digest(settings.profile, policy):
         raise NotKept("its tool's profile or the shell policy changed, and part of its arguments is not kept")
     call = replace(
-        examine(request, settings), secrets=[*map(tuple, facts["secrets"])], digest=facts.get("call_digest")
+        examine(request, settings), secrets=[*map(tuple, basis["secrets"])], digest=basis.get("call_digest")
     )
-    if "description" not in content or facts.get("has_partial_description"):
-        call = replace(call, is_bare=facts.get("is_bare", call.is_bare))
-    call = replace(call, noted=facts.get("traces") or {})
+    if "description" not in content or basis.get("has_partial_description"):
+        call = replace(call, is_bare=basis.get("is_bare", call.is_bare))
+    call = replace(call, noted=basis.get("traces") or {})
     if notes is None:
-        if "traces" in facts:  # The flags follow from the arguments, so this policy's own count.
-            call = replace(call, noted=facts["traces"] | {"flags": flags_of(call.traces)})
+        if "traces" in basis:  # The flags follow from the arguments, so this policy's own count.
+            call = replace(call, noted=basis["traces"] | {"flags": flags_of(call.traces)})
         return call, CallContext
     return _as_noted(call, notes), partial(_PartialContext, notes=notes)
 
 
 def with_recorded_digests(changes: Sequence[Change], content: Json, call_id: str | None) -> list[Change]:
     """What a call leaves in the tables is partly made from its values, so there the record's own rows count."""
-    notes = content["facts"].get("partial")
+    notes = content[BASIS].get("partial")
     recorded = {(one["table"], one["key"]): one["row"] or {} for one in content.get("changes", ())}
 
     def mended(change: Change) -> Change:

@@ -1,5 +1,6 @@
 """A request and its circumstances, read back from its record."""
 
+from wardstream.topics.body import BASIS
 from wardstream.topics.components import Selector
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint
@@ -11,13 +12,13 @@ class NotKept(Exception):
 
 
 def footprint_in(content: Json) -> Footprint:
-    facts = content.get("facts", {})
-    return Footprint(*(tuple(facts.get(f"own_{part}", ())) for part in Footprint._fields))
+    basis = content.get(BASIS, {})
+    return Footprint(*(tuple(basis.get(f"own_{part}", ())) for part in Footprint._fields))
 
 
 def common_fields(header: Json, content: Json) -> Json:
     """Those that a message and a call share, as they were sent."""
-    omitted = content.get("facts", {}).get("omitted", ())
+    omitted = content.get(BASIS, {}).get("omitted", ())
     return {
         "agent_id": header["agent_id"],
         "session_id": header.get("session_id"),
@@ -35,7 +36,7 @@ def gate_request_in(header: Json, content: Json) -> GateRequest:
         **kept,
         action_description=content.get("description"),
         component=content.get("component") and Selector(**content["component"]),
-        action_type=content["facts"]["declared_type"],
-        approval=content["facts"]["approval"],
-        exposed=content["facts"].get("exposed", False),
+        action_type=content[BASIS]["declared_type"],
+        approval=content[BASIS]["approval"],
+        exposed=content[BASIS].get("exposed", False),
     )

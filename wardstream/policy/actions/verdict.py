@@ -21,7 +21,7 @@ from wardstream.policy.checks.table import are_learnable, findings_on
 from wardstream.policy.document import Policy
 from wardstream.policy.exemptions.relief import files_noted
 from wardstream.policy.inference.profile import InferredProfile
-from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, opening_of, session_origins
+from wardstream.policy.outcome import Outcome, RuntimeInputs, marks_of, opening_of, session_origins
 from wardstream.policy.provenance.sightings import composing_noted
 from wardstream.policy.provenance.vouching import call_noted
 from wardstream.policy.receivers.offers import offer_for
@@ -44,7 +44,7 @@ def decide_action(
     call: Call,
     tables: Tables,
     policy: Policy,
-    runtime: RuntimeFacts,
+    runtime: RuntimeInputs,
     context_of: Callable[..., CallContext] = CallContext,
 ) -> Outcome:
     origins, addition = session_origins(request.agent_id, request.session_id, tables, runtime)
@@ -89,7 +89,8 @@ def decide_action(
     changes += add_origins(request.session_id, addition | call_noted(request, call.echoes, origins))
     if answer.recommendation != "block":
         changes += scripts_changes(context, is_allowed=answer.recommendation == "allow")
-    if ruling.answer != "block" and answer.recommendation == "allow":
+    # Shadow mode counts as enforcing would, unless a top level that enforces has limits to keep.
+    if answer.recommendation == "allow" and (ruling.answer != "block" or policy.top_level.is_enforced):
         changes += context.rate_changes()
     if answer.approval_id is not None and is_newly_pending:
         changes += [used_up(*earlier)] if earlier else []
@@ -131,7 +132,11 @@ def decide_action(
 def _answer(
     context: CallContext, ruling: Ruling, findings: Sequence[Finding], approval_id: str
 ) -> ActionAnswer:
-    action_type, session, is_enforced = context.call.action_type, context.session, context.policy.is_enforced
+    action_type, session, is_enforced = (
+        context.call.action_type,
+        context.session,
+        context.is_enforced(findings),
+    )
     opening = opening_of(ruling.answer, is_enforced=is_enforced)
     is_pending = is_enforced and ruling.answer == "prompt_user" and context.request.approval == "service"
     return ActionAnswer(
@@ -201,7 +206,7 @@ def _approval(context: CallContext, event: Event, answer: ActionAnswer) -> Appro
 
 def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Json:
     request, call, runtime = context.request, context.call, context.runtime
-    facts: Json = {
+    basis: Json = {
         "declared_type": request.action_type,
         "approval": request.approval,
         "undecided_messages": runtime.undecided_messages,
@@ -217,26 +222,26 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
         "receivers": context.trusted_receivers,
         "exposed": request.exposed,
     }
-    facts |= {name: value for name, value in optional.items() if value}
+    basis |= {name: value for name, value in optional.items() if value}
     if request.tool is None:
-        facts["is_bare"] = call.is_bare
+        basis["is_bare"] = call.is_bare
     # A presumption puts nobody's name on a record, except where a prompt holds it and has to be erased with them.
     names_asker = request.source_id is not None or is_pending
     details = {
         "source_id": context.sender.source_id if names_asker else None,
         "action_type": call.action_type,
         "component": call.masked_component,
-        "facts": facts,
+        "basis": basis,
     }
     if call.kept is None:
         return details
     copy = call.kept.whole if keeps_whole else call.kept.short
     # Of the arguments alone. A reader that knows nothing of `partial` then passes the record by.
-    facts["replayable"] = not copy.lost
+    basis["replayable"] = not copy.lost
     if copy.lost:
-        facts["partial"] = notes_on(context, copy.lost)
+        basis["partial"] = notes_on(context, copy.lost)
     if copy.description != request.action_description:
-        facts["has_partial_description"] = True
+        basis["has_partial_description"] = True
     return details | {
         "description": copy.description,
         "arguments": copy.arguments,

@@ -8,7 +8,7 @@ from wardstream.policy.actions.matrix import MATRIX, normalise_name
 from wardstream.policy.approvals.holds import not_among
 from wardstream.policy.approvals.review import review
 from wardstream.policy.document import GatingPolicy, Policy
-from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of
+from wardstream.policy.outcome import Outcome, RuntimeInputs, marks_of
 from wardstream.policy.receivers.trusting import TRUST_EFFECT, Trusted, now_trusted, trust
 from wardstream.policy.rules.allowlist import RuleScope
 from wardstream.policy.senders.ids import normalise_sender
@@ -32,7 +32,7 @@ class _Settlement(NamedTuple):
 
 
 def decide_confirm(
-    request: ConfirmRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: ConfirmRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
     approval_id, approval = _prompt_meant(request, tables, runtime)
     session = tables.session(request.agent_id, request.session_id)
@@ -100,7 +100,7 @@ def decide_confirm(
             source_id=approval.source_id,
             action_type=approval.action_type,
             approver=None if is_relayed else event.principal,
-            facts={"decision": request.decision, "seen": request.seen},
+            basis={"decision": request.decision, "seen": request.seen},
         ),
         changes=[
             put(
@@ -134,7 +134,7 @@ def _approve(
     approval: Approval,
     tables: Tables,
     policy: Policy,
-    runtime: RuntimeFacts,
+    runtime: RuntimeInputs,
     *,
     is_relayed: bool,
 ) -> _Settlement:
@@ -163,7 +163,7 @@ def _is_learnable(approval: Approval, every_sender: bool) -> bool:
 
 
 def _rules_learned(
-    agent_id: str, approval: Approval, every_sender: bool, tables: Tables, runtime: RuntimeFacts
+    agent_id: str, approval: Approval, every_sender: bool, tables: Tables, runtime: RuntimeInputs
 ) -> dict[str, LearnedRule]:
     """A rule for each destination that held the call or, if none did, one for the action."""
     scope = RuleScope(approval.action_type, approval.tool, approval.check, approval.source_id)
@@ -207,7 +207,7 @@ def decide_expiry(agent_id: str, approval_id: str, tables: Tables) -> Outcome:
     )
 
 
-def _prompt_meant(request: ConfirmRequest, tables: Tables, runtime: RuntimeFacts) -> tuple[str, Approval]:
+def _prompt_meant(request: ConfirmRequest, tables: Tables, runtime: RuntimeInputs) -> tuple[str, Approval]:
     if request.approval_id is not None:
         approval = tables.approvals.get((request.agent_id, request.approval_id))
         if approval is None or approval.session_id != request.session_id:

@@ -21,11 +21,12 @@ from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import findings_on
 from wardstream.policy.document import Policy
 from wardstream.policy.inference.registered import settings_of
-from wardstream.policy.outcome import Recorded, RuntimeFacts, session_origins
+from wardstream.policy.outcome import Recorded, RuntimeInputs, session_origins
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.askers import speakers_in
 from wardstream.policy.senders.trust import sender_on
 from wardstream.policy.state.tables import Approval, Change, Hold, Tables
+from wardstream.topics.body import BASIS
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import UNSTATED, GateRequest
 from wardstream.topics.verdicts import ChangedGround, Finding
@@ -61,10 +62,10 @@ class _ContextWithoutArguments(CallContext):
 
 
 def review(
-    agent_id: str, approval: Approval, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    agent_id: str, approval: Approval, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Review:
     record = runtime.held_calls.get(approval.offset)
-    if record and (record.header.get("event_id") != approval.event_id or "facts" not in record.content):
+    if record and (record.header.get("event_id") != approval.event_id or BASIS not in record.content):
         record = None
     context = _context_now(agent_id, approval, record, tables, policy, runtime)
     if context is None or context.hold is None:
@@ -76,7 +77,7 @@ def review(
     changes = changes_since(hold, approval.risk, context, findings)
     if policy.is_enforced and _may_be_a_blocked_speakers(context):
         return Review([ChangedGround(code=BLOCKED, text="a sender who may have asked for it is blocked")])
-    if policy.is_enforced and ruling.answer == "block":
+    if context.is_enforced(findings) and ruling.answer == "block":
         others = [change for change in changes if change.text not in ruling.cause]
         return Review([ChangedGround(code=BLOCKED, text=ruling.cause), *others])
     is_critical = "critical" in (approval.risk, risk_of(context.call.action_type))
@@ -96,7 +97,7 @@ def _context_now(
     record: Recorded | None,
     tables: Tables,
     policy: Policy,
-    runtime: RuntimeFacts,
+    runtime: RuntimeInputs,
 ) -> CallContext | None:
     hold = approval.held_on
     if record is None and (hold is None or (hold.has_component and policy.governs_components)):
@@ -114,15 +115,15 @@ def _context_now(
         replace(runtime, undecided_messages=False),
         hold,
     )
-    facts = record.content["facts"] if record else {}
-    if record and "partial" in facts:
+    basis = record.content[BASIS] if record else {}
+    if record and "partial" in basis:
         with suppress(NotKept):
             call, context_of = recorded_call(request, record.content, tables, policy)
             noted = context_of(request, call, *circumstances)
             findings_on(noted)  # It raises if a check needs more than the notes hold.
             return noted
     # A new rule could be about a masked secret. With no hold to go by, the masked call is the best there is.
-    is_whole = facts.get("replayable", False) and (hold is None or not facts["secrets"])
+    is_whole = basis.get("replayable", False) and (hold is None or not basis["secrets"])
     if record and is_whole:
         context = CallContext(
             request, recorded_call(request, record.content, tables, policy)[0], *circumstances

@@ -1,18 +1,20 @@
 """A call in its session: what the checks, the ruling and the hold all go by."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, get_args
 
 from wardstream.policy.actions.arguments import Leaf, pattern_picking
 from wardstream.policy.actions.calls import Call
+from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.matrix import TRUST_ORDER
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.admission.verdict import admission_of
 from wardstream.policy.checks.rates import SessionRates
 from wardstream.policy.document import Policy
-from wardstream.policy.outcome import RuntimeFacts, marks_of
+from wardstream.policy.inference.registered import settings_of
+from wardstream.policy.outcome import RuntimeInputs, marks_of
 from wardstream.policy.provenance.addresses import key_of
 from wardstream.policy.provenance.balanced import Leeway, leeway_for
 from wardstream.policy.provenance.claims import Claim, TrustedOrigins, is_withdrawn
@@ -25,7 +27,7 @@ from wardstream.policy.senders.trust import Sender, effective_trust
 from wardstream.policy.state.tables import Change, Hold, Session, Tables
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import GateRequest
-from wardstream.topics.verdicts import AdmissionNote
+from wardstream.topics.verdicts import AdmissionNote, Finding
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class CallContext:
     origins: Origins
     tables: Tables
     policy: Policy
-    runtime: RuntimeFacts
+    runtime: RuntimeInputs
     hold: Hold | None = None
     """What it was held on, if it is being judged again."""
     notes: Json = field(default_factory=dict)
@@ -152,7 +154,37 @@ class CallContext:
 
     @cached_property
     def matching_rules(self) -> Sequence[ArgumentRule]:
-        return [rule for rule in self.rules if self.is_in_scope(rule) and self.meets_argument_tests(rule)]
+        return [rule for rule in self.rules if self._matches(rule) or self._matches_at_top_level(rule)]
+
+    def is_enforced(self, findings: Sequence[Finding]) -> bool:
+        """A section's shadow mode does not lift a block rule of the top level."""
+        return self.policy.is_enforced or (
+            self.policy.top_level.is_enforced
+            and any(one.rule_id in self._top_level_blocks for one in findings)
+        )
+
+    @cached_property
+    def _top_level_blocks(self) -> frozenset[str]:
+        rules = self.policy.top_level.rules_for(self.request.agent_id, self.request.tool)
+        return frozenset(rule.id for rule in rules if rule.outcome == "block")
+
+    def _matches(self, rule: ArgumentRule) -> bool:
+        return self.is_in_scope(rule) and self.meets_argument_tests(rule)
+
+    def _matches_at_top_level(self, rule: ArgumentRule) -> bool:
+        """Nor does a section lift one by giving the tool another type."""
+        if self.policy.top_level is self.policy or rule.id not in self._top_level_blocks:
+            return False
+        reads_type = rule.action_type or "action_type" in (rule.when or "")
+        return bool(reads_type) and self._at_top_level is not None and self._at_top_level._matches(rule)
+
+    @cached_property
+    def _at_top_level(self) -> "CallContext | None":
+        settings = settings_of(self.request, self.tables, self.policy.top_level, self.call.settings.footprint)
+        if settings.profile == self.profile:
+            return None
+        typed = examine(self.request, replace(settings, snippet_length=None))
+        return replace(self, call=replace(self.call, action_type=typed.action_type, types=typed.types))
 
     @property
     def is_counted(self) -> bool:

@@ -42,7 +42,22 @@ def flaws_of(policy: Policy) -> list[Flaw]:
     flaws += exemption_flaws(policy)
     for index, rule in enumerate(policy.rules):
         flaws += rule_flaws(rule, policy.tools, ("rules", index))
+    for name in policy.agents:
+        flaws += names.agent(name, ("agents", name))
+        flaws += (flaw._replace(place=("agents", name, *flaw.place)) for flaw in _section(name, policy))
     return list(dict.fromkeys(flaws))
+
+
+def _section(name: str, policy: Policy) -> Iterator[Flaw]:
+    section, combined = policy.agents[name], policy.under(policy.sections_over(name))
+    yield from _gating(GatingPolicy(**section.action_gating.model_dump(exclude_none=True)))
+    yield from _tools(section.tools)
+    for index, rule in enumerate(section.rules):
+        yield from rule_flaws(rule, combined.tools, ("rules", index))
+    if combined.customer_tools is not None and not combined.customer_tools:
+        yield Flaw.likely(
+            ("tools",), "customers may use only the tools that are listed here, and there are none"
+        )
 
 
 def _trust(trust: TrustPolicy) -> Iterator[Flaw]:

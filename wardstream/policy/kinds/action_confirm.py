@@ -8,9 +8,9 @@ from wardstream.topics.requests import ConfirmRequest
 
 def redo(past: Past) -> Outcome:
     past.require_secret()
-    facts, approval_id = past.content.facts, past.header.related["approval_id"]
+    basis, approval_id = past.content.basis, past.header.related["approval_id"]
     request = past.request(
-        ConfirmRequest, decision=facts["decision"], approval_id=approval_id, seen=facts.get("seen")
+        ConfirmRequest, decision=basis["decision"], approval_id=approval_id, seen=basis.get("seen")
     )
     return past.decided_by(decide_confirm, request)
 

@@ -11,7 +11,7 @@ from wardstream.policy.actions.verdict import decide_action
 from wardstream.policy.document import Policy
 from wardstream.policy.inference.registered import inferred_for, settings_of
 from wardstream.policy.kinds.rules import Past, Rules
-from wardstream.policy.outcome import Outcome, RuntimeFacts
+from wardstream.policy.outcome import Outcome, RuntimeInputs
 from wardstream.policy.shell import Assessment
 from wardstream.policy.state.tables import Tables
 from wardstream.topics.events import Event
@@ -19,7 +19,7 @@ from wardstream.topics.requests import GateRequest
 
 
 def decide(
-    request: GateRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: GateRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
     call = examine(request, settings_of(request, tables, policy, runtime.footprint))
     return decide_action(request, event, call, tables, policy, runtime)
@@ -29,12 +29,12 @@ def redo(past: Past) -> Outcome:
     content = vars(past.content)
     request = gate_request_in(vars(past.header), content)
     was_inferred = inferred_for(request.agent_id, request.tool, past.tables, past.recorded_policy) is not None
-    if past.content.facts.get("is_inferred") and not was_inferred:
+    if past.content.basis.get("is_inferred") and not was_inferred:
         raise NotKept("the record that registered its tool is erased")
-    if "partial" not in past.content.facts:
+    if "partial" not in past.content.basis:
         _check_is_whole(request, past)
     call, context_of = recorded_call(request, content, past.tables, past.candidate)
-    if "traces" not in past.content.facts and "partial" not in past.content.facts:
+    if "traces" not in past.content.basis and "partial" not in past.content.basis:
         call = _as_analysed_then(call, request, past)
     if call.claims:
         past.require_secret()
@@ -59,15 +59,15 @@ def _as_analysed_then(call: Call, request: GateRequest, past: Past) -> Call:
 
 def _check_is_whole(request: GateRequest, past: Past) -> None:
     """An older release masked secrets without a note of what it had made of them."""
-    facts = past.content.facts
-    if not facts["replayable"]:
+    basis = past.content.basis
+    if not basis["replayable"]:
         has_arguments = past.content.arguments is not None
         raise NotKept("a masked secret mattered to it" if has_arguments else "its arguments were not kept")
     before, now = (
         settings_of(request, past.tables, one, past.runtime.footprint).profile
         for one in (past.recorded_policy, past.candidate)
     )
-    if facts["secrets"] and before != now:
+    if basis["secrets"] and before != now:
         raise NotKept("its tool's profile changed, and its arguments are masked")
 
 

@@ -8,7 +8,7 @@ from wardstream.policy.admission.verdict import (
 )
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Past, Rules
-from wardstream.policy.outcome import Outcome, RuntimeFacts, opening_of
+from wardstream.policy.outcome import Outcome, RuntimeInputs, opening_of
 from wardstream.policy.secrets import mask_value
 from wardstream.policy.state.tables import Tables
 from wardstream.topics.body import Content, Header
@@ -19,7 +19,7 @@ from wardstream.topics.verdicts import AdmitAnswer
 
 
 def decide(
-    request: AdmitRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: AdmitRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
     note = admission_of(request.component, request.agent_id, tables, policy)
     would_be = recommendation_of(note)

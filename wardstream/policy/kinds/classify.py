@@ -7,7 +7,7 @@ from wardstream.policy.actions.recorded_calls import NotKept, common_fields
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Past, Rules
 from wardstream.policy.messages.verdict import OWN_TOKEN, decide_message, vouching_of
-from wardstream.policy.outcome import Outcome, RuntimeFacts
+from wardstream.policy.outcome import Outcome, RuntimeInputs
 from wardstream.policy.senders.askers import identify
 from wardstream.policy.state.tables import Tables
 from wardstream.topics.events import Event
@@ -16,7 +16,7 @@ from wardstream.topics.requests import ClassifyRequest
 
 
 def decide(
-    request: ClassifyRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: ClassifyRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
     if event.reading is None:
         raise TypeError("the message has not been through the classify stage")
@@ -26,21 +26,21 @@ def decide(
 
 
 def redo(past: Past) -> Outcome:
-    header, content, facts = past.header, past.content, past.content.facts
+    header, content, basis = past.header, past.content, past.content.basis
     request = ClassifyRequest.model_construct(text="", **common_fields(vars(header), vars(content)))
     sender = identify(request, past.tables, past.candidate)
-    if sender.is_owner and not facts["is_owner"]:
+    if sender.is_owner and not basis["is_owner"]:
         raise NotKept("its sender has become the owner, and its text is not kept")
     profiles = (profile_of(request.tool, one.tools) for one in (past.recorded_policy, past.candidate))
     if len({repr(profile.vouches if profile else False) for profile in profiles}) > 1:
         raise NotKept("its tool's `vouches` changed, and its text is not kept")
-    vouching = content.changes[-1]["row"] if facts["vouching"] == "applied" else facts["vouching"]
+    vouching = content.changes[-1]["row"] if basis["vouching"] == "applied" else basis["vouching"]
     reading = replace(
-        Reading(header.model or "", facts["score"], None, content.text_sha256 or "", 0, "", 0),
-        secrets=[OWN_TOKEN] if facts.get("has_own_token") else [],
-        is_failure=facts.get("is_failure", False),
+        Reading(header.model or "", basis["score"], None, content.text_sha256 or "", 0, "", 0),
+        secrets=[OWN_TOKEN] if basis.get("has_own_token") else [],
+        is_failure=basis.get("is_failure", False),
     )
-    vouching = {} if facts["is_owner"] and not sender.is_owner else vouching
+    vouching = {} if basis["is_owner"] and not sender.is_owner else vouching
     return decide_message(
         request, sender, header.event_id, reading, vouching, past.tables, past.candidate, past.runtime
     )

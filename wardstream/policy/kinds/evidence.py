@@ -3,7 +3,7 @@
 from wardstream.errors import Refusal
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Rules
-from wardstream.policy.outcome import Outcome, RuntimeFacts
+from wardstream.policy.outcome import Outcome, RuntimeInputs
 from wardstream.policy.state.tables import Evidence, Tables, drop, put
 from wardstream.topics.body import Header
 from wardstream.topics.encoding import json_digest
@@ -15,7 +15,7 @@ SCOPES_AN_AGENT = 256
 
 
 def decide(
-    request: EvidenceRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: EvidenceRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
     """A scope's bundle is replaced whole, by a newer one only, and never because of its age."""
     current = tables.evidence.get((request.agent_id, request.scope))

@@ -3,7 +3,7 @@
 from wardstream.errors import Refusal
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Rules
-from wardstream.policy.outcome import Outcome, RuntimeFacts
+from wardstream.policy.outcome import Outcome, RuntimeInputs
 from wardstream.policy.state.tables import Tables, drop
 from wardstream.topics.body import Content, Header
 from wardstream.topics.events import Event
@@ -12,7 +12,7 @@ from wardstream.topics.verdicts import Answer
 
 
 def decide(
-    request: RevokeReceiverRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: RevokeReceiverRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
     for (agent_id, key), receiver in tables.receivers.items():
         if agent_id == request.agent_id and receiver.receiver_id == request.receiver_id:

@@ -3,7 +3,7 @@
 from wardstream.errors import Refusal
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Past, Rules
-from wardstream.policy.outcome import Outcome, RuntimeFacts
+from wardstream.policy.outcome import Outcome, RuntimeInputs
 from wardstream.policy.receivers.trusting import TRUST_EFFECT, now_trusted, trust
 from wardstream.policy.state.tables import Tables, drop
 from wardstream.topics.body import Content, Header
@@ -13,7 +13,7 @@ from wardstream.topics.verdicts import TrustAnswer
 
 
 def decide(
-    request: TrustReceiversRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: TrustReceiversRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
     offer = tables.offers.get((request.agent_id, request.offer_id))
     if offer is None or offer.expires_us <= runtime.now_us:

@@ -5,7 +5,7 @@ from typing import Any, Generic, NamedTuple, TypeVar, cast
 
 from wardstream.policy.actions.recorded_calls import NotKept
 from wardstream.policy.document import Policy
-from wardstream.policy.outcome import Outcome, RuntimeFacts
+from wardstream.policy.outcome import Outcome, RuntimeInputs
 from wardstream.policy.state.tables import Tables
 from wardstream.topics.body import Content, Header
 from wardstream.topics.events import Event
@@ -13,7 +13,7 @@ from wardstream.topics.names import Topic
 from wardstream.topics.requests import Request
 
 R = TypeVar("R", bound=Request)
-Decide = Callable[[R, Event, Tables, Policy, RuntimeFacts], Outcome]
+Decide = Callable[[R, Event, Tables, Policy, RuntimeInputs], Outcome]
 
 
 class Past(NamedTuple):
@@ -24,7 +24,7 @@ class Past(NamedTuple):
     tables: Tables
     candidate: Policy
     recorded_policy: Policy
-    runtime: RuntimeFacts
+    runtime: RuntimeInputs
     has_secret: bool
     """Whether the secret that keys its session's digests is known."""
 

@@ -3,7 +3,7 @@
 from wardstream.errors import Refusal
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Past, Rules
-from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of
+from wardstream.policy.outcome import Outcome, RuntimeInputs, marks_of
 from wardstream.policy.state.tables import Tables, put
 from wardstream.topics.body import Header
 from wardstream.topics.events import Event
@@ -12,7 +12,7 @@ from wardstream.topics.verdicts import Answer
 
 
 def decide(
-    request: ClearSessionRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: ClearSessionRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
     key = (request.agent_id, request.session_id)
     if key not in tables.sessions and key not in tables.origins:

@@ -3,7 +3,7 @@
 from wardstream.errors import Refusal
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Rules
-from wardstream.policy.outcome import Outcome, RuntimeFacts
+from wardstream.policy.outcome import Outcome, RuntimeInputs
 from wardstream.policy.state.tables import Tables, drop
 from wardstream.topics.body import Header
 from wardstream.topics.events import Event
@@ -12,7 +12,7 @@ from wardstream.topics.verdicts import Answer
 
 
 def decide(
-    request: ForgetToolRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: ForgetToolRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
     if (row := tables.tools.get((request.agent_id, request.tool))) is None:
         raise Refusal("not_found", "this agent has registered no such tool")

@@ -6,7 +6,7 @@ from wardstream.policy.inference.profile import InferredProfile, joined
 from wardstream.policy.inference.registered import is_suspicious
 from wardstream.policy.inference.shown import shown_tool
 from wardstream.policy.kinds.rules import Rules
-from wardstream.policy.outcome import Outcome, RuntimeFacts
+from wardstream.policy.outcome import Outcome, RuntimeInputs
 from wardstream.policy.state.tables import RegisteredTool, Tables, put
 from wardstream.topics import limits
 from wardstream.topics.body import Content, Header
@@ -26,7 +26,7 @@ _WARNINGS = {
 
 
 def decide(
-    request: ToolsRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: ToolsRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
     if event.tool_readings is None:
         raise TypeError("the tools have not been through the classify stage")

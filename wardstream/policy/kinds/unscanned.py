@@ -2,7 +2,7 @@
 
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Past, Rules
-from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of
+from wardstream.policy.outcome import Outcome, RuntimeInputs, marks_of
 from wardstream.policy.state.tables import Tables, put
 from wardstream.topics.body import Header
 from wardstream.topics.events import Event
@@ -11,7 +11,7 @@ from wardstream.topics.verdicts import Answer
 
 
 def decide(
-    request: UnscannedRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeFacts
+    request: UnscannedRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
     """The model has read something that nobody judged, so it counts as suspicious."""
     before = tables.session(request.agent_id, request.session_id)

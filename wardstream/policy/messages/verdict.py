@@ -10,7 +10,7 @@ from wardstream.policy.checks.rates import SessionRates
 from wardstream.policy.document import AuditPolicy, Policy
 from wardstream.policy.exemptions.relief import Relief, relief_for
 from wardstream.policy.inference.registered import inferred_for
-from wardstream.policy.outcome import Outcome, RuntimeFacts, marks_of, session_origins
+from wardstream.policy.outcome import Outcome, RuntimeInputs, marks_of, session_origins
 from wardstream.policy.provenance.vouching import (
     restrictions_in,
     sender_noted,
@@ -51,7 +51,7 @@ def vouching_of(
     reading: Reading,
     tables: Tables,
     policy: Policy,
-    runtime: RuntimeFacts,
+    runtime: RuntimeInputs,
 ) -> Json:
     """What the message adds to its session's origins, should it pass."""
     origins, _ = session_origins(request.agent_id, request.session_id, tables, runtime)
@@ -69,7 +69,7 @@ def decide_message(
     vouching: Json,
     tables: Tables,
     policy: Policy,
-    runtime: RuntimeFacts,
+    runtime: RuntimeInputs,
 ) -> Outcome:
     score = None if sender.is_blocked else reading.score
     thresholds = thresholds_for(sender.message_trust, policy)
@@ -177,7 +177,7 @@ def decide_message(
             text_sha256=reading.text_sha256,
             text_length=reading.text_length,
             snippet=_snippet(reading, policy.audit),
-            facts={
+            basis={
                 "score": reading.score,
                 "is_owner": sender.is_owner,
                 # A message that passed has this among its changes, which need not be kept twice.
@@ -234,7 +234,7 @@ def _label(score: float | None) -> Literal["benign", "injection"] | None:
 
 
 def _count_message(
-    sender: Sender, decision: MessageDecision, policy: Policy, runtime: RuntimeFacts
+    sender: Sender, decision: MessageDecision, policy: Policy, runtime: RuntimeInputs
 ) -> tuple[list[Change], list[str]]:
     if sender.source_id is None:
         return [], []

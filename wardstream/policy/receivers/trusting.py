@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wardstream.errors import Refusal
-from wardstream.policy.outcome import RuntimeFacts
+from wardstream.policy.outcome import RuntimeInputs
 from wardstream.policy.state.tables import Candidate, Change, Receiver, Tables, put
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
@@ -25,7 +25,7 @@ class Trusted(NamedTuple):
 
 
 def trust(
-    candidates: Sequence[Json], session_id: str, event: Event, tables: Tables, runtime: RuntimeFacts
+    candidates: Sequence[Json], session_id: str, event: Event, tables: Tables, runtime: RuntimeInputs
 ) -> Trusted:
     agent_id, receivers, changes = event.request.agent_id, [], []
     for number, stored in enumerate(candidates):

@@ -167,6 +167,10 @@ class ArgumentRule(Section):
     def reads_arguments(self) -> bool:
         return bool(self.arguments) or self.when is not None
 
+    def renamed(self, rule_id: str) -> "ArgumentRule":
+        fields: dict[str, Any] = dict(self) | {"id": rule_id}
+        return self.model_construct(**fields)
+
     @cached_property
     def definition(self) -> str:
         """Without defaults, so that a key added by a later release changes nothing."""

@@ -6,8 +6,8 @@ from wardstream.policy.state.tables import Tables, put
 
 def cut_prompts_short(tables: Tables, policy: Policy, now_us: int) -> None:
     """Nobody knows how long such a prompt has waited, so it is overdue."""
-    latest_us = now_us + policy.action_gating.approval_ttl_seconds * 1e6
     for agent_id, approval_id, approval in list(tables.pending()):
+        latest_us = now_us + policy.for_agent(agent_id).action_gating.approval_ttl_seconds * 1e6
         if approval.expires_us > latest_us:
             tables.apply(agent_id, put(approval_id, approval._replace(expires_us=now_us)))
 

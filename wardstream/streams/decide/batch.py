@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from wardstream.errors import Refusal
 from wardstream.ledger.notes import SigningKey
 from wardstream.policy.decide import decide
-from wardstream.policy.outcome import Outcome, Recorded, RuntimeFacts, unique_after
+from wardstream.policy.outcome import Outcome, Recorded, RuntimeInputs, unique_after
 from wardstream.streams.decide.bodies import body_of, expiry_body, refusal_body
 from wardstream.streams.decide.folding import CHAIN_RULES
 from wardstream.streams.decide.kinds.erasure import retention_body
@@ -132,7 +132,7 @@ class Batch:
                 for message in request.after
             )
         )
-        runtime = RuntimeFacts(
+        runtime = RuntimeInputs(
             now_us=self._now_us,
             partition=head.chain,
             unique=unique_after(head.hash),

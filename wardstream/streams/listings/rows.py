@@ -10,7 +10,7 @@ from wardstream.policy.actions.profiles import BUILT_IN_PROFILES
 from wardstream.policy.approvals.review import review
 from wardstream.policy.document import EVERY_SENDER, Policy, StaticRule
 from wardstream.policy.inference.shown import shown_tool
-from wardstream.policy.outcome import Recorded, RuntimeFacts
+from wardstream.policy.outcome import Recorded, RuntimeInputs
 from wardstream.policy.state.tables import (
     Approval,
     Contact,
@@ -302,7 +302,7 @@ def _candidates(stored: Sequence[Json]) -> list[Json]:
 def _tool(agent_id: str, name: str, row: RegisteredTool | None, policy: Policy) -> Json:
     return {
         "agent_id": agent_id if row else None,
-        **shown_tool(name, row, policy).model_dump(),
+        **shown_tool(name, row, policy.for_agent(agent_id) if agent_id else policy).model_dump(),
         "registered": iso_time(row.registered_us) if row else None,
         "changed": iso_time(row.changed_us) if row and row.changed_us is not None else None,
     }
@@ -321,8 +321,8 @@ def _held_call(approval: Approval, held: Recorded) -> Json:
 
 def _changes(agent_id: str, approval: Approval, held: Recorded, partition: Partition) -> list[Json]:
     """What an approval given now would meet."""
-    policy = _policy_of(partition)
-    runtime = RuntimeFacts(
+    policy = _policy_of(partition).for_agent(agent_id)
+    runtime = RuntimeInputs(
         now_us=time.time_ns() // 1000,
         partition=partition.head.chain,
         unique="",
