@@ -8,7 +8,7 @@ from functools import cache
 from types import UnionType
 from typing import Annotated, Any, Literal, TypeGuard, Union, get_args, get_origin
 
-from pydantic import BaseModel
+from pydantic import BaseModel, JsonValue
 
 from wardstream.config.yaml_text import Bare
 from wardstream.policy.flaws import Flaw, Place
@@ -81,6 +81,8 @@ class _Reader:
             self._refuse(place, "curly quotes count as a part of the text; type straight ones")
         if isinstance(word.value, bool):
             return word.value
+        if JsonValue in kinds:
+            return word.value if _PLAIN_NUMBER.fullmatch(word) else str(word)
         if bool in kinds and word.lower() in _SWITCHES:
             return _SWITCHES[word.lower()]
         if kinds.isdisjoint((int, float)):
@@ -124,4 +126,6 @@ def _kinds_of(annotation: object) -> frozenset[object]:
 
 
 def _entry_of(kinds: frozenset[object]) -> object:
+    if JsonValue in kinds:
+        return JsonValue
     return next((get_args(one)[-1] for one in kinds if get_origin(one) in (list, dict)), None)

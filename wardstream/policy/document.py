@@ -200,6 +200,12 @@ def as_recorded(document: Json) -> Json:
     return document | {"action_gating": as_it_was | gating, "classifier": classifier}
 
 
+def as_enforced(document: Json) -> Json:
+    """With no shadow mode anywhere, to see what the policy would do."""
+    sections = {name: one | {"enforcement": "enforce"} for name, one in document.get("agents", {}).items()}
+    return document | {"enforcement": "enforce"} | ({"agents": sections} if sections else {})
+
+
 def parse_policy(document: Json) -> Policy:
     try:
         return Policy.model_validate(document)

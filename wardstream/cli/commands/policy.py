@@ -11,9 +11,10 @@ from wardstream.cli.options.config import config_option, config_option_given, co
 from wardstream.cli.options.connection import call_as_operator, trail_lines
 from wardstream.cli.options.times import moment, start_of_last
 from wardstream.cli.output.streamed import with_progress
-from wardstream.cli.output.terminal import counted, table_line
+from wardstream.cli.output.terminal import counted, printable, table_line
 from wardstream.config import read_config, vet, warn_of_flaws
 from wardstream.errors import WardstreamError
+from wardstream.home import Home
 from wardstream.topics.encoding import Json
 from wardstream.trail.answers import closing_line
 
@@ -46,6 +47,38 @@ def check(file: Path | None) -> None:
     vet(config, path)
     parts = (counted(len(config.tools), "tool profile"), counted(len(config.rules), "rule"))
     click.echo(f"{path} is valid: {', '.join(parts)}, enforcement: {config.enforcement}.")
+
+
+@policy.command()
+@click.argument("files", metavar="FILE...", type=_FILE, nargs=-1, required=True)
+@click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each session.")
+@config_option
+def test(files: tuple[Path, ...], as_json: bool) -> None:
+    """Play each FILE's example sessions, and compare the verdicts with those that it expects.
+
+    The policy is that of --config, else the one that FILE names, else the configuration file's. It needs no
+    service and records nothing. Exits 1 if a session fails, and 2 if a file cannot be used.
+    """
+    from wardstream.service.policy_tests.suites import Suite
+
+    try:
+        suites = [Suite(file, config_option_given(), Home.from_environment()) for file in files]
+    except WardstreamError as error:
+        raise click.UsageError(str(error)) from None
+    tally: Counter[bool] = Counter()
+    for suite in suites:
+        for name, failure in suite.results():
+            tally[failure is None] += 1
+            if as_json:
+                line = {"file": str(suite.path), "session": name, "failure": failure and failure._asdict()}
+                click.echo(json.dumps(line))
+            elif failure:
+                click.echo(printable(f"FAILED {suite.path}: {name}"))
+                click.echo(printable(f"  step {failure.step}, {failure.what}: {failure.cause}"))
+    if not as_json:
+        click.echo(f"{counted(tally[True], 'session')} passed, {tally[False]:,} failed.")
+    if tally[False]:
+        raise click.exceptions.Exit(1)
 
 
 @policy.command()

@@ -1,0 +1,1 @@
+"""`policy test`: example sessions, decided in memory."""
