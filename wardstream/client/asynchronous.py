@@ -140,6 +140,7 @@ class AsyncClient:
         action_description: str | None = None,
         channel_type: str | None = None,
         source_id: str | None = None,
+        caller: Mapping[str, Any] | None = None,
         workspace: str | None = None,
         cwd: str | None = None,
         call_id: str | None = None,
@@ -153,7 +154,8 @@ class AsyncClient:
         """Judge an action before it is taken. `channel_type` and `source_id` name who asked for it.
 
         Without them, the service goes by who has spoken in the session. `exposed` says that the agent may
-        have read a stranger's words that were not submitted.
+        have read a stranger's words that were not submitted. `caller` is what your own code has
+        authenticated about the asker, for the rules.
         """
         fields = self._fields(
             event_id,
@@ -165,6 +167,7 @@ class AsyncClient:
             action_description=action_description,
             channel_type=channel_type,
             source_id=source_id,
+            caller=dict(caller) if isinstance(caller, Mapping) else caller,
             workspace=workspace,
             cwd=cwd,
             call_id=call_id,

@@ -19,7 +19,7 @@ _SWITCHES = {"yes": True, "on": True, "no": False, "off": False}
 _CODES = ("NO", "ON")  # Norway and Ontario.
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]\d+)?")
 _CURLY_QUOTED = re.compile("[\u2018\u201c\u201e].*[\u2019\u201d\u201c]", re.DOTALL)
-_SELECTORS = ArgumentRule.model_fields.keys() - {"id", "outcome"}
+_SELECTORS = ArgumentRule.model_fields.keys() - {"id", "outcome", "advice"}
 _ONE_OR_MANY = ("agent", "equals", "glob")
 
 

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, ValidationError, field_validator, mo
 
 from wardstream.errors import Refusal
 from wardstream.policy.actions.matrix import normalise_name
-from wardstream.policy.actions.profiles import ToolProfile, profile_of
+from wardstream.policy.actions.profiles import Remembering, ToolProfile, profile_of
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.admission import AdmissionPolicy, RiskGates
 from wardstream.policy.exemptions.entries import Exemption, InstructionFiles, with_own_ids
@@ -240,6 +240,24 @@ class Policy(Section):
         return CallSettings(
             profile_of(tool, self.tools) or inferred, self._shell_json, footprint, snippet_length
         )
+
+    def remembered_from(self, tool: str | None) -> list[Remembering]:
+        """A section's profile does not take away the facts that the top level's rules go by."""
+        profiles = (profile_of(tool, level.tools) for level in (self.top_level, self))
+        wishes = [profile.remembers for profile in profiles if profile and profile.remembers]
+        return wishes[:1] if wishes[:1] == wishes[1:] else wishes
+
+    @cached_property
+    def arguments_in_calls(self) -> Callable[[str], frozenset[str] | None]:
+        """Those that an agent's rules read of its earlier calls. None if no rule reads `calls`."""
+
+        @lru_cache(maxsize=4096)
+        def select(agent_id: str) -> frozenset[str] | None:
+            read = (rule.uses.in_calls for rule in self.rules if rule.covers_agent(agent_id))
+            names = [one for one in read if one is not None]
+            return frozenset().union(*names) if names else None
+
+        return select
 
     @cached_property
     def _shell_json(self) -> str:

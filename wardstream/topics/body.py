@@ -122,6 +122,7 @@ class Content(_Fields):
     snippet: str | None = None
     description: str | None = None
     arguments: Json | None = None
+    caller: Json | None = None
     workspace: str | None = None
     cwd: str | None = None
     basis: Json = cast(Json, property(lambda content: vars(content).get(BASIS, {})))

@@ -6,6 +6,7 @@ TEXT_SIZE = MIB
 ARGUMENTS_SIZE = MIB
 ARGUMENTS_DEPTH = 64
 DESCRIPTION_SIZE = 64 << 10
+CALLER_SIZE = 16 << 10
 POLICY_SIZE = MIB
 AGENT_SECTIONS = 1000
 ID_LENGTH = 512
@@ -56,6 +57,12 @@ def scan_allowance(text: str) -> float:
     """The seconds that a caller waits for this text's scan, on top of its usual patience."""
     return SCAN_SECONDS_A_MIB * len(text) / MIB
 
+
+FACTS_A_SESSION = 1000
+FACTS_SIZE = 256 << 10
+CALLS_A_SESSION = 256
+CALL_KEPT_SIZE = 1 << 10
+HOST_PROMPTS_KEPT = 32
 
 RECEIVERS_AN_ANSWER = 32
 RECEIVERS_AN_AGENT = 10_000

@@ -1,4 +1,4 @@
-"""What the classify stage learns from a text. The text itself goes no further."""
+"""What the classify stage learns from a text. Only an excerpt and a JSON result's fields go further, with no secret."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -20,6 +20,15 @@ class LinkClue(NamedTuple):
     fingerprint: str
     domain: str
     """The fingerprint of its registered domain."""
+
+
+class Objects(NamedTuple):
+    """What a profile could remember of a result."""
+
+    text: str
+    """A JSON list of its objects."""
+    left_out: Sequence[str] = ()
+    """The fields that are too large or hold a secret, or `*` for all."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +72,7 @@ class Reading:
     """Fingerprints of the paths where a message's writer says that their own details are."""
     cuts: Sequence[Cut] = ()
     """From the least to the most that could be cut."""
+    objects: Objects | None = None
 
 
 @dataclass(frozen=True, slots=True)

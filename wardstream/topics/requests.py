@@ -68,11 +68,11 @@ def _json_of_at_most(limit: int) -> AfterValidator:
 
 
 def _check_json(value: Json | list[Any], limit: int) -> None:
-    _check_limit(_depth(value), limits.ARGUMENTS_DEPTH, "levels")
+    _check_limit(depth_of(value), limits.ARGUMENTS_DEPTH, "levels")
     _check_limit(len(utf8(_unescaped.encode(value))), limit, "bytes of JSON")
 
 
-def _depth(value: Json | list[Any]) -> int:
+def depth_of(value: Json | list[Any]) -> int:
     depth = 0
     level: list[Any] = [value]
     while level and depth <= limits.ARGUMENTS_DEPTH:
@@ -157,6 +157,10 @@ class GateRequest(Request):
         None, description="The asker's channel. Left out, it is taken from who has spoken in the session."
     )
     source_id: Name | None = Field(None, description="Who asked for the action. The owner needs none.")
+    caller: Annotated[Json, _json_of_at_most(limits.CALLER_SIZE)] | None = Field(
+        None,
+        description="What the host has authenticated about the asker, for the rules. Never a model's word.",
+    )
     workspace: FilePath | None = None
     cwd: FilePath | None = None
     call_id: Id | None = Field(None, description="With the same arguments, it resumes a call that was held.")

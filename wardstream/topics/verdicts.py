@@ -118,6 +118,7 @@ class ActionAnswer(Answer):
     approval_id: str | None
     admission: AdmissionNote | None = None
     findings: list[Finding]
+    advice: str | None = Field(None, description="For the model, from the rules that hold or block the call.")
     offer_id: str | None = Field(None, description="After a host's own prompt, for /v1/receivers/trust.")
 
 

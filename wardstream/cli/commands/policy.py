@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
@@ -53,6 +54,23 @@ def check(file: Path | None) -> None:
         *([counted(len(config.agents), "agent section")] if config.agents else []),
     ]
     click.echo(f"{path} is valid: {', '.join(parts)}, enforcement: {config.enforcement}.")
+    if not config.audit.log_raw_input and (kept := "; ".join(dict.fromkeys(_always_kept(levels)))):
+        click.echo(
+            printable(f"Although log_raw_input is false, records keep what the policy asks for: {kept}.")
+        )
+
+
+def _always_kept(levels: list[Policy | AgentSection]) -> Iterator[str]:
+    for level in levels:
+        for wish in filter(None, (profile.remembers for profile in level.tools.values())):
+            yield f"the facts {wish.name} ({', '.join([wish.key, *wish.fields])})"
+        for rule in level.rules:
+            counted_arguments = {
+                *(rule.uses.in_calls or ()),
+                *filter(None, [rule.rate_limit and rule.rate_limit.sum]),
+            }
+            if counted_arguments:
+                yield f"the arguments that the rule {rule.id} counts ({', '.join(sorted(counted_arguments))})"
 
 
 @policy.command()

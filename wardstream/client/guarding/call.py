@@ -33,11 +33,14 @@ UNTIL_IT_EXPIRES = float("inf")
 
 
 class ActionDenied(WardstreamError):
-    """The tool was not run. `status` is blocked, denied, expired, or pending if the wait ran out."""
+    """The tool was not run. `status` is blocked, denied, expired, or pending if the wait ran out.
+
+    `advice` is the rules' word for the model, which the message holds too.
+    """
 
     def __init__(self, verdict: GateVerdict, status: str) -> None:
         super().__init__(f"{verdict.explanation} The call was not run ({status}).")
-        self.verdict, self.status = verdict, status
+        self.verdict, self.status, self.advice = verdict, status, verdict.advice
 
 
 class ResultBlocked(WardstreamError):

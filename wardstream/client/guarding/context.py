@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from wardstream.client.guarding.handover import Handover
 from wardstream.topics.encoding import Json
@@ -15,9 +16,9 @@ _ASKER = ("channel_type", "source_id")
 
 @contextmanager
 def session(
-    session_id: str, *, message: str | None = None, exposed: bool = False, **asker: str | None
+    session_id: str, *, message: str | None = None, exposed: bool = False, **asker: Any
 ) -> Iterator[None]:
-    """Guarded calls in this block belong to the session. It takes `gate`'s `channel_type`, `source_id`,
+    """Guarded calls in this block belong to the session. It takes `gate`'s `channel_type`, `source_id`, `caller`,
     `agent_id`, `workspace`, `cwd` and `call_id`. One that names no asker keeps that of the block round it.
 
     `message` is what the asker wrote, so that the receivers which the owner named need no approval. `exposed`
@@ -28,6 +29,7 @@ def session(
     outer = session_fields()
     if all(asker.get(name) is None for name in _ASKER):
         asker |= {name: value for name, value in outer.items() if name in _ASKER}
+        asker = ({"caller": outer["caller"]} if "caller" in outer else {}) | asker
     fields: Json = {"session_id": session_id, **asker}
     if exposed or outer.get("exposed"):
         fields["exposed"] = True

@@ -46,8 +46,8 @@ class WardstreamMiddleware(AgentMiddleware):
     """For `create_agent(middleware=[...])`; a graph of your own uses the three nodes.
 
     The session is `session_id`, else the run's `thread_id`. `channel_type` and `source_id` name who is
-    talking to the agent: by default its owner, unless only strangers have spoken in the session. An enclosing
-    `wardstream.session` block overrides them all.
+    talking to the agent: by default its owner, unless only strangers have spoken in the session. `caller` is
+    what you have authenticated about them. An enclosing `wardstream.session` block overrides them all.
     `wait` bounds the seconds spent waiting for an approval, and `on_prompt` hears of one first.
     """
 
@@ -58,6 +58,7 @@ class WardstreamMiddleware(AgentMiddleware):
         session_id: str | None = None,
         channel_type: str | None = None,
         source_id: str | None = None,
+        caller: Json | None = None,
         agent_id: str | None = None,
         workspace: str | None = None,
         cwd: str | None = None,
@@ -67,7 +68,7 @@ class WardstreamMiddleware(AgentMiddleware):
         super().__init__()
         self._client, self._wait, self._on_prompt = client, wait, on_prompt
         self._speaker = {"session_id": session_id, "channel_type": channel_type, "source_id": source_id}
-        self._place = {"agent_id": agent_id, "workspace": workspace, "cwd": cwd}
+        self._place = {"caller": caller, "agent_id": agent_id, "workspace": workspace, "cwd": cwd}
 
     def message_node(self) -> RunnableLambda[Any, Json | None]:
         """A node to put between START and the model."""

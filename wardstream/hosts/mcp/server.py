@@ -35,7 +35,7 @@ def _tool(name: str, description: str, required: list[str], **properties: Json) 
 _SESSION = _string("The conversation's id. Keep it the same in every call.")
 _CHANNELS = "owner_dm, trusted_group, public_group, email_body, webhook or skill_input"
 
-# No `approval`, `agent_id`, `event_id`, `after` or `component`: those are a host's to state. With
+# No `caller`, `approval`, `agent_id`, `event_id`, `after` or `component`: those are a host's to state. With
 # `approval: host`, a model could vouch for a destination by reporting a result.
 _TOOLS = [
     _tool(

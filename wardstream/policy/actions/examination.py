@@ -150,6 +150,7 @@ def _digest(request: GateRequest) -> str | None:
     parts = {name: getattr(request, name) for name in _WHAT_A_CALL_IS}
     # With no tool and no arguments, the description is all that an approver is shown.
     parts["description"] = None if request.tool and request.arguments else request.action_description
+    parts |= {"caller": request.caller} if request.caller else {}
     return json_digest(parts | {"component": request.component and request.component.model_dump()})[:32]
 
 

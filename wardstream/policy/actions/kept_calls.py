@@ -51,6 +51,9 @@ class Kept(NamedTuple):
     cwd: str | None
     labels: Mapping[Claim, str]
     """What a rule that is learned for a claim shows of it."""
+    caller: Json | None
+    caller_lost: list[str]
+    """Its fields that are masked."""
 
 
 def kept_of(
@@ -59,12 +62,14 @@ def kept_of(
     if settings.snippet_length is None:
         return None
     profile = settings.profile or _NO_PROFILE
-    whole = _masked(request, profile, has_secrets=has_secrets)
+    whole = masked_copy(request, profile, has_secrets=has_secrets)
     short = _shortened(request, whole, profile, settings.snippet_length)
     # An address is in another case and form than it was written in, where a mask could no longer find its secret.
     intact = (claim for claim in claims if not (whole.lost and is_lost(claim.argument, whole.lost)))
     labels = {claim: mask(claim.key.partition(":")[2])[:_LABEL_LENGTH] for claim in intact}
-    return Kept(whole, short, mask_value(request.workspace), mask_value(request.cwd), labels)
+    caller = mask_value(request.caller)
+    masked = [name for name, value in (caller or {}).items() if value != (request.caller or {}).get(name)]
+    return Kept(whole, short, mask_value(request.workspace), mask_value(request.cwd), labels, caller, masked)
 
 
 def is_lost(pattern: str | None, lost: Sequence[Keys]) -> bool:
@@ -82,8 +87,8 @@ def acted_on(profile: ToolProfile) -> list[str]:
     ]
 
 
-def _masked(request: GateRequest, profile: ToolProfile, *, has_secrets: bool) -> Copy:
-    arguments = request.arguments
+def masked_copy(request: GateRequest, profile: ToolProfile | None, *, has_secrets: bool) -> Copy:
+    arguments, profile = request.arguments, profile or _NO_PROFILE
     if has_secrets or profile.secret or may_hold_a_password(to_json(arguments)):
         role_of = cache(partial(_role_of, profile.secret, acted_on(profile)))
         arguments = mask_value(arguments, role_of, has_secrets=has_secrets)

@@ -13,16 +13,18 @@ from typing import Any
 from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.kept_calls import Keys, acted_on, is_lost
-from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.actions.profiles import NOT_FOR_EXAMINING, ToolProfile
 from wardstream.policy.actions.recorded_calls import NotKept, footprint_in
 from wardstream.policy.actions.scripts import flags_of
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import notes_of_checks
 from wardstream.policy.document import Policy
 from wardstream.policy.inference.registered import settings_of
+from wardstream.policy.knowledge.usage import Usage
 from wardstream.policy.outcome import marks_of
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim
 from wardstream.policy.rules.argument_rules import ArgumentRule
+from wardstream.policy.rules.expressions import EVERY_NAME
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.policy.shell import Assessment
 from wardstream.policy.state.tables import Change, Tables
@@ -70,6 +72,8 @@ def recorded_call(
 ) -> tuple[Call, Callable[..., CallContext]]:
     """With what makes its context. It gets no second record, so it is not masked or shortened again."""
     basis, notes = content[BASIS], content[BASIS].get("partial")
+    if lacks_caller(request, basis, policy):
+        raise NotKept("a rule reads its `caller`, which is masked or was not kept")
     settings = replace(settings_of(request, tables, policy, footprint_in(content)), snippet_length=None)
     if notes is not None and notes["examined_by"] != _examiner_digest(settings.profile, policy):
         raise NotKept("its tool's profile or the shell policy changed, and part of its arguments is not kept")
@@ -84,6 +88,12 @@ def recorded_call(
             call = replace(call, noted=basis["traces"] | {"flags": flags_of(call.traces)})
         return call, CallContext
     return _as_noted(call, notes), partial(_PartialContext, notes=notes)
+
+
+def lacks_caller(request: GateRequest, basis: Json, policy: Policy) -> bool:
+    lost = set(basis.get("caller_lost", ()))
+    read = {name for rule in policy.rules_for(request.agent_id, request.tool) for name in rule.uses.caller}
+    return bool(lost and read and (lost & read or EVERY_NAME in lost | read))
 
 
 def with_recorded_digests(changes: Sequence[Change], content: Json, call_id: str | None) -> list[Change]:
@@ -148,6 +158,16 @@ class _PartialContext(CallContext):
         noted = self.notes.get("claims")
         return bool(noted["goes_against_owner"]) if noted else super().goes_against_owner
 
+    @cached_property
+    def usage(self) -> Usage:
+        counted = [rule.rate_limit.sum for rule in self.rules if rule.rate_limit and rule.rate_limit.sum]
+        counted += self.policy.arguments_in_calls(self.request.agent_id) or ()
+        if not any(is_lost(name, self.notes["lost"]) for name in counted):
+            return super().usage
+        if self.hold is None:
+            raise NotKept("a rule counts an argument that is masked or shortened")
+        return Usage(**self.hold.usage)
+
     def meets_argument_tests(self, rule: ArgumentRule) -> bool:
         lost = self.notes["lost"]
         if self.call.is_cut_short or not _reads(rule, lost):
@@ -177,13 +197,14 @@ def _reads(rule: ArgumentRule, lost: Sequence[Keys]) -> bool:
 def _examiner_digest(profile: ToolProfile | None, policy: Policy) -> str:
     is_analysed = profile is not None and bool(acted_on(profile))
     return _digest(
-        profile and profile.model_dump(exclude_defaults=True, exclude={"vouches", "secret"}),
+        profile and profile.model_dump(exclude_defaults=True, exclude={*NOT_FOR_EXAMINING, "secret"}),
         policy.shell.model_dump(mode="json", exclude_defaults=True) if is_analysed else None,
     )
 
 
 def _tests_digest(rule: ArgumentRule, context: CallContext) -> str:
     tests = repr(rule.model_dump(exclude_defaults=True, include={"arguments", "when"}))
+    tests += "".join(context.knowledge_digests([rule]))
     if not _SESSION_IN_CEL.search(rule.when or ""):
         return _digest(tests)
     return _digest(

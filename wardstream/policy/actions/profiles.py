@@ -8,12 +8,15 @@ from importlib.resources.abc import Traversable
 from typing import Annotated, Self
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wardstream.policy.actions.matrix import RISK_OF_ACTION, normalise_name
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import Name
 from wardstream.topics.validation import Section
+
+NOT_FOR_EXAMINING = {"vouches", "remembers", "hands_over"}
+"""The keys of a profile that change nothing in how a call is examined."""
 
 
 def _known_action_type(action_type: str) -> str:
@@ -37,8 +40,20 @@ def _switch_or_fields(given: object) -> object:
     return given
 
 
+def _fact_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier()) or name in ("in", "true", "false", "null"):
+        raise ValueError("must be a word that can follow `facts.`: letters, digits and _")
+    return name
+
+
 KnownActionType = Annotated[str, AfterValidator(_known_action_type)]
 Names = Annotated[list[Name], BeforeValidator(as_list)]
+
+
+class Remembering(Section):
+    name: Annotated[str, Field(max_length=64), AfterValidator(_fact_name)]
+    key: Name
+    fields: Annotated[Names, Field(max_length=64)]
 
 
 class ToolProfile(Section):
@@ -52,6 +67,8 @@ class ToolProfile(Section):
     deletes: Names = []
     secret: Names = []
     optional: Names = []
+    remembers: Remembering | None = None
+    hands_over: bool | None = None
 
     @model_validator(mode="after")
     def _optional_ones_are_named(self) -> Self:

@@ -30,7 +30,7 @@ def common_fields(header: Json, content: Json) -> Json:
 
 
 def gate_request_in(header: Json, content: Json) -> GateRequest:
-    kept: Json = {name: content.get(name) for name in ("arguments", "workspace", "cwd")}
+    kept: Json = {name: content.get(name) for name in ("arguments", "caller", "workspace", "cwd")}
     return GateRequest.model_construct(
         **common_fields(header, content),
         **kept,

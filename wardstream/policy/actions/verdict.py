@@ -8,7 +8,7 @@ from wardstream.policy.actions.partial_calls import notes_on
 from wardstream.policy.actions.ruling import Ruling, rule_on
 from wardstream.policy.actions.scripts import scripts_changes, with_scripts
 from wardstream.policy.approvals.holds import hold_of
-from wardstream.policy.approvals.host_prompts import with_prompt, without_prompt
+from wardstream.policy.approvals.host_prompts import usage_at_host, with_prompt, without_prompt
 from wardstream.policy.approvals.resuming import (
     SAME_CALL,
     call_key,
@@ -17,6 +17,7 @@ from wardstream.policy.approvals.resuming import (
     used_up,
 )
 from wardstream.policy.checks.context import CallContext
+from wardstream.policy.checks.operator_rules import advice_on
 from wardstream.policy.checks.table import are_learnable, findings_on
 from wardstream.policy.document import Policy
 from wardstream.policy.exemptions.relief import files_noted
@@ -25,7 +26,9 @@ from wardstream.policy.outcome import Outcome, RuntimeInputs, marks_of, opening_
 from wardstream.policy.provenance.sightings import composing_noted
 from wardstream.policy.provenance.vouching import call_noted
 from wardstream.policy.receivers.offers import offer_for
+from wardstream.policy.rules.expressions import EVERY_NAME
 from wardstream.policy.senders.askers import identify, is_said_to_be_exposed, omissions, speakers_settled
+from wardstream.policy.senders.customers import origins_for
 from wardstream.policy.senders.trust import effective_trust
 from wardstream.policy.state.tables import Approval, Change, Tables, add_origins, put
 from wardstream.topics.body import Content, Header
@@ -54,8 +57,17 @@ def decide_action(
         # What nobody submitted counts as a tool's result does, from this call on.
         session = session._replace(used_tool=True)
     earlier = earlier_prompt(request, call, sender, tables, policy, runtime.now_us)
+    heard = origins_for(sender, session, origins)
     context = context_of(
-        request, call, sender, session, origins, tables, policy, runtime, earlier and earlier.hold
+        request,
+        call,
+        sender,
+        session,
+        heard,
+        tables,
+        policy,
+        runtime,
+        earlier and earlier.hold,
     )
     context = with_scripts(context)
     call = context.call
@@ -82,6 +94,7 @@ def decide_action(
         addition |= files_noted(request, call, origins, policy)
     changes = _session_changes(context, answer)
     is_asked_at_host = answer.recommendation == "prompt_user" and request.approval == "host"
+    changes += usage_at_host(context, is_asked=is_asked_at_host)
     if is_asked_at_host and (offer := offer_for(context, findings)):
         offer_id = f"of-{runtime.unique}"
         answer = answer.model_copy(update={"offer_id": offer_id})
@@ -91,7 +104,7 @@ def decide_action(
         changes += scripts_changes(context, is_allowed=answer.recommendation == "allow")
     # Shadow mode counts as enforcing would, unless a top level that enforces has limits to keep.
     if answer.recommendation == "allow" and (ruling.answer != "block" or policy.top_level.is_enforced):
-        changes += context.rate_changes()
+        changes += context.count_changes()
     if answer.approval_id is not None and is_newly_pending:
         changes += [used_up(*earlier)] if earlier else []
         changes.append(put(answer.approval_id, _approval(context, event, answer)))
@@ -139,6 +152,7 @@ def _answer(
     )
     opening = opening_of(ruling.answer, is_enforced=is_enforced)
     is_pending = is_enforced and ruling.answer == "prompt_user" and context.request.approval == "service"
+    advice = advice_on(context, findings, ruling.answer)
     return ActionAnswer(
         recommendation=ruling.answer if is_enforced else "allow",
         enforced=is_enforced,
@@ -155,7 +169,9 @@ def _answer(
         approval_id=approval_id if is_pending else None,
         admission=context.admission,
         findings=list(findings),
-        explanation=f"{opening}: {ruling.cause}.",
+        advice=advice,
+        # Here too, since this is what every host shows its model.
+        explanation=" ".join(filter(None, (f"{opening}: {ruling.cause}.", advice))),
     )
 
 
@@ -221,6 +237,7 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
         "is_inferred": isinstance(context.profile, InferredProfile),
         "receivers": context.trusted_receivers,
         "exposed": request.exposed,
+        "caller_lost": call.kept.caller_lost if call.kept else [EVERY_NAME] * bool(request.caller),
     }
     basis |= {name: value for name, value in optional.items() if value}
     if request.tool is None:
@@ -245,6 +262,7 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
     return details | {
         "description": copy.description,
         "arguments": copy.arguments,
+        "caller": call.kept.caller,
         "workspace": call.kept.workspace,
         "cwd": call.kept.cwd,
     }

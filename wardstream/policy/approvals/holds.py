@@ -4,8 +4,10 @@ import hashlib
 from collections.abc import Collection, Sequence
 
 from wardstream.policy.actions.matrix import RISK_ORDER, TRUST_ORDER, risk_of
+from wardstream.policy.actions.profiles import NOT_FOR_EXAMINING
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import cause_of
+from wardstream.policy.knowledge.usage import Usage
 from wardstream.policy.outcome import marks_of
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.trust import effective_trust
@@ -40,6 +42,7 @@ def hold_of(context: CallContext, findings: Sequence[Finding]) -> Hold:
         rule_ids=[rule.id for rule in context.matching_rules],
         rules_digest=rules_digest(context),
         checks_digest=checks_digest(context, has_claims=bool(call.claims)),
+        usage=context.usage._asdict() if context.usage != Usage() else {},
     )
 
 
@@ -76,14 +79,18 @@ def rules_digest(context: CallContext) -> str:
     """While this stays the same, so does the set of rules that match the call by its arguments."""
     rules = [rule for rule in context.rules if rule.reads_arguments]
     standing = [effective_trust(context.sender.standing, context.session), marks_of(context.session)]
-    return _digest([rule.definition for rule in rules], standing if any(map(_reads_session, rules)) else None)
+    return _digest(
+        [rule.definition for rule in rules],
+        standing if any(map(_reads_session, rules)) else None,
+        *context.knowledge_digests(rules),
+    )
 
 
 def checks_digest(context: CallContext, *, has_claims: bool) -> str:
     """While this stays the same, the built-in checks find nothing new in the call's arguments."""
     profile, policy = context.profile, context.policy
     return _digest(
-        profile and profile.model_dump(exclude_defaults=True, exclude={"vouches"}),
+        profile and profile.model_dump(exclude_defaults=True, exclude=NOT_FOR_EXAMINING),
         policy.shell.model_dump(mode="json", exclude_defaults=True)
         if profile and profile.is_analysed
         else None,

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from wardstream.policy.actions.calls import Call, riskiest
 from wardstream.policy.actions.matrix import risk_of
-from wardstream.policy.actions.partial_calls import recorded_call
+from wardstream.policy.actions.partial_calls import lacks_caller, recorded_call
 from wardstream.policy.actions.recorded_calls import NotKept, gate_request_in
 from wardstream.policy.actions.ruling import rule_on
 from wardstream.policy.actions.scripts import with_scripts
@@ -21,9 +21,11 @@ from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import findings_on
 from wardstream.policy.document import Policy
 from wardstream.policy.inference.registered import settings_of
+from wardstream.policy.knowledge.usage import Usage
 from wardstream.policy.outcome import Recorded, RuntimeInputs, session_origins
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.askers import speakers_in
+from wardstream.policy.senders.customers import origins_for
 from wardstream.policy.senders.trust import sender_on
 from wardstream.policy.state.tables import Approval, Change, Hold, Tables
 from wardstream.topics.body import BASIS
@@ -57,6 +59,10 @@ class _ContextWithoutArguments(CallContext):
         return not rule.reads_arguments or self._known_matches is None or rule.id in self._known_matches
 
     @cached_property
+    def usage(self) -> Usage:
+        return Usage(**self.hold.usage) if self.hold else Usage()
+
+    @cached_property
     def _known_matches(self) -> Sequence[str] | None:
         return self.hold.rule_ids if self.hold and self.hold.rules_digest == rules_digest(self) else None
 
@@ -87,7 +93,7 @@ def review(
         is_grave=bool(
             findings or hold.findings or context.session.marked_by or (is_critical and not hold.is_bare)
         ),
-        counts=context.rate_changes(),
+        counts=context.count_changes(),
     )
 
 
@@ -106,10 +112,12 @@ def _context_now(
     request = gate_request_in(*record) if record else GateRequest.model_construct(**ids)
     channel = hold.channel if hold else request.channel_type or UNSTATED
     sender = sender_on(channel, approval.source_id, agent_id, tables, policy)
+    session = tables.session(agent_id, approval.session_id)
+    sender = replace(sender, doubt=hold.doubt if hold else None)
     circumstances = (
-        replace(sender, doubt=hold.doubt if hold else None),
-        tables.session(agent_id, approval.session_id),
-        session_origins(agent_id, approval.session_id, tables, runtime)[0],
+        sender,
+        session,
+        origins_for(sender, session, session_origins(agent_id, approval.session_id, tables, runtime)[0]),
         tables,
         policy,
         replace(runtime, undecided_messages=False),
@@ -124,13 +132,16 @@ def _context_now(
             return noted
     # A new rule could be about a masked secret. With no hold to go by, the masked call is the best there is.
     is_whole = basis.get("replayable", False) and (hold is None or not basis["secrets"])
+    is_whole = is_whole and not lacks_caller(request, basis, policy)
     if record and is_whole:
         context = CallContext(
             request, recorded_call(request, record.content, tables, policy)[0], *circumstances
         )
     else:
         held = _call_as_held(approval, hold, settings_of(request, tables, policy, runtime.footprint))
-        context = _ContextWithoutArguments(request, held, *circumstances)
+        context = _ContextWithoutArguments(
+            request, replace(held, digest=basis.get("call_digest")), *circumstances
+        )
     if hold is None:
         return record and replace(context, hold=_hold_in_record(record, context))
     is_as_judged = is_whole or hold.checks_digest == checks_digest(context, has_claims=hold.has_claims)

@@ -11,9 +11,11 @@ from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.matrix import TRUST_ORDER
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.admission.verdict import admission_of
-from wardstream.policy.checks.rates import SessionRates
+from wardstream.policy.checks.rates import Rates
 from wardstream.policy.document import Policy
 from wardstream.policy.inference.registered import settings_of
+from wardstream.policy.knowledge.usage import Usage, call_added, usage_of
+from wardstream.policy.knowledge.view import View, moment_of
 from wardstream.policy.outcome import RuntimeInputs, marks_of
 from wardstream.policy.provenance.addresses import key_of
 from wardstream.policy.provenance.balanced import Leeway, leeway_for
@@ -23,10 +25,12 @@ from wardstream.policy.receivers.memory import Memory
 from wardstream.policy.rules.allowlist import RuleScope
 from wardstream.policy.rules.argument_rules import ArgumentRule, Mark, ValueTest
 from wardstream.policy.rules.conditions import context_of, holds
+from wardstream.policy.senders.customers import hands_over, is_the_customer
 from wardstream.policy.senders.trust import Sender, effective_trust
+from wardstream.policy.state.knowledge import Facts, History
 from wardstream.policy.state.tables import Change, Hold, Session, Tables
-from wardstream.topics.encoding import Json
-from wardstream.topics.requests import GateRequest
+from wardstream.topics.encoding import Json, json_digest
+from wardstream.topics.requests import REPLY, GateRequest
 from wardstream.topics.verdicts import AdmissionNote, Finding
 
 
@@ -60,14 +64,16 @@ class CallContext:
 
     @cached_property
     def checks_origins(self) -> bool:
-        return self.hold.checked_origins if self.hold else self.is_exposed or self.origins.has_quotation
+        if self.hold is not None:
+            return self.hold.checked_origins
+        return self.is_exposed or self.origins.has_quotation or self.policy.customer_tools is not None
 
     @cached_property
     def reads_only_the_asker(self) -> bool:
         if self.hold is not None:
             return self.hold.read_only_the_asker
         source_id, origins = self.sender.source_id, self.origins
-        return (
+        return is_the_customer(self.sender, self.session.customer, origins) or (
             source_id is not None
             and not self.session.used_tool
             and origins.sender == origins.digest(source_id)
@@ -90,7 +96,13 @@ class CallContext:
 
     @cached_property
     def unvouched(self) -> Sequence[Claim]:
-        return [claim for claim in self._strictly_unvouched if claim not in self.leeway.covered]
+        claims = [claim for claim in self._strictly_unvouched if claim not in self.leeway.covered]
+        # The person who takes over has to be told of the very link that raised the alarm.
+        return [claim for claim in claims if claim.role != "link"] if self.is_hand_over else claims
+
+    @property
+    def is_hand_over(self) -> bool:
+        return self.policy.customer_tools is not None and hands_over(self.request.tool, self.call)
 
     @property
     def is_balanced(self) -> bool:
@@ -192,12 +204,66 @@ class CallContext:
         return self.hold is not None and self.hold.is_counted
 
     @property
-    def rates(self) -> SessionRates:
-        return SessionRates(self.request.agent_id, self.request.session_id, self.tables, self.runtime.now_us)
+    def rates(self) -> Rates:
+        request, sender = self.request, self.sender
+        who = "" if sender.is_owner else self.origins.shared_digest(f"sender {sender.source_id}")
+        return Rates(
+            request.agent_id,
+            request.session_id,
+            self.tables,
+            self.runtime.now_us,
+            who if sender.is_identified else None,
+            self.usage.amounts,
+        )
 
-    def rate_changes(self) -> list[Change]:
-        """Count this call, which may run, against each limit that covers it."""
-        return [] if self.is_counted else self.rates.count_call(self.matching_rules)
+    @cached_property
+    def usage(self) -> Usage:
+        return usage_of(
+            self.request, self.call, self.policy.arguments_in_calls(self.request.agent_id), self.rules
+        )
+
+    @property
+    def as_earlier_call(self) -> Json | None:
+        """None where `calls` is not kept, and for a reply."""
+        is_reply = self.request.tool is None and self.call.types == {REPLY}
+        if is_reply or self.policy.arguments_in_calls(self.request.agent_id) is None:
+            return None
+        return {
+            "tool": self.request.tool or "",
+            "action_type": self.call.action_type,
+            "args": self.usage.args,
+            "time_us": self.runtime.now_us,
+            "digest": self.call.digest,
+        }
+
+    def count_changes(self) -> list[Change]:
+        """Count this call, which may run, against each limit that covers it and among the earlier calls."""
+        if self.is_counted:
+            return []
+        limited = [rule for rule in self.matching_rules if rule.rate_limit]
+        changes = list(self.rates.count_call(limited)) if limited else []
+        return changes + (call_added(self.request.session_id, call) if (call := self.as_earlier_call) else [])
+
+    @cached_property
+    def knowledge(self) -> View:
+        key = (self.request.agent_id, self.request.session_id)
+        history = self.tables.histories.get(key, History())
+        calls = list(history.calls)
+        own = [at for at, call in enumerate(calls) if self.is_counted and call["digest"] == self.call.digest]
+        if own:  # An approved call that resumes is not earlier than itself.
+            del calls[own[-1]]
+        return View(self.tables.facts.get(key, Facts()), calls, history.lost)
+
+    def knowledge_digests(self, rules: Sequence[ArgumentRule]) -> list[str]:
+        """Of what these rules can read of `facts` and `calls`. Empty if they read neither."""
+        names, view = sorted({name for rule in rules for name in rule.uses.facts}), self.knowledge
+        read: list[object] = [
+            [name in view.facts.lost, {key: view.facts.fields(name, key) for key in view.facts.keys_of(name)}]
+            for name in names
+        ]
+        if any(rule.uses.in_calls is not None for rule in rules):
+            read.append([view.calls, view.lost_tools])
+        return [json_digest(read)] if read else []
 
     def is_in_scope(self, rule: ArgumentRule) -> bool:
         if rule.action_type and self.call.types.isdisjoint(rule.action_type):
@@ -226,7 +292,12 @@ class CallContext:
                 "action_type": self.call.action_type,
                 "trust": effective_trust(self.sender.standing, self.session),
                 "marks": [mark for mark in get_args(Mark) if self._has_mark(mark)],
-            }
+                "caller": self.request.caller or {},
+                # Where it may be any of several, a condition that asks fails.
+                **({"source_id": self.sender.source_id or ""} if self.sender.is_identified else {}),
+            },
+            self.knowledge.functions,
+            now=moment_of(self.runtime.now_us),
         )
 
     def _has_mark(self, mark: Mark) -> bool:

@@ -14,19 +14,16 @@ from wardstream.policy.flaws.flaw import Flaw, Place, first_sign
 from wardstream.policy.flaws.values import REGEX_SIGNS
 from wardstream.policy.rules.argument_rules import Mark
 from wardstream.policy.rules.conditions import compile_condition, context_of, holds
+from wardstream.policy.rules.expressions import shape_of
 
 _FUNCTIONS = re.compile(
     "bool|bytes|double|duration|dyn|int|string|timestamp|type|uint|contains|endsWith|matches|size|startsWith"
     "|get(?:Date|DayOf(?:Month|Week|Year)|FullYear|Hours|Milliseconds|Minutes|Month|Seconds)"
-    "|of|ofNonZeroValue|none|hasValue|value|or|orValue"
+    "|of|ofNonZeroValue|none|hasValue|value|or|orValue|sum"
 )
 _CLOSED_SETS: dict[str, Collection[str]] = {"trust": TRUST_ORDER, "marks": get_args(Mark)}
 _ACTION_TYPES = (*RISK_OF_ACTION, "unknown")
 
-_STRING_OR_COMMENT = re.compile(
-    r"//[^\n]*|(?<!\w)[bB]?[rR](\"\"\"|'''|\"|').*?\1|(?:(?<!\w)[bB])?(\"\"\"|'''|\"|')(?:\\.|[^\\])*?\2",
-    re.DOTALL,
-)
 _VARIABLE = r"(?<![\w.])(?P<name>trust|marks|action_type|tool|agent)(?:\[\d+\])?"
 _TEXTS = r"(?P<texts>@\d+|\[[@\d,\s]*\])"
 _IS = r"\s*(?:==|!=|\bin\b)\s*"
@@ -39,6 +36,8 @@ _COMPARISONS = (
 )
 _WRONG_TYPE = {
     r"marks\s*[=!]=\s*@|marks\.contains\(": 'marks is a list; write "exposed" in marks',
+    r"calls\.\w++(?!\s*\()|calls\[@": 'calls is a list; write calls.to("TOOL")',
+    r"now\s*[<>]=?\s*[@\d]": 'now is a timestamp; compare it with timestamp("2026-03-01T00:00:00Z")',
     r"trust\s*[<>]|trust\s*[=!]=\s*\d": 'levels of trust have no order here; write trust in ["low", "untrusted"]',
 }
 
@@ -64,16 +63,9 @@ def condition(expression: str, profiled: Collection[str], place: Place) -> Itera
 
 
 def _without_strings(expression: str) -> tuple[str, list[str]]:
-    texts: list[str] = []
-
-    def set_aside(match: re.Match[str]) -> str:
-        if match[0].startswith("//"):
-            return ""
-        text = compile_condition(match[0]).execute(context_of({}))
-        texts.append(text if isinstance(text, str) else "")
-        return f"@{len(texts) - 1}"
-
-    return _STRING_OR_COMMENT.sub(set_aside, expression), texts
+    shape, literals = shape_of(expression)
+    texts = (compile_condition(literal).execute(context_of({})) for literal in literals)
+    return shape, [text if isinstance(text, str) else "" for text in texts]
 
 
 def _constant(variable: str, text: str, profiled: Collection[str], place: Place) -> Iterator[Flaw]:

@@ -26,6 +26,8 @@ def rule_flaws(rule: ArgumentRule, tools: Mapping[str, ToolProfile], place: Plac
         yield from conditions.condition(rule.when, tools, (*place, "when"))
         for name in _ARGUMENT_IN_CEL.findall(rule.when):
             yield from _unknown_argument(name, rule, tools, (*place, "when"))
+    if rule.rate_limit is not None and rule.rate_limit.sum is not None:
+        yield from names.argument(rule.rate_limit.sum, (*place, "rate_limit", "sum"))
     if rule.trust and rule.marks and all(_excludes(mark, rule) for mark in rule.marks):
         yield Flaw.sure((*place, "trust"), "these marks lower the asker's trust, so it is never this high")
     if rule.action_type and rule.tool and all(_is_of_another_type(tool, rule, tools) for tool in rule.tool):

@@ -8,6 +8,7 @@ from wardstream.policy.actions.profiles import HOSTS, HostTools, ToolProfile, na
 from wardstream.policy.document import EVERY_SENDER, GatingPolicy, Policy, TrustPolicy
 from wardstream.policy.flaws import names
 from wardstream.policy.flaws.exemptions import exemption_flaws
+from wardstream.policy.flaws.facts import fact_flaws
 from wardstream.policy.flaws.flaw import Flaw, Sign, first_sign
 from wardstream.policy.flaws.rules import rule_flaws
 from wardstream.policy.shell import ShellPolicy
@@ -40,6 +41,7 @@ def flaws_of(policy: Policy) -> list[Flaw]:
     flaws = [*_trust(policy.trust), *_gating(policy.action_gating), *_tools(policy.tools)]
     flaws += _shell(policy.shell)
     flaws += exemption_flaws(policy)
+    flaws += fact_flaws(policy)
     for index, rule in enumerate(policy.rules):
         flaws += rule_flaws(rule, policy.tools, ("rules", index))
     for name in policy.agents:

@@ -13,6 +13,7 @@ from wardstream.policy.inference.registered import inferred_for, settings_of
 from wardstream.policy.kinds.rules import Past, Rules
 from wardstream.policy.outcome import Outcome, RuntimeInputs
 from wardstream.policy.shell import Assessment
+from wardstream.policy.state.knowledge import Facts
 from wardstream.policy.state.tables import Tables
 from wardstream.topics.events import Event
 from wardstream.topics.requests import GateRequest
@@ -31,6 +32,10 @@ def redo(past: Past) -> Outcome:
     was_inferred = inferred_for(request.agent_id, request.tool, past.tables, past.recorded_policy) is not None
     if past.content.basis.get("is_inferred") and not was_inferred:
         raise NotKept("the record that registered its tool is erased")
+    facts = past.tables.facts.get((request.agent_id, request.session_id), Facts())
+    for rule in past.candidate.rules_for(request.agent_id, request.tool):
+        if unknown := rule.uses.facts.intersection(facts.not_replayed):
+            raise NotKept(f"the fact {min(unknown)} was not remembered so, and results are not kept")
     if "partial" not in past.content.basis:
         _check_is_whole(request, past)
     call, context_of = recorded_call(request, content, past.tables, past.candidate)

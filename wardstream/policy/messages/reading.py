@@ -4,6 +4,7 @@ import hashlib
 
 from wardstream.policy.actions.matrix import normalise_name
 from wardstream.policy.approvals.failed_results import is_failure
+from wardstream.policy.knowledge.results import objects_in
 from wardstream.policy.provenance.clues import field_clues
 from wardstream.policy.provenance.fields import fields_of
 from wardstream.policy.provenance.links import link_clues
@@ -25,6 +26,7 @@ def reading_of(
     fields, mentions = (fields_of(text), Mentions()) if is_result else ([], mentions_in(text))
     has_failed = is_result and is_failure(text, fields)
     is_source = is_result and not has_failed
+    masked = mask(text, secrets)
     focus = span[0] if span else 0
     excerpt_start = max(focus - limits.SNIPPET_LENGTH, 0)
     return Reading(
@@ -33,7 +35,7 @@ def reading_of(
         span=list(span) if span else None,
         text_sha256=hashlib.sha256(utf8(text)).hexdigest(),
         text_length=len(text),
-        excerpt=mask(text, secrets)[excerpt_start : focus + limits.SNIPPET_LENGTH],
+        excerpt=masked[excerpt_start : focus + limits.SNIPPET_LENGTH],
         excerpt_focus=focus - excerpt_start,
         secrets=list(dict.fromkeys(secret.kind for secret in secrets)),
         named=mentions.named,
@@ -46,6 +48,7 @@ def reading_of(
         links=link_clues([value for _, value in fields] or [text]) if is_source else (),
         sole_email=sole_email_in(text) if is_source else None,
         own_files=mentions.own_files,
+        objects=objects_in(text, has_secrets=masked != text) if is_result and request.tool else None,
     )
 
 

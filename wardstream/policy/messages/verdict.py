@@ -4,13 +4,13 @@ from typing import Literal
 
 from wardstream.policy.actions.matrix import lower_trust
 from wardstream.policy.actions.profiles import profile_of
-from wardstream.policy.approvals.host_prompts import host_approval, without_prompt
+from wardstream.policy.approvals.host_prompts import counted_at_host, host_approval, without_prompt
 from wardstream.policy.approvals.resuming import approvals_used_up
-from wardstream.policy.checks.rates import SessionRates
 from wardstream.policy.document import AuditPolicy, Policy
 from wardstream.policy.exemptions.relief import Relief, relief_for
 from wardstream.policy.inference.registered import inferred_for
 from wardstream.policy.outcome import Outcome, RuntimeInputs, marks_of, session_origins
+from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.provenance.vouching import (
     restrictions_in,
     sender_noted,
@@ -18,9 +18,10 @@ from wardstream.policy.provenance.vouching import (
     vouched_by_result,
 )
 from wardstream.policy.senders.askers import omissions, speaker_noted
+from wardstream.policy.senders.customers import customer_after, is_the_customer
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.senders.trust import Sender, thresholds_for
-from wardstream.policy.state.tables import Change, Contact, Tables, add_origins, put
+from wardstream.policy.state.tables import Change, Contact, Tables, add_origins, merge_into, put
 from wardstream.topics.body import Content, Header, Related
 from wardstream.topics.encoding import Json
 from wardstream.topics.reading import Cut, Reading
@@ -58,7 +59,16 @@ def vouching_of(
     if sender.channel == TOOL_RESULT:
         inferred = inferred_for(request.agent_id, request.tool, tables, policy)
         return vouched_by_result(request, reading, profile_of(request.tool, policy.tools), inferred, origins)
-    return vouched_by_owner(reading, origins) if sender.is_owner else {}
+    return vouched_by_owner(reading, origins) if vouches(request, sender, origins, tables, policy) else {}
+
+
+def vouches(
+    request: ClassifyRequest, sender: Sender, origins: Origins, tables: Tables, policy: Policy
+) -> bool:
+    customer = customer_after(sender, tables.session(request.agent_id, request.session_id), origins, policy)
+    return sender.is_owner or (
+        policy.customer_tools is not None and is_the_customer(sender, customer, origins)
+    )
 
 
 def decide_message(
@@ -67,10 +77,12 @@ def decide_message(
     event_id: str,
     reading: Reading,
     vouching: Json,
+    learned: Json,
     tables: Tables,
     policy: Policy,
     runtime: RuntimeInputs,
 ) -> Outcome:
+    """`vouching` and `learned` are what it adds to its session's origins and facts, should it pass."""
     score = None if sender.is_blocked else reading.score
     thresholds = thresholds_for(sender.message_trust, policy)
     is_result = sender.channel == TOOL_RESULT
@@ -95,6 +107,7 @@ def decide_message(
         elevated_by=before.elevated_by or (event_id if decision != "pass" else None),
         mismatch_by=before.mismatch_by or (event_id if is_mismatch else None),
         lowest_standing=lower_trust(before.lowest_standing, sender.standing),
+        customer=customer_after(sender, before, origins, policy),
     )
     addition |= {} if sender.is_owner else sender_noted(sender.source_id, origins)
     addition |= speaker_noted(request, sender, origins, tables)
@@ -105,9 +118,9 @@ def decide_message(
     changes, effects = _count_message(sender, unrelieved, policy, runtime)
     changes += [put(request.session_id, session)] if session != before else []
     changes += approvals_used_up(request, tables) if is_result else []
-    if approved is not None:
-        rates = SessionRates(request.agent_id, request.session_id, tables, runtime.now_us)
-        changes += rates.count_call(rule for rule in policy.rules if rule.id in approved.rule_ids)
+    if is_result:
+        changes += counted_at_host(request, tables, policy, runtime.now_us, is_failure=reading.is_failure)
+    changes += merge_into("facts", request.session_id, learned if decision == "pass" else {})
     changes += add_origins(request.session_id, addition)
     # Always the last change, where a replay looks for it.
     changes += add_origins(
@@ -124,6 +137,7 @@ def decide_message(
         "omitted": omissions(request),
         "is_failure": reading.is_failure,
         "has_own_token": has_own_token,
+        "is_customer": not sender.is_owner and vouches(request, sender, origins, tables, policy),
     }
     answer = MessageAnswer(
         decision=decision if policy.is_enforced else "pass",

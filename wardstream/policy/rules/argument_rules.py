@@ -16,10 +16,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.profiles import KnownActionType, Names, as_list
 from wardstream.policy.rules.conditions import checked_condition, compile_condition
+from wardstream.policy.rules.expressions import Uses, uses_of
+from wardstream.topics.requests import Name
 from wardstream.topics.validation import Section
 from wardstream.topics.verdicts import Trust
 
 Mark = Literal["elevated", "mismatch", "exposed"]
+
+MOST_COUNTED = 1000
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:\d{1,300}(?:\.\d{0,300})?|\.\d{1,300})(?:[eE][-+]?\d{1,3})?", re.ASCII)
@@ -55,7 +59,7 @@ def any_glob(patterns: Sequence[str], flags: int = 0) -> Callable[[str], object]
     return re.compile("|".join(map(translate, patterns)) or "", flags).match
 
 
-def _number(value: object) -> Decimal | None:
+def number_in(value: object) -> Decimal | None:
     """As it was written, with no rounding."""
     if isinstance(value, str):
         return Decimal(value.strip()) if _PLAIN_NUMBER.fullmatch(value.strip()) else None
@@ -68,7 +72,7 @@ def _exact_bound(given: object) -> object:
     """A float where that loses nothing, so that 5 and 5.0 are one policy."""
     if isinstance(given, bool) or not isinstance(given, int | float) or not abs(given) <= sys.float_info.max:
         raise ValueError("must be a finite number, with no separators or units")
-    return float(given) if _number(float(given)) == _number(given) else given
+    return float(given) if number_in(float(given)) == number_in(given) else given
 
 
 Bound = Annotated[int | float, BeforeValidator(_exact_bound)]
@@ -100,7 +104,7 @@ class ValueTest(Section):
 
     def holds_for(self, leaf: Leaf) -> bool:
         if self._bounds:
-            number = _number(leaf.value)
+            number = number_in(leaf.value)
             if number is None:
                 return True  # "1.000,00" may be any amount to the tool, so it must not slip under a bound.
             if self._may_be_on_either_side(leaf.value):
@@ -112,7 +116,7 @@ class ValueTest(Section):
             (
                 self.equals is None
                 or text.lower() in self._equal_texts
-                or _number(leaf.value) in self._equal_numbers
+                or number_in(leaf.value) in self._equal_numbers
             )
             and (self.glob is None or self._glob(text))
             and (self.regex is None or self._regex.search(_SURROGATE.sub("\ufffd", leaf.text)))
@@ -125,7 +129,7 @@ class ValueTest(Section):
 
     @cached_property
     def _bounds(self) -> dict[str, Decimal]:
-        return {name: bound for name in _IS_WITHIN if (bound := _number(getattr(self, name))) is not None}
+        return {name: bound for name in _IS_WITHIN if (bound := number_in(getattr(self, name))) is not None}
 
     @cached_property
     def _equal_texts(self) -> frozenset[str]:
@@ -133,7 +137,7 @@ class ValueTest(Section):
 
     @cached_property
     def _equal_numbers(self) -> frozenset[Decimal | None]:
-        return frozenset(_number(value) for value in self.equals or () if type(value) in (int, float))
+        return frozenset(number_in(value) for value in self.equals or () if type(value) in (int, float))
 
     @cached_property
     def _glob(self) -> Callable[[str], object]:
@@ -145,8 +149,23 @@ class ValueTest(Section):
 
 
 class RateLimit(Section):
-    calls: int = Field(ge=0, le=1000)
+    calls: int | None = Field(None, ge=0, le=MOST_COUNTED)
+    sum: Name | None = None
+    at_most: Bound | None = None
     seconds: float | None = Field(None, gt=0, le=1e9)
+    per: Literal["session", "sender"] = "session"
+
+    @model_validator(mode="after")
+    def _limits_something(self) -> Self:
+        if (self.sum is None) != (self.at_most is None) or (self.calls is None and self.sum is None):
+            raise ValueError("give `calls`, or an argument to `sum` and its `at_most`")
+        if self.most < 0:
+            raise ValueError("`at_most` must not be negative")
+        return self
+
+    @property
+    def most(self) -> Decimal:
+        return number_in(self.at_most) or Decimal(0)
 
 
 class ArgumentRule(Section):
@@ -162,6 +181,7 @@ class ArgumentRule(Section):
     arguments: dict[str, ValueTest] = {}
     when: Annotated[str, Field(max_length=4096), AfterValidator(checked_condition)] | None = None
     rate_limit: RateLimit | None = None
+    advice: Annotated[str, Field(max_length=1000), AfterValidator(str.strip)] | None = None
 
     @property
     def reads_arguments(self) -> bool:
@@ -174,11 +194,15 @@ class ArgumentRule(Section):
     @cached_property
     def definition(self) -> str:
         """Without defaults, so that a key added by a later release changes nothing."""
-        return repr(self.model_dump(exclude_defaults=True))
+        return repr(self.model_dump(exclude_defaults=True, exclude={"advice"}))
 
     @cached_property
     def condition(self) -> Any:
         return compile_condition(self.when or "true")
+
+    @cached_property
+    def uses(self) -> Uses:
+        return uses_of(self.when or "")
 
     @cached_property
     def covers_agent(self) -> Callable[[str], object]:

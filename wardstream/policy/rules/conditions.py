@@ -2,11 +2,25 @@
 
 import json
 import re
+from datetime import datetime
 from typing import Any
 
+from wardstream.policy.rules.expressions import EVERY_NAME, runnable, uses_of
 from wardstream.topics.encoding import Json
 
-VARIABLES = ("args", "agent", "tool", "action_type", "trust", "marks")
+VARIABLES = (
+    "args",
+    "agent",
+    "tool",
+    "action_type",
+    "trust",
+    "marks",
+    "caller",
+    "source_id",
+    "facts",
+    "calls",
+    "now",
+)
 _TYPE_NAMES = ("int", "uint", "double", "bool", "string", "bytes", "list", "map", "null_type", "type")
 
 
@@ -23,7 +37,9 @@ def compile_condition(expression: str) -> Any:
     bound = re.findall(r"\.\w+\(\s*(\w+)\s*,", expression)
     if unknown := set(program.variables()) - {*VARIABLES, *_TYPE_NAMES, *bound}:
         raise ValueError(f"there is no variable {min(unknown)!r}; there are {', '.join(VARIABLES)}")
-    return program
+    if EVERY_NAME in uses_of(expression).facts:
+        raise ValueError("write facts.NAME, with the name that a profile `remembers`")
+    return program if (rewritten := runnable(expression)) == expression else cel.compile(rewritten)
 
 
 def checked_condition(expression: str) -> str:
@@ -31,12 +47,16 @@ def checked_condition(expression: str) -> str:
     return expression
 
 
-def context_of(variables: Json) -> Any:
+def readable(value: object) -> Any:
+    """CEL's strings cannot hold a lone surrogate."""
+    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+
+
+def context_of(variables: Json, functions: Json | None = None, **times: datetime) -> Any:
     import cel
 
     try:
-        # CEL's strings cannot hold a lone surrogate.
-        return cel.Context(json.loads(json.dumps(variables, ensure_ascii=False).encode(errors="replace")))
+        return cel.Context(readable(variables) | times, functions)
     except ValueError:  # A number beyond a double.
         return None
 

@@ -39,13 +39,14 @@ def forget_sessions(
     for key, origins in tables.origins.items():
         if (forgotten := forgotten_of(*key)) is None:
             continue
+        _forget_facts(key, tables)
         if forgotten == "results":
             tables.origins[key] = origins.without_vouching_results()
             continue
         tables.origins[key] = (
             _emptied(key, tables, in_policy) if forgotten == "all" else origins.without_results()
         )
-        _forget_scripts(key, tables)
+        _forget_calls(key, tables)
         if (session := tables.session(*key)).asked_at_host:
             tables.sessions[key] = session._replace(asked_at_host=dict.fromkeys(session.asked_at_host, ""))
 
@@ -65,10 +66,27 @@ def forget_before(tables: Tables, before_us: int) -> None:
     for key, origins in tables.origins.items():
         if 0 < origins.changed_us < before_us:
             tables.origins[key] = _emptied(key, tables, ())._replace(calls="", has_forgotten_calls=True)
-            _forget_scripts(key, tables)
+            _forget_facts(key, tables)
+            _forget_calls(key, tables)
+    tables.rates = {
+        key: rate
+        for key, rate in tables.rates.items()
+        if rate.lapses_us is None or rate.lapses_us >= before_us
+    }
 
 
-def _forget_scripts(key: tuple[str, str], tables: Tables) -> None:
+def _forget_facts(key: tuple[str, str], tables: Tables) -> None:
+    if key in tables.facts:
+        tables.facts[key] = tables.facts[key].emptied()
+
+
+def _forget_calls(key: tuple[str, str], tables: Tables) -> None:
+    """And what the customer typed, which is kept as an owner's words are."""
+    if (session := tables.session(*key)).customer:
+        tables.sessions[key] = session._replace(customer="")
+        tables.origins[key] = tables.origins[key].without_words()
+    if key in tables.histories:
+        tables.histories[key] = tables.histories[key].emptied()
     if key in tables.scripts:
         tables.scripts[key] = tables.scripts[key].without_files()
 

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypedDict, TypeVar
 
 from wardstream.errors import WardstreamError
 from wardstream.policy.provenance.origins import Origins
+from wardstream.policy.state.knowledge import Facts, History
 from wardstream.policy.state.scripts import Scripts
 from wardstream.topics import limits
 from wardstream.topics.components import Bundle
@@ -42,6 +43,8 @@ class Session(NamedTuple):
     """The calls that the host asked its own user about, by `call_id`, with what a yes vouches for."""
     limits_at_host: Mapping[str, Sequence[str]] = {}
     """For those of them that rate limits cover, the rules' ids."""
+    customer: str = ""
+    """A digest of the sender whose session it is, where the agent serves customers."""
 
     @property
     def marked_by(self) -> str | None:
@@ -49,7 +52,7 @@ class Session(NamedTuple):
 
 
 class Hold(NamedTuple):
-    """What a prompt was raised on. It has no name and no argument's value."""
+    """What a prompt was raised on. It has no name, and only those arguments that rules count."""
 
     channel: str
     doubt: Doubt | None
@@ -72,6 +75,7 @@ class Hold(NamedTuple):
     checks_digest: str
     shown: Sequence[str] = ()
     """The codes of the later changes that whoever answered has been told of."""
+    usage: Json = {}
 
 
 class Approval(NamedTuple):
@@ -201,6 +205,9 @@ class RegisteredTool(NamedTuple):
 
 class Rate(NamedTuple):
     times_us: Sequence[int]
+    amounts: Sequence[str] = ()
+    lapses_us: int | None = None
+    """When a sender's row stops counting."""
 
 
 class Subject(NamedTuple):
@@ -221,6 +228,8 @@ Row = (
     | Rate
     | Origins
     | Scripts
+    | Facts
+    | History
     | Evidence
     | RegisteredTool
 )
@@ -235,10 +244,12 @@ _TABLE_OF_ROW = {
     Rate: "rates",
     Origins: "origins",
     Scripts: "scripts",
+    Facts: "facts",
+    History: "histories",
     Evidence: "evidence",
     RegisteredTool: "tools",
 }
-_ROW_OF_TABLE = {table: row_type for row_type, table in _TABLE_OF_ROW.items()}
+_ROW_OF_TABLE: dict[str, Any] = {table: row_type for row_type, table in _TABLE_OF_ROW.items()}
 
 
 class Change(TypedDict):
@@ -255,9 +266,13 @@ def drop(key: str, row: Row) -> Change:
     return {"table": _TABLE_OF_ROW[type(row)], "key": key, "row": None}
 
 
+def merge_into(table: str, session_id: str, addition: Json) -> list[Change]:
+    """For the tables where a change is merged into its row, so that a record holds only what is new."""
+    return [{"table": table, "key": session_id, "row": addition}] if addition else []
+
+
 def add_origins(session_id: str, addition: Json) -> list[Change]:
-    """A change to `origins` is merged into its row, so that a record holds only what is new."""
-    return [{"table": "origins", "key": session_id, "row": addition}] if addition else []
+    return merge_into("origins", session_id, addition)
 
 
 def load_state(state_type: Callable[..., State], stored: Json) -> State:
@@ -292,6 +307,8 @@ class Tables:
         self.rates: dict[tuple[str, str], Rate] = {}
         self.origins: dict[tuple[str, str], Origins] = {}
         self.scripts: dict[tuple[str, str], Scripts] = {}
+        self.facts: dict[tuple[str, str], Facts] = {}
+        self.histories: dict[tuple[str, str], History] = {}
         self.evidence: dict[tuple[str, str], Evidence] = {}
         self.tools: dict[tuple[str, str], RegisteredTool] = {}
         self.tool_counts: Counter[str] = Counter()
@@ -358,8 +375,8 @@ class Tables:
             self._unindex_call(*key, before)
         if change["row"] is not None and table is self.origins:
             table[key] = (before or Origins()).merged(change["row"], now_us)
-        elif change["row"] is not None and table is self.scripts:
-            table[key] = (before or Scripts()).merged(change["row"])
+        elif change["row"] is not None and row_type in (Scripts, Facts, History):
+            table[key] = (before or row_type()).merged(change["row"])
         elif change["row"] is not None:
             row = table[key] = load_state(row_type, change["row"])
             if isinstance(row, Approval):

@@ -1,0 +1,94 @@
+"""`facts` and `calls` as a condition sees them. Whatever needs something that is lost raises."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from fnmatch import fnmatchcase
+from typing import Any
+
+from wardstream.policy.knowledge.results import key_text
+from wardstream.policy.rules.argument_rules import number_in
+from wardstream.policy.rules.conditions import readable
+from wardstream.policy.state.knowledge import EVERY_TOOL, Facts
+from wardstream.topics.encoding import Json
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def moment_of(time_us: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=time_us)
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    facts: Facts
+    calls: Sequence[Json]
+    lost_tools: Collection[str]
+
+    @property
+    def functions(self) -> dict[str, Callable[..., object]]:
+        """By the names that `expressions.runnable` writes."""
+        return {
+            "fact_at": self._fact_at,
+            "is_fact": self._is_fact,
+            "all_facts": self._all_facts,
+            "calls_to": self._calls_to,
+            "sum": _sum,
+        }
+
+    def _is_fact(self, name: str, key: object) -> bool:
+        return self._found(name, key) is not None
+
+    def _fact_at(self, name: str, key: object) -> object:
+        if (fields := self._found(name, key)) is None:
+            raise LookupError("there is no such fact")
+        return readable(_nested(fields))
+
+    def _found(self, name: str, key: object) -> Json | None:
+        if (text := key_text(key)) is None:
+            raise TypeError("a key is a text or a number")
+        if (fields := self.facts.fields(name, text)) is None and name in self.facts.lost:
+            raise LookupError("the fact may be lost")
+        return fields
+
+    def _all_facts(self, name: str) -> object:
+        if name in self.facts.lost:
+            raise LookupError("some facts are lost")
+        return readable(
+            {key: _nested(self.facts.fields(name, key) or {}) for key in self.facts.keys_of(name)}
+        )
+
+    def _calls_to(self, tools: str) -> list[Json]:
+        if any(tool == EVERY_TOOL or fnmatchcase(tool, tools) for tool in self.lost_tools):
+            raise LookupError("some calls are lost")
+        return [
+            readable({name: call[name] for name in ("tool", "action_type", "args")})
+            | {"time": moment_of(call["time_us"])}
+            for call in self.calls
+            if fnmatchcase(call["tool"], tools)
+        ]
+
+
+def _nested(fields: Json) -> Json:
+    """The field `customer.id` is read as it is written."""
+    nested: Json = {}
+    for path, value in fields.items():
+        *outer, last = path.split(".")
+        within: Any = nested
+        for step in outer:
+            within = within.setdefault(step, {})
+        within[last] = value
+    return nested
+
+
+def _sum(items: Sequence[Any], argument: str | None = None) -> float:
+    if not isinstance(items, list):
+        raise TypeError("only a list has a sum")
+    total = Decimal(0)
+    for item in items:
+        if (number := number_in(item if argument is None else item["args"][argument])) is None:
+            raise TypeError("it is no plain number")
+        # A refund of -500 that the tool turned down must not make room for others.
+        total += number if argument is None else max(number, Decimal(0))
+    return float(total)
