@@ -1,6 +1,7 @@
 import os
 import sys
 import uuid
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,7 @@ from hypothesis import settings
 
 from devtools.broker import Listener, NoBroker, running_broker
 from tests.support.deployments import KAFKA_PASSWORD, Deployment, kafka_section
+from tests.support.forking import forking_commands
 from wardstream.service import sandbox
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -17,6 +19,14 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="The folder with agentdojo/, commands/ and injection/.")
+    parser.addoption("--cold", action="store_true", help="Start every command anew, with no fork server.")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def warm_commands(request):
+    is_warm = sys.platform == "linux" and not request.config.getoption("--cold")
+    with forking_commands() if is_warm else nullcontext():
+        yield
 
 
 @pytest.fixture(scope="session")
