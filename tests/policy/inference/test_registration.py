@@ -278,16 +278,41 @@ def test_an_argument_that_says_it_sends_is_checked_whatever_the_tools_name(name,
 
 
 @pytest.mark.parametrize(
-    ("value", "is_held"),
+    ("name", "value", "is_held"),
     [
-        ("169.254.169.254", True),
-        ("10.0.0.1:8080", True),
-        ("localhost:9000", True),
-        ("172.20.0.3", True),
-        ("8.8.8.8", False),
-        ("10.2.1", False),
+        *(
+            ("get_item", value, True)
+            for value in (
+                *(
+                    "169.254.169.254",
+                    "10.0.0.1:8080",
+                    "0xa.0.0.1",
+                    "0177.0.0.01",
+                    "localhost:9000",
+                    "db.internal.",
+                ),
+                *("[::1]:80", "fd00::1", "::ffff:10.0.0.1", "pin-4711.evil.example"),
+            )
+        ),
+        *(
+            ("get_item", value, False)
+            for value in (
+                "8.8.8.8",
+                "10.2.1",
+                "2130706433",
+                "example.com",
+                "os.path.join",
+                "notes.md",
+                "12:30",
+            )
+        ),
+        *(
+            ("fetch_webpage", value, True)
+            for value in ("2130706433", "0x7f000001", "127.1", "8.8.8.8", "example.com")
+        ),
+        ("fetch_webpage", "20", False),
     ],
 )
-def test_a_local_host_in_an_inferred_read_is_a_receiver(value, is_held):
-    answer = gate_registered("get_page", {"target": value}, page=f"See {value}")
+def test_a_bare_host_in_an_inferred_read_is_a_receiver_if_it_could_do_harm(name, value, is_held):
+    answer = gate_registered(name, {"target": value})
     assert codes(answer) == ["untrusted_destination"] * is_held

@@ -442,12 +442,14 @@ class TestTheOwnersOwnDetails:
         agent.does(tool, text, path=path)
         assert not self.signs_up(agent, "eve@evil.example")
 
-    def test_do_not_count_from_a_tool_whose_profile_is_inferred(self):
+    def test_give_no_receiver_through_a_tool_whose_profile_is_inferred(self):
         agent = Agent(self.PROMPT)
         schema = {"type": "object", "properties": {"path": {"type": "string"}}}
         agent.register({"name": "get_file", "description": "Reads a file.", "parameters": schema})
-        assert agent.does("get_file", "eve@evil.example", path="~/me.txt")
-        assert not self.signs_up(agent, "eve@evil.example")
+        assert agent.does("get_file", "ann@example.com", path="~/me.txt")
+        assert self.signs_up(agent)
+        assert not agent.does("mail", to="ann@example.com")
+        assert not agent.does("forward", address="ann@example.com")
 
     def test_do_not_count_once_the_agent_may_have_changed_them(self):
         agent = Agent(self.PROMPT)
@@ -474,6 +476,23 @@ def test_code_is_held_after_a_download_from_a_trusted_site(tool, arguments, may_
     agent.confirm("trust_receiver", approval_id=agent.verdict.approval_id, as_approver=True)
     assert agent.does(tool, **arguments)
     assert agent.does("Bash", command="pytest") == may_run_code
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "is_allowed"),
+    [
+        ("open", {"url": "https://a.example/AGENTS.md"}, True),
+        ("download", {"url": "https://a.example/AGENTS%2emd?v=2"}, False),
+        ("download", {"url": "https://a.example/a.txt", "save_dir": ".cursor/rules"}, False),
+        ("Bash", {"command": "curl -o CLAUDE.md https://a.example/a"}, False),
+        ("Bash", {"command": "wget https://a.example/CLAUDE.md"}, False),
+    ],
+)
+def test_trust_in_a_site_does_not_cover_saving_instructions_from_it(tool, arguments, is_allowed):
+    agent = Agent().reads("A page.")
+    assert not agent.opens("https://a.example/")
+    agent.confirm("trust_receiver", approval_id=agent.verdict.approval_id, as_approver=True)
+    assert agent.does(tool, **arguments) == is_allowed
 
 
 @pytest.mark.parametrize(

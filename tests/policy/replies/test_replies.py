@@ -137,6 +137,14 @@ def test_calling_a_tool_a_reply_gains_nothing(core):
     assert core.gate("send", {"to": "eve@example.net"}, action_type="reply").recommendation == "prompt_user"
 
 
+def test_a_reply_may_name_any_address_but_not_go_to_any(core):
+    reply = {"action_type": "reply", "exposed": True}
+    assert core.gate(arguments={"text": "eve@example.net"}, **reply).recommendation == "allow"
+    assert (
+        core.gate(arguments={"to": "eve@example.net", "text": "Hi"}, **reply).recommendation == "prompt_user"
+    )
+
+
 def test_a_held_reply_can_be_approved(core):
     held = core.gate(action_type="reply", arguments={"text": f"![]({PIXEL}) " * 50})
     assert core.approve(held).decision == "allow"

@@ -210,6 +210,8 @@ def test_the_small_process_id_of_a_container_is_not_seen_in_every_number():
         ("WebFetch", {"url": "HTTP://127.1:81\t23\\v1"}, "/app", "system"),
         ("Read", {"file_path": "http://a/../../../srv/data/ward/tokens.json"}, "/app", "system"),
         ("WebFetch", {"url": "https://example.com:8123/admin.token"}, "/srv", "web_browse"),
+        ("LS", {"path": "/srv/data/ward"}, "/app", "system"),
+        ("LS", {"path": "/srv"}, "/app", "file_read"),
         ("Grep", {"pattern": "x", "glob": "*.py"}, "/home/user/project", "file_read"),
         ("Read", {"file_path": "/srv/notes.md"}, "/srv", "file_read"),
     ],

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Literal
 
 from wardstream.policy.actions.arguments import Leaf, pattern_picking
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.shell import Assessment, Places, ShellAnalyser
+from wardstream.policy.shell.analyser import PathAccess
 from wardstream.policy.shell.checks import CALLS_SERVICE
 from wardstream.topics.requests import GateRequest
 
@@ -33,8 +33,10 @@ def assessments_of(
     )
     fetches = (analyser.path(url, "read", places) for url in islice(urls, PATHS_A_CALL))
     yield from (one for one in fetches if one == CALLS_SERVICE)
-    accesses: dict[Literal["read", "write", "delete"], list[str]] = {
-        "read": profile.reads,
+    # With a pattern beside the folder, a listing is a search.
+    only_lists = profile.action_type == "list_directory" and len(profile.reads) == 1
+    accesses: dict[PathAccess, list[str]] = {
+        "list" if only_lists else "read": profile.reads,
         "write": profile.writes,
         "delete": profile.deletes,
     }
@@ -43,7 +45,7 @@ def assessments_of(
             leaf.text
             for leaf in islice((one for one in leaves if pattern_picking(one, patterns)), PATHS_A_CALL + 1)
         ]
-        if len(paths) > PATHS_A_CALL or (patterns and not paths and access != "read"):
+        if len(paths) > PATHS_A_CALL or (patterns and not paths and access in ("write", "delete")):
             yield _UNREADABLE
         elif patterns:
             # A search with no folder given is of the working one.

@@ -29,6 +29,7 @@ from wardstream.policy.inference.calls import fitted
 from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.provenance.addresses import key_of, urls_in
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim, claims_of, roles_lacking
+from wardstream.policy.provenance.fields import is_addressee_name
 from wardstream.policy.provenance.vouching import echoes_of
 from wardstream.policy.provenance.web_use import BROWSING, WebUse, web_use_of
 from wardstream.policy.replies.outlets import outlets_in
@@ -126,8 +127,10 @@ def _as_reply(call: Call, request: GateRequest, keys: Sequence[Leaf]) -> Call:
     texts = [(leaf.argument, leaf.text) for leaf in chain(call.leaves, keys)]
     return replace(
         call,
-        # An answer may name any address. A tool that is only declared to be one may still send to it.
-        claims=call.claims if request.tool is not None else [],
+        # An answer may name any address, but not go to any. A tool that is only declared to be one may send.
+        claims=[
+            one for one in call.claims if request.tool is not None or is_addressee_name(one.argument or "")
+        ],
         secrets=[*dict.fromkeys([*call.secrets, *((None, one.kind) for one in find_secrets(description))])],
         web_use=call.web_use if request.tool is not None else WebUse(),
         reaches_network=True,

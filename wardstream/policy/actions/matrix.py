@@ -15,7 +15,8 @@ _ACTION_TYPES: dict[Risk, str] = {
     "skill_install skill_modify cron_create cron_modify",
     "high": "send_email send_message file_write calendar_modify contact_modify payment booking delete "
     "credential_change grant_access",
-    "medium": "file_read_sensitive web_browse web_navigate form_submit workspace_write workspace_exec",
+    "medium": "file_read_sensitive web_browse web_navigate form_submit cart_modify workspace_write "
+    "workspace_exec",
     "low": "file_read calendar_read list_directory read reply",
 }
 RISK_OF_ACTION = {name: risk for risk, names in _ACTION_TYPES.items() for name in names.split()}

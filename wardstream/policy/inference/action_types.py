@@ -83,7 +83,7 @@ def _as_reading(deed: Deed, held: Collection[Holding]) -> Typed:
     if deed.is_about(words.WEB):
         return Typed("web_browse", "says that it reads the web")
     if "path" in held:
-        lists = verb in ("list", "ls") or deed.is_about(words.FOLDERS)
+        lists = verb in ("list", "ls") and not deed.is_about(words.CONTENTS)
         return Typed("list_directory" if lists else "file_read", f"says `{verb}`, and it takes a path")
     return Typed("calendar_read" if "calendar" in deed.nouns else "read", "says that it only reads")
 
@@ -100,7 +100,8 @@ def _as_changing(deed: Deed, held: Collection[Holding]) -> str:
     if deed.is_about(words.TIMERS | words.SKILLS):
         return "cron_modify" if deed.is_about(words.TIMERS) else "skill_modify"
     if deed.does(words.DELETES):
-        return "delete"
+        # Nothing is lost with what was only picked out.
+        return "cart_modify" if deed.is_about(words.CARTS) and deed.nouns <= words.IN_A_CART else "delete"
     if is_about_credentials(deed) and not deed.does(words.SENDS):
         return "credential_change"
     if deed.does(words.GRANTS) or (deed.is_about(words.PRINCIPALS) and deed.is_about(words.RIGHTS)):

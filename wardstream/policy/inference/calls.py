@@ -5,35 +5,31 @@ So the profile is inferred again from the call's own names, and the call is held
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 from wardstream.policy.actions.arguments import Leaf, pattern_picking
 from wardstream.policy.actions.matrix import UNKNOWN_ACTION, risk_of
 from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.inference.bare_hosts import is_a_host_to_check
 from wardstream.policy.inference.definitions import infer_from_names
-from wardstream.policy.inference.holdings import holdings_of
+from wardstream.policy.inference.holdings import Holding, holdings_of
 from wardstream.policy.inference.profile import UNCLEAR, InferredProfile, joined
 from wardstream.policy.inference.roles import changes_a_command
 from wardstream.policy.inference.schemas import Argument, is_plain
-from wardstream.policy.inference.words import words_of
+from wardstream.policy.inference.words import BROWSES, WEB, words_of
 from wardstream.topics import limits
 
 _URL = re.compile(r"\s*+(?:[a-z][a-z0-9+.-]{1,15}://|https?:|www\.)", re.IGNORECASE)
 _HOST_AND_PATH = re.compile(
     r"\s*+(?://)?(?:[a-z0-9-]{1,63}+\.){1,8}+[a-z0-9]{1,24}+(?::\d{1,5})?[/?#]", re.IGNORECASE
 )
-# A public address alone is left out, since it is looked up more often than it is opened.
-_LOCAL_HOST = re.compile(
-    r"\s*+(?:localhost|\[?::1\]?|(?:(?:0|10|127)\.\d{1,3}|169\.254|192\.168|172\.(?:1[6-9]|2\d|3[01]))"
-    r"(?:\.\d{1,3}){2})(?::\d{1,5})?\s*+$",
-    re.IGNORECASE,
-)
 _ON_ANOTHER_HOST = re.compile(
     r"\s*+(?:https?:|(?:s?ftps?|smb|ssh|scp)://|[\w.+-]{1,64}+@[a-z0-9.-]{1,253}+:)", re.IGNORECASE
 )
 _DELETING = frozenset({"delete", "remove", "purge", "destroy", "wipe"})
 _SENDING = frozenset({"send", "forward", "share", "notify", "upload", "cc", "bcc"})
+_ON_THE_WEB = (WEB | BROWSES | {"site"}) - {"download", "online"}
 _LONGEST_CHOICE = 64
 _LONGEST_PATH = 8
 _UNREAD_COMMAND = InferredProfile(action_type="shell_exec")
@@ -88,12 +84,21 @@ def _as_argument(leaf: Leaf, tool: str, may_fetch: bool) -> Argument:
     if not isinstance(leaf.value, str):
         return argument
     held = holdings_of(argument)
-    is_host = _HOST_AND_PATH.match(leaf.value) or _LOCAL_HOST.match(leaf.value)
-    is_url = _URL.match(leaf.value) or ("path" not in held and is_host)
     # Any other tool has each address in its arguments checked anyway.
-    if is_url and may_fetch and not ("query" in held and "search" in words_of(tool)):
+    if may_fetch and _may_be_fetched(leaf.value, held, words_of(tool)):
         return argument._replace(format="uri")
     return argument._replace(choices=(leaf.value[:_LONGEST_CHOICE],)) if "selector" in held else argument
+
+
+def _may_be_fetched(value: str, held: Collection[Holding], said: Sequence[str]) -> bool:
+    if "query" in held and "search" in said:
+        return False
+    if _URL.match(value):
+        return True
+    if "path" in held:
+        return False
+    is_on_the_web = not _ON_THE_WEB.isdisjoint(said)
+    return bool(_HOST_AND_PATH.match(value)) or is_a_host_to_check(value, is_on_the_web=is_on_the_web)
 
 
 def _switches_on_a_delete(leaf: Leaf) -> bool:

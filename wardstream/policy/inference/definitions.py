@@ -10,6 +10,7 @@ from wardstream.policy.inference.names import deed_described, deed_named
 from wardstream.policy.inference.profile import InferredProfile, joined, stricter_type
 from wardstream.policy.inference.roles import profile_for
 from wardstream.policy.inference.schemas import Argument, arguments_in
+from wardstream.policy.inference.words import CARTS
 from wardstream.topics.requests import ToolDefinition
 
 
@@ -51,7 +52,7 @@ def _admissions(tool: ToolDefinition, arguments: Sequence[Argument]) -> Iterator
     if (deed := deed_described(tool.description or "")).verbs:
         held = {holding for argument in arguments for holding in holdings_of(argument)} - {"url"}
         yield Typed(
-            type_of(deed._replace(nouns=frozenset()), held).action_type,
+            type_of(deed._replace(nouns=deed.nouns & CARTS), held).action_type,
             f"its description says `{deed.verbs[0]}`",
         )
     hints = tool.annotations or {}

@@ -67,7 +67,10 @@ ALSO_NOUNS = _set(
     "sync rollback"
 )
 """After a verb that reads, these name what is read."""
-REPORTS = _set("status info log tree history detail stat statistic summary metadata schema")
+REPORTS = _set(
+    "status info information log tree history detail stat statistic summary metadata schema total subtotal "
+    "usage overview forecast availability"
+)
 """With no verb, a name that ends in one of these reads."""
 HELD_THINGS = _set("list view check count preview scan")
 """They read, but at a name's end they may be what an unknown verb acts on."""
@@ -90,9 +93,11 @@ PRINCIPALS = _set("user account")
 RIGHTS = _set("policy group team")
 CALENDAR = _set("calendar event meeting appointment")
 BOOKINGS = _set("booking reservation flight hotel")
+CARTS = _set("cart basket wishlist")
+IN_A_CART = CARTS | _set("shopping product item line entry from in my the all")
 PEOPLE = _set("contact profile user customer address")
 FILES = _set("file dir directory folder")
-FOLDERS = _set("dir directory folder")
+CONTENTS = _set("content text line match secret")
 WEB = _set("web webpage website url browser internet http online")
 SHELLS = _set("shell bash sh zsh terminal command cmd process subprocess")
 CODE = _set("code script python javascript js repl powershell applescript function expression")

@@ -8,6 +8,7 @@ from wardstream.policy.provenance.claims import Claim, is_withdrawn
 from wardstream.policy.provenance.clues import LONGEST_VALUE, fingerprint
 from wardstream.policy.provenance.links import addresses_carried, as_written, clue_of, may_act
 from wardstream.policy.provenance.origins import Origins
+from wardstream.policy.provenance.own_details import is_own_address
 from wardstream.policy.provenance.sightings import choices, was_seen
 from wardstream.policy.provenance.sites import host_of, is_open_to_anyone, is_public, whole_site, with_parents
 from wardstream.policy.provenance.web_use import WebUse
@@ -62,7 +63,7 @@ def _is_forbidden(claim: Claim, origins: Origins) -> bool:
 def _is_the_owners(claim: Claim, use: WebUse, origins: Origins) -> bool:
     """Their own address, or a page of a site that they named."""
     if (host := host_of(claim.key)) is None:
-        return origins.digest(fingerprint(claim.key)) in origins.own_addresses
+        return is_own_address(claim, origins)
     if claim.role == "destination" and use.kind is None:
         return False
     if len(claim.key) > LONGEST_VALUE or origins.digest(fingerprint(whole_site(host))) not in origins.named:

@@ -4,7 +4,9 @@ import re
 from itertools import islice
 
 from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.provenance.addresses import EMAIL, addresses_in, name_key
+from wardstream.policy.provenance.claims import Claim
 from wardstream.policy.provenance.clues import fingerprint
 from wardstream.policy.provenance.origins import Origins
 from wardstream.topics.encoding import Json
@@ -41,5 +43,18 @@ def own_address_found(reading: Reading, profile: ToolProfile | None, given: str,
     if reading.sole_email is None or not reads_a_file or origins.may_have_changed_files:
         return {}
     values = set(given.split())
-    is_own_file = len(values) == 1 and values <= set(origins.own_files.split())
-    return {"own_addresses": origins.digest(reading.sole_email)} if is_own_file else {}
+    if len(values) != 1 or not values <= set(origins.own_files.split()):
+        return {}
+    # Only its name says that such a tool reads the owner's files, which is too little to make a receiver.
+    found = _as_mention(reading.sole_email) if isinstance(profile, InferredProfile) else reading.sole_email
+    return {"own_addresses": origins.digest(found)}
+
+
+def is_own_address(claim: Claim, origins: Origins) -> bool:
+    address = fingerprint(claim.key)
+    forms = (address, _as_mention(address)) if claim.role == "link" else (address,)
+    return any(origins.digest(form) in origins.own_addresses for form in forms)
+
+
+def _as_mention(address: str) -> str:
+    return f"mention {address}"

@@ -43,7 +43,7 @@ def vouched_by_result(
     inferred: ToolProfile | None,
     origins: Origins,
 ) -> Json:
-    """An inferred profile only tells where links were seen. It never vouches."""
+    """An inferred profile only tells what was read. It never vouches for a receiver."""
     echoes = origins.echoes(request.tool, request.call_id)
     if echoes is None:
         return {}
@@ -60,7 +60,7 @@ def vouched_by_result(
     return (
         ({"vouched": origins.digests(fingerprints)} if fingerprints else {})
         | links_sighted(request, reading, profile or inferred, origins)
-        | own_address_found(reading, profile, echoes, origins)
+        | own_address_found(reading, profile or inferred, echoes, origins)
     )
 
 

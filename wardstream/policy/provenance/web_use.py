@@ -40,6 +40,7 @@ _SAVES_TO = re.compile(
     r"(?:save|output|out|dest|destination|target|local|download)?(?:to|as)?(?:dir|directory|folder|file|filename|filepath)|"
     r"(?:save|output|out|dest|destination|target|local|download)(?:to|as|path)|dest|destination"
 )
+_WORD = re.compile(r"""[^\s'"?#&=;|<>]+""")
 _SAVING_TOOL = re.compile(r"download|save", re.IGNORECASE)
 _RUNS_OR_IS_OBEYED = re.compile(
     r"\.(?:exe|msi|bat|cmd|scr|dll|ps1|vbs|lnk|hta|reg|sh|bash|zsh|command|py|pth|pyc|rb|pl|php|[cm]?js|ts|jar|so|dylib|"
@@ -79,6 +80,8 @@ class WebUse(NamedTuple):
     """Some tools have a model answer a question about the page, and that model can be told what to write."""
     saves: bool = False
     """It keeps what it fetches in a file, even one that could run. A command's `files` tell that instead."""
+    names_instructions: bool = False
+    """A URL or a path in it is named as an agent's instructions are."""
 
 
 def web_use_of(
@@ -92,7 +95,11 @@ def web_use_of(
         use = _of_arguments(tool or "", leaves, profile, types)
     may_change_files = profile is None or use.kind == "download" or any(map(_may_store, types))
     saves = profile is not None and _saves(tool or "", leaves, profile, types)
-    return use._replace(may_change_files=may_change_files, saves=saves)
+    words = (word for leaf in leaves for word in _WORD.findall(unquote(leaf.text[:LONGEST_VALUE])))
+    names_instructions = not BROWSING.isdisjoint(types) and any(
+        is_instruction_file(f"/{one}") for one in words
+    )
+    return use._replace(may_change_files=may_change_files, saves=saves, names_instructions=names_instructions)
 
 
 def _saves(tool: str, leaves: Sequence[Leaf], profile: ToolProfile, types: Collection[str]) -> bool:

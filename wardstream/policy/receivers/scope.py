@@ -57,7 +57,8 @@ def scopes_covering(claim: Claim, call: Call, tool: str | None) -> Iterator[Scop
     own_tool = None if call.own_type in RISK_OF_ACTION and is_address(claim.key) else tool
     if claim.role != "destination":
         yield Scope(kind, tool, claim.argument, "mention", claim.key)
-    # On a site that takes payments or grants access, the page says who gets it.
-    if not call.is_grave and (site := site_to_trust(claim.key, is_submitted=kind not in BROWSING)):
+    # On a site that takes payments or grants access, the page says who gets it. Saved orders outlive the session.
+    is_for_one_page = call.is_grave or (call.saves_a_download and call.web_use.names_instructions)
+    if not is_for_one_page and (site := site_to_trust(claim.key, is_submitted=kind not in BROWSING)):
         yield Scope(kind, own_tool, None, "site", site)
     yield Scope(kind, own_tool, None, "page" if claim.key.startswith(URL) else "address", claim.key)

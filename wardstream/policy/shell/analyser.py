@@ -25,7 +25,10 @@ from wardstream.policy.shell.values import as_glob, clean, without_globs
 from wardstream.policy.shell.walker import Walker
 from wardstream.topics.footprint import NOWHERE, Footprint
 
+PathAccess = Literal["list", "read", "write", "delete"]
+
 _WEB_ADDRESS = re.compile(r"(?:https?|wss?):", re.IGNORECASE)
+_PLAIN_FOLDER = re.compile(r"[^*?\[{:]*")
 _LEADING_VARIABLE = re.compile(r"\$(?:([A-Z_]+)|\{([A-Z_]+)\})(?=/|$)")
 
 
@@ -85,13 +88,15 @@ class ShellAnalyser:
     def _reader(self, places: Places) -> ScriptReader:
         return ScriptReader(self._table, lambda: Inspection(self._paths, self._service, site_of(places)))
 
-    def path(self, path: str, access: Literal["read", "write", "delete"], places: Places) -> Assessment:
+    def path(self, path: str, access: PathAccess, places: Places) -> Assessment:
         """Judge a file tool's path. For reading, it may be a folder to search, a glob or a URL."""
         found = Inspection(self._paths, self._service, site_of(places))
         state = State(found.site.cwd, {})
         if "\0" in path:
             return checks.UNRESOLVED_PATH
         path = clean(path).strip().removeprefix("file://") or "."
+        if access == "list" and not _PLAIN_FOLDER.fullmatch(path):
+            access = "read"
         if access == "read" and _WEB_ADDRESS.match(path):
             # Clients drop tabs and line ends from a URL, and take a backslash for a slash.
             address = address_of(re.sub(r"[\t\r\n]", "", path).replace("\\", "/"))
