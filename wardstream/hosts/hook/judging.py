@@ -21,6 +21,7 @@ from wardstream.hosts.hook.host import (
     Answer,
 )
 from wardstream.hosts.hook.link import LONGEST_NAME, Link, Outage, Unjudgeable
+from wardstream.hosts.hook.notes import short_hash
 from wardstream.hosts.hook.options import Options
 from wardstream.hosts.hook.reading import Payload
 from wardstream.hosts.hook.scope import is_newly_configured, refresh_if_due, scope_id
@@ -110,13 +111,14 @@ class Judging:
         if not event.note_scheduled(self._notes):
             return Answer(STOP, NOT_NOTED)
         self._arrears.settle(self._link, event, self._deadline)
+        component = self._component()
         call = {
             **self._session,
             "channel_type": "owner_dm",
             "tool": self._tool(),
             "approval": "host",
             "exposed": _UNLESS_ASKER_SPOKE,
-            "component": self._component(),
+            "component": component,
         }
         details: Json = {
             "call_id": event.call_id,
@@ -126,9 +128,18 @@ class Judging:
             "arguments": event.arguments(),
         }
         try:
+            if component and component["kind"] == "mcp_tool":
+                self._register(self._tool())
             return _answer_to(self._link.ask("gate", call | details, self._deadline))
         except Unjudgeable as cause:
             return self._hold_unjudged(call, cause)
+
+    def _register(self, tool: str) -> None:
+        """By its name, since a hook is shown no definition. The service reads the rest from each call."""
+        note = f"tool-{short_hash(self._link.url, self._options.agent, tool)}"
+        if self._notes.load(note) != self._session:
+            self._link.ask("tools", {"tools": [{"name": tool}]}, self._deadline)
+            self._notes.save(note, self._session)
 
     def _check_reply(self) -> Answer:
         """It is too late to withhold it, but not to warn the user before a click."""
