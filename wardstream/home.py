@@ -1,6 +1,7 @@
 """The folder that holds a deployment's state."""
 
 import errno
+import getpass
 import os
 import sys
 import tempfile
@@ -109,6 +110,14 @@ def replacing(path: Path) -> Iterator[IO[str]]:
         sync_path(path.parent)
     finally:
         Path(temporary).unlink(missing_ok=True)
+
+
+def os_user() -> str | None:
+    """Who runs this process. A container's user may have no name."""
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):
+        return None
 
 
 def write_private(path: Path, text: str) -> None:

@@ -5,7 +5,7 @@ import time
 import uuid
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from fastapi import Request, Response
@@ -20,6 +20,7 @@ from wardstream.gateway.bodies import parsed_body
 from wardstream.gateway.console.sign_ins import CSRF_HEADER, SignIns, halves_of
 from wardstream.gateway.departures import drop_scan, is_abandoned
 from wardstream.gateway.scans import Scans
+from wardstream.gateway.token_records import record_token_changes
 from wardstream.gateway.tokens import Grant, Role, Tokens
 from wardstream.streams import metrics
 from wardstream.streams.pipeline import Pipeline
@@ -31,6 +32,7 @@ from wardstream.topics.names import Topic
 from wardstream.topics.requests import ClassifyRequest, GateRequest, parse_request
 from wardstream.topics.validation import parse_as
 from wardstream.topics.verdicts import RefusalReply
+from wardstream.trail.access import RecordedLooks, Viewer, record_access
 from wardstream.trail.reader import Trail
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -48,11 +50,17 @@ class Service:
     footprint: Footprint = field(default=NOWHERE, kw_only=True)
     stop: asyncio.Event = field(default_factory=asyncio.Event, kw_only=True)
     _scans: Scans = field(default_factory=Scans, init=False)
+    _looks: RecordedLooks = field(default_factory=RecordedLooks, init=False)
 
     def authorise(self, request: Request, *roles: Role) -> Grant:
         grant = self.tokens.authenticate(self._token_of(request))
         grant.require(*roles)
         return grant
+
+    async def viewer(self, grant: Grant) -> Viewer:
+        """Changes to tokens come first, so that a token is on the record before what it has looked at."""
+        await record_token_changes(self.tokens, self.pipeline)
+        return Viewer(grant.name, partial(record_access, self.pipeline, grant.name), self._looks)
 
     async def forward(self, request: Request, grant: Grant, topic: Topic, kind: str) -> Response:
         if kind == ClassifyRequest.kind:

@@ -4,16 +4,18 @@ import hashlib
 import json
 import re
 import secrets
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
-from typing import Literal, get_args
+from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
+from typing import Literal, Self, get_args
 
 import msgspec
 from filelock import FileLock
 
 from wardstream.errors import Refusal, WardstreamError
-from wardstream.home import Home, write_private
+from wardstream.home import Home, os_user, write_private
 from wardstream.ledger.log import WAY_BACK, LostState
 from wardstream.topics.encoding import utf8
 
@@ -52,6 +54,27 @@ class Grant:
         return self.agent_id or asked
 
 
+@dataclass(frozen=True)
+class TokenChange:
+    """It waits in the list of tokens until it has a record."""
+
+    event_id: str
+    action: Literal["token_create", "token_revoke"]
+    details: dict[str, str]
+
+    @classmethod
+    def now(cls, action: Literal["token_create", "token_revoke"], grant: Grant) -> Self:
+        details = {"name": grant.name, "role": grant.role, "agent": grant.agent_id, "os_user": os_user()}
+        details["time"] = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return cls(uuid.uuid4().hex, action, {name: value for name, value in details.items() if value})
+
+
+@dataclass
+class _Registry:
+    tokens: list[Grant]
+    unrecorded: list[TokenChange] = field(default_factory=list)
+
+
 def _digest(token: str) -> str:
     return hashlib.sha256(utf8(token)).hexdigest()
 
@@ -62,13 +85,16 @@ class Tokens:
         self._path = home.token_registry
         self._read_at: tuple[int, int, int] | None = None
         self._by_digest: dict[str, Grant] = {}
+        self._unrecorded: list[TokenChange] = []
 
     def refresh(self) -> None:
         """Looks at the file each time, so that a revocation counts at once."""
         try:
             status = self._path.stat()
             if (version := (status.st_ino, status.st_mtime_ns, status.st_size)) != self._read_at:
-                self._by_digest = {grant.sha256: grant for grant in self.grants() if not grant.revoked}
+                registry = self._read()
+                self._by_digest = {grant.sha256: grant for grant in registry.tokens if not grant.revoked}
+                self._unrecorded = registry.unrecorded
                 self._read_at = version
         except (OSError, WardstreamError):
             raise Refusal(
@@ -82,56 +108,72 @@ class Tokens:
         raise Refusal("unauthorized", "the token is unknown or revoked")
 
     def grants(self) -> list[Grant]:
+        return self._read().tokens
+
+    def unrecorded(self) -> list[TokenChange]:
+        self.refresh()
+        return self._unrecorded
+
+    def note_recorded(self, change: TokenChange) -> None:
+        with self._editing() as (_, unrecorded):
+            unrecorded[:] = [one for one in unrecorded if one != change]
+
+    def _read(self) -> _Registry:
         try:
-            return msgspec.convert(json.loads(self._path.read_bytes())["tokens"], list[Grant])
+            return msgspec.convert(json.loads(self._path.read_bytes()), _Registry)
         except FileNotFoundError:
             # A new one would forget which tokens were revoked, and give their names out again.
             if any(
                 path.exists() for path in (self._home.decision_log, *map(self._home.token, _FIRST_TOKENS))
             ):
                 raise LostState(f"the list of tokens {self._path} is missing: {WAY_BACK}") from None
-            return []
-        except (ValueError, KeyError, TypeError, msgspec.ValidationError):
+            return _Registry([])
+        except (ValueError, msgspec.ValidationError):
             raise LostState(f"the list of tokens {self._path} is damaged: {WAY_BACK}") from None
 
     def create(self, name: str, role: Role, agent_id: str | None = None) -> str:
         if not _NAME.fullmatch(name):
             raise WardstreamError("a token's name is up to 64 letters, digits, dots, dashes and underscores")
-        with self._editing() as grants:
+        with self._editing() as (grants, unrecorded):
             # Also a revoked one's, or the trail could not tell the two holders apart.
             if name in grants:
                 raise WardstreamError(f"the name {name!r} has been used for a token already")
-            return _issue(grants, name, role, agent_id)
+            token = _issue(grants, name, role, agent_id)
+            unrecorded.append(TokenChange.now("token_create", grants[name]))
+            return token
 
     def revoke(self, name: str) -> None:
-        with self._editing() as grants:
+        with self._editing() as (grants, unrecorded):
             if name not in grants:
                 raise WardstreamError(f"no token is named {name!r}; `wardstream token list` shows them")
+            if not grants[name].revoked:
+                unrecorded.append(TokenChange.now("token_revoke", grants[name]))
             grants[name] = replace(grants[name], revoked=True)
 
     def start_again(self) -> None:
         """For a home whose list is lost."""
-        self._write({})
+        self._write(_Registry([]))
         self.write_first_tokens()
 
     def write_first_tokens(self) -> None:
-        with self._editing() as grants:
+        with self._editing() as (grants, _):
             if not grants:
-                self._write(grants)  # Or a crash just now would leave token files with no list.
+                self._write(_Registry([]))  # Or a crash just now would leave token files with no list.
             for role in _FIRST_TOKENS:
                 if role not in grants:
                     write_private(self._home.token(role), _issue(grants, role, role, None) + "\n")
 
     @contextmanager
-    def _editing(self) -> Iterator[dict[str, Grant]]:
+    def _editing(self) -> Iterator[tuple[dict[str, Grant], list[TokenChange]]]:
         self._home.create()
         with FileLock(self._path.with_suffix(".lock"), mode=0o600):
-            grants = {grant.name: grant for grant in self.grants()}
-            yield grants
-            self._write(grants)
+            registry = self._read()
+            grants = {grant.name: grant for grant in registry.tokens}
+            yield grants, registry.unrecorded
+            self._write(replace(registry, tokens=[*grants.values()]))
 
-    def _write(self, grants: dict[str, Grant]) -> None:
-        write_private(self._path, json.dumps({"v": 1, "tokens": [*map(asdict, grants.values())]}, indent=1))
+    def _write(self, registry: _Registry) -> None:
+        write_private(self._path, json.dumps({"v": 1, **asdict(registry)}, indent=1))
 
 
 def _issue(grants: dict[str, Grant], name: str, role: Role, agent_id: str | None) -> str:

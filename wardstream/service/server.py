@@ -16,6 +16,7 @@ from wardstream.gateway.exchange import Service
 from wardstream.gateway.overload import Shedding
 from wardstream.gateway.shortcut import Shortcut
 from wardstream.gateway.stopping import Stopping
+from wardstream.gateway.token_records import keep_recording_token_changes
 from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home, write_private
 from wardstream.listening.server import Server, listen
@@ -82,6 +83,7 @@ async def _serve(config: Config, home: Home, host: str, port: int, stop: asyncio
         trail = Trail(
             pipeline.logs, archive, runs_sink=config.serve_runs_sink, trim_every=every, notary=Notary(home)
         )
+        background.append(keep_recording_token_changes(tokens, pipeline))
         if config.serve_runs_sink:
             background.append(trail.run_sink())
         webhook = WebhookStage(pipeline.logs, archive, home)

@@ -62,7 +62,7 @@ class Header(_Fields):
     policy_revision: int = 0
     policy_digest: str = ""
     subject: str | None = None
-    """A random tag for the content's `source_id`."""
+    """A random tag for the content's `source_id`, or for an access itself."""
     corrected_us: int | None = None
     """The real time, while `time_us` is held ahead by a clock that was wrong."""
 
@@ -96,6 +96,8 @@ class Header(_Fields):
     replaces: Sequence[str] = ()
     archived: Sequence[Json] = ()
     manifest_sha256: str | None = None
+    count: int | None = None
+    """In an access, the rows that were given out."""
 
 
 class Content(_Fields):

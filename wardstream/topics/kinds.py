@@ -56,7 +56,7 @@ class Kind(NamedTuple):
     has_marks: bool = False
     """Its header lists its session's marks. The archive's `sessions` view reads these, so a new one is a migration."""
     is_routine: bool = False
-    """It comes even when nothing happens, so listings for people leave it out."""
+    """It comes even when no agent does anything, so listings for people leave it out."""
 
 
 MESSAGE = "classify"
@@ -69,6 +69,7 @@ CHECKPOINT = "checkpoint"
 KEY_CHANGE = "key_change"
 KEY_REVOCATION = "key_revocation"
 FRESH_START = "fresh_start"
+ACCESS = "access"
 
 _MESSAGES, _ACTIONS, _CONTROL = (Topic.MESSAGES,), (Topic.ACTIONS,), (Topic.CONTROL,)
 
@@ -138,6 +139,7 @@ KINDS = (
     Kind(CHECKPOINT, About.TRAIL, Asked(requests.CheckpointRequest, _CONTROL), is_routine=True),
     Kind("snapshot", About.TRAIL, is_routine=True),
     Kind("export", About.TRAIL, Asked(requests.ExportRequest, _CONTROL)),
+    Kind(ACCESS, About.TRAIL, Asked(requests.AccessRequest, _CONTROL), is_routine=True),
     Kind(KEY_CHANGE, About.TRAIL),
     Kind(KEY_REVOCATION, About.TRAIL),
     Kind(FRESH_START, About.TRAIL),

@@ -358,6 +358,19 @@ class ExportRequest(Request):
     manifest_sha256: str = Field(pattern="^[0-9a-f]{64}$")
 
 
+AccessAction = Literal["search", "export", "sql", "replay", "sign_in", "token_create", "token_revoke"]
+
+
+class AccessRequest(Request):
+    """Record that someone has looked at the trail, or that a token has changed."""
+
+    kind = "access"
+
+    action: AccessAction
+    details: Annotated[Json, _json_of_at_most(limits.ACCESS_SIZE)]
+    count: int | None = Field(None, ge=0, lt=2**53, description="How many rows are given out.")
+
+
 class TrailQuery(Request):
     """Ask for a chain's length, keys and newest checkpoint. It leaves no record."""
 

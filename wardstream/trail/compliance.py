@@ -12,12 +12,14 @@ import msgspec
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.ledger import exports
 from wardstream.ledger.checkpoints import Checkpoint
+from wardstream.sinks.clickhouse.archive import ChainEnd
 from wardstream.sinks.clickhouse.filters import RecordFilter
-from wardstream.sinks.clickhouse.pages import chain_name, iso_time, position_of
+from wardstream.sinks.clickhouse.pages import chain_name, count_matching, iso_time, position_of
 from wardstream.streams.pipeline import Pipeline, ask_every_partition
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import CheckpointRequest, ExportRequest, TrailQuery
+from wardstream.trail.access import details_of, record_access
 from wardstream.trail.eraser import Eraser
 from wardstream.trail.export.bundles import Bundle
 from wardstream.trail.proofs import Places, consistency_proofs, inclusion_proofs, on_chain
@@ -70,6 +72,14 @@ class Compliance(NamedTuple):
     async def export(self, wanted: RecordFilter, old_sizes: Places) -> AsyncIterator[list[Json]]:
         """Lines of `file` and `progress`, then `exported`."""
         signed = await self._sign()
+        ends = [
+            ChainEnd(one.log_id, one.chain, one.size - 1, 0)
+            for one in map(Checkpoint.in_note, signed.checkpoints)
+        ]
+        count = await asyncio.to_thread(
+            count_matching, self.trail.archive, ends, wanted, {}, for_people=False
+        )
+        await record_access(self.pipeline, self.principal, "export", details_of(wanted, count), count)
         bundle = Bundle(self.trail.archive, wanted, signed.checkpoints, iso_time(time.time_ns() // 1000))
         async for lines in pages_from_thread(bundle.pieces(signed.key, signed.successions, old_sizes), 12):
             yield lines

@@ -5,6 +5,7 @@ import logging
 import time
 from collections.abc import AsyncIterator, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -20,6 +21,7 @@ from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.sinks.clickhouse.pages import (
     Position,
     chain_name,
+    count_matching,
     matching_rows,
     position_before_newest,
     position_of,
@@ -28,6 +30,7 @@ from wardstream.streams.decide.snapshot_binding import last_head
 from wardstream.streams.signing.notary import Notary
 from wardstream.streams.sink import Sink, archived_head, carry_out_erasures
 from wardstream.topics.encoding import Json
+from wardstream.trail.access import Look, Viewer
 from wardstream.trail.replay import replay_archive
 from wardstream.trail.verify import Unaccounted, verify_archive
 
@@ -79,13 +82,22 @@ class Trail:
         return None
 
     async def records(
-        self, wanted: RecordFilter, *, after: Position | None = None, newest: int | None = None
+        self,
+        wanted: RecordFilter,
+        viewer: Viewer,
+        *,
+        after: Position | None = None,
+        newest: int | None = None,
     ) -> AsyncIterator[list[Json]]:
         """Pages of `{"row": …}`, then `{"position": …}`, which a follower hands back as `after`."""
         await self.catch_up()
         ends = await self.chain_ends()
+        look = Look(viewer.principal, wanted, after if newest is None else None, newest, position_of(ends))
         if newest is not None:
             after = await asyncio.to_thread(position_before_newest, self.archive, ends, wanted, newest)
+        await viewer.record_search(
+            look, partial(count_matching, self.archive, ends, wanted, after or {}, for_people=True)
+        )
         async for rows in pages_from_thread(matching_rows(self.archive, ends, wanted, after or {}), 256):
             yield [{"row": row} for row in rows]
         yield [{"position": position_of(ends)}]
@@ -141,10 +153,13 @@ class Trail:
     async def chain_ends(self) -> list[ChainEnd]:
         return await asyncio.to_thread(self.archive.chain_ends)
 
-    async def replay(self, candidate: Policy, since: datetime | None) -> AsyncIterator[list[Json]]:
+    async def replay(
+        self, candidate: Policy, since: datetime | None, viewer: Viewer
+    ) -> AsyncIterator[list[Json]]:
         """Lines of `{"progress": …}` and `{"change": …}`, then `{"summary": …}`."""
         await self.catch_up()
         secrets = [await log.secret(await self._head_beyond_archive(log)) for log in self._logs]
+        await viewer.record("replay", {"since": since.isoformat()} if since else {}, None)
         async for lines in pages_from_thread(replay_archive(self.archive, candidate, since, secrets), 8):
             yield lines
 

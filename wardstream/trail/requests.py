@@ -13,6 +13,7 @@ from wardstream.topics.encoding import Json
 from wardstream.topics.limits import PROOFS_A_REQUEST
 from wardstream.topics.requests import Id, Name, Reason
 from wardstream.topics.validation import Strict, parse_as
+from wardstream.trail.access import Viewer
 from wardstream.trail.compliance import Compliance
 from wardstream.trail.reader import Trail
 
@@ -26,8 +27,8 @@ class RecordSearch(RecordFilter):
     )
     newest: int | None = Field(None, ge=0, lt=2**53, description="Only so many of the newest records.")
 
-    def answer(self, trail: Trail) -> Pages:
-        return trail.records(self, after=self.after, newest=self.newest)
+    def answer(self, trail: Trail, viewer: Viewer) -> Pages:
+        return trail.records(self, viewer, after=self.after, newest=self.newest)
 
 
 class Verification(Strict):
@@ -41,8 +42,8 @@ class Candidate(Strict):
     document: Json = Field(description="The policy keys of wardstream.yaml.")
     since: Time | None = None
 
-    def answer(self, trail: Trail) -> Pages:
-        return trail.replay(parse_policy(self.document), self.since)
+    def answer(self, trail: Trail, viewer: Viewer) -> Pages:
+        return trail.replay(parse_policy(self.document), self.since, viewer)
 
 
 class KeptSize(Strict):
@@ -103,7 +104,7 @@ class ErasureOrder(Strict):
 
 
 Query = RecordSearch | Verification | Candidate
-"""It only reads."""
+"""It only reads, and leaves at most the record of that."""
 Order = ExportOrder | ProofOrder | ErasureOrder
 """It has something signed or recorded, and so needs the decide stage too."""
 

@@ -19,6 +19,7 @@ from wardstream.errors import NoVerdict
 from wardstream.home import replacing
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.topics.encoding import Json
+from wardstream.topics.kinds import ACCESS, REFUSAL
 from wardstream.trail.answers import NoTrail, closing_line
 from wardstream.trail.export.formats import WRITERS
 
@@ -122,8 +123,10 @@ def _cells(row: Json) -> tuple[object, ...]:
         else f"{row['decision']} (shadow {row['would_be']})",
         row["agent_id"],
         row["session_id"],
-        row["source_id"] or row["channel"],
-        row["tool"] or row["action_type"] or (row["reasons"][0] if row["kind"] == "refusal" else None),
+        row["principal"] if row["kind"] == ACCESS else row["source_id"] or row["channel"],
+        row["tool"]
+        or row["action_type"]
+        or (row["reasons"][0] if row["kind"] in (REFUSAL, ACCESS) else None),
         None if row["score"] is None else f"{row['score']:.3f}",
         row["event_id"],
     )

@@ -72,6 +72,7 @@ def console_routes(service: Service) -> APIRouter:
             raise Refusal(
                 "forbidden", "an agent's token cannot sign in; use an approver's, auditor's or admin's"
             )
+        await (await service.viewer(grant)).record("sign_in", {"role": grant.role}, None)
         halves = service.sign_ins.open(token)
         response = respond({**_holder(grant), "csrf": halves.csrf}, headers=_HEADERS)
         # Behind a TLS proxy, only the browser knows the scheme.

@@ -11,6 +11,7 @@ from wardstream.gateway.exchange import (
     respond,
     respond_in_lines,
 )
+from wardstream.gateway.token_records import record_token_changes
 from wardstream.trail.compliance import Compliance
 from wardstream.trail.requests import ErasureOrder, ExportOrder, ProofOrder
 
@@ -32,6 +33,7 @@ def compliance_routes(service: Service) -> APIRouter:
     async def export(request: Request) -> Response:
         """Lines of JSON: `text` to append to a `file`, and `progress`; then `exported`. Role: auditor."""
         compliance = for_auditor(request)
+        await record_token_changes(service.tokens, service.pipeline)
         return respond_in_lines((await read_model(request, ExportOrder)).answer(compliance))
 
     @router.post("/v1/proofs", **documented(ProofOrder, media_type=LINES))

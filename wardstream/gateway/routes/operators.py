@@ -50,7 +50,7 @@ def operator_routes(service: Service) -> APIRouter:
         grant = service.authorise(request, "auditor")
         search = await read_model(request, RecordSearch)
         wanted = search.model_copy(update={"agent": grant.agent_within(search.agent)})
-        return respond_in_lines(wanted.answer(service.trail))
+        return respond_in_lines(wanted.answer(service.trail, await service.viewer(grant)))
 
     @router.get("/v1/verify", **documented(media_type=LINES))
     async def verify(request: Request, other_logs: bool = False) -> Response:

@@ -55,7 +55,8 @@ def policy_routes(service: Service) -> APIRouter:
     @router.post("/v1/policy/replay", **documented(Candidate, media_type=LINES))
     async def replay(request: Request) -> Response:
         """Lines of JSON: `progress` and each `change` that the policy would make, then a `summary`. Role: auditor."""
-        require_unbound(service.authorise(request, "auditor"))
-        return respond_in_lines((await read_model(request, Candidate)).answer(service.trail))
+        require_unbound(grant := service.authorise(request, "auditor"))
+        candidate = await read_model(request, Candidate)
+        return respond_in_lines(candidate.answer(service.trail, await service.viewer(grant)))
 
     return router

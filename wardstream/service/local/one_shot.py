@@ -50,7 +50,8 @@ class _DetectorOnDemand:
 
 
 @asynccontextmanager
-async def _running_stages(home: Home, config: Config, reader: Reader) -> AsyncIterator[Pipeline]:
+async def _running_stages(home: Home, config: Config, reader: Reader | None) -> AsyncIterator[Pipeline]:
+    """With no `reader`, the file's policy is not adopted."""
     if config.uses_kafka:
         raise NoVerdict("no service is running: start `wardstream serve`, or set WARDSTREAM_URL")
     if not Tokens(home).grants() or not home.token("agent").exists():
@@ -60,7 +61,8 @@ async def _running_stages(home: Home, config: Config, reader: Reader) -> AsyncIt
     async with EmbeddedStages.open(
         home, config, detector, config.footprint(home), snapshot_every=every, is_service=False
     ) as stages:
-        await stages.policy_file(reader).adopt_if_changed(config)
+        if reader is not None:
+            await stages.policy_file(reader).adopt_if_changed(config)
         yield stages.pipeline
 
 
@@ -109,7 +111,7 @@ class OneShot:
         from wardstream.service.local.trail_pages import trail_pages
 
         await self.aclose()  # The stream opens the log itself, and it takes one writer.
-        stages = functools.partial(_running_stages, self._home, self._config, Reader.OPERATOR)
+        stages = functools.partial(_running_stages, self._home, self._config)
         async with aclosing(trail_pages(self._home, self._config, path, fields, stages)) as pages:
             async for page in pages:
                 yield page

@@ -16,6 +16,9 @@ PAGE_BYTES = 16 << 20
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _ROUTINE_KINDS = tuple(kind.name for kind in KINDS if kind.is_routine)
+_IN_SPAN = (
+    "log_id = {log_id:String} AND chain = {chain:UInt32} AND seq BETWEEN {first:UInt64} AND {last:UInt64}"
+)
 
 Position = Mapping[str, int]
 """The last sequence number seen of each chain, by `chain_name`."""
@@ -41,10 +44,7 @@ def chain_rows(
     """One chain's rows after `after` and up to `end`, in order."""
     condition, parameters = conditions(wanted or RecordFilter(), for_people)
     parameters |= {"log_id": end.log_id, "chain": end.chain}
-    source = (
-        f"FROM {archive.table} FINAL WHERE log_id = {{log_id:String}} AND chain = {{chain:UInt32}} "
-        f"AND seq BETWEEN {{first:UInt64}} AND {{last:UInt64}} AND {condition}"
-    )
+    source = f"FROM {archive.table} FINAL WHERE {_IN_SPAN} AND {condition}"
     while after < end.seq:
         # A row may weigh megabytes, so pages are cut by size before any is fetched.
         sizes = archive.query(
@@ -76,6 +76,19 @@ def matching_rows(
     )
     for row in heapq.merge(*chains, key=lambda row: row["time"]):
         yield row | {"time": iso_time(row["time"])}
+
+
+def count_matching(
+    archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, after: Position, *, for_people: bool
+) -> int:
+    condition, parameters = conditions(wanted, for_people)
+    count = 0
+    for end in ends:
+        if (first := after.get(chain_name(end.log_id, end.chain), -1) + 1) <= end.seq:
+            span = {"log_id": end.log_id, "chain": end.chain, "first": first, "last": end.seq}
+            sql = f"SELECT count() AS matching FROM {archive.table} FINAL WHERE {_IN_SPAN} AND {condition}"
+            count += int(archive.query(sql, parameters | span)[0]["matching"])
+    return count
 
 
 def position_before_newest(

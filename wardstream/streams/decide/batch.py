@@ -23,7 +23,7 @@ from wardstream.topics.body import Body
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import BadInput, Event
 from wardstream.topics.footprint import Footprint
-from wardstream.topics.kinds import KIND_OF_REQUEST, POLICY
+from wardstream.topics.kinds import ACCESS, KIND_OF_REQUEST, POLICY
 from wardstream.topics.names import partition_of_agent
 from wardstream.topics.requests import ClassifyRequest, GateRequest
 
@@ -111,10 +111,10 @@ class Batch:
 
     def _bodies_for(self, event: Event, topic: str) -> Sequence[Body]:
         kind = KIND_OF_REQUEST[event.request.kind].name
-        if kind != POLICY:
+        if kind not in (POLICY, ACCESS):
             self._revision()
-            if fault := age_fault(event, topic, self._partition, self._now_us):
-                raise fault
+        if kind != POLICY and (fault := age_fault(event, topic, self._partition, self._now_us)):
+            raise fault
         if (rules := CHAIN_RULES.get(kind)) and rules.answer:
             return rules.answer(event.request, self._partition, self._key)
         return [body_of(self._decide(event))]
@@ -149,7 +149,8 @@ class Batch:
         header.event_id = event.event_id
         header.agent_id = None if header.kind in CHAIN_RULES else event.request.agent_id
         header.principal, header.input = event.principal, position
-        revision = header.policy_revision or self._revision().number
+        in_force = self._partition.revision
+        revision = header.policy_revision or (in_force.number if in_force else 0)
         content.reply = {**ids_of(event), **content.reply, "policy_revision": revision}
         content.sent_us = min(round(event.sent_at * 1e6), self._now_us)
         if header.decision is not None:

@@ -1,5 +1,6 @@
 """The bodies of the records that need no module of their own."""
 
+import os
 from typing import cast
 
 from wardstream.ledger.records import Head
@@ -57,6 +58,10 @@ def log_recovery_body() -> Body:
 def clock_step_body(back_us: int) -> Body:
     explanation = f"The clock is {back_us / 1e6:,.0f} s behind its reading for the record before."
     return explained(Header(kind="clock_step"), explanation)
+
+
+def new_tag() -> str:
+    return os.urandom(12).hex()
 
 
 def explained(header: Header, explanation: str, **more_of_reply: object) -> Body:

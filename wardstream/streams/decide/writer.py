@@ -4,6 +4,7 @@ import os
 
 from wardstream.ledger.records import SALT_SIZE, Record, seal
 from wardstream.policy.outcome import unique_after
+from wardstream.streams.decide.bodies import new_tag
 from wardstream.streams.decide.clock import SKEW_US
 from wardstream.streams.decide.folding import fold
 from wardstream.streams.decide.partition import Partition
@@ -31,7 +32,7 @@ class Writer:
             header.policy_revision, header.policy_digest = revision.number, revision.digest
         if content.source_id:
             known = partition.tables.subjects.get((header.agent_id or "", content.source_id))
-            header.subject = known.tag if known else os.urandom(12).hex()
+            header.subject = known.tag if known else new_tag()
         time_us = max(self._now_us, partition.head.time_us)
         if time_us - self._shown_us > SKEW_US:
             # It still has to grow, or retention could not tell the older of these records from the newer.

@@ -28,6 +28,7 @@ export const KINDS = {
   policy: "Policy change",
   erasure: "Erasure",
   export: "Export",
+  access: "Access",
   key_change: "Key change",
   key_revocation: "Key revoked",
   fresh_start: "Fresh start",
