@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.deliveries import action, ask, decider_with_policy, message
+from tests.support.stacks import UNSEEN
 from wardstream.ledger.log import Fenced
 from wardstream.sinks.clickhouse.archive import ArchiveError
 from wardstream.sinks.clickhouse.filters import RecordFilter
@@ -85,4 +86,4 @@ async def test_a_reader_waits_for_another_processs_sink_and_says_when_it_is_stuc
     with pytest.raises(ArchiveError, match="3 records behind"):
         await trail.catch_up()
     await Sink(log, archive, trim_every=1000).catch_up()
-    assert len(await anext(trail.records(RecordFilter()))) == 3
+    assert len(await anext(trail.records(RecordFilter(), UNSEEN))) == 3

@@ -16,8 +16,17 @@ from wardstream.streams.pipeline import publish_policy
 from wardstream.streams.signing.notary import KeyFile, Notary
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic
+from wardstream.trail.access import RecordedLooks, Viewer
 from wardstream.trail.compliance import Compliance
 from wardstream.trail.reader import Trail
+
+
+async def _record_nothing(*_):
+    pass
+
+
+UNSEEN = Viewer("test", _record_nothing, RecordedLooks())
+"""For a look that must not change the trail."""
 
 
 class Clock:
@@ -84,7 +93,9 @@ class Stack:
         await self.trail.catch_up()
 
     async def rows(self, **wanted):
-        return [line["row"] for line in (await lines_of(self.trail.records(RecordFilter(**wanted))))[:-1]]
+        return [
+            line["row"] for line in (await lines_of(self.trail.records(RecordFilter(**wanted), UNSEEN)))[:-1]
+        ]
 
     async def verify(self):
         return (await lines_of(self.trail.verify()))[-1]

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.deliveries import action, ask, decider_with_policy, delivery, message
-from tests.support.stacks import Stack, lines_of
+from tests.support.stacks import UNSEEN, Stack, lines_of
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.sinks.clickhouse.rows import HEADER_TIME
 from wardstream.streams.decide.batch import Delivery
@@ -53,7 +53,7 @@ async def test_a_step_erases_nothing_and_after_its_correction_all_goes_on_as_bef
         now = datetime.now(UTC)
         just_now = await stack.rows(since=now - timedelta(hours=1), until=now + timedelta(hours=1))
         assert "after" in [row["snippet"] for row in just_now]
-        (newest, _) = await lines_of(stack.trail.records(RecordFilter(), newest=1))
+        (newest, _) = await lines_of(stack.trail.records(RecordFilter(), UNSEEN, newest=1))
         assert newest["row"]["snippet"] == "after"
 
         for hour in range(76):

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.deliveries import action, ask, decider_with_policy, delivery, message
-from tests.support.stacks import Stack, lines_of, records_in
+from tests.support.stacks import UNSEEN, Stack, lines_of, records_in
 from wardstream.policy.document import parse_policy
 from wardstream.policy.provenance.addresses import key_of
 from wardstream.policy.provenance.clues import fingerprint
@@ -74,7 +74,7 @@ def another_worker(log):
 
 async def replayed(log, archive):
     trail = Trail([log], archive, runs_sink=True, trim_every=1000)
-    return (await lines_of(trail.replay(parse_policy(POLICY), None)))[-1]["summary"]
+    return (await lines_of(trail.replay(parse_policy(POLICY), None, UNSEEN)))[-1]["summary"]
 
 
 @on_sqlite

@@ -4,7 +4,7 @@ import zlib
 import pytest
 
 from tests.support.listings import list_rows, pending_approvals
-from tests.support.stacks import Stack, lines_of, records_in
+from tests.support.stacks import UNSEEN, Stack, lines_of, records_in
 from wardstream.errors import Refusal
 from wardstream.ledger.offline import ExportCheck
 from wardstream.ledger.receipts import check_receipt, parse_receipts
@@ -222,7 +222,7 @@ async def test_retention_erases_what_is_older_and_keeps_policies_marks_and_newer
     assert [row["erased"] for row in await stack.rows(event_type="policy")] == [False]
     assert (await stack.gate())["elevated_scrutiny"]
     assert (await stack.verify())["verified"]["erased"] > 6
-    summary = (await lines_of(stack.trail.replay(parse_policy(POLICY), None)))[-1]["summary"]
+    summary = (await lines_of(stack.trail.replay(parse_policy(POLICY), None, UNSEEN)))[-1]["summary"]
     assert summary == {
         "replayed": 1,
         "changed": 0,

@@ -6,7 +6,7 @@ import zlib
 import pytest
 
 from tests.support.listings import list_rows
-from tests.support.stacks import Stack, lines_of
+from tests.support.stacks import UNSEEN, Stack, lines_of
 from wardstream.errors import Refusal
 from wardstream.ledger.offline import ExportCheck
 from wardstream.ledger.records import Record
@@ -98,7 +98,7 @@ async def test_a_senders_erasure_takes_the_calls_and_results_of_their_sessions(s
     for name, wanted, blank in [("whole", {}, 7), ("calls", {"event_type": "action_gate"}, 3)]:
         check = ExportCheck.run(await stack.export(folder / name, **wanted), [stack.key])
         assert check.audits[0].erased == blank
-    summary = (await lines_of(stack.trail.replay(parse_policy(POLICY), None)))[-1]["summary"]
+    summary = (await lines_of(stack.trail.replay(parse_policy(POLICY), None, UNSEEN)))[-1]["summary"]
     assert (summary["changed"], summary["not_replayed"]["its content is erased"]) == (0, 6)
 
 
