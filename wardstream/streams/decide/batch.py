@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from wardstream.errors import Refusal
 from wardstream.ledger.notes import SigningKey
 from wardstream.policy.decide import decide
-from wardstream.policy.outcome import Outcome, Recorded, RuntimeFacts, unique_after
+from wardstream.policy.outcome import Outcome, Recorded, RuntimeInputs, unique_after
 from wardstream.streams.decide.bodies import body_of, expiry_body, refusal_body
 from wardstream.streams.decide.folding import CHAIN_RULES
 from wardstream.streams.decide.kinds.erasure import retention_body
@@ -23,7 +23,7 @@ from wardstream.topics.body import Body
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import BadInput, Event
 from wardstream.topics.footprint import Footprint
-from wardstream.topics.kinds import KIND_OF_REQUEST, POLICY
+from wardstream.topics.kinds import ACCESS, KIND_OF_REQUEST, POLICY
 from wardstream.topics.names import partition_of_agent
 from wardstream.topics.requests import ClassifyRequest, GateRequest
 
@@ -111,10 +111,10 @@ class Batch:
 
     def _bodies_for(self, event: Event, topic: str) -> Sequence[Body]:
         kind = KIND_OF_REQUEST[event.request.kind].name
-        if kind != POLICY:
+        if kind not in (POLICY, ACCESS):
             self._revision()
-            if fault := age_fault(event, topic, self._partition, self._now_us):
-                raise fault
+        if kind != POLICY and (fault := age_fault(event, topic, self._partition, self._now_us)):
+            raise fault
         if (rules := CHAIN_RULES.get(kind)) and rules.answer:
             return rules.answer(event.request, self._partition, self._key)
         return [body_of(self._decide(event))]
@@ -132,7 +132,7 @@ class Batch:
                 for message in request.after
             )
         )
-        runtime = RuntimeFacts(
+        runtime = RuntimeInputs(
             now_us=self._now_us,
             partition=head.chain,
             unique=unique_after(head.hash),
@@ -149,7 +149,8 @@ class Batch:
         header.event_id = event.event_id
         header.agent_id = None if header.kind in CHAIN_RULES else event.request.agent_id
         header.principal, header.input = event.principal, position
-        revision = header.policy_revision or self._revision().number
+        in_force = self._partition.revision
+        revision = header.policy_revision or (in_force.number if in_force else 0)
         content.reply = {**ids_of(event), **content.reply, "policy_revision": revision}
         content.sent_us = min(round(event.sent_at * 1e6), self._now_us)
         if header.decision is not None:
