@@ -1,9 +1,12 @@
 """What a record says: a permanent header, and content that can be erased. Every field of either is named here."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self, TypedDict, dataclass_transform
+from typing import Any, NamedTuple, Self, TypedDict, cast, dataclass_transform
 
 from wardstream.topics.encoding import Json
+
+BASIS = "facts"
+"""The key under which `Content.basis` is stored. It has nothing to do with the facts that a profile remembers."""
 
 _NO_DEFAULT: Any = object()
 """For a field that only some records have. To read it where it is missing is an error."""
@@ -18,6 +21,8 @@ class _Fields:
     """
 
     def __init__(self, **fields: Any) -> None:
+        if "basis" in fields:
+            fields[BASIS] = fields.pop("basis")
         self.__dict__ = fields
 
     def __init_subclass__(cls) -> None:
@@ -62,7 +67,7 @@ class Header(_Fields):
     policy_revision: int = 0
     policy_digest: str = ""
     subject: str | None = None
-    """A random tag for the content's `source_id`."""
+    """A random tag for the content's `source_id`, or for an access itself."""
     corrected_us: int | None = None
     """The real time, while `time_us` is held ahead by a clock that was wrong."""
 
@@ -96,6 +101,8 @@ class Header(_Fields):
     replaces: Sequence[str] = ()
     archived: Sequence[Json] = ()
     manifest_sha256: str | None = None
+    count: int | None = None
+    """In an access, the rows that were given out."""
 
 
 class Content(_Fields):
@@ -119,7 +126,7 @@ class Content(_Fields):
     arguments: Json | None = None
     workspace: str | None = None
     cwd: str | None = None
-    facts: Json = {}
+    basis: Json = cast(Json, property(lambda content: vars(content).get(BASIS, {})))
     """What else a replay needs to decide it again."""
 
     # In the records about a chain.
