@@ -20,6 +20,7 @@ from wardstream.topics.limits import LONGEST_WAIT_SECONDS, scan_allowance
 from wardstream.topics.requests import (
     ClassifyRequest,
     ConfirmRequest,
+    DigestForm,
     Exposure,
     GateRequest,
     ToolsRequest,
@@ -105,11 +106,13 @@ class AsyncClient:
         call_id: str | None = None,
         event_id: str | None = None,
         agent_id: str | None = None,
+        digest_form: DigestForm | None = None,
     ) -> ClassifyVerdict:
         """Judge a message before the model reads it."""
         fields = self._fields(
             event_id,
             agent_id,
+            digest_form=digest_form,
             text=text,
             session_id=session_id,
             channel_type=channel_type,
@@ -149,6 +152,7 @@ class AsyncClient:
         exposed: Exposure | None = None,
         event_id: str | None = None,
         agent_id: str | None = None,
+        digest_form: DigestForm | None = None,
     ) -> GateVerdict:
         """Judge an action before it is taken. `channel_type` and `source_id` name who asked for it.
 
@@ -158,6 +162,7 @@ class AsyncClient:
         fields = self._fields(
             event_id,
             agent_id,
+            digest_form=digest_form,
             session_id=session_id,
             tool=tool,
             arguments=dict(arguments) if isinstance(arguments, Mapping) else arguments,
@@ -194,11 +199,13 @@ class AsyncClient:
         seen: Sequence[str] | None = None,
         event_id: str | None = None,
         agent_id: str | None = None,
+        digest_form: DigestForm | None = None,
     ) -> ConfirmVerdict:
         """Answer a prompt: as an approver if the token has that role, else as the agent relaying its owner."""
         fields = self._fields(
             event_id,
             agent_id,
+            digest_form=digest_form,
             decision=decision,
             session_id=session_id,
             approval_id=approval_id,

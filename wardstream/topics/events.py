@@ -1,5 +1,6 @@
 """A request on its way to the decide stage, and its form on a topic."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Self
@@ -8,6 +9,7 @@ from pydantic import Field, ValidationError
 
 from wardstream.errors import Refusal
 from wardstream.topics import limits
+from wardstream.topics.canonical import canonical_json
 from wardstream.topics.encoding import Json, RepeatedKey, json_digest, parse_bounded, to_json
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.kinds import REQUESTS_BY_TOPIC
@@ -92,7 +94,10 @@ def without_nulls(fields: Json) -> Json:
 
 def request_digest(kind: str, fields: Json) -> str:
     """Covers the kind and every field but the two ids, which a verdict repeats as they are."""
-    return json_digest({**{name: value for name, value in fields.items() if name not in _IDS}, "kind": kind})
+    covered = {**{name: value for name, value in fields.items() if name not in _IDS}, "kind": kind}
+    if fields.get("digest_form") == "rfc8785":
+        return hashlib.sha256(canonical_json(covered)).hexdigest()
+    return json_digest(covered)
 
 
 def new_event(

@@ -21,6 +21,7 @@ UNSTATED = "unstated"
 
 UNLESS_ASKER_SPOKE: Final = "unless_asker_spoke"
 Exposure = bool | Literal["unless_asker_spoke"]
+DigestForm = Literal["python", "rfc8785"]
 
 UserDecision = Literal["approve", "deny", "trust_receiver", "always_allow", "always_allow_global"]
 _USER_DECISIONS: dict[str, UserDecision] = {
@@ -125,6 +126,9 @@ class Request(Strict):
 
     event_id: Name | None = Field(None, description="Opaque and permanent. A repeat gets the same verdict.")
     agent_id: Name = Field(DEFAULT_AGENT, description="One assistant, or one fleet that shares contacts.")
+    digest_form: DigestForm = Field(
+        "python", description="How `request_digest` is made. Any language can compute `rfc8785`."
+    )
 
 
 class ClassifyRequest(Request):
