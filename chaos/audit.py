@@ -20,7 +20,7 @@ _UNRECORDED = ("checkpoint", "ping")
 def audit(history: History) -> dict[str, list[str]]:
     """How each broken promise was broken."""
     broken = defaultdict(list)
-    checks = (_replies, _events, _junk, _forks, _archive, check_checkpoints)
+    checks = (_replies, _notices, _events, _junk, _forks, _archive, check_checkpoints)
     for promise, how in chain.from_iterable(check(history) for check in checks):
         broken[promise].append(how)
     return dict(broken)
@@ -45,6 +45,17 @@ def _replies(history: History) -> Iterator[Violation]:
             found[0].header.get("decision"),
         ):
             yield SEEN, f"{name} says {decision}, and its record's header does not"
+
+
+def _notices(history: History) -> Iterator[Violation]:
+    ended = {
+        (header["related"]["approval_id"], header["decision"])
+        for header in (record.header for record in chain.from_iterable(history.chains.values()))
+        if header["kind"] in ("action_confirm", "approval_expiry")
+    }
+    for notice in history.notices:
+        if (notice["approval_id"], "allow" if notice["status"] == "approved" else "deny") not in ended:
+            yield SEEN, f"{notice['approval_id']} was said to be {notice['status']}, and no record says so"
 
 
 def _events(history: History) -> Iterator[Violation]:

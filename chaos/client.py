@@ -60,6 +60,9 @@ class Client:
 
     def hear(self, value: bytes) -> None:
         reply = json.loads(value)
+        if reply["kind"] == "approval_ended":
+            self.history.notices.append(reply["approval"])
+            return
         self.history.replies.append(reply)
         if waiting := self._waiting.pop((reply["event_id"], reply["request_digest"]), None):
             waiting.set_result(reply)

@@ -38,6 +38,8 @@ class History:
     junk: dict[tuple[str, int, int], str] = field(default_factory=dict)
     """The refusal that is due, by topic, partition and offset."""
     replies: list[dict] = field(default_factory=list)
+    notices: list[dict] = field(default_factory=list)
+    """How each prompt was said to have ended."""
     chains: dict[int, list[Record]] = field(default_factory=lambda: defaultdict(list))
     void: list[Record] = field(default_factory=list)
     archive: list[Record] = field(default_factory=list)

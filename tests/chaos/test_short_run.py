@@ -25,7 +25,7 @@ def history(outcome):
     """A copy whose lists can be edited."""
     copied = copy.copy(outcome[1])
     copied.chains = {number: list(chain) for number, chain in copied.chains.items()}
-    for name in ("questions", "junk", "replies", "archive", "kept_checkpoints"):
+    for name in ("questions", "junk", "replies", "notices", "archive", "kept_checkpoints"):
         setattr(copied, name, copy.copy(getattr(copied, name)))
     return copied
 
@@ -57,6 +57,13 @@ def test_the_audit_loads_none_of_the_product():
 
 def test_a_changed_verdict_is_noticed(history):
     history.replies.append(first_reply(history, recommendation="block") | {"recommendation": "allow"})
+    assert list(audit.audit(history)) == [audit.SEEN]
+
+
+def test_a_notice_that_no_record_bears_out_is_noticed(history):
+    history.notices.append(
+        next(one for one in history.notices if one["status"] == "denied") | {"status": "approved"}
+    )
     assert list(audit.audit(history)) == [audit.SEEN]
 
 

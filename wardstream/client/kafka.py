@@ -1,7 +1,6 @@
 """Talking to the workers through the topics, with an agent's rights."""
 
 import asyncio
-import time
 import uuid
 from contextlib import AsyncExitStack
 
@@ -13,8 +12,6 @@ from wardstream.topics.names import Topic, partition_of_approval
 from wardstream.topics.requester import Requester
 from wardstream.topics.requests import ApprovalQuery, Ping
 from wardstream.topics.verdicts import health_of
-
-POLL_SECONDS = 0.25
 
 
 class KafkaTransport:
@@ -31,16 +28,16 @@ class KafkaTransport:
     async def approval(self, approval_id: str, wait: float, seconds: float) -> Json:
         requester = await self._connected()
         partition = partition_of_approval(approval_id, requester.partitions)
-        deadline = time.monotonic() + wait
-        while True:
+
+        async def ask() -> Json:
             fields = {"event_id": uuid.uuid4().hex, "approval_id": approval_id}
             reply = await requester.ask(
                 Topic.ACTIONS, ApprovalQuery.kind, fields, seconds=seconds, partition=partition
             )
             state: Json = raise_if_refused(reply)["approval"]
-            if state["status"] != "pending" or time.monotonic() >= deadline:
-                return state
-            await asyncio.sleep(POLL_SECONDS)
+            return state
+
+        return await requester.prompts.state_within(wait, approval_id, ask)
 
     async def health(self, seconds: float) -> Json:
         requester = await self._connected()

@@ -13,9 +13,12 @@ from wardstream.topics.encoding import Json
 from wardstream.topics.events import Gateway
 from wardstream.topics.names import Topic, partition_of_approval
 from wardstream.topics.requests import ApprovalQuery, Ping, PolicyRequest
+from wardstream.topics.waiters import PromptWaiters
 
 
 class Pipeline(Protocol):
+    prompts: PromptWaiters
+
     @property
     def logs(self) -> Sequence[DecisionLog]:
         """One for each partition."""

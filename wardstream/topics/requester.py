@@ -22,6 +22,8 @@ from wardstream.topics.events import Gateway, encode_event, request_digest
 from wardstream.topics.kafka import MESSAGE_SIZE, KafkaSettings
 from wardstream.topics.names import Topic, partition_of_agent
 from wardstream.topics.requests import DEFAULT_AGENT
+from wardstream.topics.verdicts import APPROVAL_ENDED
+from wardstream.topics.waiters import PromptWaiters, Waiters
 
 logger = logging.getLogger(__name__)
 
@@ -73,10 +75,11 @@ class Requester:
         self, settings: KafkaSettings, producer: AIOKafkaProducer, partitions: int, inbox: int
     ) -> None:
         self.partitions = partitions
+        self.prompts = PromptWaiters()
         self._settings = settings
         self._producer = producer
         self._inbox = inbox
-        self._waiting: dict[bytes, list[asyncio.Future[Json]]] = {}
+        self._replies = Waiters()
 
     @classmethod
     @asynccontextmanager
@@ -121,21 +124,16 @@ class Requester:
             gateway=gateway,
         )
         key = to_json([agent_id, kind, fields["event_id"], request_digest(kind, fields)])
-        reply: asyncio.Future[Json] = asyncio.get_running_loop().create_future()
-        self._waiting.setdefault(key, []).append(reply)
         pause = FIRST_RESEND_SECONDS
         try:
-            async with asyncio.timeout(seconds):
-                while not reply.done():
-                    await self._send(topic, partition, utf8(agent_id), value)
-                    await asyncio.wait([reply], timeout=pause)
-                    pause = min(2 * pause, LONGEST_RESEND_SECONDS)
+            with self._replies.expecting(key) as reply:
+                async with asyncio.timeout(seconds):
+                    while not reply.done():
+                        await self._send(topic, partition, utf8(agent_id), value)
+                        await asyncio.wait([reply], timeout=pause)
+                        pause = min(2 * pause, LONGEST_RESEND_SECONDS)
         except TimeoutError:
             raise NoVerdict(f"no worker answered for partition {partition} in {seconds:.0f} s") from None
-        finally:
-            self._waiting[key].remove(reply)
-            if not self._waiting[key]:
-                del self._waiting[key]
         return reply.result()
 
     async def _send(self, topic: Topic, partition: int, key: bytes, value: bytes) -> None:
@@ -161,11 +159,12 @@ class Requester:
             for messages in fetched.values():
                 for message in messages:
                     # The partition is shared, and one client's junk must not deafen the others.
-                    with suppress(Refusal, KeyError, ValueError):
+                    with suppress(Refusal, KeyError, TypeError, ValueError):
                         self._deliver(parse_object(message.value or b""))
 
     def _deliver(self, reply: Json) -> None:
-        key = to_json([reply["agent_id"], reply["kind"], reply["event_id"], reply["request_digest"]])
-        for waiter in self._waiting.get(key, ()):
-            if not waiter.done():
-                waiter.set_result(reply)
+        if reply["kind"] == APPROVAL_ENDED:
+            self.prompts.hear(reply)
+        else:
+            key = to_json([reply["agent_id"], reply["kind"], reply["event_id"], reply["request_digest"]])
+            self._replies.wake(key, reply)

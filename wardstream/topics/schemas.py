@@ -13,6 +13,7 @@ from wardstream.topics.requests import (
     ToolsRequest,
 )
 from wardstream.topics.verdicts import (
+    ApprovalNotice,
     ApprovalReply,
     ClassifyVerdict,
     ConfirmVerdict,
@@ -33,7 +34,10 @@ _REPLIES: dict[type[Request], type[BaseModel]] = {
 
 def published_schemas() -> dict[str, Json]:
     """By file name."""
-    schemas = {"refusal.json": _DIALECT | RefusalReply.model_json_schema()}
+    schemas = {
+        "refusal.json": _DIALECT | RefusalReply.model_json_schema(),
+        "approval_ended.json": _DIALECT | ApprovalNotice.model_json_schema(mode="serialization"),
+    }
     for request, reply in _REPLIES.items():
         schemas[f"{request.kind}.event.json"] = _event_schema(request)
         schemas[f"{request.kind}.reply.json"] = _DIALECT | reply.model_json_schema()

@@ -1,7 +1,7 @@
 """What comes back. An answer is the rules' part; a receipt ties it to its request and its record."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -16,6 +16,7 @@ MessageDecision = Literal["pass", "flag", "block"]
 ApprovalStatus = Literal["pending", "approved", "denied", "expired"]
 ProfileOrigin = Literal["written", "built_in", "inferred", "none"]
 Coverage = Literal["address", "site", "page", "mention"]
+APPROVAL_ENDED: Final = "approval_ended"
 
 
 class Reply(BaseModel):
@@ -202,6 +203,18 @@ class ApprovalReply(Reply):
     """The reply to an `approval_status` event."""
 
     event_id: str
+    approval: ApprovalState
+
+
+class ApprovalNotice(Reply):
+    """A prompt was answered or has expired. It comes unasked, on every partition of `verdicts`, and may come twice."""
+
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    kind: Literal["approval_ended"] = APPROVAL_ENDED
+    event_id: str = Field(description="The `approval_id`, so that it is taken for no request's reply.")
+    agent_id: str
+    request_digest: None = None
     approval: ApprovalState
 
 

@@ -1,7 +1,7 @@
 """The routes that agents call."""
 
 import asyncio
-import time
+from functools import partial
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Request, Response
@@ -23,7 +23,6 @@ from wardstream.topics.verdicts import (
     health_of,
 )
 
-POLL_SECONDS = 0.2
 HEALTH_SECONDS = 4.0
 
 
@@ -60,6 +59,11 @@ async def gate(service: Service, request: Request) -> Response:
     return await service.forward(request, grant, Topic.ACTIONS, GateRequest.kind)
 
 
+async def _until_left(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
+
+
 def verdict_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["verdicts"])
     probe = HealthProbe(service.pipeline)
@@ -87,13 +91,16 @@ def verdict_routes(service: Service) -> APIRouter:
     ) -> Response:
         """How a prompt stands, after waiting up to `wait` seconds (60 at most) for it to end. Any role."""
         grant = service.authorise(request, "agent", "approver", "auditor")
-        deadline = time.monotonic() + min(wait, LONGEST_WAIT_SECONDS)
-        while True:
-            state = await approval_state(service.pipeline, approval_id, grant.agent_id)
-            is_over = time.monotonic() >= deadline or service.stop.is_set()
-            if state["status"] != "pending" or is_over or await request.is_disconnected():
-                return respond(state)
-            await asyncio.sleep(POLL_SECONDS)
+        ask = partial(approval_state, service.pipeline, approval_id, grant.agent_id)
+        seconds = min(wait, LONGEST_WAIT_SECONDS)
+        interruptions = [asyncio.create_task(service.stop.wait()), asyncio.create_task(_until_left(request))]
+        try:
+            return respond(
+                await service.pipeline.prompts.state_within(seconds, approval_id, ask, interruptions)
+            )
+        finally:
+            for task in interruptions:
+                task.cancel()
 
     @router.get("/v1/health", response_model=Health, responses={503: {"model": RefusalReply}})
     async def health() -> Response:

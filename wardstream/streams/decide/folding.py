@@ -29,6 +29,7 @@ def fold(partition: Partition, record: Record, body: Body) -> None:
     if header.subject and content.source_id:
         partition.tables.subjects[agent_id, content.source_id] = Subject(header.subject, header.time_us)
     for change in content.changes:
+        partition.endings.note(agent_id, change, partition.tables, header.time_us)
         partition.tables.apply(agent_id, change, header.time_us)
     if position:
         _remember(partition, header, content)

@@ -10,6 +10,7 @@ from wardstream.policy.actions.profiles import from_format_1
 from wardstream.policy.document import Policy, as_recorded, parse_policy
 from wardstream.policy.state.tables import Tables
 from wardstream.streams.decide.clock import Clock
+from wardstream.streams.decide.endings import Endings
 from wardstream.streams.decide.replay_window import Window
 from wardstream.topics.body import Body
 from wardstream.topics.encoding import Json, json_digest
@@ -87,3 +88,5 @@ class Partition:
     tree: Tree = field(default_factory=Tree)
     status: ChainStatus = field(default_factory=ChainStatus)
     clock: Clock = field(default_factory=Clock)
+    endings: Endings = field(default_factory=Endings, compare=False)
+    """No snapshot has them."""

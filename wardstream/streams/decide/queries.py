@@ -2,6 +2,7 @@
 
 from wardstream.errors import Refusal
 from wardstream.policy.state.tables import Tables
+from wardstream.streams.decide.endings import state_of
 from wardstream.streams.decide.kinds.checkpoint import NO_KEY
 from wardstream.streams.decide.partition import Partition
 from wardstream.streams.decide.repeats import age_fault
@@ -17,7 +18,6 @@ from wardstream.topics.requests import (
     Request,
     TrailQuery,
 )
-from wardstream.topics.verdicts import ApprovalState
 
 # A checkpoint is written before the batch that asks for it, so what is left of that request is a question.
 _QUERY_KINDS = frozenset((CheckpointRequest.kind, *(asked.request.kind for asked in QUERIES)))
@@ -79,12 +79,4 @@ def _approval(approval_id: str, tables: Tables) -> Json:
     agent_id = tables.agent_of_approval(approval_id)
     if agent_id is None:
         return {"error": Refusal("not_found", "no such approval").as_json()}
-    approval = tables.approvals[agent_id, approval_id]
-    state = ApprovalState(
-        approval_id=approval_id,
-        agent_id=agent_id,
-        session_id=approval.session_id,
-        status=approval.status,
-        expires_at=approval.expires_us / 1e6,
-    )
-    return {"approval": state.model_dump()}
+    return {"approval": state_of(agent_id, approval_id, tables.approvals[agent_id, approval_id]).model_dump()}

@@ -96,6 +96,11 @@ class Decider:
             stored.get(result.offset) if isinstance(result, StoredReply) else result for result in results
         ]
 
+    async def take_notices(self) -> list[Json]:
+        """Of the prompts whose end has become durable since the last call. After a recovery, some come again."""
+        async with self._turn:
+            return self._partition.endings.take_notices() if self._partition else []
+
     async def sign_at_stop(self, *, even_if_early: bool = True) -> None:
         """So that no record is left outside a checkpoint."""
         try:
@@ -125,6 +130,7 @@ class Decider:
             self._signer.take_up(partition, kept, _now_us())
             partition.tables.secret = await self._log.secret(partition.head) or new_secret()
             await self._log.keep_secret(partition.tables.secret)
+            partition.endings.keep_latest(partition.head.time_us)
             self._snapshots.start_from(snapshot, partition)
             self._partition = partition
         return self._partition

@@ -23,6 +23,7 @@ from wardstream.topics.encoding import Json
 from wardstream.topics.events import Gateway, new_event
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic
+from wardstream.topics.waiters import PromptWaiters
 
 logger = logging.getLogger(__name__)
 
@@ -31,6 +32,7 @@ class EmbeddedPipeline:
     def __init__(self, log: DecisionLog, classifier: Classifier, decider: Decider, home: Home) -> None:
         self._home = home
         self.logs: Sequence[DecisionLog] = [log]
+        self.prompts = PromptWaiters()
         self._classifier = classifier
         self._decider = decider
         self._queue: asyncio.Queue[tuple[Delivery, asyncio.Future[Json | None]]] = asyncio.Queue()
@@ -117,3 +119,5 @@ class EmbeddedPipeline:
             for (_, answered), reply in zip(waiting, replies, strict=True):
                 if not answered.done():
                     answered.set_result(reply)
+            for notice in await self._decider.take_notices():
+                self.prompts.hear(notice)

@@ -41,6 +41,11 @@ class Replies:
         except KafkaError as error:
             logger.warning("a reply was not sent: %r", error)
 
+    async def send_to_all(self, notice: Json) -> None:
+        """Whoever waits need not be who asked: it may be another gateway, or an agent that has restarted."""
+        for partition in range(self.partitions):
+            await self.send(notice, partition)
+
 
 def _log_failure(sending: asyncio.Future[Any]) -> None:
     if not sending.cancelled() and sending.exception() is not None:

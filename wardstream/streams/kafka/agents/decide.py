@@ -44,6 +44,8 @@ def decide_role(
             for delivery, reply in zip(deliveries, answers, strict=True):
                 if reply is not None and delivery.item.reply_partition is not None:
                     await replies.send(reply, delivery.item.reply_partition)
+            for notice in await decider.take_notices():
+                await replies.send_to_all(notice)
         await decider.sign_at_stop()
         await decider.close()
 
