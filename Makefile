@@ -7,6 +7,8 @@ INSTALLED := .venv/.installed
 TORCH_ENV ?= .cache/torch-env
 CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_CODE := .cache/hosts/claude-code-$(CLAUDE_CODE_VERSION)
+GO_AGENT := examples/go-agent
+GO := CGO_ENABLED=0 go -C $(GO_AGENT)
 
 .PHONY: demo demo-kafka test test-quick test-hosts test-torch lint schemas replay chaos bench eval
 
@@ -45,11 +47,16 @@ $(TORCH_ENV)/bin/python:
 	  micromamba create -qy -p "$(abspath $(TORCH_ENV))" -c conda-forge python=3.11 pip pytorch-cpu; \
 	else $(PYTHON) -m venv "$(TORCH_ENV)"; fi
 
-lint: $(INSTALLED)
+.cache/go-agent: $(wildcard $(GO_AGENT)/*)
+	$(GO) build -buildvcs=false -o "$(abspath $@)"
+
+lint: $(INSTALLED) .cache/go-agent
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(GO) vet
+	gofmt -d $(GO_AGENT)
 
 schemas: $(INSTALLED)
 	$(BIN)/python -m devtools.schemas
