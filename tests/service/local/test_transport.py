@@ -69,7 +69,7 @@ async def test_requests_of_every_kind_share_a_held_turn_until_it_is_closed(fresh
         assert [await every_kind_of_request(transport) for _ in range(2)] == [(1, 1), (2, 2)]
         with pytest.raises(HomeBusy), holding_data(fresh.home, 0):
             pass
-    assert fresh.verified() == 4
+    assert fresh.verified() == 4 + 2  # The searches.
 
 
 async def test_a_stream_that_is_left_half_way_frees_the_home(fresh, transport_to):
