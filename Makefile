@@ -74,6 +74,7 @@ eval: $(INSTALLED)
 	$(BIN)/python -m benchmarks.agentdyn --data "$(DATA)"
 	$(BIN)/python -m benchmarks.evaluate --data "$(DATA)"
 	$(BIN)/python -m benchmarks.cutting --data "$(DATA)"
+	$(BIN)/python -m benchmarks.airline --data "$(DATA)"
 
 $(INSTALLED): pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "wardstream needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -65,12 +65,9 @@ def _always_kept(levels: list[Policy | AgentSection]) -> Iterator[str]:
         for wish in filter(None, (profile.remembers for profile in level.tools.values())):
             yield f"the facts {wish.name} ({', '.join([wish.key, *wish.fields])})"
         for rule in level.rules:
-            counted_arguments = {
-                *(rule.uses.in_calls or ()),
-                *filter(None, [rule.rate_limit and rule.rate_limit.sum]),
-            }
-            if counted_arguments:
-                yield f"the arguments that the rule {rule.id} counts ({', '.join(sorted(counted_arguments))})"
+            summed = [rule.rate_limit.sum] if rule.rate_limit and rule.rate_limit.sum else []
+            if names := {*(rule.uses.in_calls or ()), *summed}:
+                yield f"the arguments that the rule {rule.id} counts ({', '.join(sorted(names))})"
 
 
 @policy.command()
