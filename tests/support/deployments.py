@@ -2,6 +2,7 @@
 
 import json
 import re
+import ssl
 import time
 import uuid
 from pathlib import Path
@@ -14,6 +15,7 @@ from wardstream.service.sandbox import Sandbox
 
 ROOT = Path(__file__).parents[2]
 SCRIPTED = "tests.support.scorers:Scripted"
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # httpx's own would load every authority, each time.
 KAFKA_PASSWORD = uuid.uuid4().hex
 
 
@@ -40,7 +42,7 @@ class Deployment(Sandbox):
         super().__init__(folder, self.config)
         self.environment["PYTHONPATH"] = str(ROOT)
         self.kafka = KafkaSettings.model_validate(config["kafka"]) if "kafka" in config else None
-        self._http = httpx.Client(timeout=60, trust_env=False)
+        self._http = httpx.Client(timeout=60, trust_env=False, verify=_TLS)
 
     def client(self, token="agent", **options):
         return Client(self.url, self.token(token), **options)

@@ -23,7 +23,7 @@ LEFT_OUT = (
     "wardstream.classifier.training",
     "wardstream.hosts.langchain",
 )
-IMPORTED_ON_DEMAND = ("cel", "kingfisher_sdk", "pyarrow", "tests.support.scorers")
+IMPORTED_ON_DEMAND = ("cel", "pyarrow", "tests.support.scorers")
 
 
 def import_all(package):
@@ -104,6 +104,7 @@ given = dict(os.environ)
 import_all(wardstream)
 for name in IMPORTED_ON_DEMAND:
     import_module(name)
+import_module("wardstream.policy.secrets.catalogue").load_catalogue()
 assert "chdb" not in sys.modules, "importing chdb starts threads, and a forked process would wait for them"
 set_by_imports = {name: value for name, value in os.environ.items() if name not in given}
 gc.freeze()  # A collection would copy every page that it visits.

@@ -1,5 +1,6 @@
 """The top-level command, and how a failure leaves it."""
 
+import gc
 import logging
 import os
 import sys
@@ -89,6 +90,7 @@ def wardstream() -> None:
 
 def run() -> None:
     """Every failure leaves as one line on standard error. WARDSTREAM_DEBUG=1 shows the traceback."""
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
     for level in (logging.INFO, logging.WARNING, logging.ERROR):
         logging.addLevelName(level, logging.getLevelName(level).lower())
     logging.basicConfig(format="%(levelname)s: %(message)s", level=logging.WARNING)

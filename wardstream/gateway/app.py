@@ -1,5 +1,6 @@
 """The HTTP API, put together."""
 
+from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
@@ -40,14 +41,17 @@ def build_app(service: Service) -> FastAPI:
     app.include_router(console_routes(service))
     for failure in (WardstreamError, RequestValidationError, HTTPException, ClientDisconnect, Exception):
         app.add_exception_handler(failure, respond_to_failure)
-    _complete(app.openapi())
+    # Described on demand, since that takes as long as all the rest of this.
+    describe = app.openapi
+    app.openapi = cache(lambda: _completed(describe()))  # type: ignore[method-assign]
     return app
 
 
-def _complete(openapi: Json) -> None:
+def _completed(openapi: Json) -> Json:
     """Add what FastAPI cannot know of routes that check their own tokens and bodies."""
     components = openapi["components"]
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for methods in openapi["paths"].values():
         if body := methods.get("post", {}).get("requestBody"):
             components["schemas"] |= body["content"]["application/json"]["schema"].pop("$defs", {})
+    return openapi

@@ -90,7 +90,7 @@ def test_a_blocked_unanswered_or_expired_call_is_not_run(client, embedded):
         sender(client, sent, wait=0.1)("new@example.net")
     embedded.publish(POLICY | {"action_gating": {"approval_ttl_seconds": 0.1}})
     with pytest.raises(ActionDenied, match="expired"):
-        sender(client, sent)("new@example.net")
+        sender(client, sent)("newer@example.net")
     assert sent == []
 
 

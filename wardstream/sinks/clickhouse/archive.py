@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 import clickhouse_connect
+from clickhouse_connect.driver import options
 from clickhouse_connect.driver.client import Client
 from clickhouse_connect.driver.exceptions import ClickHouseError
 
@@ -22,6 +23,9 @@ from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.topics.encoding import Json
 
 logger = logging.getLogger(__name__)
+
+# Or the first insert imports pandas, only to see that its rows are no DataFrame.
+options.pd = None
 
 
 class ArchiveError(WardstreamError):
