@@ -60,7 +60,7 @@ def running_broker(secure: Listener | None = None) -> Iterator[Broker]:
     if not in_docker and not (shutil.which("java") and shutil.which("mvn")):
         raise NoBroker("Kafka needs either a Docker engine, or Java 17 and Maven")
     ports = dict(
-        zip(["CONTROLLER", "PLAINTEXT", *(["SECURE"] if secure else [])], _free_ports(3), strict=False)
+        zip(["CONTROLLER", "PLAINTEXT", *(["SECURE"] if secure else [])], free_ports(3), strict=False)
     )
     properties = _properties(ports, "0.0.0.0" if in_docker else "127.0.0.1", secure)
     broker = Broker(f"127.0.0.1:{ports['PLAINTEXT']}", f"127.0.0.1:{ports['SECURE']}" if secure else None)
@@ -77,7 +77,7 @@ def _docker_runs() -> bool:
     return False
 
 
-def _free_ports(count: int) -> list[int]:
+def free_ports(count: int) -> list[int]:
     with ExitStack() as stack:
         return [
             stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
@@ -166,7 +166,7 @@ def running_cluster(size: int, folder: Path, data: Path) -> Iterator[dict[str, N
     """Brokers by address, in order of their ids from 1. Only the topics are kept under `data`."""
     if not (shutil.which("java") and shutil.which("mvn")):
         raise NoBroker("a cluster needs Java 17 and Maven")
-    free = iter(_free_ports(2 * size))
+    free = iter(free_ports(2 * size))
     ports = {number: {"CONTROLLER": next(free), "PLAINTEXT": next(free)} for number in range(1, size + 1)}
     voters = ",".join(f"{number}@127.0.0.1:{own['CONTROLLER']}" for number, own in ports.items())
     nodes, cluster_id = {}, _cluster_id()

@@ -8,6 +8,7 @@ import trustme
 from hypothesis import settings
 
 from devtools.broker import Listener, NoBroker, running_broker
+from devtools.s3 import NO_AMBIENT_AWS
 from tests.support.deployments import KAFKA_PASSWORD, Deployment, kafka_section
 from wardstream.service import sandbox
 
@@ -29,8 +30,10 @@ def shared_data(request):
 
 @pytest.fixture(autouse=True)
 def no_real_home(monkeypatch, tmp_path):
-    for name in [name for name in os.environ if name.startswith("WARDSTREAM_")]:
+    for name in [name for name in os.environ if name.startswith(("WARDSTREAM_", "AWS_"))]:
         monkeypatch.delenv(name)
+    for name, value in NO_AMBIENT_AWS.items():
+        monkeypatch.setenv(name, value)
     monkeypatch.setenv("WARDSTREAM_HOME", str(tmp_path / "home"))
 
 

@@ -16,6 +16,7 @@ _COMMANDS = {
     "serve": "services:serve",
     "worker": "services:worker",
     "topics": "topics:topics",
+    "migrate": "migrate:migrate",
     "start-afresh": "start_afresh:start_afresh",
     "init": "init:init",
     "demo": "demo:demo",

@@ -1,13 +1,13 @@
 """Checking one chain's records as they stream by, whether they come from the archive or from an export."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from hashlib import sha256
 
 import msgspec
 
 from wardstream.ledger.chain import BrokenChain
-from wardstream.ledger.checkpoints import Checkpoint
+from wardstream.ledger.checkpoints import ChainId, Checkpoint
 from wardstream.ledger.erasures import Erasure, Unexplained
 from wardstream.ledger.keys import with_successors
 from wardstream.ledger.merkle import Tree
@@ -45,10 +45,21 @@ class ContentMissing(BrokenChain):
 
 
 class ChainAudit:
-    """`add` raises `BrokenChain`. Where records are left out, give `tree` their subtrees and call `skipped`."""
+    """`add` raises `BrokenChain`. Where records are left out, give `tree` their subtrees and call `skipped`.
 
-    def __init__(self, log_id: str, chain: int, kept: Iterable[Checkpoint] = ()) -> None:
+    A chain comes after those among `others` that it was migrated from. Its erasures may cover their records, so
+    `finish` each only once all have been read.
+    """
+
+    def __init__(
+        self,
+        log_id: str,
+        chain: int,
+        kept: Iterable[Checkpoint] = (),
+        others: Mapping[ChainId, "ChainAudit"] = {},
+    ) -> None:
         self.log_id, self.chain = log_id, chain
+        self._others = others
         self.tree = Tree()
         self.listed_chains: list[int] = []
         self.erased = 0
@@ -73,6 +84,7 @@ class ChainAudit:
 
     def skipped(self) -> None:
         self._previous, self._is_whole = None, False
+        self._compare_with_kept()
 
     def add(self, header_bytes: bytes, salt: bytes, content: bytes, claimed_hash: str) -> Header:
         seq = self.tree.size
@@ -125,6 +137,8 @@ class ChainAudit:
             raise self._broken("a chain has one genesis record, at its start")
         if kind == GENESIS:
             self.listed_chains = [int(chain) for chain in header["chains"]]
+            for link in header.get("continues", ()):
+                self._continue(Checkpoint.in_link(link))
         elif kind == ERASURE:
             self._unexplained.explain(Erasure.in_header(header))
         elif kind == KEY_CHANGE:
@@ -133,6 +147,16 @@ class ChainAudit:
             self.revoked += map(VerifierKey.parse, header["revoked"])
         else:
             self._check_checkpoint(header["checkpoint"])
+
+    def _continue(self, end: Checkpoint) -> None:
+        if (earlier := self._others.get(end.chain_id)) is None:
+            raise BrokenChain(
+                *end.chain_id, 0, f"the whole chain is missing, though log {self.log_id} continues it"
+            )
+        if (earlier.tree.size, earlier.tree.root()) != (end.size, end.root):
+            cause = f"the chain was cut, added to or rewritten since log {self.log_id} took it over"
+            raise BrokenChain(*end.chain_id, min(earlier.tree.size, end.size - 1), cause)
+        self._unexplained.earlier.append(earlier._unexplained)
 
     def _change_key(self, key: VerifierKey, successions: list[str]) -> None:
         if key in self.revoked:

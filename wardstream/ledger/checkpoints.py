@@ -6,6 +6,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from wardstream.ledger.notes import BadNote, Note, SigningKey, base64_text, parse_note
+from wardstream.topics.encoding import Json
+
+ChainId = tuple[str, int]
+"""A log's id, and the number of one of its chains."""
 
 _TEXT = re.compile(r"wardstream/([^/\s]+)/(0|[1-9][0-9]{0,8})\n([1-9][0-9]{0,18})\n([A-Za-z0-9+/]{43}=)\n")
 
@@ -23,6 +27,19 @@ class Checkpoint(NamedTuple):
             raise BadNote("it is not a wardstream checkpoint: an origin, a size and a root, on a line each")
         return cls(parts[1], int(parts[2]), int(parts[3]), b64decode(parts[4]))
 
+    @classmethod
+    def in_link(cls, link: Json) -> Self:
+        """One of a genesis's `continues`."""
+        return cls(str(link["log_id"]), int(link["chain"]), int(link["size"]), bytes.fromhex(link["root"]))
+
+    @property
+    def link(self) -> Json:
+        return self._asdict() | {"root": self.root.hex()}
+
+    @property
+    def chain_id(self) -> ChainId:
+        return self.log_id, self.chain
+
     @property
     def origin(self) -> str:
         return f"wardstream/{self.log_id}/{self.chain}"
@@ -36,9 +53,10 @@ class Checkpoint(NamedTuple):
         return key.sign(self.text, self.origin)
 
 
-def sizes_of(kept: Sequence[Note]) -> list[dict[str, int]]:
+def sizes_of(kept: Sequence[Note]) -> list[Json]:
     """As a request for consistency proofs lists them."""
-    return [{"chain": one.chain, "size": one.size} for one in map(Checkpoint.in_note, kept)]
+    checkpoints = map(Checkpoint.in_note, kept)
+    return [{"log_id": one.log_id, "chain": one.chain, "size": one.size} for one in checkpoints]
 
 
 def tlog_proof(index: int, proof: Sequence[bytes], checkpoint_note: str) -> str:

@@ -12,6 +12,7 @@ from wardstream.topics.requests import TOOL_RESULT
 
 CALL_KINDS = kinds_about(About.CALL)
 SESSION_KINDS = kinds_about(About.MESSAGE, About.CALL, About.SESSION)
+_PAST_ALL = 2**62
 
 
 @lru_cache(maxsize=4096)
@@ -72,6 +73,14 @@ class Erasure(NamedTuple):
             {tag: seq for one in in_order for tag, seq in one.calls_in.items()},
         )
 
+    def over_earlier_log(self) -> Self:
+        """As it applies to a chain that its own was migrated from, whose every record came before it."""
+        return self._replace(
+            seq=_PAST_ALL,
+            sessions=dict.fromkeys(self.sessions, _PAST_ALL),
+            calls_in=dict.fromkeys(self.calls_in, _PAST_ALL),
+        )
+
     def covers(self, header: Json) -> bool:
         return self.reaches(Handles.in_header(header), _Place.in_header(header))
 
@@ -110,6 +119,8 @@ class Unexplained:
     """
 
     def __init__(self) -> None:
+        self.earlier: list[Unexplained] = []
+        """Of the chains that this one was migrated from."""
         self._latest: dict[_Group, _Place] = {}
         self._by_tag: defaultdict[str, set[_Group]] = defaultdict(set)
 
@@ -120,7 +131,11 @@ class Unexplained:
             self._by_tag[tag].add((handles, place.is_policy))
 
     def explain(self, erasure: Erasure) -> bool:
-        """Whether it covered any."""
+        """Whether it covered any, here or in an earlier log."""
+        in_earlier = [one._remove_covered(erasure.over_earlier_log()) for one in self.earlier]
+        return self._remove_covered(erasure) or any(in_earlier)
+
+    def _remove_covered(self, erasure: Erasure) -> bool:
         tags = (*erasure.subjects, *erasure.sessions, *erasure.calls_in)
         named = {group for tag in tags for group in self._by_tag.get(tag, ())}
         suspects = self._latest if erasure.before_us else named

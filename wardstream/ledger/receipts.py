@@ -31,6 +31,10 @@ class KeptVerdict(NamedTuple):
     place: RecordRef
     fields: Json
 
+    @property
+    def record_id(self) -> tuple[str, int, int]:
+        return self.place.log_id, self.place.chain, self.place.seq
+
     def __str__(self) -> str:
         return f"the verdict in record {self.place.seq} of chain {self.place.chain}"
 

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple, Self
 
-from wardstream.ledger.checkpoints import Checkpoint
+from wardstream.ledger.checkpoints import ChainId, Checkpoint
 from wardstream.ledger.keys import predecessors, trusted_signer, with_successors
 from wardstream.ledger.merkle import BadProof, check_consistency, check_inclusion
 from wardstream.ledger.notes import BadNote, Note, VerifierKey
@@ -11,7 +11,8 @@ from wardstream.ledger.receipts import BadReceipt, KeptVerdict
 
 
 class SignedTrail(NamedTuple):
-    checkpoints: Mapping[int, Checkpoint]
+    checkpoints: Mapping[ChainId, Checkpoint]
+    """With those of the logs that it was migrated from."""
     keys_ever: Sequence[VerifierKey]
 
     @classmethod
@@ -25,9 +26,9 @@ class SignedTrail(NamedTuple):
         trusted = with_successors(keys, successions)
         for note in notes:
             trusted_signer(note, keys, successions, revoked)
-        checkpoints = {one.chain: one for one in map(Checkpoint.in_note, notes)}
-        if len(checkpoints) != len(notes) or len({one.log_id for one in checkpoints.values()}) != 1:
-            raise BadNote("expected one checkpoint for each chain of one log")
+        checkpoints = {one.chain_id: one for one in map(Checkpoint.in_note, notes)}
+        if len(checkpoints) != len(notes) or not notes:
+            raise BadNote("expected one checkpoint for each chain")
         # A retired key is good enough for a checkpoint that the auditor has held since.
         return cls(checkpoints, [*trusted, *predecessors(successions)])
 
@@ -36,8 +37,8 @@ class SignedTrail(NamedTuple):
         checkpoints = []
         for note in kept:
             old = Checkpoint.in_note(note)
-            now = self.checkpoints.get(old.chain)
-            if now is None or now.log_id != old.log_id:
+            now = self.checkpoints.get(old.chain_id)
+            if now is None:
                 raise BadProof(
                     f"the kept checkpoint is of chain {old.chain} in log {old.log_id}, which is not here"
                 )
@@ -53,7 +54,7 @@ class SignedTrail(NamedTuple):
         return checkpoints
 
     def check_extends(self, old: Checkpoint, proof: Sequence[str]) -> None:
-        now = self.checkpoints[old.chain]
+        now = self.checkpoints[old.chain_id]
         try:
             check_consistency(old.size, old.root, now.size, now.root, _from_hex(proof))
         except BadProof:
@@ -63,8 +64,8 @@ class SignedTrail(NamedTuple):
 
     def checkpoint_over(self, receipt: KeptVerdict) -> Checkpoint:
         place = receipt.place
-        now = self.checkpoints.get(place.chain)
-        if now is None or now.log_id != place.log_id:
+        now = self.checkpoints.get((place.log_id, place.chain))
+        if now is None:
             raise BadReceipt(f"{receipt} is of log {place.log_id!a}, which is not here")
         if not 0 <= place.seq < now.size:
             raise BadReceipt(f"{receipt} is not here: that chain has only {now.size:,} records")

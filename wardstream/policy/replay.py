@@ -1,6 +1,7 @@
 """What another policy would have said: recorded events, decided again by the same rules."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from typing import Literal, NamedTuple
 
 from wardstream.errors import Refusal
@@ -41,6 +42,11 @@ class Replay:
         self._subjects_in_part: set[str] = set()
         self._erased_trust: set[str] = set()
         self._held_calls: dict[int, Recorded] = {}
+
+    def successor(self) -> "Replay":
+        """For a chain that was migrated from this one."""
+        shared = (self._candidate, self._recorded_policy)
+        return deepcopy(self, {id(policy): policy for policy in shared} | {id(self._held_calls): {}})
 
     def skip_erased(self, header: Header) -> bool:
         """Whether it was a verdict. What it changed is unknown, so its session and sender cannot be decided again."""

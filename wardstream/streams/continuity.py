@@ -154,7 +154,7 @@ def _why_refused(
     if is_on_kafka and has_embedded_log(home) and not (binding and binding.is_on_kafka):
         return (
             f"this home has run embedded, and its marks, contacts and policy are in {home.decision_log}, not on "
-            f"Kafka: take `kafka` out of the configuration, {afresh}"
+            f"Kafka: move them with `wardstream migrate`, take `kafka` out of the configuration, {afresh}"
         )
     if not is_on_kafka and binding and binding.is_on_kafka:
         return (
@@ -165,7 +165,10 @@ def _why_refused(
         afresh += ", which is also how a new deployment joins another's archive"
     place = "on these Kafka topics" if is_on_kafka else str(home.decision_log)
     state = "is missing or empty" if log_id is None else f"is another one ({log_id})"
-    settings = ", check kafka.bootstrap_servers and kafka.topic_prefix" * is_on_kafka
+    settings = (
+        ", check kafka.bootstrap_servers and kafka.topic_prefix (`wardstream migrate` moves to others)"
+        * is_on_kafka
+    )
     return (
         f"the decision log {place} {state}, though this home or its archive has had log {min(known)} with its "
         f"marks, contacts and policy: restore it from a backup{settings}, {afresh}"

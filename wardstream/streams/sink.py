@@ -12,6 +12,7 @@ from wardstream.ledger.log import DecisionLog, Entry, LogError, chained, record_
 from wardstream.ledger.records import Head, MalformedRecord, Record, shown_time
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.erasing import blank, recorded_erasure
+from wardstream.sinks.clickhouse.lineage import Lineage
 from wardstream.topics.kinds import ERASURE
 
 logger = logging.getLogger(__name__)
@@ -36,11 +37,11 @@ async def archived_head(log: DecisionLog, archive: Archive) -> tuple[Record, boo
 
 async def carry_out_erasures(log: DecisionLog, archive: Archive, log_id: str) -> bool:
     """Blank all that the chain's archived erasures cover. Safe to repeat. False if it has to be."""
-    erasure = await asyncio.to_thread(recorded_erasure, archive, log_id, log.chain)
-    if erasure is None:
-        return True
-    await asyncio.to_thread(blank, archive, log_id, log.chain, erasure)
-    return await log.blank(erasure)
+    earlier = (await asyncio.to_thread(Lineage, archive)).earlier(log_id, log.chain)
+    for chain in (*earlier, (log_id, log.chain)):
+        if erasure := await asyncio.to_thread(recorded_erasure, archive, *chain):
+            await asyncio.to_thread(blank, archive, *chain, erasure)
+    return erasure is None or await log.blank(erasure)
 
 
 class Sink:

@@ -87,6 +87,10 @@ class Header(_Fields):
     chains: Sequence[int] = _NO_DEFAULT
     binds_snapshots: bool = False
     """In a genesis: every snapshot of this log has a record."""
+    continues: Sequence[Json] = ()
+    """In a genesis: the chains that it was migrated from, oldest first, each as its last tree."""
+    successor: Json | None = None
+    """In a migration: the log that goes on from here."""
     checkpoint: str = _NO_DEFAULT
     snapshot: Json | None = None
     key: str = _NO_DEFAULT

@@ -69,6 +69,7 @@ CHECKPOINT = "checkpoint"
 KEY_CHANGE = "key_change"
 KEY_REVOCATION = "key_revocation"
 FRESH_START = "fresh_start"
+MIGRATION = "migration"
 
 _MESSAGES, _ACTIONS, _CONTROL = (Topic.MESSAGES,), (Topic.ACTIONS,), (Topic.CONTROL,)
 
@@ -141,6 +142,7 @@ KINDS = (
     Kind(KEY_CHANGE, About.TRAIL),
     Kind(KEY_REVOCATION, About.TRAIL),
     Kind(FRESH_START, About.TRAIL),
+    Kind(MIGRATION, About.TRAIL),
     Kind("clock_step", About.TRAIL),
     Kind("log_recovery", About.TRAIL),
 )

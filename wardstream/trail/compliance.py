@@ -31,6 +31,8 @@ class _Signed(NamedTuple):
     successions: list[str]
     checkpoints: list[str]
     revoked: list[str]
+    earlier: list[str]
+    """Checkpoints of the logs that this one was migrated from, oldest first."""
 
 
 class Compliance(NamedTuple):
@@ -67,10 +69,13 @@ class Compliance(NamedTuple):
             "chains": shown,
         }
 
-    async def export(self, wanted: RecordFilter, old_sizes: Places) -> AsyncIterator[list[Json]]:
+    async def export(
+        self, wanted: RecordFilter, old_sizes: Places, after: exports.After | None = None
+    ) -> AsyncIterator[list[Json]]:
         """Lines of `file` and `progress`, then `exported`."""
         signed = await self._sign()
-        bundle = Bundle(self.trail.archive, wanted, signed.checkpoints, iso_time(time.time_ns() // 1000))
+        notes, created = [*signed.earlier, *signed.checkpoints], iso_time(time.time_ns() // 1000)
+        bundle = Bundle(self.trail.archive, wanted, notes, created, after)
         async for lines in pages_from_thread(bundle.pieces(signed.key, signed.successions, old_sizes), 12):
             yield lines
         manifest = bundle.manifest(signed.revoked)
@@ -90,12 +95,15 @@ class Compliance(NamedTuple):
     async def proofs(self, seqs: Places, old_sizes: Places) -> AsyncIterator[list[Json]]:
         """Lines of `inclusion` and `consistency`, then `signed`: the fresh checkpoints that they lead to."""
         signed, archive = await self._sign(), self.trail.archive
-        for one in map(Checkpoint.in_note, signed.checkpoints):
+        log_id = Checkpoint.in_note(signed.checkpoints[0]).log_id
+        for one in map(Checkpoint.in_note, [*signed.earlier, *signed.checkpoints]):
             async for rows in pages_from_thread(
-                inclusion_proofs(archive, one, on_chain(seqs, one.chain)), 16
+                inclusion_proofs(archive, one, on_chain(seqs, one, log_id)), 16
             ):
                 yield [{"inclusion": row} for row in rows]
-            proofs = await asyncio.to_thread(consistency_proofs, archive, one, on_chain(old_sizes, one.chain))
+            proofs = await asyncio.to_thread(
+                consistency_proofs, archive, one, on_chain(old_sizes, one, log_id), one.log_id
+            )
             yield [{"consistency": msgspec.structs.asdict(proof)} for proof in proofs]
         yield [{"signed": signed._asdict()}]
 
@@ -115,7 +123,9 @@ class Compliance(NamedTuple):
             raise Refusal("no_signing_key", "the workers sign with different keys: give each the same file")
         await self.trail.catch_up()
         notes = [chain["checkpoint"]["note"] for chain in chains]
-        return _Signed(chains[0]["keys"][-1], chains[0]["successions"], notes, _revoked_on(chains))
+        by_age = zip(*(chain.get("earlier", ()) for chain in chains), strict=True)
+        earlier = [note for of_one_log in by_age for note in dict.fromkeys(of_one_log)]
+        return _Signed(chains[0]["keys"][-1], chains[0]["successions"], notes, _revoked_on(chains), earlier)
 
 
 def _revoked_on(chains: list[Json]) -> list[str]:

@@ -1,11 +1,11 @@
 """Verifying the live trail. Signatures and proofs are checked here, so that the service need not be believed."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from wardstream.errors import WardstreamError
-from wardstream.ledger.checkpoints import sizes_of, tlog_proof
+from wardstream.ledger.checkpoints import ChainId, sizes_of, tlog_proof
 from wardstream.ledger.keys import GivenKeys, trusted_signer
 from wardstream.ledger.notes import BadNote, Note, VerifierKey, parse_note
 from wardstream.ledger.receipts import BadReceipt, KeptVerdict, check_receipt
@@ -79,39 +79,42 @@ def verify_kept(
 
 
 def _prove(ask: Ask, keys: GivenKeys, kept: Sequence[Note], receipts: Sequence[KeptVerdict]) -> list[Proved]:
-    places = [
-        (one.place.chain, one.place.seq) for one in receipts if min(one.place.chain, one.place.seq) >= 0
-    ]
-    records = [{"chain": chain, "seq": seq} for chain, seq in places]
+    places = [one.record_id for one in receipts if min(one.place.chain, one.place.seq) >= 0]
+    records = [{"log_id": log_id, "chain": chain, "seq": seq} for log_id, chain, seq in places]
     lines = list(ask("POST", "/v1/proofs", {"records": records, "kept": sizes_of(kept)}))
     signed = closing_line(lines, "signed")
-    included = {(one["chain"], one["seq"]): one for line in lines if (one := line.get("inclusion"))}
-    extended = {
-        (one["chain"], one["size"]): one["proof"] for line in lines if (one := line.get("consistency"))
+    included = {
+        (one["log_id"], one["chain"], one["seq"]): one for line in lines if (one := line.get("inclusion"))
     }
+    extended = {
+        (one["log_id"], one["chain"], one["size"]): one["proof"]
+        for line in lines
+        if (one := line.get("consistency"))
+    }
+    notes = [*signed["earlier"], *signed["checkpoints"]]
     try:
         trail = SignedTrail.verified(
-            [*map(parse_note, signed["checkpoints"])],
+            [*map(parse_note, notes)],
             [*map(parse_note, signed["successions"])],
             keys.trusted or [VerifierKey.parse(signed["key"])],
             _revoked(keys, signed),
         )
         for old in trail.earlier(kept):
-            trail.check_extends(old, extended.get((old.chain, old.size), []))
-        return [
-            _proved(trail, one, included.get((one.place.chain, one.place.seq)), signed["checkpoints"])
-            for one in receipts
-        ]
+            trail.check_extends(old, extended.get(old[:3], []))
+        note_of = dict(zip(trail.checkpoints, notes, strict=True))
+        return [_proved(trail, one, included.get(one.record_id), note_of) for one in receipts]
     except WardstreamError as error:
         raise WardstreamError(f"the trail does not verify: {error}") from None
 
 
-def _proved(trail: SignedTrail, receipt: KeptVerdict, row: Json | None, checkpoints: Sequence[str]) -> Proved:
-    trail.checkpoint_over(receipt)
+def _proved(
+    trail: SignedTrail, receipt: KeptVerdict, row: Json | None, note_of: Mapping[ChainId, str]
+) -> Proved:
+    checkpoint = trail.checkpoint_over(receipt)
     if row is None:
         raise BadReceipt(f"the service gave no proof for {receipt}")
     record = Record.from_row(row)
     check_receipt(receipt, record)
     trail.check_includes(receipt, row["proof"])
     proof = [*map(bytes.fromhex, row["proof"])]
-    return Proved(record, tlog_proof(receipt.place.seq, proof, checkpoints[receipt.place.chain]))
+    return Proved(record, tlog_proof(receipt.place.seq, proof, note_of[checkpoint.chain_id]))

@@ -12,12 +12,14 @@ from wardstream.topics.encoding import Json
 PAGE_HASHES = 1 << 16
 RAW = ("chain", "seq", "hash", "header", "salt", "content")
 
-Places = Sequence[tuple[int, int]]
-"""Each a chain, and a record's number or a tree's size."""
+Places = Sequence[tuple[str | None, int, int]]
+"""Each a log (None for the current one), a chain, and a record's number or a tree's size."""
 
 
-def on_chain(places: Places, chain: int) -> set[int]:
-    return {number for its_chain, number in places if its_chain == chain}
+def on_chain(places: Places, checkpoint: Checkpoint, current_log: str) -> set[int]:
+    return {
+        number for log_id, chain, number in places if (log_id or current_log, chain) == checkpoint.chain_id
+    }
 
 
 def leaves(archive: Archive, checkpoint: Checkpoint) -> Iterator[bytes]:
@@ -35,12 +37,12 @@ def leaves(archive: Archive, checkpoint: Checkpoint) -> Iterator[bytes]:
 
 
 def consistency_proofs(
-    archive: Archive, checkpoint: Checkpoint, old_sizes: Collection[int]
+    archive: Archive, checkpoint: Checkpoint, old_sizes: Collection[int], log_id: str | None
 ) -> list[Consistency]:
     """A size that the chain has not reached gets none, which its holder will notice."""
     spans = {size: consistency_spans(size, checkpoint.size) for size in old_sizes if size < checkpoint.size}
     proofs = _proofs(archive, checkpoint, spans)
-    return [Consistency(checkpoint.chain, size, proof) for size, proof in proofs.items()]
+    return [Consistency(checkpoint.chain, size, proof, log_id) for size, proof in proofs.items()]
 
 
 def inclusion_proofs(archive: Archive, checkpoint: Checkpoint, seqs: Collection[int]) -> Iterator[Json]:
@@ -50,7 +52,7 @@ def inclusion_proofs(archive: Archive, checkpoint: Checkpoint, seqs: Collection[
         for row in chain_rows(
             archive, ChainEnd(checkpoint.log_id, checkpoint.chain, seq, 0), RAW, after=seq - 1
         ):
-            yield row | {"proof": proof}
+            yield row | {"log_id": checkpoint.log_id, "proof": proof}
 
 
 def _proofs(archive: Archive, checkpoint: Checkpoint, spans: dict[int, list[range]]) -> dict[int, list[str]]:

@@ -17,6 +17,7 @@ from wardstream.policy.document import Policy
 from wardstream.sinks.clickhouse.archive import Archive, ArchiveError, ChainEnd
 from wardstream.sinks.clickhouse.erasing import recorded_erasure, wait_for_old_parts
 from wardstream.sinks.clickhouse.filters import RecordFilter
+from wardstream.sinks.clickhouse.lineage import Lineage
 from wardstream.sinks.clickhouse.pages import (
     Position,
     chain_name,
@@ -153,8 +154,13 @@ class Trail:
         return await head_after(log, record.head)
 
     async def _has_erased_since(self, missing: ContentMissing, stored: Position) -> bool:
-        erasure = await asyncio.to_thread(recorded_erasure, self.archive, missing.log_id, missing.chain)
-        return erasure is not None and erasure.seq > stored[chain_name(missing.log_id, missing.chain)]
+        lineage = await asyncio.to_thread(Lineage, self.archive)
+        for log_id, chain, *_ in await self.chain_ends():
+            if (missing.log_id, missing.chain) in ((log_id, chain), *lineage.earlier(log_id, chain)):
+                erasure = await asyncio.to_thread(recorded_erasure, self.archive, log_id, chain)
+                if erasure is not None and erasure.seq > stored.get(chain_name(log_id, chain), erasure.seq):
+                    return True
+        return False
 
     async def _wait_for_sink(self, targets: Sequence[Head]) -> None:
         last_behind, last_moved = None, time.monotonic()

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from wardstream.errors import WardstreamError
+from wardstream.ledger.checkpoints import ChainId
 from wardstream.ledger.records import MalformedRecord, Record, shown_time
 from wardstream.policy.document import Policy
 from wardstream.policy.replay import Replay
 from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.lineage import Lineage
 from wardstream.sinks.clickhouse.pages import chain_rows, iso_time, microseconds
 from wardstream.topics.encoding import Json
 
@@ -24,8 +26,13 @@ def replay_archive(
     progress = {"records": 0, "total": sum(end.seq + 1 for end in ends)}
     statuses: Counter[str] = Counter()
     not_replayed: Counter[str | None] = Counter()
-    for end in ends:
-        replay = Replay(candidate, secrets)
+    lineage, closed = Lineage(archive), dict[ChainId, Replay]()
+    continued = {earlier for end in ends for earlier in lineage.earlier(end.log_id, end.chain)}
+    for end in lineage.oldest_first(ends):
+        parents = [closed[one] for one in lineage.earlier(end.log_id, end.chain) if one in closed]
+        replay = parents[-1].successor() if parents else Replay(candidate, secrets)
+        if end[:2] in continued:
+            closed[end[:2]] = replay
         for row in chain_rows(archive, end, ("header", "salt", "content")):
             progress["records"] += 1
             if progress["records"] % PROGRESS_EVERY == 0:

@@ -4,9 +4,11 @@ from collections.abc import AsyncIterator
 from typing import Annotated, Self
 from urllib.parse import parse_qsl
 
+import msgspec
 from pydantic import ConfigDict, Field, model_validator
 
 from wardstream.errors import Refusal
+from wardstream.ledger.exports import After
 from wardstream.policy.document import parse_policy
 from wardstream.sinks.clickhouse.filters import RecordFilter, Time
 from wardstream.topics.encoding import Json
@@ -14,6 +16,7 @@ from wardstream.topics.limits import PROOFS_A_REQUEST
 from wardstream.topics.requests import Id, Name, Reason
 from wardstream.topics.validation import Strict, parse_as
 from wardstream.trail.compliance import Compliance
+from wardstream.trail.proofs import Places
 from wardstream.trail.reader import Trail
 
 Pages = AsyncIterator[list[Json]]
@@ -45,13 +48,18 @@ class Candidate(Strict):
         return trail.replay(parse_policy(self.document), self.since)
 
 
-class KeptSize(Strict):
+class _OnAChain(Strict):
+    log_id: str | None = Field(
+        None, description="By default the current log, and not one that it was migrated from."
+    )
     chain: _Number
+
+
+class KeptSize(_OnAChain):
     size: Annotated[_Number, Field(ge=1)]
 
 
-class RecordPlace(Strict):
-    chain: _Number
+class RecordPlace(_OnAChain):
     seq: _Number
 
 
@@ -61,12 +69,24 @@ _KeptSizes = Annotated[
 ]
 
 
+class ExportedSize(KeptSize):
+    log_id: str
+
+
+class EarlierExport(Strict):
+    manifest_sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    sizes: list[ExportedSize] = Field(max_length=PROOFS_A_REQUEST, description="Of its checkpoints.")
+
+
 class ExportOrder(RecordFilter):
     kept: _KeptSizes = []
+    after: EarlierExport | None = Field(None, description="Leave out the records that this export came to.")
 
     def answer(self, compliance: Compliance) -> Pages:
         wanted = RecordFilter(**{name: getattr(self, name) for name in RecordFilter.model_fields})
-        return compliance.export(wanted, [(one.chain, one.size) for one in self.kept])
+        after = msgspec.convert(self.after.model_dump(), After) if self.after else None
+        sizes = [*self.kept, *(self.after.sizes if self.after else ())]
+        return compliance.export(wanted, _places(sizes), after)
 
 
 class ProofOrder(Strict):
@@ -74,8 +94,12 @@ class ProofOrder(Strict):
     kept: _KeptSizes = []
 
     def answer(self, compliance: Compliance) -> Pages:
-        places = [(one.chain, one.seq) for one in self.records]
-        return compliance.proofs(places, [(one.chain, one.size) for one in self.kept])
+        places = [(one.log_id, one.chain, one.seq) for one in self.records]
+        return compliance.proofs(places, _places(self.kept))
+
+
+def _places(sizes: list[KeptSize]) -> Places:
+    return [(one.log_id, one.chain, one.size) for one in sizes]
 
 
 class ErasureOrder(Strict):

@@ -1,6 +1,7 @@
 """What the archive holds of a sender or a session: before an erasure, and after it."""
 
 from collections.abc import Collection, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from wardstream.sinks.clickhouse.archive import Archive
@@ -12,6 +13,7 @@ from wardstream.sinks.clickhouse.erasing import (
     in_statements,
     listed_in,
 )
+from wardstream.sinks.clickhouse.lineage import Lineage
 from wardstream.sinks.clickhouse.rows import column_text
 from wardstream.topics.encoding import Json, to_json
 from wardstream.topics.kinds import MESSAGE
@@ -43,12 +45,12 @@ class Traces(NamedTuple):
 def sessions_of(archive: Archive, log_id: str, chain: int, subjects: Collection[str]) -> Sessions:
     """By the headers, so a record that retention has blanked counts too."""
     found = Sessions(set(), set())
-    for some in in_statements(subjects):
+    for stretch, some in product(Lineage(archive).history_of(log_id, chain), in_statements(subjects)):
         for row in archive.query(
             f"SELECT {SESSION_TAG} AS tag, max(kind != '{MESSAGE}' OR channel != '{TOOL_RESULT}') AS took_part "
             f"FROM {archive.table} WHERE {OF_CHAIN} AND subject IN {{subjects:Array(String)}} AND {IN_A_SESSION} "
             "GROUP BY tag",
-            {"log_id": log_id, "chain": chain, "subjects": some},
+            {"log_id": stretch.log_id, "chain": stretch.chain, "subjects": some},
         ):
             (found.calls_in if row["took_part"] else found.results_in).add(row["tag"])
     return found
@@ -59,12 +61,16 @@ def sessions_named(
 ) -> set[str]:
     """The tag for each agent that has such a session with content left."""
     of_agent = "1" if only_agent is None else "agent_id = unhex({agent:String})"
-    rows = archive.query(
-        f"SELECT DISTINCT {SESSION_TAG} AS tag FROM {archive.table} "
-        f"WHERE {OF_CHAIN} AND {_IS_THE_SESSION} AND {of_agent}",
-        {"log_id": log_id, "chain": chain, "session": _in_hex(session_id), "agent": _in_hex(only_agent)},
-    )
-    return {row["tag"] for row in rows}
+    named = {"session": _in_hex(session_id), "agent": _in_hex(only_agent)}
+    return {
+        row["tag"]
+        for stretch in Lineage(archive).history_of(log_id, chain)
+        for row in archive.query(
+            f"SELECT DISTINCT {SESSION_TAG} AS tag FROM {archive.table} "
+            f"WHERE {OF_CHAIN} AND {_IS_THE_SESSION} AND {of_agent} AND {stretch.own_rows}",
+            named | {"log_id": stretch.log_id, "chain": stretch.chain},
+        )
+    }
 
 
 def unerased_in(archive: Archive, session_id: str) -> int:
@@ -80,11 +86,12 @@ def count_erased(archive: Archive, erasures: Sequence[Json]) -> int:
         listed_in(archive, name, "hash IN {hashes:Array(String)}")
         for name in ("subjects", "sessions", "calls_in")
     )
+    history = Lineage(archive).history_of(erasures[0]["log_id"], erasures[0]["chain"])
     (row,) = archive.query(
-        f"SELECT count() AS records FROM {archive.table} FINAL WHERE log_id = {{log_id:String}} AND erased "
+        f"SELECT count() AS records FROM {archive.table} FINAL WHERE log_id IN {{logs:Array(String)}} AND erased "
         f"AND (subject IN {subjects} OR ({IN_A_SESSION} AND {SESSION_TAG} IN {sessions}) "
         f"OR ({IS_OPEN_CALL} AND {SESSION_TAG} IN {calls_in}))",
-        {"log_id": erasures[0]["log_id"], "hashes": [place["hash"] for place in erasures]},
+        {"logs": [one.log_id for one in history], "hashes": [place["hash"] for place in erasures]},
     )
     return int(row["records"])
 

@@ -7,9 +7,10 @@ from contextlib import suppress
 from wardstream.errors import WardstreamError
 from wardstream.ledger.audit import ChainAudit
 from wardstream.ledger.chain import BrokenChain
-from wardstream.ledger.checkpoints import Checkpoint
+from wardstream.ledger.checkpoints import ChainId, Checkpoint
 from wardstream.ledger.records import Head, MalformedRecord, Record
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
+from wardstream.sinks.clickhouse.lineage import Lineage
 from wardstream.sinks.clickhouse.pages import chain_rows
 from wardstream.sinks.clickhouse.rows import COLUMNS, row_of
 from wardstream.sinks.clickhouse.schema import VIEWS
@@ -37,17 +38,24 @@ def verify_archive(
     `logged`, where the decision log says that the chains end, and the `kept` checkpoints do.
     """
     total = sum(end.seq + 1 for end in ends)
-    fresh_starts = _fresh_starts(archive, {head.log_id for head in logged})
+    lineage = Lineage(archive)
+    ends = lineage.oldest_first(ends)
+    fresh_starts = _fresh_starts(archive, {head.log_id for head in logged}, lineage)
     # A log that was replaced on the record ends where that record says.
     replaced = {(head.log_id, head.chain): head for heads in fresh_starts for head in heads if not other_logs}
     anchors = replaced | {(head.log_id, head.chain): head for head in logged}
-    audits = {(end.log_id, end.chain): ChainAudit(end.log_id, end.chain, kept) for end in ends}
+    # One that was migrated from ends where the next one's genesis says, which its audit checks.
+    migrated = {earlier for chain in anchors for earlier in lineage.earlier(*chain)}
+    audits: dict[ChainId, ChainAudit] = {}
+    audits |= {end[:2]: ChainAudit(end.log_id, end.chain, kept, audits) for end in ends}
     checked = 0
     for end in ends:
         chain = (end.log_id, end.chain)
         for _ in _audit_rows(archive, end, audits[chain], anchors.get(chain)):
             if (checked := checked + 1) % PROGRESS_EVERY == 0:
                 yield {"progress": {"records": checked, "total": total}}
+    for audit in audits.values():
+        audit.finish()
     expected = {
         *anchors,
         *((audit.log_id, chain) for audit in audits.values() for chain in audit.listed_chains),
@@ -64,16 +72,23 @@ def verify_archive(
         raise BrokenChain(
             *min(missing), 0, "the whole chain is missing, though this home has a checkpoint of it"
         )
-    if not other_logs and (foreign := [end for end in ends if (end.log_id, end.chain) not in anchors]):
+    if not other_logs and (foreign := [end for end in ends if end[:2] not in {*anchors, *migrated}]):
         raise Unaccounted(
             f"chain {foreign[0].chain} of log {foreign[0].log_id} is not in this deployment's decision log, so it "
             "may be made up; if it is an earlier or another deployment's, pass --other-logs"
         )
     _check_views(archive)
-    yield {"verified": _findings(list(audits.values()), replaced, len(fresh_starts))}
+    yield {"verified": _findings(list(audits.values()), replaced, migrated, len(fresh_starts))}
 
 
-def _fresh_starts(archive: Archive, log_ids: Collection[str]) -> list[list[Head]]:
+def own_logs(archive: Archive, log_id: str) -> set[str]:
+    """It, and those that it was migrated from or has replaced. A database may hold other deployments' too."""
+    lineage = Lineage(archive)
+    logs = {log_id, *(head.log_id for heads in _fresh_starts(archive, [log_id], lineage) for head in heads)}
+    return logs | {earlier for one in logs for earlier, _ in lineage.earlier(one, 0)}
+
+
+def _fresh_starts(archive: Archive, log_ids: Collection[str], lineage: Lineage) -> list[list[Head]]:
     """For each, the archived ends of the logs that it replaced. The rows are verified with all the others."""
     rows = archive.query(
         f"SELECT log_id, header FROM {archive.table} FINAL WHERE kind = '{FRESH_START}' ORDER BY time DESC"
@@ -81,20 +96,27 @@ def _fresh_starts(archive: Archive, log_ids: Collection[str]) -> list[list[Head]
     found, ours = [], set(log_ids)
     for row in rows:
         with suppress(ValueError, KeyError, TypeError):
+            ours.update([earlier for log_id in ours for earlier, _ in lineage.earlier(log_id, 0)])
             if row["log_id"] in ours:
                 found.append([Head(**end) for end in json.loads(row["header"]).get("archived", ())])
                 ours.update(head.log_id for head in found[-1])
     return found
 
 
-def _findings(audits: Sequence[ChainAudit], replaced: Collection[tuple[str, int]], fresh_starts: int) -> Json:
+def _findings(
+    audits: Sequence[ChainAudit],
+    replaced: Collection[ChainId],
+    migrated: Collection[ChainId],
+    fresh_starts: int,
+) -> Json:
+    still_open = [audit for audit in audits if (audit.log_id, audit.chain) not in migrated]
     return {
         "fresh_starts": fresh_starts,
         "records": sum(audit.tree.size for audit in audits),
         "chains": len(audits),
         "erased": sum(audit.erased for audit in audits),
         "checkpoints": sum(audit.checkpoints for audit in audits),
-        "unsigned": sum(audit.unsigned for audit in audits),
+        "unsigned": sum(audit.unsigned for audit in still_open),
         "unvouched_keys": sorted({key for audit in audits for key in audit.unvouched_keys}),
         "signed": [
             {
@@ -103,7 +125,7 @@ def _findings(audits: Sequence[ChainAudit], replaced: Collection[tuple[str, int]
                 "successions": audit.successions,
                 "revoked": [*map(str, audit.revoked)],
             }
-            for audit in audits
+            for audit in still_open
             if (audit.log_id, audit.chain) not in replaced
         ],
     }
@@ -119,7 +141,6 @@ def _audit_rows(archive: Archive, end: ChainEnd, audit: ChainAudit, anchor: Head
         yield
     if audit.tree.size <= max(end.seq, anchor.seq if anchor else -1):
         raise BrokenChain(end.log_id, end.chain, audit.tree.size, "it is missing, with all that follow it")
-    audit.finish()
 
 
 def _row_fault(row: Json, audit: ChainAudit, anchor: Head | None) -> str | None:

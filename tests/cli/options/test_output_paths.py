@@ -13,7 +13,7 @@ from wardstream.trail.export.formats import WRITERS
 
 
 @pytest.mark.parametrize(
-    "url", ["s3://bucket/x", "GS:/bucket", "https://me:hunter2@host.example", "file:///x"]
+    "url", ["s3a://bucket/x", "GS:/bucket", "https://me:hunter2@host.example", "file:///x"]
 )
 @pytest.mark.parametrize(
     ("command", "options"),

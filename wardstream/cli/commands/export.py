@@ -4,16 +4,18 @@ import os
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import click
+import msgspec
 
-from wardstream.cli.commands.verify import check_export
+from wardstream.cli.commands.verify import check_exports
 from wardstream.cli.options.auditor_files import since_checkpoint_option
 from wardstream.cli.options.config import config_option
 from wardstream.cli.options.connection import trail_lines
+from wardstream.cli.options.export_places import EXISTING_EXPORT, ExportPlace, ExportPlaceType, cover_of
 from wardstream.cli.options.filters import filter_options
 from wardstream.cli.options.output_paths import OutputPath
 from wardstream.cli.output.sigterm import unwinding_on_sigterm
@@ -31,25 +33,60 @@ from wardstream.trail.answers import closing_line
 
 
 @click.command()
-@click.option("--output", required=True, type=OutputPath(is_folder=True), help="A new or empty folder.")
+@click.option(
+    "--output",
+    required=True,
+    type=ExportPlaceType(OutputPath(is_folder=True)),
+    help="A new or empty folder, or s3://BUCKET/PREFIX.",
+)
+@click.option(
+    "--after",
+    "earlier",
+    type=EXISTING_EXPORT,
+    metavar="EARLIER_EXPORT",
+    help="Write only what is new since this export, under its filter, with the proof that it continues it.",
+)
 @filter_options
 @since_checkpoint_option("Add proofs that the trail extends")
 @config_option
 @unwinding_on_sigterm()
-def export(output: Path, wanted: RecordFilter, kept: Sequence[Note]) -> None:
+def export(
+    output: ExportPlace, earlier: ExportPlace | None, wanted: RecordFilter, kept: Sequence[Note]
+) -> None:
     """Write records, proofs and a summary, up to a fresh checkpoint."""
-    output = output.resolve()
-    if output.exists() and (entry := min(output.iterdir(), default=None)):
-        raise WardstreamError(f"{output} is not empty: it holds {entry.name}")
-    lines = trail_lines("POST", "/v1/export", wanted.model_dump(mode="json") | {"kept": sizes_of(kept)})
-    # It gets its name only when it is whole and has verified.
-    unfinished = _scratch_folder(output)
-    try:
+    order = wanted.model_dump(mode="json", exclude_none=True)
+    if earlier is not None:
+        cover = cover_of(earlier)
+        if order not in ({}, cover.manifest.filter):
+            raise click.UsageError(f"a series has one filter: give none, and that of {earlier} is used")
+        order = cover.manifest.filter | {"after": msgspec.to_builtins(cover.as_earlier)}
+        kept = [*kept, *cover.notes]
+    output = output.resolve() if isinstance(output, Path) else output
+    with _published_at(output) as unfinished:
+        lines = trail_lines("POST", "/v1/export", order | {"kept": sizes_of(kept)})
         key = closing_line(_written(with_progress("Exporting", lines), unfinished), "exported")["key"]
         try:
-            check = check_export(unfinished, GivenKeys([VerifierKey.parse(key)], []), kept)
+            (check,) = check_exports([unfinished], GivenKeys([VerifierKey.parse(key)], []), kept)
         except WardstreamError as error:
             raise WardstreamError(f"nothing is exported, because {error}; run `wardstream verify`") from None
+    click.echo(f"Exported {counted(check.manifest.records, 'record')} to {output}. To verify it:")
+    click.echo(f"  wardstream verify {shlex.join(str(one) for one in (earlier, output) if one)} --key {key}")
+
+
+@contextmanager
+def _published_at(output: ExportPlace) -> Iterator[Path]:
+    """A folder whose files get their place only when they are whole and have verified."""
+    if not isinstance(output, Path):
+        output.check_unused()
+        with tempfile.TemporaryDirectory(prefix="wardstream-") as folder:
+            yield Path(folder)
+            output.upload(Path(folder))
+        return
+    if output.exists() and (entry := min(output.iterdir(), default=None)):
+        raise WardstreamError(f"{output} is not empty: it holds {entry.name}")
+    unfinished = _scratch_folder(output)
+    try:
+        yield unfinished
         make_folder(output)
         for name in FILES:
             sync_path(unfinished / name)
@@ -57,8 +94,6 @@ def export(output: Path, wanted: RecordFilter, kept: Sequence[Note]) -> None:
         sync_path(output)
     finally:
         shutil.rmtree(unfinished)
-    click.echo(f"Exported {counted(check.manifest.records, 'record')} to {output}. To verify it:")
-    click.echo(f"  wardstream verify {shlex.quote(str(output))} --key {key}")
 
 
 def _scratch_folder(output: Path) -> Path:

@@ -7,20 +7,23 @@ import click
 
 from wardstream.cli.options.auditor_files import read_keys, read_receipts, since_checkpoint_option
 from wardstream.cli.options.config import config_option
+from wardstream.cli.options.export_places import EXISTING_EXPORT, ExportPlace, cover_of, on_disk
 from wardstream.cli.options.output_paths import OutputPath
 from wardstream.cli.output.streamed import with_progress
 from wardstream.cli.output.terminal import counted, progress_bar
 from wardstream.errors import WardstreamError
 from wardstream.home import write_private
+from wardstream.ledger.exports import FILES
 from wardstream.ledger.keys import GivenKeys
 from wardstream.ledger.notes import Note, VerifierKey
 from wardstream.ledger.offline import ExportCheck
 from wardstream.ledger.receipts import KeptVerdict
+from wardstream.ledger.series import SeriesCheck
 from wardstream.topics.encoding import Json
 
 
 @click.command()
-@click.argument("folder", required=False, type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folders", nargs=-1, type=EXISTING_EXPORT, metavar="[FOLDER]...")
 @click.option(
     "--key",
     "keys",
@@ -47,7 +50,7 @@ from wardstream.topics.encoding import Json
 @click.option("--other-logs", is_flag=True, help="Accept chains of other deployments, by their links alone.")
 @config_option
 def verify(
-    folder: Path | None,
+    folders: Sequence[ExportPlace],
     keys: GivenKeys,
     kept: Sequence[Note],
     receipts: Sequence[KeptVerdict],
@@ -56,18 +59,22 @@ def verify(
 ) -> None:
     """Check an export in FOLDER, or else every hash, link, column and checkpoint of the live trail.
 
+    Several folders are a series, made with `export --after`, which must have no gap. One may be s3://BUCKET/PREFIX.
+
     Exits 1 and names the first bad record if anything was changed.
     """
-    if save_proof is not None and (folder is not None or len(receipts) != 1):
+    if save_proof is not None and (folders or len(receipts) != 1):
         raise click.UsageError("--save-proof needs the live trail and exactly one verdict in --receipt")
-    if folder is None:
+    if not folders:
         erased = _verify_live(keys, kept, receipts, save_proof, other_logs=other_logs)
     elif not keys.trusted:
         raise click.UsageError("an export is verified against --key, which `wardstream keys show` prints")
     else:
-        check = check_export(folder, keys, kept, receipts)
-        _report(check, keys.trusted)
-        erased = sum(record is not None and record.is_erased for record in check.receipted.values())
+        checks = check_exports(folders, keys, kept, receipts)
+        _report(checks, keys.trusted)
+        erased = sum(
+            one is not None and one.is_erased for check in checks for one in check.receipted.values()
+        )
     if kept:
         click.echo(f"It extends the {counted(len(kept), 'kept checkpoint')}.")
     if receipts:
@@ -117,35 +124,48 @@ def _report_live(verified: Json) -> None:
         click.echo(f"Warning: the key {key} took over with no handover from the one before it.", err=True)
 
 
-def check_export(
-    folder: Path, keys: GivenKeys, kept: Sequence[Note], receipts: Sequence[KeptVerdict] = ()
-) -> ExportCheck:
+def check_exports(
+    places: Sequence[ExportPlace], keys: GivenKeys, kept: Sequence[Note], receipts: Sequence[KeptVerdict] = ()
+) -> list[ExportCheck]:
+    """One, or a series in any order."""
+    series, is_alone = SeriesCheck(keys, kept, receipts), len(places) == 1
+    ordered = places if is_alone else sorted(places, key=lambda place: cover_of(place).records_before)
     with progress_bar() as progress:
         task = progress.add_task("Verifying", total=None)
-        try:
-            return ExportCheck.run(
-                folder,
-                keys.trusted,
-                revoked=keys.revoked,
-                kept=kept,
-                receipts=receipts,
-                on_progress=lambda done, total: progress.update(task, completed=done, total=total),
-            )
-        except WardstreamError as error:
-            raise WardstreamError(f"the export does not verify: {error}") from None
+
+        def show(done: int, total: int) -> None:
+            progress.update(task, completed=done, total=total)
+
+        for number, place in enumerate(ordered, start=1):
+            with on_disk(place, FILES) as folder:
+                try:
+                    series.add(folder, show, is_last=number == len(ordered))
+                except WardstreamError as error:
+                    which = "the export" if is_alone else place
+                    raise WardstreamError(f"{which} does not verify: {error}") from None
+    return series.checks
 
 
-def _report(check: ExportCheck, keys: Sequence[VerifierKey]) -> None:
-    erased = sum(audit.erased for audit in check.audits)
-    records, chains = counted(check.manifest.records, "record"), counted(len(check.audits), "chain")
+def _report(checks: Sequence[ExportCheck], keys: Sequence[VerifierKey]) -> None:
+    first, last = checks[0].manifest, checks[-1]
+    erased = sum(audit.erased for check in checks for audit in check.audits)
+    records = counted(sum(check.manifest.records for check in checks), "record")
+    chains = counted(len(last.audits), "chain")
     click.echo(
         f"Verified {records} in {chains}" + f", {erased:,} with content erased on record" * bool(erased) + "."
     )
-    if check.manifest.filter:
+    if len(checks) > 1:
+        click.echo(f"The {len(checks)} exports have no gap. The last was made at {last.manifest.created}.")
+    if first.after:
+        before = counted(sum(one.size for one in first.after.sizes), "record")
+        click.echo(
+            f"It follows an earlier export, which was not given, so the first {before} are not checked."
+        )
+    if first.filter:
         click.echo(
             "It is filtered: this proves that these records are in the trail, not that no others match."
         )
-    else:
+    elif not first.after:
         click.echo("It is the whole trail up to its checkpoints.")
-    if check.signer not in keys:
-        click.echo(f"It is signed by a successor of the key given: {check.signer}")
+    if last.signer not in keys:
+        click.echo(f"It is signed by a successor of the key given: {last.signer}")

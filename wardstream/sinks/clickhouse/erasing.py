@@ -7,6 +7,7 @@ from functools import partial
 
 from wardstream.ledger.erasures import CALL_KINDS, SESSION_KINDS, Erasure
 from wardstream.sinks.clickhouse.archive import Archive, ArchiveError
+from wardstream.sinks.clickhouse.lineage import Lineage, Stretch
 from wardstream.sinks.clickhouse.rows import CONTENT_COLUMNS, HEADER_TIME
 from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import ERASURE, MESSAGE, POLICY
@@ -17,6 +18,7 @@ PATIENCE_SECONDS = 120
 NAMES_A_STATEMENT = 2000
 
 OF_CHAIN = "log_id = {log_id:String} AND chain = {chain:UInt32}"
+_OF_ERASING_CHAIN = "log_id = {erasing_log:String} AND chain = {erasing_chain:UInt32}"
 # The rules of `ledger.erasures.Handles`, in SQL.
 SESSION_TAG = "lower(hex(substring(SHA256(concat(SHA256(toString(agent_id)), session_id)), 1, 16)))"
 IN_A_SESSION = f"kind IN {SESSION_KINDS}"
@@ -43,10 +45,17 @@ def recorded_erasure(archive: Archive, log_id: str, chain: int) -> Erasure | Non
 
 
 def blank(archive: Archive, log_id: str, chain: int, erasure: Erasure) -> None:
-    """Returns once the content has left the disk. It rewrites nothing when there is nothing left to do."""
-    of_chain = {"log_id": log_id, "chain": chain}
+    """Returns once the content has left the disk, also in the chains that this one was migrated from."""
+    for stretch in Lineage(archive).history_of(log_id, chain):
+        applied = erasure if stretch.log_id == log_id else erasure.over_earlier_log()
+        _blank_in(archive, stretch, applied, {"erasing_log": log_id, "erasing_chain": chain})
+
+
+def _blank_in(archive: Archive, stretch: Stretch, erasure: Erasure, erasing: Json) -> None:
+    """It rewrites nothing when there is nothing left to do."""
+    of_chain = {"log_id": stretch.log_id, "chain": stretch.chain} | erasing
     covered = [
-        *_of_subjects_or_expired(erasure),
+        *_of_subjects_or_expired(erasure, stretch.own_rows),
         *_of_sessions(archive, of_chain, "sessions", erasure.sessions, IN_A_SESSION),
         *_of_sessions(archive, of_chain, "calls_in", erasure.calls_in, IS_OPEN_CALL),
     ]
@@ -84,11 +93,11 @@ def listed_in(archive: Archive, name: str, which: str) -> str:
     return f"(SELECT arrayJoin({tags}) FROM {archive.table} PREWHERE kind = '{ERASURE}' WHERE {which})"
 
 
-def _of_subjects_or_expired(erasure: Erasure) -> Iterator[Rows]:
+def _of_subjects_or_expired(erasure: Erasure, own_rows: str) -> Iterator[Rows]:
     condition = (
         "seq < {seq:UInt64} AND (subject IN {subjects:Array(String)} "
         f"OR (time < fromUnixTimestamp64Micro({{before_us:Int64}}) AND {HEADER_TIME} < {{before_us:Int64}} "
-        f"AND kind != '{POLICY}'))"
+        f"AND kind != '{POLICY}' AND {own_rows}))"
     )
     for subjects in in_statements(erasure.subjects) or [[]]:
         yield condition, {"seq": erasure.seq, "before_us": erasure.before_us, "subjects": subjects}
@@ -102,7 +111,8 @@ def _of_sessions(
         return
     rows = archive.query(
         f"SELECT {SESSION_TAG} AS tag, min(seq) AS first FROM {archive.table} "
-        f"WHERE {OF_CHAIN} AND NOT erased AND {kinds} AND tag IN {listed_in(archive, name, OF_CHAIN)} GROUP BY tag",
+        f"WHERE {OF_CHAIN} AND NOT erased AND {kinds} AND tag IN {listed_in(archive, name, _OF_ERASING_CHAIN)} "
+        "GROUP BY tag",
         of_chain,
     )
     firsts = {row["tag"]: row["first"] for row in rows if row["first"] < ends.get(row["tag"], 0)}

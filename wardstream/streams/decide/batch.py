@@ -157,7 +157,7 @@ class Batch:
         return self.record(body)
 
     def _reply_to_query(self, event: Event) -> Json:
-        return reply_to_query(event, self._partition, self._now_us, can_sign=self._key is not None)
+        return reply_to_query(event, self._partition, self._now_us, self._key)
 
     def _refuse(self, bad: BadInput, position: Json) -> Json:
         return self.record(refusal_body(bad, position, self._partition.head, self._now_us))

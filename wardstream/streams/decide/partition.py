@@ -73,6 +73,10 @@ class ChainStatus:
     held_times: list[list[int]] = field(default_factory=list)
     """While headers' times are held ahead by a clock that was wrong: once a day, the real time and the header's."""
     replaced_logs: list[str] = field(default_factory=list)
+    continues: list[Json] = field(default_factory=list)
+    """As its genesis has it."""
+    successor: Json | None = None
+    """Once the chain is closed for a migration."""
 
 
 @dataclass

@@ -1,6 +1,8 @@
 """Questions about a partition. They decide nothing, so they leave no record."""
 
 from wardstream.errors import Refusal
+from wardstream.ledger.checkpoints import Checkpoint
+from wardstream.ledger.notes import SigningKey
 from wardstream.policy.state.tables import Tables
 from wardstream.streams.decide.kinds.checkpoint import NO_KEY
 from wardstream.streams.decide.partition import Partition
@@ -27,9 +29,13 @@ def is_query(request: Request) -> bool:
     return request.kind in _QUERY_KINDS
 
 
-def reply_to_query(event: Event, partition: Partition, now_us: int, *, can_sign: bool) -> Json:
-    if isinstance(event.request, CheckpointRequest) and not can_sign:
-        return ids_of(event) | {"error": NO_KEY.as_json()}
+def reply_to_query(event: Event, partition: Partition, now_us: int, key: SigningKey | None) -> Json:
+    if isinstance(event.request, CheckpointRequest):
+        if key is None:
+            return ids_of(event) | {"error": NO_KEY.as_json()}
+        # Signed again, since the key that closed them may have been retired.
+        earlier = [Checkpoint.in_link(link).signed_by(key) for link in partition.status.continues]
+        return ids_of(event) | chain_status(partition) | {"earlier": earlier}
     if isinstance(event.request, Ping) and age_fault(event, event.topic, partition, now_us):
         apart = f"{abs(event.sent_at - now_us / 1e6):,.0f} s"
         cause = f"events from here are refused: the decide stage's clock is {apart} from their sent_at"
@@ -40,7 +46,7 @@ def reply_to_query(event: Event, partition: Partition, now_us: int, *, can_sign:
 def _answer(request: Request, partition: Partition, now_us: int) -> Json:
     if isinstance(request, ApprovalQuery):
         return _approval(request.approval_id, partition.tables)
-    if isinstance(request, TrailQuery | CheckpointRequest):
+    if isinstance(request, TrailQuery):
         return chain_status(partition)
     revision = partition.revision
     reply: Json = {

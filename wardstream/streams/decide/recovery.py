@@ -9,10 +9,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
+from wardstream.ledger.chain import placed_record
 from wardstream.ledger.log import Damaged, DecisionLog, Fenced, LostState, follow, record_at
 from wardstream.ledger.records import SALT_SIZE, Head, MalformedRecord, seal
 from wardstream.streams.decide.folding import fold
 from wardstream.streams.decide.kinds.genesis import genesis_body
+from wardstream.streams.decide.kinds.migration import UNFINISHED, closed
 from wardstream.streams.decide.partition import Partition
 from wardstream.streams.decide.snapshot_binding import Choice, last_head, sound_snapshot
 from wardstream.streams.decide.snapshots import restore_snapshot
@@ -43,10 +45,12 @@ async def open_chains(logs: Sequence[DecisionLog]) -> bool:
     if not ends[0]:
         await _write_genesis(logs[0], uuid.uuid4().hex, chains)
     # Whoever opened the first chain has chosen the log's id.
-    log_id = (await record_at(logs[0], 0)).head.log_id
+    first = await record_at(logs[0], 0)
+    if first.header.get("continues"):
+        raise LostState(UNFINISHED)
     for log, end in zip(logs[1:], ends[1:], strict=True):
         if not end:
-            await _write_genesis(log, log_id, chains)
+            await _write_genesis(log, first.head.log_id, chains)
     return True
 
 
@@ -76,12 +80,18 @@ async def recover(log: DecisionLog) -> Recovered:
     start, end = await log.bounds()
     try:
         if choice.snapshot is None and start > 0:
+            await _refuse_if_closed(log, start)
             raise Damaged(
                 f"chain {log.chain} has no snapshot, and its records before offset {start} are gone"
             )
         partition = await fold_log(
             log, await restore_snapshot(choice.snapshot) if choice.snapshot else None, end
         )
+        if choice.snapshot is None and partition.status.continues:
+            # What a migration carries over is in no record, since an erasure could not reach it there.
+            if not choice.rejected and not partition.status.checkpoint:
+                raise LostState(UNFINISHED)
+            raise Damaged(f"chain {log.chain} has no snapshot of the state that was migrated to it")
     except Damaged as error:
         if choice.snapshot is not None:
             raise
@@ -90,6 +100,13 @@ async def recover(log: DecisionLog) -> Recovered:
     for cause in choice.rejected:
         logger.error("chain %d is recovered from further back: %s", log.chain, cause)
     return Recovered(partition, end, choice)
+
+
+async def _refuse_if_closed(log: DecisionLog, start: int) -> None:
+    """A migration leaves only its own record."""
+    async for entries in log.read(start, min(start + 1, (await log.bounds())[1])):
+        if (record := placed_record(*entries[0])) and (successor := record.header.get("successor")):
+            raise closed(successor)
 
 
 async def fold_log(log: DecisionLog, partition: Partition | None, end: int) -> Partition:

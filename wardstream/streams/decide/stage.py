@@ -23,6 +23,7 @@ from wardstream.streams.decide.held_calls import held_calls
 from wardstream.streams.decide.kinds.checkpoint import checkpoint_body, snapshot_body
 from wardstream.streams.decide.kinds.key_change import key_change_body
 from wardstream.streams.decide.kinds.key_revocation import key_revocation_body
+from wardstream.streams.decide.kinds.migration import closed
 from wardstream.streams.decide.partition import Partition
 from wardstream.streams.decide.queries import chain_status
 from wardstream.streams.decide.recovery import recover
@@ -122,6 +123,8 @@ class Decider:
         if self._partition is None:
             kept = await self._signer.kept_checkpoints()
             partition, self._end, snapshot = await recover(self._log)
+            if partition.status.successor:
+                raise closed(partition.status.successor)
             self._signer.take_up(partition, kept, _now_us())
             partition.tables.secret = await self._log.secret(partition.head) or new_secret()
             await self._log.keep_secret(partition.tables.secret)

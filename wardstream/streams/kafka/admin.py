@@ -4,6 +4,8 @@ import asyncio
 import logging
 import time
 import uuid
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -39,14 +41,7 @@ class Creation(NamedTuple):
 async def create_topics(settings: KafkaSettings, document: Json, revision: int | None) -> Creation:
     """Create what is missing, check it all, open the chains and publish the first policy."""
     with kafka_failures("creating topics"):
-        async with started(AIOKafkaAdminClient(**settings.connection()), settings) as admin:
-            if await has_log_topic(settings):
-                await _check_count(settings)
-            created = await _create_missing(admin, settings)
-            await _await_partitions(admin, settings)
-        async with Cluster.open(settings) as found:
-            cluster = replace(found, partitions=settings.partitions)
-            await Layout(cluster, tuple(Topic)).check()
+        async with made_topics(settings) as (cluster, created):
             is_new_log = await open_chains(logs_of(cluster))
             for log in logs_of(cluster):
                 # A `control` that was made again is empty too, and must not bring the file's policy back.
@@ -55,6 +50,21 @@ async def create_topics(settings: KafkaSettings, document: Json, revision: int |
                 ] == 0:
                     await _send_first_policy(cluster, log.chain, document, revision or 1)
             return Creation(created, is_new_log, await log_id_of(*logs_of(cluster)) or "")
+
+
+@asynccontextmanager
+async def made_topics(settings: KafkaSettings) -> AsyncIterator[tuple[Cluster, list[str]]]:
+    """The cluster, with all its chains whether they are opened or not, and the topics that were missing."""
+    with kafka_failures("creating topics"):
+        async with started(AIOKafkaAdminClient(**settings.connection()), settings) as admin:
+            if await has_log_topic(settings):
+                await _check_count(settings)
+            created = await _create_missing(admin, settings)
+            await _await_partitions(admin, settings)
+    async with Cluster.open(settings) as found:
+        cluster = replace(found, partitions=settings.partitions)
+        await Layout(cluster, tuple(Topic)).check()
+        yield cluster, created
 
 
 async def has_log_topic(settings: KafkaSettings) -> bool:
@@ -67,12 +77,14 @@ async def _check_count(settings: KafkaSettings) -> None:
     """Before anything is created with a wrong one."""
     async with Cluster.open(settings) as cluster:
         chains = cluster.partitions
-        if chains and (await (first := logs_of(cluster)[0]).bounds()) == (0, 1):
-            chains = len((await record_at(first, 0)).header["chains"])  # Its opening may have been cut short.
+        if chains and 0 in range(*await (first := logs_of(cluster)[0]).bounds()):
+            # Its opening may have been cut short.
+            chains = max(chains, len((await record_at(first, 0)).header["chains"]))
     if chains not in (0, settings.partitions):
         raise LostState(
             f"the decision log has {chains} chains but kafka.partitions is {settings.partitions}; the count is fixed "
-            f"for good, since each agent's marks and contacts are in one of them, so set it back to {chains}"
+            f"for good, since each agent's marks and contacts are in one of them, so set it back to {chains}, "
+            "or move to new topics with `wardstream migrate`"
         )
 
 

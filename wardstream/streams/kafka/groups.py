@@ -4,12 +4,20 @@ from collections.abc import Sequence
 
 from wardstream.ledger.log import LostState
 from wardstream.streams.kafka.cluster import Cluster
+from wardstream.streams.kafka.reader import kafka_failures
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.names import Topic
 
 
 def group_of(role: str, settings: KafkaSettings) -> str:
     return f"{settings.topic_prefix}wardstream-{role}"
+
+
+async def has_members(cluster: Cluster, role: str) -> bool:
+    with kafka_failures("looking for workers"):
+        async with cluster.admin() as admin:
+            answers = await admin.describe_consumer_groups([group_of(role, cluster.settings)])
+    return any(group[5] for answer in answers for group in answer.groups)
 
 
 async def committed_places(

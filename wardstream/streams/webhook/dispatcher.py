@@ -29,13 +29,15 @@ GONE = (
 
 
 async def place_cursors(feeds: Sequence[Feed], state: DeliveryState) -> dict[int, Head]:
-    """A chain with no cursor starts at its end, since history is not news."""
+    """A chain with no cursor starts at its end, since history is not news, unless a migration has added it."""
     cursors = await asyncio.to_thread(state.cursors)
     for feed in feeds:
         chain = feed.log.chain
         head = await (feed.rejoined(cursors[chain]) if chain in cursors else last_head(feed.log))
         if head is None:
             raise LogError(f"chain {chain} is empty: run `wardstream topics create`")
+        if chain not in cursors and any(other.log_id != head.log_id for other in cursors.values()):
+            head = Head(head.log_id, chain)
         if head != cursors.get(chain):
             await asyncio.to_thread(state.move_cursor, head)
             await asyncio.to_thread(state.flush)

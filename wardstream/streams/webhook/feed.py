@@ -5,6 +5,7 @@ import asyncio
 from wardstream.ledger.log import DecisionLog, LogError, chained, follow, record_at
 from wardstream.ledger.records import Head, Record
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
+from wardstream.sinks.clickhouse.lineage import Lineage
 from wardstream.sinks.clickhouse.pages import PAGE_BYTES, PAGE_ROWS, chain_rows
 from wardstream.sinks.clickhouse.rows import RAW_COLUMNS
 
@@ -13,9 +14,13 @@ class Feed:
     def __init__(self, log: DecisionLog, archive: Archive) -> None:
         self.log = log
         self._archive = archive
+        self._log_id: str | None = None
 
     async def page_after(self, cursor: Head) -> list[Record]:
         """Empty when there is nothing new. It leaves a gap only where the archive has lost records."""
+        if self._log_id not in (None, cursor.log_id):
+            rest = await asyncio.to_thread(self._archived, cursor, cursor.seq, cursor.seq + PAGE_ROWS)
+            return rest or await self.page_after(Head(self._log_id, cursor.chain))
         start, end = await self.log.bounds()
         if cursor.at + 1 < start:
             first = await record_at(self.log, start)
@@ -45,6 +50,11 @@ class Feed:
         head = (await record_at(self.log, start)).head
         if head.log_id == cursor.log_id and (cursor.at < start or await self._logged(cursor)):
             return cursor
+        if head.log_id != cursor.log_id:
+            lineage = await asyncio.to_thread(Lineage, self._archive)
+            if cursor[:2] in lineage.earlier(head.log_id, head.chain):
+                self._log_id = head.log_id  # The rest of the chain that it was migrated from comes first.
+                return cursor
         async for records in follow(self.log, head, end):
             for record in records:
                 if record.head.time_us > cursor.time_us:

@@ -5,10 +5,15 @@ from collections import Counter
 from collections.abc import Sequence
 
 from wardstream.ledger.checkpoints import Checkpoint
+from wardstream.ledger.exports import After
 from wardstream.sinks.clickhouse.pages import iso_time
 from wardstream.topics.encoding import Json
 
 _WHOLE = "This is the whole trail up to the checkpoints below: verifying it shows that no record is left out."
+_AFTER = (
+    "This export holds only what came after an earlier one. Verify them together, to show that nothing lies "
+    "between them. The SHA-256 of that one's `manifest.json` is:"
+)
 _FILTERED = (
     "This export is filtered. Verifying it shows that each record here is in the trail, unchanged. "
     "It cannot show that every matching record is here. Erasures that account for blank records are added."
@@ -16,7 +21,10 @@ _FILTERED = (
 
 
 class Summary:
-    def __init__(self, checkpoints: Sequence[Checkpoint], wanted: Json, created: str) -> None:
+    def __init__(
+        self, checkpoints: Sequence[Checkpoint], wanted: Json, created: str, after: After | None
+    ) -> None:
+        self._after = after
         self.filter = wanted
         self.created = created
         self.records = 0
@@ -33,14 +41,16 @@ class Summary:
 
     def text(self, key: str) -> str:
         period = f", from {iso_time(self._first_us)} to {iso_time(self._last_us)}" if self.records else ""
+        log_id = self._checkpoints[-1].log_id
+        scope = [_AFTER, "", f"    {self._after.manifest_sha256}", ""] if self._after else []
+        scope += [_FILTERED, "", f"    {json.dumps(self.filter)}", ""] if self.filter else []
         lines = [
             "# An export of a wardstream audit trail",
             "",
-            f"Made at {self.created} from the log `{self._checkpoints[0].log_id}`.",
+            f"Made at {self.created} from the log `{log_id}`.",
             f"Records: {self.records:,}{period}. With their content erased: {self._erased:,}.",
             "",
-            *([_FILTERED, "", f"    {json.dumps(self.filter)}"] if self.filter else [_WHOLE]),
-            "",
+            *(scope or [_WHOLE, ""]),
             "| Kind | Decision | Records |",
             "|---|---|--:|",
             *(
@@ -50,7 +60,7 @@ class Summary:
             "",
             "| Chain | Records under its checkpoint | Root |",
             "|---|--:|---|",
-            *(f"| {one.chain} | {one.size:,} | `{one.root.hex()}` |" for one in self._checkpoints),
+            *(f"| {_name(one, log_id)} | {one.size:,} | `{one.root.hex()}` |" for one in self._checkpoints),
             "",
             "## To verify it",
             "",
@@ -62,3 +72,8 @@ class Summary:
             "",
         ]
         return "\n".join(lines)
+
+
+def _name(checkpoint: Checkpoint, current_log: str) -> str:
+    is_earlier = checkpoint.log_id != current_log
+    return f"{checkpoint.chain}" + f" of the earlier log `{checkpoint.log_id}`" * is_earlier

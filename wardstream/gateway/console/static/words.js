@@ -31,6 +31,7 @@ export const KINDS = {
   key_change: "Key change",
   key_revocation: "Key revoked",
   fresh_start: "Fresh start",
+  migration: "Migration",
   clock_step: "Clock set back",
   snapshot: "Snapshot",
   checkpoint: "Checkpoint",

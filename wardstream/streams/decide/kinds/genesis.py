@@ -14,6 +14,7 @@ def genesis_body(log_id: str, chain: int, chains: list[int]) -> Body:
 
 def _fold(partition: Partition, body: Body) -> None:
     partition.status.checkpoint_us = partition.status.retained_from_us = shown_time(vars(body.header))
+    partition.status.continues = list(body.header.continues)
 
 
 RULES = ChainRules(_fold)

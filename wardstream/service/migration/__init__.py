@@ -1,0 +1,1 @@
+"""`wardstream migrate`: from one decision log to a new one on Kafka."""
