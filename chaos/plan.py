@@ -4,7 +4,7 @@ import random
 from collections.abc import Awaitable, Callable
 from functools import partial
 
-from chaos.faults import archive, brokers, clocks, history_loss, lost_state, workers
+from chaos.faults import archive, brokers, clocks, history_loss, lost_state, migration, workers
 from chaos.rig import Rig
 
 
@@ -38,8 +38,9 @@ FAULTS: dict[str, Callable[[Rig], Awaitable[str]]] = {
     "topics_grown": lost_state.topics_grown,
     "lost_history": history_loss.lost_history,
     "lost_log": lost_state.lost_log,
+    "migration": migration.migration,
 }
-FINAL = ("input_made_again", "topic_made_by_hand", "topics_grown", "lost_history", "lost_log")
+FINAL = ("input_made_again", "topic_made_by_hand", "topics_grown", "lost_history", "lost_log", "migration")
 """They strike after the audit, in this order, since they take away the offsets and records that it goes by."""
 _REPEATED = ["failover"] * 4
 

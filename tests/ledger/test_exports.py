@@ -48,7 +48,7 @@ def made(tmp_path_factory):
             await stack.erase("leaver")
             await stack.export(folder / "whole")
             await stack.export(folder / "filtered", session="s0")
-            await stack.export(folder / "proved", [(0, 5)], session="s0")
+            await stack.export(folder / "proved", [(None, 0, 5)], session="s0")
             await stack.export(folder / "empty", session="nobody")
         kept = parse_notes((folder / "early" / exports.CHECKPOINTS).read_text())
         return SimpleNamespace(**locals())

@@ -95,9 +95,9 @@ class Stack:
     async def erase_session(self, session_id, reason="asked for", agent=None):
         return (await lines_of(self.desk.erase_session(session_id, reason, agent)))[-1]["erased"]
 
-    async def export(self, folder: Path, kept=(), **wanted):
+    async def export(self, folder: Path, kept=(), after=None, **wanted):
         await asyncio.to_thread(folder.mkdir)
-        for line in await lines_of(self.desk.export(RecordFilter(**wanted), kept)):
+        for line in await lines_of(self.desk.export(RecordFilter(**wanted), kept, after)):
             if "file" in line:
                 with (folder / line["file"]).open("a") as file:
                     file.write(line["text"])

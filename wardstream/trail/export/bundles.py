@@ -98,7 +98,7 @@ class Bundle:
         records, places = bytearray(), bytearray()
         for row in self._rows(checkpoint, earlier):
             self._summary.count(row)
-            records += _encode(Row(*(row[name] for name in RAW), log_id=log_id)) + b"\n"
+            records += _encode(Row(**{name: row[name] for name in RAW}, log_id=log_id)) + b"\n"
             places += (
                 _encode(Place(checkpoint.chain, row["seq"], row["hash"], gaps.before(row["seq"]), log_id))
                 + b"\n"

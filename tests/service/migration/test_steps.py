@@ -1,0 +1,253 @@
+"""Migrations in the test's own process, on a real broker and a real archive."""
+
+import asyncio
+import json
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+
+import pytest
+
+from chaos.faults.migration import AGENTS, MARKED, agents_served
+from chaos.migrating import watch_writes
+from tests.support.core import ScriptedDetector, document_of
+from tests.support.deployments import kafka_section
+from tests.support.stacks import Clock, Stack, lines_of
+from wardstream.config import parse_config
+from wardstream.errors import Refusal, WardstreamError
+from wardstream.home import Home
+from wardstream.ledger.exports import CHECKPOINTS, RECORDS
+from wardstream.ledger.keys import GivenKeys
+from wardstream.ledger.log import Damaged, LostState
+from wardstream.ledger.notes import parse_notes
+from wardstream.ledger.offline import ExportCheck
+from wardstream.ledger.receipts import parse_receipts
+from wardstream.ledger.series import Cover, SeriesCheck
+from wardstream.policy.document import parse_policy
+from wardstream.service.losses import existing_logs
+from wardstream.service.migration.steps import Migration
+from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.clickhouse.settings import ClickHouseSettings
+from wardstream.sinks.webhook.state import DeliveryState
+from wardstream.streams.decide.recovery import recover
+from wardstream.streams.embedded.log import SqliteLog
+from wardstream.streams.embedded.pipeline import EmbeddedPipeline
+from wardstream.streams.kafka.admin import create_topics
+from wardstream.streams.kafka.cluster import Cluster
+from wardstream.streams.kafka.log import KafkaLog
+from wardstream.streams.signing.notary import KeyFile, Notary
+from wardstream.streams.webhook.dispatcher import place_cursors
+from wardstream.streams.webhook.feed import Feed
+from wardstream.topics.footprint import Footprint
+from wardstream.topics.names import Topic, partition_of_agent
+from wardstream.trail.reader import Trail
+
+POLICY = {
+    "audit": {"retention_days": 30},
+    "tools": {"mail": {"action_type": "send_email", "destinations": ["to"]}},
+}
+LEAVER = {"session_id": "mail", "channel_type": "email_body", "source_id": "leaver@example.org"}
+EMBEDDED = parse_config(b"{}")
+
+
+@dataclass
+class Chains:
+    """A pipeline over a log of several chains."""
+
+    pipelines: list[EmbeddedPipeline]
+
+    @property
+    def logs(self):
+        return [one.logs[0] for one in self.pipelines]
+
+    async def partition(self, chain):
+        return await self.pipelines[chain].partition(0)
+
+    async def ask(self, topic, kind, fields, *, partition=None, **options):
+        if partition is None:
+            partition = partition_of_agent(fields.get("agent_id", "default"), len(self.pipelines))
+        return await self.pipelines[partition].ask(topic, kind, fields, **options)
+
+
+@asynccontextmanager
+async def running(home, config):
+    async with AsyncExitStack() as stack:
+        archive = stack.enter_context(Archive(ClickHouseSettings(), home))
+        logs = await existing_logs(home, config, stack)
+        options = {"snapshot_every": 1000, "footprint": Footprint()}
+        opening = [EmbeddedPipeline.open(log, ScriptedDetector(), home, **options) for log in logs]
+        chains = Chains([await stack.enter_async_context(one) for one in opening])
+        yield Stack(home, chains, Trail(logs, archive, runs_sink=True, trim_every=1000, notary=Notary(home)))
+
+
+async def mail(stack, agent, session_id, to="ann@example.com"):
+    await stack.gate("read", session_id, tool="look", agent_id=agent)
+    return await stack.gate("send_email", session_id, tool="mail", arguments={"to": to}, agent_id=agent)
+
+
+async def trust(stack, agent, to):
+    held = await mail(stack, agent, f"trusting {to}", to)
+    answer = {"decision": "trust_receiver", "approval_id": held["approval_id"], "agent_id": agent}
+    await stack.ask(Topic.CONTROL, "confirm", session_id=f"trusting {to}", **answer)
+
+
+@pytest.fixture
+async def home(tmp_path):
+    home = Home(tmp_path / "home")
+    home.create()
+    with Archive(ClickHouseSettings(), home) as archive:
+        async with (
+            SqliteLog(home.decision_log) as log,
+            Stack.open(log, archive, home.path, **POLICY) as stack,
+        ):
+            for agent in AGENTS:
+                await stack.classify("score=1", event_id="marking", agent_id=agent, **MARKED)
+                await stack.classify("my trombone", agent_id=agent, **LEAVER)
+                await trust(stack, agent, "ann@example.com")
+            await stack.export(tmp_path / "first")
+    return home
+
+
+@pytest.fixture
+def on_topics(broker):
+    def config(partitions, **kafka):
+        return parse_config(
+            json.dumps({"kafka": kafka_section(broker, partitions=partitions, **kafka)}).encode()
+        )
+
+    return config
+
+
+async def migrate(home, old, new):
+    return await Migration(home, old, new, lambda *_: None).run()
+
+
+async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_path, monkeypatch):
+    two, four, first_key = on_topics(2), on_topics(4), KeyFile(home).read().key.verifier
+    async with running(home, EMBEDDED) as stack:
+        kept = [await mail(stack, AGENTS[0], "pending", "eve@example.net")]
+        cursor = (await stack.pipeline.partition(0)).head
+    assert "have expired: 1" in " ".join(await migrate(home, None, two))
+    assert not list(home.path.glob("decisions.sqlite*"))
+    async with running(home, two) as stack:
+        await check_webhook_goes_on(stack, cursor)
+        for agent in AGENTS:
+            await trust(stack, agent, "bob@example.com")
+            kept.append(await stack.classify("my tuba", agent_id=agent, **LEAVER))
+    with pytest.raises(WardstreamError, match="multiple of the 2"):
+        await migrate(home, two, on_topics(3))
+    await migrate(home, two, four)
+    with pytest.raises(LostState, match="closed, for a migration"):
+        async with running(home, two):
+            pass
+
+    KeyFile(home).rotate()
+    async with running(home, four) as stack:
+        for agent in AGENTS:
+            assert (await stack.gate("payment", agent_id=agent, **MARKED))["recommendation"] == "block"
+            for to, verdict in [("ann", "allow"), ("bob", "allow"), ("eve", "prompt_user")]:
+                assert (await mail(stack, agent, to, f"{to}@example.com"))["recommendation"] == verdict
+        assert sum([len((await stack.pipeline.partition(n)).tables.contacts) for n in range(4)]) == len(
+            AGENTS
+        )
+        with pytest.raises(Refusal, match="replay window"):
+            await stack.classify("score=1", event_id="marking", agent_id=AGENTS[0], **MARKED)
+        summary = (await lines_of(stack.trail.replay(parse_policy(document_of(**POLICY)), None)))[-1][
+            "summary"
+        ]
+        assert (summary["changed"], summary["not_replayed"]) == (0, {})
+
+        assert (await stack.erase(LEAVER["source_id"]))["records"] == 2 * len(AGENTS)
+        erased = await stack.erase_session("trusting ann@example.com")
+        assert (erased["sessions"], erased["remaining"]) == (len(AGENTS), 0)
+        assert (await stack.verify())["verified"]["chains"] == 1 + 2 + 4
+        receipts = parse_receipts(json.dumps(kept))
+        notes = parse_notes((tmp_path / "first" / CHECKPOINTS).read_text())
+        whole = await stack.export(tmp_path / "whole")
+        ExportCheck.run(whole, [stack.key], kept=notes, receipts=receipts)
+        assert "leaver@" not in (whole / RECORDS).read_text()
+        filtered = ExportCheck.run(await stack.export(tmp_path / "filtered", session="mail"), [stack.key])
+        assert sum(audit.erased for audit in filtered.audits) == 2 * len(AGENTS)
+
+        series = SeriesCheck(GivenKeys([first_key], []), [], receipts)
+        second = await stack.export(tmp_path / "second", after=Cover.of(tmp_path / "first").as_earlier)
+        for folder in (tmp_path / "first", second):
+            series.add(folder, lambda *_: None, is_last=folder == second)
+
+        await check_retention_reaches_only_a_chains_own_agents(stack, Clock(monkeypatch))
+        oldest = f"log_id = '{cursor.log_id}' AND kind = 'migration'"
+        stack.trail.archive.command(f"DELETE FROM {stack.trail.archive.table} WHERE {oldest}")
+        assert "was cut, added to or rewritten" in (await stack.verify())["broken"]["message"]
+
+
+async def check_webhook_goes_on(stack, cursor):
+    feeds = [Feed(log, stack.trail.archive) for log in stack.pipeline.logs]
+    with DeliveryState(stack.home.webhook_state) as state:
+        state.move_cursor(cursor)
+        cursors = await place_cursors(feeds, state)
+    rest = await feeds[0].page_after(cursors[0])
+    assert (rest[0].head.seq, rest[-1].header["kind"]) == (cursor.seq + 1, "migration")
+    for feed, place in zip(feeds, (rest[-1].head, cursors[1]), strict=True):
+        assert (await feed.page_after(place))[0].header["kind"] == "genesis"
+
+
+async def check_retention_reaches_only_a_chains_own_agents(stack, clock):
+    for _ in range(2):
+        clock.skip(40 * 86_400)
+        for _ in range(2):
+            await stack.gate("read", "later", agent_id=AGENTS[0])
+    await stack.trail.catch_up()
+    expired = {row["agent_id"] for row in await stack.rows(session="marked") if row["erased"]}
+    chain = partition_of_agent(AGENTS[0], 4)
+    assert expired == {agent for agent in AGENTS if partition_of_agent(agent, 4) == chain}
+    assert "verified" in await stack.verify()
+
+
+class Killed(BaseException):
+    pass
+
+
+async def test_it_may_stop_after_any_write_and_no_agent_is_ever_served_twice_or_blank(
+    home, on_topics, monkeypatch
+):
+    two, writes = on_topics(2), []
+
+    def stop_once(write):
+        if write not in writes:
+            writes.append(write)
+            raise Killed
+
+    watch_writes(stop_once, monkeypatch.setattr)
+    while True:
+        try:
+            await migrate(home, None, two)
+            break
+        except Killed:
+            before, after = await asyncio.gather(agents_served(home, EMBEDDED), agents_served(home, two))
+            assert not before & after
+        if writes[-1].startswith("append genesis") and writes[-1].endswith("/0"):
+            with pytest.raises(LostState, match="cut short"):
+                await create_topics(two.kafka, {}, None)
+            with pytest.raises(LostState, match=two.kafka.topic_prefix):
+                await migrate(home, None, on_topics(1))
+    monkeypatch.undo()
+    assert writes[-1] == "bind"
+    assert await agents_served(home, two) == set(AGENTS)
+    async with Cluster.open(two.kafka) as cluster:
+        await cluster.delete_before(Topic.SNAPSHOTS, 0, (await cluster.reader.bounds(Topic.SNAPSHOTS, 0))[1])
+        with pytest.raises((LostState, Damaged)):
+            await recover(KafkaLog(cluster, 0))
+    with Archive(ClickHouseSettings(), home) as archive:
+        assert [row["kind"] for row in archive.query(f"SELECT kind FROM {archive.table} FINAL")].count(
+            "migration"
+        ) == 1
+
+
+async def test_what_is_refused_leaves_the_old_log_in_use(home, on_topics):
+    taken = on_topics(1)
+    await create_topics(taken.kafka, {}, None)
+    with pytest.raises(WardstreamError, match="hold a decision log already"):
+        await migrate(home, None, taken)
+    home.signing_key.rename(home.path / "elsewhere")
+    with pytest.raises(LostState, match="signing key"):
+        await migrate(home, None, taken)
+    assert await agents_served(home, EMBEDDED) == set(AGENTS)
