@@ -67,8 +67,8 @@ def _use(sandbox: Sandbox, *, is_first: bool, stops: bool = True) -> list[dict]:
     with Client(sandbox.url, sandbox.token("agent"), timeout=90) as client:
         for agent in AGENTS:
             if is_first:
-                verdicts.append(client.classify("1.0 marks it", agent_id=agent, **MARKED))
-            verdicts.append(hello := client.classify("0.0 hello", agent_id=agent, **stranger))
+                verdicts.append(client.classify("hostile words", agent_id=agent, **MARKED))
+            verdicts.append(hello := client.classify("hello", agent_id=agent, **stranger))
             verdicts.append(payment := client.gate(action_type="payment", agent_id=agent, **MARKED))
             if payment.recommendation != "block" or hello.is_first_contact != is_first:
                 raise NeverHappened(f"{agent} has lost its mark or its contact")

@@ -206,13 +206,16 @@ class Killed(BaseException):
     pass
 
 
-async def test_it_may_stop_after_any_write_and_no_agent_is_ever_served_twice_or_blank(
+async def test_it_may_stop_at_any_step_and_no_agent_is_ever_served_twice_or_blank(
     home, on_topics, monkeypatch
 ):
+    """At one write of each step. `make chaos` kills the process at every one."""
     two, writes = on_topics(2), []
+    stops = ["append migration", "append genesis", "snapshot of 0", "append snapshot", "remove", "bind"]
 
     def stop_once(write):
-        if write not in writes:
+        if stops and write.startswith(stops[0]):
+            del stops[0]
             writes.append(write)
             raise Killed
 
@@ -224,7 +227,7 @@ async def test_it_may_stop_after_any_write_and_no_agent_is_ever_served_twice_or_
         except Killed:
             before, after = await asyncio.gather(agents_served(home, EMBEDDED), agents_served(home, two))
             assert not before & after
-        if writes[-1].startswith("append genesis") and writes[-1].endswith("/0"):
+        if writes[-1].startswith("append genesis"):
             with pytest.raises(LostState, match="cut short"):
                 await create_topics(two.kafka, {}, None)
             with pytest.raises(LostState, match=two.kafka.topic_prefix):

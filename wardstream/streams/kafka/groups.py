@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from aiokafka.errors import GroupCoordinatorNotAvailableError
+
 from wardstream.ledger.log import LostState
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.reader import kafka_failures
@@ -16,7 +18,10 @@ def group_of(role: str, settings: KafkaSettings) -> str:
 async def has_members(cluster: Cluster, role: str) -> bool:
     with kafka_failures("looking for workers"):
         async with cluster.admin() as admin:
-            answers = await admin.describe_consumer_groups([group_of(role, cluster.settings)])
+            try:
+                answers = await admin.describe_consumer_groups([group_of(role, cluster.settings)])
+            except GroupCoordinatorNotAvailableError:
+                return False  # As on a cluster that has never had a group.
     return any(group[5] for answer in answers for group in answer.groups)
 
 
