@@ -25,6 +25,7 @@ from wardstream.ledger.series import Cover, SeriesCheck
 from wardstream.policy.document import parse_policy
 from wardstream.service.losses import existing_logs
 from wardstream.service.migration.steps import Migration
+from wardstream.sinks.clickhouse import erasing
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.sinks.webhook.state import DeliveryState
@@ -122,6 +123,7 @@ async def migrate(home, old, new):
 
 
 async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_path, monkeypatch):
+    monkeypatch.setattr(erasing, "wait_for_old_parts", lambda _: None)  # It takes 3 s for each chain.
     two, four, first_key = on_topics(2), on_topics(4), KeyFile(home).read().key.verifier
     async with running(home, EMBEDDED) as stack:
         kept = [await mail(stack, AGENTS[0], "pending", "eve@example.net")]

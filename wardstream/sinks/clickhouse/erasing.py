@@ -46,13 +46,23 @@ def recorded_erasure(archive: Archive, log_id: str, chain: int) -> Erasure | Non
 
 def blank(archive: Archive, log_id: str, chain: int, erasure: Erasure) -> None:
     """Returns once the content has left the disk, also in the chains that this one was migrated from."""
+    begun: list[Callable[[], object]] = []
+    # All are begun before any is waited for, so that ClickHouse can carry out several in one rewrite.
     for stretch in Lineage(archive).history_of(log_id, chain):
         applied = erasure if stretch.log_id == log_id else erasure.over_earlier_log()
-        _blank_in(archive, stretch, applied, {"erasing_log": log_id, "erasing_chain": chain})
+        begun += _begin_blanking(archive, stretch, applied, {"erasing_log": log_id, "erasing_chain": chain})
+    for rows_left in begun:
+        _wait_while(
+            rows_left, "ClickHouse has not yet blanked the erased rows; it needs free space to rewrite them"
+        )
+    if begun:
+        wait_for_old_parts(archive)
 
 
-def _blank_in(archive: Archive, stretch: Stretch, erasure: Erasure, erasing: Json) -> None:
-    """It rewrites nothing when there is nothing left to do."""
+def _begin_blanking(
+    archive: Archive, stretch: Stretch, erasure: Erasure, erasing: Json
+) -> Iterator[Callable[[], object]]:
+    """For each rewrite, a query for its rows that are left. There is none when there is nothing left to do."""
     of_chain = {"log_id": stretch.log_id, "chain": stretch.chain} | erasing
     covered = [
         *_of_subjects_or_expired(erasure, stretch.own_rows),
@@ -60,8 +70,6 @@ def _blank_in(archive: Archive, stretch: Stretch, erasure: Erasure, erasing: Jso
         *_of_sessions(archive, of_chain, "calls_in", erasure.calls_in, IS_OPEN_CALL),
     ]
     blanks = ", ".join(f"{column} = ''" for column in CONTENT_COLUMNS)
-    begun = []
-    # All are begun before any is waited for, so that ClickHouse can carry out several in one rewrite.
     for condition, parameters in covered:
         where = f"WHERE {OF_CHAIN} AND NOT erased AND {condition}"
         rows_left = partial(
@@ -73,13 +81,7 @@ def _blank_in(archive: Archive, stretch: Stretch, erasure: Erasure, erasing: Jso
                 f"ALTER TABLE {archive.table} UPDATE {blanks}, erased = true {where} SETTINGS mutations_sync = 0",
                 of_chain | parameters,
             )
-            begun.append(rows_left)
-    for rows_left in begun:
-        _wait_while(
-            rows_left, "ClickHouse has not yet blanked the erased rows; it needs free space to rewrite them"
-        )
-    if begun:
-        wait_for_old_parts(archive)
+            yield rows_left
 
 
 def in_statements(names: Collection[str]) -> list[list[str]]:
