@@ -96,7 +96,7 @@ def rehashed(row):
     return row | {"header": header, "hash": hashlib.sha256(b"\0" + header.encode()).hexdigest()}
 
 
-@pytest.mark.parametrize(("kind", "records"), [("whole", 19), ("filtered", 6), ("empty", 0)])
+@pytest.mark.parametrize(("kind", "records"), [("whole", 20), ("filtered", 6), ("empty", 0)])
 def test_an_export_verifies_with_the_key_or_its_predecessor(made, export, records):
     # How many checkpoints there are depends on when the snapshots were ready.
     checkpoints = (export / exports.RECORDS).read_text().count(r"\"kind\":\"checkpoint\"")
@@ -116,7 +116,7 @@ def test_an_export_from_before_a_rotation_needs_the_key_of_its_time(made):
 CHANGES = {
     **{
         name: lambda rows, name=name: rows[3].update(
-            {name: rows[3][name] + (1 if name in ("chain", "seq") else "00")}
+            {name: rows[3].get(name, "") + (1 if name in ("chain", "seq") else "00")}
         )
         for name in exports.Row.__struct_fields__
     },
@@ -140,6 +140,7 @@ def test_any_change_to_a_row_is_named_by_its_line(made, export, change):
 def test_an_added_row_and_blanked_content_are_named(made, export):
     edit(export / exports.RECORDS, lambda rows: rows.append(rows[-1]))
     assert "a row was added" in failure(export, made.first_key)
+    edit(export / exports.RECORDS, lambda rows: rows.pop())
     edit(export / exports.RECORDS, lambda rows: rows[3].update(salt="", content=""))
     assert "no erasure covers it" in failure(export, made.first_key)
 

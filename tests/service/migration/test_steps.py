@@ -11,7 +11,7 @@ from chaos.faults.migration import AGENTS, MARKED, agents_served
 from chaos.migrating import watch_writes
 from tests.support.core import ScriptedDetector, document_of
 from tests.support.deployments import kafka_section
-from tests.support.stacks import Clock, Stack, lines_of
+from tests.support.stacks import UNSEEN, Clock, Stack, lines_of
 from wardstream.config import parse_config
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.home import Home
@@ -153,7 +153,7 @@ async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_
         )
         with pytest.raises(Refusal, match="replay window"):
             await stack.classify("score=1", event_id="marking", agent_id=AGENTS[0], **MARKED)
-        summary = (await lines_of(stack.trail.replay(parse_policy(document_of(**POLICY)), None)))[-1][
+        summary = (await lines_of(stack.trail.replay(parse_policy(document_of(**POLICY)), None, UNSEEN)))[-1][
             "summary"
         ]
         assert (summary["changed"], summary["not_replayed"]) == (0, {})

@@ -27,7 +27,7 @@ from wardstream.topics.reading import Cut, FieldClue, LinkClue, Reading, ToolRea
 STORED = {
     ChainStatus: (
         "| keys successions revoked checkpoint checkpoint_seq checkpoint_us erasure_seq retained_from_us "
-        "has_expired_any held_times replaced_logs"
+        "has_expired_any held_times replaced_logs continues successor"
     ),
     Revision: "number digest document is_retention_unsure |",
     Clock: "| last_us believed_us stepped_us doubted_until_us",
