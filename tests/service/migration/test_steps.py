@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import time
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from chaos.faults.migration import AGENTS, MARKED, agents_served
 from chaos.migrating import watch_writes
 from tests.support.core import ScriptedDetector, document_of
 from tests.support.deployments import kafka_section
-from tests.support.stacks import UNSEEN, Clock, Stack, lines_of
+from tests.support.stacks import UNSEEN, Stack, lines_of
 from wardstream.config import parse_config
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.home import Home
@@ -38,6 +39,7 @@ from wardstream.streams.kafka.log import KafkaLog
 from wardstream.streams.signing.notary import KeyFile, Notary
 from wardstream.streams.webhook.dispatcher import place_cursors
 from wardstream.streams.webhook.feed import Feed
+from wardstream.topics.body import Body, Content, Header
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic, partition_of_agent
 from wardstream.trail.reader import Trail
@@ -175,7 +177,7 @@ async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_
         for folder in (tmp_path / "first", second):
             series.add(folder, lambda *_: None, is_last=folder == second)
 
-        await check_retention_reaches_only_a_chains_own_agents(stack, Clock(monkeypatch))
+        await check_retention_reaches_only_a_chains_own_agents(stack)
         oldest = f"log_id = '{cursor.log_id}' AND kind = 'migration'"
         stack.trail.archive.command(f"DELETE FROM {stack.trail.archive.table} WHERE {oldest}")
         assert "was cut, added to or rewritten" in (await stack.verify())["broken"]["message"]
@@ -192,14 +194,13 @@ async def check_webhook_goes_on(stack, cursor):
         assert (await feed.page_after(place))[0].header["kind"] == "genesis"
 
 
-async def check_retention_reaches_only_a_chains_own_agents(stack, clock):
-    for _ in range(2):
-        clock.skip(40 * 86_400)
-        for _ in range(2):
-            await stack.gate("read", "later", agent_id=AGENTS[0])
+async def check_retention_reaches_only_a_chains_own_agents(stack):
+    chain = partition_of_agent(AGENTS[0], 4)
+    retention = Header(kind="erasure", erases={"before_us": time.time_ns() // 1000})
+    await stack.pipeline.pipelines[chain]._decider.record(Body(retention, Content()))
+    await stack.pipeline.ask(Topic.CONTROL, "ping", {"event_id": "snapshot"}, partition=chain)
     await stack.trail.catch_up()
     expired = {row["agent_id"] for row in await stack.rows(session="marked") if row["erased"]}
-    chain = partition_of_agent(AGENTS[0], 4)
     assert expired == {agent for agent in AGENTS if partition_of_agent(agent, 4) == chain}
     assert "verified" in await stack.verify()
 
