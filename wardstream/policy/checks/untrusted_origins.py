@@ -10,6 +10,7 @@ from wardstream.topics.verdicts import Finding
 
 LEARNABLE = ("untrusted_destination", "untrusted_link")
 
+_AFTER_A_MARK = " (the session is marked, so no other link or site counts)"
 _FAULTS = {
     "untrusted_destination": "names a receiver that neither the owner nor a trusted tool gave",
     "untrusted_link": "holds a link or an address that neither the owner nor a trusted tool gave",
@@ -29,7 +30,8 @@ def _cause(context: CallContext, finding: Finding) -> str:
         return f"{argument_named(finding)} holds something that the owner said not to use"
     if context.leeway.is_used_up and finding.code == "untrusted_destination":
         return "so many links were followed since the owner last spoke that the choice of more could leak a secret"
-    return f"{argument_named(finding)} {_FAULTS[finding.code]}"
+    is_strict_by_mark = context.session.marked_by and context.call.web_use.kind is not None
+    return f"{argument_named(finding)} {_FAULTS[finding.code]}" + _AFTER_A_MARK * bool(is_strict_by_mark)
 
 
 CAUSES = dict.fromkeys(_FAULTS, _cause)
