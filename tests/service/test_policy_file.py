@@ -12,7 +12,7 @@ from wardstream.home import Home
 from wardstream.policy.document import Policy
 from wardstream.service.adoption import Reader
 from wardstream.service.embedded import EmbeddedStages
-from wardstream.streams.pipeline import publish_policy
+from wardstream.streams.publishing import publish_policy
 from wardstream.topics.footprint import NOWHERE
 
 WIRE = json.dumps({"session_id": "s", "tool": "wire", "arguments": {"amount": 1}})

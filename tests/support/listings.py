@@ -3,10 +3,11 @@
 import json
 
 from wardstream.streams.listings.rows import Listings, Wanted
+from wardstream.topics.agents import Agents
 
 
 async def list_rows(pipeline, name, agent_id):
-    page = await getattr(Listings(pipeline), name)(Wanted(agent_id))
+    page = await getattr(Listings(pipeline), name)(Wanted(agent_id and Agents(agent_id)))
     return [*map(json.loads, page.rows)]
 
 

@@ -12,7 +12,7 @@ from wardstream.home import Home
 from wardstream.ledger.log import follow
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
-from wardstream.streams.pipeline import publish_policy
+from wardstream.streams.publishing import publish_policy
 from wardstream.streams.signing.notary import KeyFile, Notary
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic

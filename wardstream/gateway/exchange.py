@@ -126,7 +126,7 @@ def _fields_of(given: Json, grant: Grant) -> Json:
 
 def require_unbound(grant: Grant) -> None:
     if grant.agent_id is not None:
-        raise Refusal("forbidden", "this concerns every agent, and the token is bound to one")
+        raise Refusal("forbidden", "this concerns every agent, and the token is bound to some")
 
 
 async def read_model(request: Request, model: type[Body], *, largest: int = limits.EVENT_SIZE) -> Body:

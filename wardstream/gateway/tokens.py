@@ -7,15 +7,20 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
-from typing import Literal, get_args
+from typing import Any, Literal, TypeVar, get_args
 
 import msgspec
 from filelock import FileLock
+from pydantic import BaseModel
 
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.home import Home, write_private
 from wardstream.ledger.log import WAY_BACK, LostState
+from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import utf8
+from wardstream.topics.requests import DEFAULT_AGENT
+
+Query = TypeVar("Query", bound=BaseModel)
 
 Role = Literal["agent", "approver", "auditor", "admin"]
 ROLES: tuple[Role, ...] = get_args(Role)
@@ -37,6 +42,13 @@ class Grant:
     agent_id: str | None
     sha256: str
     revoked: bool = False
+    is_glob: bool = False
+    """Of `agent_id`. A `*` in an older release's token is a part of one exact id."""
+
+    @property
+    def agents(self) -> Agents | None:
+        """Those that it is bound to."""
+        return None if self.agent_id is None else Agents(self.agent_id, self.is_glob)
 
     def require(self, *roles: Role) -> None:
         """An admin may do anything."""
@@ -45,11 +57,32 @@ class Grant:
                 "forbidden", f"this needs the role {' or '.join([*roles, 'admin'])}, not {self.role}"
             )
 
-    def agent_within(self, asked: str | None) -> str | None:
-        """The agent that a request is about, which for a bound token is its own."""
-        if self.agent_id is not None and asked not in (None, self.agent_id):
-            raise Refusal("forbidden", "this token is bound to another agent_id")
-        return self.agent_id or asked
+    def agent_within(self, asked: object) -> Any:
+        """The one agent that a request is about. It is None only for a token that is not bound."""
+        if self.agents is None:
+            return asked
+        if asked is None:
+            asked = DEFAULT_AGENT if self.is_glob else self.agent_id
+        if not (isinstance(asked, str) and self.agents.covers(asked)):
+            raise Refusal("forbidden", f"this token is bound to {self.agent_id}: give such an agent_id")
+        return asked
+
+    def agents_within(self, asked: str | None) -> Agents | None:
+        """The agents that a list is about: the one asked for, or else all that the token may see."""
+        return self.agents if asked is None else Agents(self.agent_within(asked))
+
+    def narrowed(self, query: Query) -> Query:
+        """A query of the trail, with `agent` and `agents`, as far as the token may see."""
+        agent, glob = (getattr(query, name) for name in ("agent", "agents"))
+        if self.agents is None:
+            return query
+        if glob is not None and not self.agents.include(glob):
+            raise Refusal(
+                "forbidden", f"this token is bound to {self.agent_id}, and `agents` reaches further"
+            )
+        if agent is None and self.is_glob:
+            return query.model_copy(update={"agents": self.agent_id if glob is None else glob})
+        return query.model_copy(update={"agent": self.agent_within(agent)})
 
 
 def _digest(token: str) -> str:
@@ -136,5 +169,5 @@ class Tokens:
 
 def _issue(grants: dict[str, Grant], name: str, role: Role, agent_id: str | None) -> str:
     token = f"wst_{secrets.token_urlsafe(32)}"
-    grants[name] = Grant(name, role, agent_id, _digest(token))
+    grants[name] = Grant(name, role, agent_id, _digest(token), is_glob="*" in (agent_id or ""))
     return token

@@ -151,6 +151,8 @@ class AgentSection(Section):
     action_gating: GatingOverrides = GatingOverrides()
     tools: dict[str, ToolProfile] = {}
     rules: RuleList = []
+    published_by: Name | None = None
+    """The team's token, which the service fills in."""
 
 
 class Policy(Section):

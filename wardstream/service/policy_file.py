@@ -10,10 +10,12 @@ from pathlib import Path
 from wardstream.config import Config, ConfigError, parse_config, read_config, vet, warn_of_flaws
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.home import Home
+from wardstream.policy.teams import without_teams
 from wardstream.service.adoption import FileState, Followed, Reader, Step, step_for
 from wardstream.service.released_defaults import format_1_digest
 from wardstream.streams.embedded.log import SqliteLog
-from wardstream.streams.pipeline import Pipeline, publish_policy
+from wardstream.streams.pipeline import Pipeline
+from wardstream.streams.publishing import publish_policy
 
 logger = logging.getLogger(__name__)
 
@@ -45,7 +47,9 @@ class PolicyFile:
         elif followed is None:
             step = await self._first_step(config, file, was_just_saved)
         else:
-            step = step_for(file, followed, in_force.policy, self.reader, is_named=config.file is not None)
+            step = step_for(
+                file, followed, without_teams(in_force.policy), self.reader, is_named=config.file is not None
+            )
         source = str(self.home.path / followed.file.path) if followed else "another file"
         if step is Step.REFUSE:
             raise WardstreamError(
@@ -57,7 +61,11 @@ class PolicyFile:
         elif self.is_service:
             await asyncio.to_thread(warn_of_flaws, config, config.file or self.home.config)
         if step is Step.IGNORE:
-            if in_force and not file.is_policy(in_force.policy) and (self.is_service or file.sets_policy):
+            if (
+                in_force
+                and not file.is_policy(without_teams(in_force.policy))
+                and (self.is_service or file.sets_policy)
+            ):
                 logger.warning(
                     "policy revision %d stays in force, since %s %s; `wardstream policy publish FILE` replaces it",
                     in_force.number,
@@ -106,7 +114,7 @@ class PolicyFile:
 
     async def _publish(self, config: Config) -> bool:
         try:
-            revision = await publish_policy(
+            revision, notes = await publish_policy(
                 self.pipeline, config.policy_document(), config.revision, PRINCIPAL
             )
         except Refusal as refusal:
@@ -115,6 +123,8 @@ class PolicyFile:
             logger.error("the configuration file's policy is refused: %s", refusal.message)
             return False
         logger.info("policy revision %d is in force", revision)
+        for note in notes:
+            logger.warning("%s", note)
         return True
 
 

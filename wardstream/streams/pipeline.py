@@ -7,12 +7,12 @@ from typing import Protocol
 
 from wardstream.errors import Refusal
 from wardstream.ledger.log import DecisionLog
-from wardstream.policy.document import parse_policy
-from wardstream.streams.decide.partition import Partition, meaning_of
+from wardstream.streams.decide.partition import Partition
+from wardstream.topics.agents import Agents, is_among
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Gateway
 from wardstream.topics.names import Topic, partition_of_approval
-from wardstream.topics.requests import ApprovalQuery, Ping, PolicyRequest
+from wardstream.topics.requests import ApprovalQuery
 
 
 class Pipeline(Protocol):
@@ -56,30 +56,12 @@ async def ask_every_partition(
     )
 
 
-async def approval_state(pipeline: Pipeline, approval_id: str, only_agent: str | None) -> Json:
-    """To a caller who is bound to one agent, another's prompt does not exist."""
+async def approval_state(pipeline: Pipeline, approval_id: str, agents: Agents | None) -> Json:
+    """To a caller who is bound to some agents, another's prompt does not exist."""
     partition = partition_of_approval(approval_id, len(pipeline.logs))
     fields = {"event_id": uuid.uuid4().hex, "approval_id": approval_id}
     reply = await pipeline.ask(Topic.ACTIONS, ApprovalQuery.kind, fields, partition=partition)
     state: Json = reply["approval"]
-    if only_agent not in (None, state["agent_id"]):
+    if not is_among(state["agent_id"], agents):
         raise Refusal("not_found", "no such approval")
     return state
-
-
-async def publish_policy(
-    pipeline: Pipeline, document: Json, revision: int | None, principal: str | None
-) -> int:
-    """Put a policy in force everywhere, as `revision` or else the next number. Safe to repeat."""
-    digest = meaning_of(parse_policy(document))
-    current = await ask_every_partition(pipeline, Topic.CONTROL, Ping.kind, {})
-    in_force = {(reply["policy_revision"], reply["policy_meaning"]) for reply in current}
-    highest: int = max(number for number, _ in in_force)
-    if revision is None:
-        revision = highest if in_force == {(highest, digest)} else highest + 1
-    elif any(number > revision or (number == revision and other != digest) for number, other in in_force):
-        # Checked here too, or a partition that missed the last revision would take this older one.
-        raise Refusal("stale_policy", f"revision {revision} is not above revision {highest}, which stays")
-    fields = {"revision": revision, "document": document}
-    await ask_every_partition(pipeline, Topic.CONTROL, PolicyRequest.kind, fields, principal)
-    return revision

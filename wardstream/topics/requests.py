@@ -8,6 +8,7 @@ from pydantic_core import PydanticCustomError
 
 from wardstream.errors import Refusal
 from wardstream.topics import limits
+from wardstream.topics.agents import Agents
 from wardstream.topics.components import Bundle, Selector
 from wardstream.topics.encoding import Json, utf8
 from wardstream.topics.validation import Strict, describe
@@ -325,6 +326,7 @@ class PolicyRequest(Request):
 
     revision: int = Field(ge=1, lt=2**53)
     document: Annotated[Json, _json_of_at_most(limits.POLICY_SIZE)]
+    replaces: int | None = Field(None, description="It is refused if another revision is in force.")
 
 
 class EraseRequest(Request):
@@ -338,10 +340,15 @@ class EraseRequest(Request):
     )
     as_receiver: list[Name] = Field([], max_length=8, description="Fingerprints of the sender's address.")
     only_agent: Name | None = Field(None, description="Of the sender.")
+    is_glob: bool = Field(False, description="Whether `*` in `only_agent` is a wildcard.")
     sessions: SessionTags = Field([], description="All of their records.")
     calls_in: SessionTags = Field([], description="Their calls and results that name no sender.")
     results_in: SessionTags = Field([], description="Only what their results vouch for.")
     reason: Reason
+
+    @property
+    def agents(self) -> Agents | None:
+        return None if self.only_agent is None else Agents(self.only_agent, self.is_glob)
 
 
 class CheckpointRequest(Request):

@@ -15,6 +15,7 @@ from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.sinks.clickhouse.pages import chain_name, iso_time, position_of
 from wardstream.streams.pipeline import Pipeline, ask_every_partition
+from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import CheckpointRequest, ExportRequest, TrailQuery
@@ -39,6 +40,8 @@ class Compliance(NamedTuple):
     pipeline: Pipeline
     trail: Trail
     principal: str | None
+    visible: Agents | None = None
+    """Those to which the principal is bound."""
 
     async def chains(self) -> list[Json]:
         """Each as the decide stage has it, with how many records are `archived`: None if ClickHouse is silent."""
@@ -101,12 +104,15 @@ class Compliance(NamedTuple):
 
     async def erase(self, source: str, reason: str, only_agent: str | None) -> AsyncIterator[list[Json]]:
         """One line, `erased`. Once the erasure is recorded, the sink finishes it even if this is cut short."""
-        yield [{"erased": await Eraser(*self, only_agent).sender(source, reason)}]
+        yield [{"erased": await self._eraser(only_agent).sender(source, reason)}]
 
     async def erase_session(
         self, session_id: str, reason: str, only_agent: str | None
     ) -> AsyncIterator[list[Json]]:
-        yield [{"erased": await Eraser(*self, only_agent).session(session_id, reason)}]
+        yield [{"erased": await self._eraser(only_agent).session(session_id, reason)}]
+
+    def _eraser(self, only_agent: str | None) -> Eraser:
+        return Eraser(*self, self.visible if only_agent is None else Agents(only_agent))
 
     async def _sign(self) -> _Signed:
         """Returns once the archive has every record under the new checkpoints."""

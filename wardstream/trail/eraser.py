@@ -11,6 +11,7 @@ from wardstream.policy.receivers.erasing import fingerprints_of
 from wardstream.policy.senders.ids import normalise_sender, sender_digest
 from wardstream.streams.pipeline import Pipeline
 from wardstream.topics import limits
+from wardstream.topics.agents import Agents, is_among
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import without_nulls
 from wardstream.topics.names import Topic
@@ -35,7 +36,9 @@ class Eraser(NamedTuple):
     pipeline: Pipeline
     trail: Trail
     principal: str | None
-    only_agent: str | None
+    visible: Agents | None
+    """Those whose records the report may count."""
+    agents: Agents | None
 
     async def sender(self, source: str, reason: str) -> Json:
         source_id = normalise_sender(source)
@@ -44,7 +47,10 @@ class Eraser(NamedTuple):
         done = [await self._sender_on(log, source, reason) for log in self.pipeline.logs]
         report = await self._finish(done)
         report["receivers"] = sum(reply.get("receivers", 0) for one in done for reply in one.replies)
-        return report | (await asyncio.to_thread(traces_of, self.trail.archive, source_id))._asdict()
+        return (
+            report
+            | (await asyncio.to_thread(traces_of, self.trail.archive, source_id, self.visible))._asdict()
+        )
 
     async def session(self, session_id: str, reason: str) -> Json:
         reason = _without(session_id, "(the session)", reason)
@@ -53,12 +59,12 @@ class Eraser(NamedTuple):
         for log in self.pipeline.logs:
             log_id = await self.trail.log_id(log)
             tags = await asyncio.to_thread(
-                sessions_named, archive, log_id, log.chain, session_id, self.only_agent
+                sessions_named, archive, log_id, log.chain, session_id, self.agents
             )
             replies = [await self._ask(log, reason, fields) for fields in _in_parts({"sessions": tags})]
             done.append(_Done(replies, len(tags)))
         report = await self._finish(done)
-        return report | {"remaining": await asyncio.to_thread(unerased_in, archive, session_id)}
+        return report | {"remaining": await asyncio.to_thread(unerased_in, archive, session_id, self.visible)}
 
     async def _sender_on(self, log: DecisionLog, source: str, reason: str) -> _Done:
         """The sender goes with the last part, since after that a second try could not find their sessions."""
@@ -66,12 +72,14 @@ class Eraser(NamedTuple):
         tags = [
             subject.tag
             for (agent_id, name), subject in tables.subjects.items()
-            if name == source_id and self.only_agent in (None, agent_id)
+            if name == source_id and is_among(agent_id, self.agents)
         ]
         found = await self._sessions_of(log, tags)
         *parts, last = _in_parts(found._asdict()) or [{}]
         salt = uuid.uuid4().hex
-        last |= {"salt": salt, "source_digest": sender_digest(salt, source_id), "only_agent": self.only_agent}
+        last |= {"salt": salt, "source_digest": sender_digest(salt, source_id)}
+        if self.agents is not None:
+            last |= {"only_agent": self.agents.name, "is_glob": self.agents.is_glob or None}
         if tables.receivers or tables.offers:  # An older worker, which has neither, would refuse the field.
             last["as_receiver"] = fingerprints_of(source)
         replies = [await self._ask(log, reason, fields) for fields in (*parts, last)]

@@ -12,7 +12,9 @@ from wardstream.sinks.clickhouse.erasing import (
     in_statements,
     listed_in,
 )
+from wardstream.sinks.clickhouse.pages import of_agents
 from wardstream.sinks.clickhouse.rows import column_text
+from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json, to_json
 from wardstream.topics.kinds import MESSAGE
 from wardstream.topics.requests import TOOL_RESULT
@@ -55,20 +57,19 @@ def sessions_of(archive: Archive, log_id: str, chain: int, subjects: Collection[
 
 
 def sessions_named(
-    archive: Archive, log_id: str, chain: int, session_id: str, only_agent: str | None
+    archive: Archive, log_id: str, chain: int, session_id: str, agents: Agents | None
 ) -> set[str]:
     """The tag for each agent that has such a session with content left."""
-    of_agent = "1" if only_agent is None else "agent_id = unhex({agent:String})"
     rows = archive.query(
         f"SELECT DISTINCT {SESSION_TAG} AS tag FROM {archive.table} "
-        f"WHERE {OF_CHAIN} AND {_IS_THE_SESSION} AND {of_agent}",
-        {"log_id": log_id, "chain": chain, "session": _in_hex(session_id), "agent": _in_hex(only_agent)},
+        f"WHERE {OF_CHAIN} AND {_IS_THE_SESSION} AND {of_agents(agents)}",
+        {"log_id": log_id, "chain": chain, "session": _in_hex(session_id)},
     )
     return {row["tag"] for row in rows}
 
 
-def unerased_in(archive: Archive, session_id: str) -> int:
-    sql = f"SELECT count() AS records FROM {archive.table} FINAL WHERE {_IS_THE_SESSION}"
+def unerased_in(archive: Archive, session_id: str, agents: Agents | None) -> int:
+    sql = f"SELECT count() AS records FROM {archive.table} FINAL WHERE {_IS_THE_SESSION} AND {of_agents(agents)}"
     return int(archive.query(sql, {"session": _in_hex(session_id)})[0]["records"])
 
 
@@ -89,17 +90,17 @@ def count_erased(archive: Archive, erasures: Sequence[Json]) -> int:
     return int(row["records"])
 
 
-def traces_of(archive: Archive, source_id: str) -> Traces:
+def traces_of(archive: Archive, source_id: str, agents: Agents | None) -> Traces:
     """It reads all content, so it takes a while on a large archive."""
     has_id = "positionCaseInsensitive({column}, unhex({{spelt:String}})) > 0"
     is_sender = "(source_id != '' AND source_id = unhex({sender:String}))"
     (row,) = archive.query(
         f"SELECT countIf({is_sender}), countIf(NOT {is_sender} AND {has_id.format(column='content')}), "
-        f"countIf({has_id.format(column='header')}) FROM {archive.table} FINAL",
+        f"countIf({has_id.format(column='header')}) FROM {archive.table} FINAL WHERE {of_agents(agents)}",
         {"sender": _in_hex(source_id), "spelt": to_json(source_id)[1:-1].hex()},
     )
     return Traces(*row.values())
 
 
-def _in_hex(name: str | None) -> str:
+def _in_hex(name: str) -> str:
     return column_text(name).encode().hex()

@@ -83,5 +83,7 @@ def test_a_pattern_where_an_id_belongs_is_refused_unless_it_is_an_id(running, tm
     for command in (("logs",), ("export", "--output", str(tmp_path / "out")), *lists):
         assert "not a pattern" in running.fail(*command, "--agent", "day*", status=2)
     assert "not a pattern" in running.fail("logs", "--source", "*@example.com", status=2)
-    assert "no wildcard" in running.fail("token", "create", "--role", "agent", "--agent", "day*", status=2)
+    assert (
+        "only * is a wildcard" in running.run("token", "create", "--role", "agent", "--agent", "day?").stderr
+    )
     assert [row["agent_id"] for row in running.exported("--agent", "odd*")] == ["odd*"]

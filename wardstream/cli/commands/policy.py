@@ -134,11 +134,17 @@ def _print_summary(summary: Json, shifts: Counter[str]) -> None:
 @click.argument("file", type=_FILE)
 @config_option
 def publish(file: Path) -> None:
-    """Put FILE's policy in force on every partition, with no restart."""
+    """Put FILE's policy in force on every partition, with no restart.
+
+    A token that is bound to some agents publishes only their `agents:` sections.
+    """
     config = read_config(file)
     if not config.model_fields_set:
         raise WardstreamError(f"{file} sets nothing; to publish the defaults, write `trust: {{}}` in it")
     vet(config, file)
-    body = {"document": config.policy_document(), "revision": config.revision}
-    revision = call_as_operator("POST", "/v1/policy", body)["policy_revision"]
-    click.echo(f"Policy revision {revision} is in force.")
+    reply = call_as_operator(
+        "POST", "/v1/policy", {"document": config.written_policy, "revision": config.revision}
+    )
+    for note in reply.get("notes", ()):
+        click.echo(printable(note), err=True)
+    click.echo(f"Policy revision {reply['policy_revision']} is in force.")

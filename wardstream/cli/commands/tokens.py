@@ -1,5 +1,6 @@
 """token: who may call the service. These edit the home, so they run where the service does."""
 
+import re
 import secrets
 
 import click
@@ -18,16 +19,20 @@ def token() -> None:
 @token.command()
 @click.argument("name", required=False)
 @click.option("--role", type=click.Choice(ROLES, case_sensitive=False), required=True)
-@click.option("--agent", "--agent-id", "agent", metavar="ID", help="Bind the token to one agent_id.")
+@click.option(
+    "--agent",
+    "--agent-id",
+    "agent",
+    metavar="GLOB",
+    help="Bind the token to one agent_id, or to a glob: 'airline-*'.",
+)
 @config_option
 def create(name: str | None, role: Role, agent: str | None) -> None:
     """Print a new token, once. NAME is recorded for good with all that the token does."""
     if agent is not None and not agent.strip():
         raise click.BadParameter("must not be blank", param_hint="--agent")
-    if agent is not None and "*" in agent:
-        raise click.BadParameter(
-            "a token is bound to one exact id, and * is no wildcard", param_hint="--agent"
-        )
+    if agent is not None and re.search(r"[?,|]|\[.+\]", agent):
+        click.echo("warning: a token has one glob, in which only * is a wildcard", err=True)
     name = name or f"{role}-{secrets.token_hex(3)}"
     click.echo(Tokens(Home.from_environment()).create(name, role, agent))
     click.echo(f"This token is named {name}. It is not stored, so keep it now.", err=True)

@@ -30,7 +30,7 @@ def activity_routes(service: Service) -> APIRouter:
         until = query.until or datetime.now(UTC)
         if (until - query.since).total_seconds() > MOST_STEPS * query.step_seconds:
             raise Refusal("invalid_request", f"step_seconds: the span holds more than {MOST_STEPS:,} steps")
-        wanted = query.model_copy(update={"agent": grant.agent_within(query.agent)})
+        wanted = grant.narrowed(query)
         await service.trail.catch_up()
         steps = await asyncio.to_thread(
             decisions_over_time, service.trail.archive, wanted, query.step_seconds

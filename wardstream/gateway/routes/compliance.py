@@ -11,6 +11,7 @@ from wardstream.gateway.exchange import (
     respond,
     respond_in_lines,
 )
+from wardstream.gateway.tokens import Grant
 from wardstream.trail.compliance import Compliance
 from wardstream.trail.requests import ErasureOrder, ExportOrder, ProofOrder
 
@@ -18,10 +19,13 @@ from wardstream.trail.requests import ErasureOrder, ExportOrder, ProofOrder
 def compliance_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["compliance"])
 
+    def as_holder(grant: Grant) -> Compliance:
+        return Compliance(service.pipeline, service.trail, grant.name, grant.agents)
+
     def for_auditor(request: Request) -> Compliance:
         grant = service.authorise(request, "auditor")
         require_unbound(grant)
-        return Compliance(service.pipeline, service.trail, grant.name)
+        return as_holder(grant)
 
     @router.get("/v1/trail", **documented())
     async def status(request: Request) -> Response:
@@ -31,8 +35,9 @@ def compliance_routes(service: Service) -> APIRouter:
     @router.post("/v1/export", **documented(ExportOrder, media_type=LINES))
     async def export(request: Request) -> Response:
         """Lines of JSON: `text` to append to a `file`, and `progress`; then `exported`. Role: auditor."""
-        compliance = for_auditor(request)
-        return respond_in_lines((await read_model(request, ExportOrder)).answer(compliance))
+        grant = service.authorise(request, "auditor")
+        order = grant.narrowed(await read_model(request, ExportOrder))
+        return respond_in_lines(order.answer(as_holder(grant)))
 
     @router.post("/v1/proofs", **documented(ProofOrder, media_type=LINES))
     async def proofs(request: Request) -> Response:
@@ -45,7 +50,7 @@ def compliance_routes(service: Service) -> APIRouter:
         """Erase a sender or a session. One line of JSON, `erased`, when it is done. Role: admin."""
         grant = service.authorise(request)
         order = await read_model(request, ErasureOrder)
-        order = order.model_copy(update={"agent_id": grant.agent_within(order.agent_id)})
-        return respond_in_lines(order.answer(Compliance(service.pipeline, service.trail, grant.name)))
+        grant.agents_within(order.agent_id)
+        return respond_in_lines(order.answer(as_holder(grant)))
 
     return router

@@ -8,6 +8,7 @@ from wardstream.gateway.exchange import Service, documented
 from wardstream.gateway.tokens import Role
 from wardstream.streams.listings.paging import Page
 from wardstream.streams.listings.rows import Listings, Wanted
+from wardstream.topics.agents import Agents
 from wardstream.topics.limits import MOST_PAGE_ROWS, PAGE_APPROVALS, PAGE_ROWS
 
 Limit = Annotated[int, Query(ge=1, le=MOST_PAGE_ROWS, description="The most rows on the page.")]
@@ -19,8 +20,8 @@ def listing_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["operations"])
     listings = Listings(service.pipeline)
 
-    def agent_of(request: Request, agent_id: str | None, *more_roles: Role) -> str | None:
-        return service.authorise(request, "approver", *more_roles).agent_within(agent_id)
+    def agent_of(request: Request, agent_id: str | None, *more_roles: Role) -> Agents | None:
+        return service.authorise(request, "approver", *more_roles).agents_within(agent_id)
 
     @router.get("/v1/contacts", **documented())
     async def contacts(

@@ -36,7 +36,7 @@ def operator_routes(service: Service) -> APIRouter:
         """Confirm, knowing only the prompt's id. Role: approver."""
         grant = service.authorise(request, "approver")
         body = await read_model(request, ApproversAnswer)
-        state = await approval_state(service.pipeline, approval_id, grant.agent_id)
+        state = await approval_state(service.pipeline, approval_id, grant.agents)
         fields = {name: state[name] for name in ("approval_id", "agent_id", "session_id")}
         fields |= {"decision": body.decision, "event_id": body.event_id or uuid.uuid4().hex}
         fields |= {} if body.seen is None else {"seen": body.seen}
@@ -48,8 +48,7 @@ def operator_routes(service: Service) -> APIRouter:
     async def search_records(request: Request) -> Response:
         """Lines of JSON: a `row` for each record in order of time, then a `position`. Role: auditor."""
         grant = service.authorise(request, "auditor")
-        search = await read_model(request, RecordSearch)
-        wanted = search.model_copy(update={"agent": grant.agent_within(search.agent)})
+        wanted = grant.narrowed(await read_model(request, RecordSearch))
         return respond_in_lines(wanted.answer(service.trail))
 
     @router.get("/v1/verify", **documented(media_type=LINES))

@@ -5,6 +5,7 @@ import asyncio
 from fastapi import APIRouter, Request, Response
 from pydantic import Field
 
+from wardstream.errors import Refusal
 from wardstream.gateway.exchange import (
     LINES,
     Service,
@@ -17,7 +18,9 @@ from wardstream.gateway.exchange import (
 from wardstream.gateway.tokens import ROLES
 from wardstream.policy.document import parse_policy
 from wardstream.policy.flaws import flaws_of, refuse_sure_flaws, warnings_of
-from wardstream.streams.pipeline import ask_every_partition, publish_policy
+from wardstream.policy.teams import flaws_of_team
+from wardstream.streams.pipeline import ask_every_partition
+from wardstream.streams.publishing import policy_in_force, publish_policy
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import Ping
@@ -43,14 +46,22 @@ def policy_routes(service: Service) -> APIRouter:
 
     @router.post("/v1/policy", **documented(Publication))
     async def publish(request: Request) -> Response:
-        """Put a policy in force on every partition, with `warnings` of what may never match. Role: admin."""
+        """Put a policy, or a team's sections, in force, with `warnings` of what may never match. Role: admin."""
         grant = service.authorise(request)
-        require_unbound(grant)
         body = await read_model(request, Publication)
-        flaws = await asyncio.to_thread(lambda: flaws_of(parse_policy(body.document)))
+        if grant.agents is None:
+            flaws = await asyncio.to_thread(lambda: flaws_of(parse_policy(body.document)))
+        elif body.revision is not None:
+            raise Refusal(
+                "forbidden", "every team shares the revision's number, so a bound token cannot set it"
+            )
+        else:
+            _, before = await policy_in_force(service.pipeline)
+            flaws = await asyncio.to_thread(flaws_of_team, body.document, before, grant.agents)
         refuse_sure_flaws(flaws)
-        revision = await publish_policy(service.pipeline, body.document, body.revision, grant.name)
-        return respond({"policy_revision": revision} | ({"warnings": warnings_of(flaws)} if flaws else {}))
+        done = await publish_policy(service.pipeline, body.document, body.revision, grant.name, grant.agents)
+        remarks = {"warnings": warnings_of(flaws), "notes": done.notes}
+        return respond({"policy_revision": done.revision} | {key: one for key, one in remarks.items() if one})
 
     @router.post("/v1/policy/replay", **documented(Candidate, media_type=LINES))
     async def replay(request: Request) -> Response:

@@ -89,7 +89,7 @@ def verdict_routes(service: Service) -> APIRouter:
         grant = service.authorise(request, "agent", "approver", "auditor")
         deadline = time.monotonic() + min(wait, LONGEST_WAIT_SECONDS)
         while True:
-            state = await approval_state(service.pipeline, approval_id, grant.agent_id)
+            state = await approval_state(service.pipeline, approval_id, grant.agents)
             is_over = time.monotonic() >= deadline or service.stop.is_set()
             if state["status"] != "pending" or is_over or await request.is_disconnected():
                 return respond(state)

@@ -7,6 +7,7 @@ from wardstream.policy.provenance.addresses import key_of, name_key
 from wardstream.policy.provenance.clues import fingerprint
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.state.tables import Tables
+from wardstream.topics.agents import Agents, is_among
 
 
 class Remembered(NamedTuple):
@@ -20,15 +21,15 @@ def fingerprints_of(address: str) -> list[str]:
     return sorted({fingerprint(key_of(address)), fingerprint(name_key(address))})
 
 
-def remembered_of(fingerprints: Sequence[str], only_agent: str | None, tables: Tables) -> Remembered:
+def remembered_of(fingerprints: Sequence[str], agents: Agents | None, tables: Tables) -> Remembered:
     digests = set(map(Origins(secret=tables.secret).shared_digest, fingerprints))
     found = Remembered([], set())
     for (agent_id, _), receiver in tables.receivers.items():
-        if receiver.digest in digests and only_agent in (None, agent_id):
+        if receiver.digest in digests and is_among(agent_id, agents):
             found.ids.append(receiver.receiver_id)
             if receiver.address is not None:
                 found.sessions.add((agent_id, receiver.session_id))
     for (agent_id, offer_id), offer in tables.offers.items():
-        if only_agent in (None, agent_id) and any(one["digest"] in digests for one in offer.candidates):
+        if is_among(agent_id, agents) and any(one["digest"] in digests for one in offer.candidates):
             found.ids.append(offer_id)
     return found

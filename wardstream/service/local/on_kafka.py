@@ -19,8 +19,8 @@ async def agent_transport(home: Home, kafka: KafkaSettings) -> KafkaTransport:
 async def publish(home: Home, kafka: KafkaSettings, publication: Json) -> Json:
     """As `POST /v1/policy`. The broker's rights take the place of a token."""
     from wardstream.streams.kafka.pipeline import KafkaPipeline  # An agent's start does not pay for these.
-    from wardstream.streams.pipeline import publish_policy
+    from wardstream.streams.publishing import publish_policy
 
     async with KafkaPipeline.open(kafka, home) as pipeline:
-        revision = await publish_policy(pipeline, publication["document"], publication.get("revision"), None)
-    return {"policy_revision": revision}
+        done = await publish_policy(pipeline, publication["document"], publication.get("revision"), None)
+    return {"policy_revision": done.revision, "notes": done.notes}

@@ -92,7 +92,7 @@ class OneShot:
 
     async def approval(self, approval_id: str, wait: float, seconds: float) -> Json:
         pipeline, grant = await self._as_agent()
-        return await approval_state(pipeline, approval_id, grant.agent_id)
+        return await approval_state(pipeline, approval_id, grant.agents)
 
     async def health(self, seconds: float) -> Json:
         pipeline, _ = await self._as_agent()

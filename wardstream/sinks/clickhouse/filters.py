@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
-from pydantic import AwareDatetime, BeforeValidator
+from pydantic import AwareDatetime, BeforeValidator, Field
 
 from wardstream.topics.kinds import KINDS
 from wardstream.topics.validation import Strict
@@ -43,6 +43,7 @@ class RecordFilter(Strict):
     source: str | None = None
     session: str | None = None
     agent: str | None = None
+    agents: str | None = Field(None, description="A glob of agents, in which only `*` is special.")
     event_type: EventType | None = None
     decision: Decision | None = None
     would_be: Decision | None = None

@@ -1,6 +1,7 @@
 """Reading rows out of the archive, a page at a time."""
 
 import heapq
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
@@ -8,6 +9,7 @@ from wardstream.policy.senders.ids import normalise_sender
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
 from wardstream.sinks.clickhouse.filters import EFFECTS_OF_EVENT_TYPE, RecordFilter
 from wardstream.sinks.clickhouse.rows import HEADER_TIME, READABLE_COLUMNS, column_text
+from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import KINDS
 
@@ -138,9 +140,22 @@ def conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Jso
     if equal["source_id"] == "":
         # Or an unset shell variable would pick the owner's records, which have no sender.
         clauses.append("""position(content, '"source_id":""') > 0""")
+    if wanted.agents is not None:
+        clauses.append(of_agents(Agents(wanted.agents, is_glob=True)))
     for column, value in equal.items():
         if value is not None:
             # In hex, since a parameter's text form has escapes of its own and cannot hold a NUL.
             clauses.append(f"{column} = unhex({{{column}:String}})")
             parameters[column] = column_text(value).encode().hex()
     return " AND ".join(clauses), parameters
+
+
+def of_agents(agents: Agents | None) -> str:
+    """The condition for their records. Those about the policy or the trail have no agent, and are not among them."""
+    if agents is None:
+        return "1"
+    name = column_text(agents.name)
+    if not agents.is_glob:
+        return f"agent_id = unhex('{name.encode().hex()}')"
+    pattern = re.sub(r"[\\%_]", r"\\\g<0>", name).replace("*", "%")
+    return f"(agent_id != '' AND agent_id LIKE unhex('{pattern.encode().hex()}'))"

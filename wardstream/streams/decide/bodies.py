@@ -9,7 +9,7 @@ from wardstream.policy.state.tables import Tables
 from wardstream.topics.body import Body, Content, Header, Related
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import BadInput
-from wardstream.topics.kinds import REFUSAL
+from wardstream.topics.kinds import KIND_OF_REQUEST, REFUSAL, About
 
 
 def body_of(outcome: Outcome) -> Body:
@@ -31,10 +31,12 @@ def expiry_body(agent_id: str, approval_id: str, tables: Tables) -> Body:
 
 
 def refusal_body(bad: BadInput, position: Json, head: Head, now_us: int) -> Body:
+    kind = KIND_OF_REQUEST.get(bad.kind or "")
+    is_of_no_agent = kind is not None and kind.about in (About.POLICY, About.TRAIL)
     header = Header(
         kind=REFUSAL,
         event_id=bad.event_id or f"refusal-{unique_after(head.hash)}",
-        agent_id=bad.agent_id,
+        agent_id=None if is_of_no_agent else bad.agent_id,
         principal=bad.principal,
         decision="refused",
         reasons=[bad.code],

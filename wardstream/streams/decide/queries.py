@@ -48,6 +48,8 @@ def _answer(request: Request, partition: Partition, now_us: int) -> Json:
         "policy_digest": revision and revision.digest,
         "policy_meaning": revision and revision.meaning,
     }
+    if revision and any(section.published_by for section in revision.policy.agents.values()):
+        reply["has_team_sections"] = True
     if isinstance(request, EvidenceQuery):
         held = partition.tables.evidence.get((request.agent_id, request.scope))
         reply["governs_components"] = revision is not None and revision.policy.governs_components

@@ -25,6 +25,7 @@ from wardstream.streams.decide.partition import Partition
 from wardstream.streams.listings.paging import Pace, Page, Rank, Selection
 from wardstream.streams.pipeline import Pipeline
 from wardstream.topics import limits
+from wardstream.topics.agents import Agents, is_among
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import NOWHERE
 
@@ -37,13 +38,13 @@ _BEFORE_ANY_TIME = -(2**62)
 
 @dataclass(frozen=True)
 class Wanted:
-    agent_id: str | None = None
+    agents: Agents | None = None
     find: str = ""
     limit: int = limits.PAGE_ROWS
     cursor: str | None = None
 
     def has(self, agent_id: str, row_id: str) -> bool:
-        if self.agent_id is not None and self.agent_id != agent_id:
+        if not is_among(agent_id, self.agents):
             return False
         return not self.find or self.finds(row_id) or self.finds(agent_id)
 

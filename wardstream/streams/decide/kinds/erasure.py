@@ -17,6 +17,7 @@ from wardstream.streams.decide.bodies import expiry_body
 from wardstream.streams.decide.clock import DAY_US
 from wardstream.streams.decide.kinds.rules import ChainRules
 from wardstream.streams.decide.partition import FORMAT_1_RETENTION_DAYS, Partition
+from wardstream.topics.agents import is_among
 from wardstream.topics.body import Body, Content, Header
 from wardstream.topics.kinds import ERASURE
 from wardstream.topics.requests import EraseRequest
@@ -44,7 +45,7 @@ def retention_body(partition: Partition, now_us: int, days_in_file: int | None) 
 def _answer(request: EraseRequest, partition: Partition, key: SigningKey | None) -> list[Body]:
     """The prompts that it reaches expire first."""
     senders = _senders_to_erase(request, partition)
-    remembered = remembered_of(request.as_receiver, request.only_agent, partition.tables)
+    remembered = remembered_of(request.as_receiver, request.agents, partition.tables)
     if trusted_in := {session_tag(*session) for session in remembered.sessions}:
         request = request.model_copy(update={"calls_in": sorted({*request.calls_in, *trusted_in})})
     if not (senders or remembered.ids or request.sessions or request.calls_in or request.results_in):
@@ -64,7 +65,7 @@ def _senders_to_erase(request: EraseRequest, partition: Partition) -> dict[tuple
     return {
         (agent_id, source_id): subject.tag
         for (agent_id, source_id), subject in partition.tables.subjects.items()
-        if request.only_agent in (None, agent_id)
+        if is_among(agent_id, request.agents)
         and request.salt is not None
         and sender_digest(request.salt, source_id) == request.source_digest
     }

@@ -21,7 +21,11 @@ def policy_body(request: PolicyRequest) -> Body:
 
 def _answer(request: PolicyRequest, partition: Partition, key: SigningKey | None) -> list[Body]:
     body, current = policy_body(request), partition.revision
-    if current is None or request.revision > current.number:
+    if current is None:
+        return [body]
+    if request.revision > current.number:
+        if request.replaces not in (None, current.number):
+            raise Refusal("stale_policy", f"revision {current.number} came first")
         return [body]
     if (request.revision, body.header.policy_digest) == (current.number, current.meaning):
         return []
