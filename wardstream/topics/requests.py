@@ -22,6 +22,7 @@ UNSTATED = "unstated"
 
 UNLESS_ASKER_SPOKE: Final = "unless_asker_spoke"
 Exposure = bool | Literal["unless_asker_spoke"]
+DigestForm = Literal["python", "rfc8785"]
 
 UserDecision = Literal["approve", "deny", "trust_receiver", "always_allow", "always_allow_global"]
 _USER_DECISIONS: dict[str, UserDecision] = {
@@ -126,6 +127,9 @@ class Request(Strict):
 
     event_id: Name | None = Field(None, description="Opaque and permanent. A repeat gets the same verdict.")
     agent_id: Name = Field(DEFAULT_AGENT, description="One assistant, or one fleet that shares contacts.")
+    digest_form: DigestForm = Field(
+        "python", description="How `request_digest` is made. Any language can compute `rfc8785`."
+    )
 
 
 class ClassifyRequest(Request):
@@ -363,6 +367,19 @@ class ExportRequest(Request):
     kind = "export"
 
     manifest_sha256: str = Field(pattern="^[0-9a-f]{64}$")
+
+
+AccessAction = Literal["search", "export", "sql", "replay", "sign_in", "token_create", "token_revoke"]
+
+
+class AccessRequest(Request):
+    """Record that someone has looked at the trail, or that a token has changed."""
+
+    kind = "access"
+
+    action: AccessAction
+    details: Annotated[Json, _json_of_at_most(limits.ACCESS_SIZE)]
+    count: int | None = Field(None, ge=0, lt=2**53, description="How many rows are given out.")
 
 
 class TrailQuery(Request):

@@ -122,7 +122,7 @@ def test_bad_input_on_any_topic_is_refused_on_the_record_and_stops_nothing(fresh
         case[3] for case in cases
     )
     assert [row["decision"] for row in rows if row["event_id"] == "early"] == ["allow"]
-    assert fresh_on_kafka.verified() == len(cases) + 7
+    assert fresh_on_kafka.verified() == len(cases) + 8
 
 
 def test_input_that_was_deleted_unread_leaves_a_record(fresh_on_kafka):

@@ -11,6 +11,7 @@ from wardstream.gateway.exchange import (
     respond,
     respond_in_lines,
 )
+from wardstream.gateway.token_records import record_token_changes
 from wardstream.gateway.tokens import Grant
 from wardstream.trail.compliance import Compliance
 from wardstream.trail.requests import ErasureOrder, ExportOrder, ProofOrder
@@ -37,6 +38,7 @@ def compliance_routes(service: Service) -> APIRouter:
         """Lines of JSON: `text` to append to a `file`, and `progress`; then `exported`. Role: auditor."""
         grant = service.authorise(request, "auditor")
         order = grant.narrowed(await read_model(request, ExportOrder))
+        await record_token_changes(service.tokens, service.pipeline)
         return respond_in_lines(order.answer(as_holder(grant)))
 
     @router.post("/v1/proofs", **documented(ProofOrder, media_type=LINES))

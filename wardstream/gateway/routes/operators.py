@@ -49,7 +49,7 @@ def operator_routes(service: Service) -> APIRouter:
         """Lines of JSON: a `row` for each record in order of time, then a `position`. Role: auditor."""
         grant = service.authorise(request, "auditor")
         wanted = grant.narrowed(await read_model(request, RecordSearch))
-        return respond_in_lines(wanted.answer(service.trail))
+        return respond_in_lines(wanted.answer(service.trail, await service.viewer(grant)))
 
     @router.get("/v1/verify", **documented(media_type=LINES))
     async def verify(request: Request, other_logs: bool = False) -> Response:
