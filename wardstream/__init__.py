@@ -15,9 +15,9 @@ if TYPE_CHECKING:
         guard,
         session,
     )
-    from wardstream.errors import NoVerdict, Refusal, WardstreamError
+    from wardstream.errors import NoVerdict, Refusal, ShadowOutage, WardstreamError
 
-_ERRORS = ("NoVerdict", "Refusal", "WardstreamError")
+_ERRORS = ("NoVerdict", "Refusal", "ShadowOutage", "WardstreamError")
 __all__ = [
     "ActionDenied",
     "AsyncClient",
@@ -25,6 +25,7 @@ __all__ = [
     "NoVerdict",
     "Refusal",
     "ResultBlocked",
+    "ShadowOutage",
     "WardstreamError",
     "check_reply",
     "check_reply_async",

@@ -60,3 +60,7 @@ def raise_if_refused(reply: dict[str, Any]) -> dict[str, Any]:
 
 class NoVerdict(WardstreamError):
     """No answer came in time. The request may have been decided; the caller must not act on it."""
+
+
+class ShadowOutage(NoVerdict):
+    """There is no verdict, but nothing is enforced and the client has `proceed_in_shadow`: the caller may go on."""

@@ -10,7 +10,7 @@ from wardstream.client.guarding.call import ActionDenied, ResultBlocked
 from wardstream.client.guarding.context import session
 from wardstream.client.guarding.decorator import guard
 from wardstream.client.guarding.replies import check_reply, check_reply_async
-from wardstream.errors import NoVerdict, Refusal, WardstreamError
+from wardstream.errors import NoVerdict, Refusal, ShadowOutage, WardstreamError
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.verdicts import (
     ApprovalState,
@@ -34,6 +34,7 @@ __all__ = [
     "NoVerdict",
     "Refusal",
     "ResultBlocked",
+    "ShadowOutage",
     "ToolsVerdict",
     "WardstreamError",
     "check_reply",

@@ -10,9 +10,10 @@ from typing import Any, Literal, Protocol, Self, TypeVar
 from pydantic import ValidationError
 
 from wardstream.client.http import HttpTransport
+from wardstream.client.outages import ThroughOutages
 from wardstream.client.unanswered import Unanswered
 from wardstream.distributions import advice_for
-from wardstream.errors import NoVerdict, Refusal, WardstreamError
+from wardstream.errors import NoVerdict, Refusal, ShadowOutage, WardstreamError
 from wardstream.topics.encoding import Json, parse_object, to_json
 from wardstream.topics.events import request_digest, without_nulls
 from wardstream.topics.kafka import KafkaSettings
@@ -68,6 +69,9 @@ class AsyncClient:
     With no verdict in `timeout` seconds it raises `NoVerdict`, having resent the same event meanwhile; a
     request that is refused raises `Refusal`. It never makes up an allow. By default the time is 30 s, and
     more for a long text. A `transport` takes the place of `url`, `token` and `kafka`.
+
+    With `proceed_in_shadow`, and while the last verdict said that nothing is enforced, an outage raises
+    `ShadowOutage` instead, on which guarded tools run anyway. The gap is reported once the service is back.
     """
 
     def __init__(
@@ -78,9 +82,11 @@ class AsyncClient:
         kafka: str | Sequence[str] | KafkaSettings | None = None,
         agent_id: str | None = None,
         timeout: float | None = None,
+        proceed_in_shadow: bool = False,
         transport: Transport | None = None,
     ) -> None:
-        self._transport = transport or _transport(url, token, kafka)
+        transport = transport or _transport(url, token, kafka)
+        self._transport: Transport = ThroughOutages(transport) if proceed_in_shadow else transport
         self._agent_id = agent_id
         self._timeout = timeout
         self._unanswered = Unanswered()
@@ -125,6 +131,9 @@ class AsyncClient:
         try:
             with self._unanswered.scanning(session):
                 verdict = await self._ask(ClassifyRequest.kind, fields, ClassifyVerdict)
+        except ShadowOutage:
+            self._unanswered.settle(session, [event_id])  # The report of the gap marks the session.
+            raise
         except Refusal as refusal:
             # A sender chooses how long its text is, so padding must not be a way to go unrecorded.
             if refusal.code in ("invalid_request", "source_id_required", "event_conflict"):

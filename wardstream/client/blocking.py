@@ -41,8 +41,11 @@ class Client:
         kafka: str | Sequence[str] | KafkaSettings | None = None,
         agent_id: str | None = None,
         timeout: float | None = None,
+        proceed_in_shadow: bool = False,
     ) -> None:
-        self._client = AsyncClient(url, token, kafka=kafka, agent_id=agent_id, timeout=timeout)
+        self._client = AsyncClient(
+            url, token, kafka=kafka, agent_id=agent_id, timeout=timeout, proceed_in_shadow=proceed_in_shadow
+        )
         self._loop = asyncio.new_event_loop()
         closing = asyncio.Event()
         self._thread = threading.Thread(

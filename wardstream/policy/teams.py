@@ -31,7 +31,7 @@ def flaws_of_team(document: Json, in_force: Policy, team: Agents) -> list[Flaw]:
 
 def without_teams(policy: Policy) -> Policy:
     sections = {name: one for name, one in policy.agents.items() if one.published_by is None}
-    return policy if sections == policy.agents else Policy(**dict(policy) | {"agents": sections})
+    return policy if sections == policy.agents else parse_policy(dict(policy) | {"agents": sections})
 
 
 def _beside_the_teams(document: Json, in_force: Policy) -> Combined:

@@ -78,6 +78,11 @@ class Answer(Reply):
     explanation: str = Field(description="One sentence that a person can act on.")
 
 
+_EnforcesNothing = Annotated[
+    bool, Field(description="True only if this policy would stop no message and no call of this agent.")
+]
+
+
 class MessageAnswer(Answer):
     decision: MessageDecision
     enforced: bool = Field(description="False in shadow mode, where everything passes.")

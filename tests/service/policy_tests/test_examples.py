@@ -38,7 +38,7 @@ def run(tmp_path):
 
 
 def test_the_example_in_the_docs_passes_and_leaves_nothing_behind(run, tmp_path):
-    under, text = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/policy-tests.md").read_text(), re.DOTALL)
+    under, text = re.findall(r"```ya?ml\n(.*?)```", (ROOT / "docs/policy-tests.md").read_text(), re.DOTALL)
     (other := tmp_path / "other.yaml").write_text(f"{under}classifier: {{model: '{SCRIPTED}'}}")
     assert run(text=text, options=["--config", str(other)]) == (0, "1 session passed, 0 failed.\n")
     assert not (tmp_path / "home").exists()

@@ -7,7 +7,7 @@ import logging
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Generic, NamedTuple, TypeVar, cast
 
@@ -18,7 +18,7 @@ from wardstream.client.guarding.long_results import parts_of
 from wardstream.client.guarding.registering import register_new
 from wardstream.client.values.cutting import cut_value
 from wardstream.client.values.plain import text_of
-from wardstream.errors import NoVerdict, Refusal, WardstreamError
+from wardstream.errors import NoVerdict, Refusal, ShadowOutage, WardstreamError
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, UNLESS_ASKER_SPOKE
 from wardstream.topics.spans import Span, merged
@@ -137,14 +137,18 @@ class GuardedCall(ABC, Generic[Output]):
     async def admit(self, client: AsyncClient) -> None:
         """Returns only if the tool may run."""
         arguments = self.arguments()
-        await register_new(client, self.definitions(), self.fields.get("agent_id"))
-        for message in self._handovers:
-            await message.submit(client, self.fields)
-        # Tools that run side by side would otherwise hold each other for a result that is still being scanned.
-        await client.wait_for_scans(self.fields["session_id"], agent_id=self.fields.get("agent_id"))
+        with suppress(ShadowOutage):  # The gate meets it too, and counts the call.
+            await register_new(client, self.definitions(), self.fields.get("agent_id"))
+            for message in self._handovers:
+                await message.submit(client, self.fields)
+            # Tools that run side by side would otherwise hold each other for a result that is still being scanned.
+            await client.wait_for_scans(self.fields["session_id"], agent_id=self.fields.get("agent_id"))
         # Where nobody submitted the asker's message, the agent's input may have been anyone's.
         fields: Json = self.fields | {"exposed": self.fields.get("exposed") or UNLESS_ASKER_SPOKE}
-        verdict = await client.gate(arguments=arguments, call_id=self.call_id, **fields)
+        try:
+            verdict = await client.gate(arguments=arguments, call_id=self.call_id, **fields)
+        except ShadowOutage:
+            return
         if verdict.recommendation != "allow":
             if verdict.approval_id is None:
                 raise ActionDenied(verdict, "blocked")
@@ -195,6 +199,12 @@ class GuardedCall(ABC, Generic[Output]):
             raise
 
     async def _scan(self, client: AsyncClient, read_texts: Callable[[], list[str]]) -> list[Scanned]:
+        try:
+            return await self._scan_each(client, read_texts)
+        except ShadowOutage:
+            return []
+
+    async def _scan_each(self, client: AsyncClient, read_texts: Callable[[], list[str]]) -> list[Scanned]:
         ids: Json = {name: self.fields.get(name) for name in ("session_id", "agent_id", "tool")}
         classify = partial(client.classify, channel_type=TOOL_RESULT, call_id=self.call_id, **ids)
         try:

@@ -22,7 +22,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from wardstream.client import AsyncClient, WardstreamError
+from wardstream.client import AsyncClient, ShadowOutage, WardstreamError
 from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPrompt, Scanned
 from wardstream.client.guarding.clients import AnyClient, Work, await_on, block_on
 from wardstream.client.guarding.context import is_in_tool, session_fields
@@ -241,12 +241,19 @@ def _messages_of(state: Any) -> list[BaseMessage]:
     return convert_to_messages(state["messages"] if isinstance(state, dict) else state.messages)
 
 
+async def _is_blocked(client: AsyncClient, text: str, sender: Json) -> bool:
+    try:
+        return (await client.classify(text, **sender)).decision == "block"
+    except ShadowOutage:
+        return False
+
+
 async def _without_blocked(state: Any, fields: Json, is_delegated: bool, client: AsyncClient) -> Json | None:
     """A state update that puts a notice in the place of each new message that is blocked."""
     if is_delegated:
         # A model wrote it, so it vouches for nothing. Scanning it would only find that it gives orders.
         ids: Json = {name: fields[name] for name in ("session_id", "agent_id")}
-        await client.classify("", channel_type=TOOL_RESULT, **ids)
+        await _is_blocked(client, "", ids | {"channel_type": TOOL_RESULT})
         return None
     messages = _messages_of(state)
     newest_first = takewhile(lambda message: isinstance(message, HumanMessage), reversed(messages))
@@ -255,7 +262,7 @@ async def _without_blocked(state: Any, fields: Json, is_delegated: bool, client:
         sender["channel_type"] = UNSTATED
     notices = []
     for message in reversed(list(newest_first)):
-        if (await client.classify(text_of_prompt(message), **sender)).decision == "block":
+        if await _is_blocked(client, text_of_prompt(message), sender):
             if message.id is None:
                 raise WardstreamError(
                     "a message is blocked, and only `add_messages` state lets it be replaced"
