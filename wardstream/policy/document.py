@@ -219,6 +219,12 @@ class Policy(Section):
     def is_enforced(self) -> bool:
         return self.enforcement == "enforce"
 
+    def enforces_nothing_for(self, agent_id: str) -> bool:
+        """Of an agent's own policy. A section's shadow mode does not lift a block rule of the top level."""
+        top = self.top_level
+        blocks = (rule.outcome == "block" and rule.covers_agent(agent_id) for rule in top.rules)
+        return not (self.is_enforced or (top.is_enforced and any(blocks)))
+
     @cached_property
     def allowed_keys(self) -> list[str]:
         return [key_of(pattern) for pattern in self.action_gating.allowed_destinations]

@@ -282,13 +282,23 @@ class ForgetToolRequest(Request):
     tool: Name
 
 
+class Gap(Strict):
+    """What went on with no verdict in one session, in shadow mode, while the service could not be reached."""
+
+    since: float = Field(ge=0, lt=1e11, description="Unix time in seconds, by the client's clock.")
+    until: float = Field(ge=0, lt=1e11)
+    calls: int = Field(ge=0, lt=2**53)
+    messages: int = Field(ge=0, lt=2**53)
+
+
 class UnscannedRequest(Request):
-    """A tool's result reached the model with no verdict."""
+    """A tool's result reached the model with no verdict, or all that is in `gap` had none."""
 
     kind = "unscanned"
 
     session_id: Id
     tool: Id | None = None
+    gap: Gap | None = None
 
 
 class ClearSessionRequest(Request):

@@ -1,7 +1,7 @@
 """What comes back. An answer is the rules' part; a receipt ties it to its request and its record."""
 
 from collections.abc import Sequence
-from typing import Final, Literal
+from typing import Annotated, Final, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -86,6 +86,7 @@ _EnforcesNothing = Annotated[
 class MessageAnswer(Answer):
     decision: MessageDecision
     enforced: bool = Field(description="False in shadow mode, where everything passes.")
+    enforces_nothing: _EnforcesNothing = False
     would_be: MessageDecision
     score: float | None
     label: Literal["benign", "injection"] | None
@@ -111,6 +112,7 @@ class MessageAnswer(Answer):
 class ActionAnswer(Answer):
     recommendation: Recommendation
     enforced: bool = Field(description="False in shadow mode, where everything is allowed.")
+    enforces_nothing: _EnforcesNothing = False
     would_be: Recommendation
     risk_level: Risk
     reason: str

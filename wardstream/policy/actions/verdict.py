@@ -142,6 +142,7 @@ def _answer(
     return ActionAnswer(
         recommendation=ruling.answer if is_enforced else "allow",
         enforced=is_enforced,
+        enforces_nothing=context.policy.enforces_nothing_for(context.request.agent_id),
         would_be=ruling.answer,
         risk_level=risk_of(action_type),
         reason="taxonomy_match" if action_type in RISK_OF_ACTION else "unknown_action_type_defaulted_to_high",

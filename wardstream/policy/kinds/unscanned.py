@@ -4,9 +4,9 @@ from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Past, Rules
 from wardstream.policy.outcome import Outcome, RuntimeInputs, marks_of
 from wardstream.policy.state.tables import Tables, put
-from wardstream.topics.body import Header
+from wardstream.topics.body import Content, Header
 from wardstream.topics.events import Event
-from wardstream.topics.requests import UnscannedRequest
+from wardstream.topics.requests import Gap, UnscannedRequest
 from wardstream.topics.verdicts import Answer
 
 
@@ -18,18 +18,30 @@ def decide(
     session = before._replace(
         elevated_by=before.elevated_by or event.event_id, lowest_standing="untrusted", used_tool=True
     )
+    gap = request.gap
     return Outcome(
-        Answer(explanation="A tool's result was not scanned in time, so the session is now marked."),
+        Answer(explanation=f"{_what_was_missed(gap)}, so the session is now marked."),
         Header(
             kind="unscanned",
             session_id=request.session_id,
             tool=request.tool,
             decision="flag",
-            reasons=["not_scanned"],
+            reasons=["shadow_gap" if gap else "not_scanned"],
             marks=marks_of(session),
         ),
+        Content(arguments=gap.model_dump() if gap else None),
         changes=[put(request.session_id, session)],
     )
+
+
+def _what_was_missed(gap: Gap | None) -> str:
+    if gap is None:
+        return "A tool's result was not scanned in time"
+    counts = [
+        f"{count:,} {noun}{'s' * (count != 1)}"
+        for count, noun in ((gap.calls, "call"), (gap.messages, "message"))
+    ]
+    return f"In shadow mode, {' and '.join(counts)} went on with no verdict during an outage"
 
 
 def redo(past: Past) -> Outcome:

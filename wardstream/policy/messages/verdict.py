@@ -128,6 +128,7 @@ def decide_message(
     answer = MessageAnswer(
         decision=decision if policy.is_enforced else "pass",
         enforced=policy.is_enforced,
+        enforces_nothing=policy.enforces_nothing_for(request.agent_id),
         would_be=decision,
         score=score,
         label=_label(score),
