@@ -1,6 +1,8 @@
 PYTHON ?= python3
 # The folder with the evaluation data (docs/development.md). Tests that need it skip without it.
 DATA ?=
+# More than two cores' worth, since the tests often wait.
+WORKERS ?= 4
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 # An environment of its own, so that `make test` never needs torch.
@@ -21,7 +23,7 @@ demo-kafka: $(INSTALLED)
 # The tests start hundreds of processes. Where Python may not write byte code, each would compile the package again.
 test: $(INSTALLED)
 	$(BIN)/python -m compileall -q wardstream
-	$(BIN)/pytest -q -n 2 --dist loadfile $(if $(DATA),--data="$(DATA)")
+	$(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(if $(DATA),--data="$(DATA)")
 
 # The rules, the configuration and the formats: no broker, browser or model.
 test-quick: $(INSTALLED)

@@ -17,10 +17,37 @@ from wardstream.service import sandbox
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# So that no worker begins a long file when the others are nearly done.
+SLOW_FIRST = tuple(
+    f"tests/{name}"
+    for name in [
+        "packaging",
+        "trail",
+        "chaos",
+        "end_to_end",
+        "hosts",
+        "streams",
+        "gateway",
+        "test_",
+        "service",
+        "cli",
+        "classifier",
+    ]
+)
+
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="The folder with agentdojo/, commands/ and injection/.")
     parser.addoption("--cold", action="store_true", help="Start every command anew, with no fork server.")
+
+
+def pytest_collection_modifyitems(items):
+    def place(item):
+        return next(
+            (at for at, start in enumerate(SLOW_FIRST) if item.nodeid.startswith(start)), len(SLOW_FIRST)
+        )
+
+    items.sort(key=place)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -37,7 +37,7 @@ def import_all(package):
 
 
 def wait_for_a_request(channel):
-    """Returns only in the new process."""
+    """Returns only in the new process, with the module that it is to run."""
     channel.send(b"ready")
     while True:
         request, streams, *_ = socket.recv_fds(channel, 1 << 20, 3)
@@ -48,10 +48,12 @@ def wait_for_a_request(channel):
         if (between := os.fork()) == 0:
             if os.fork() == 0:
                 os.close(id_out)
-                become(streams, **pickle.loads(request))
+                wanted = pickle.loads(request)
+                module = wanted.pop("module")
+                become(streams, **wanted)
                 os.write(id_in, b"%d" % os.getpid())
                 os.close(id_in)
-                return
+                return module
             os._exit(0)
         for descriptor in (id_in, *streams):
             os.close(descriptor)
@@ -110,9 +112,9 @@ set_by_imports = {name: value for name, value in os.environ.items() if name not 
 gc.freeze()  # A collection would copy every page that it visits.
 gc.enable()
 with socket.socket(fileno=os.dup(0)) as requests:
-    wait_for_a_request(requests)
+    main = wait_for_a_request(requests)
 try:
-    runpy.run_module("wardstream", run_name="__main__", alter_sys=True)
+    runpy.run_module(main, run_name="__main__", alter_sys=True)
 except SystemExit as ending:
     if isinstance(ending.code, int | None):
         leave(ending.code or 0)

@@ -19,8 +19,10 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 _PR_SET_CHILD_SUBREAPER = 36
-# Python or a library reads these as it loads, so a process that changes one starts anew.
-_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "SSL_", "LD_")
+# These are read before or during the imports, so a process that changes one starts anew.
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "SSL_", "LD_", "TEST_LATER_RELEASE")
+_SCRIPT = str(Path(sys.executable).with_name("wardstream"))
+_MODULES = ("wardstream", "tests.support.altered", "chaos.launcher")
 _UNSUPPORTED = ("executable", "preexec_fn", "pass_fds", "shell", "gid", "gids", "uid")
 
 
@@ -29,16 +31,25 @@ def _start_settings(environment):
     return {"PYTHONPATH": str(ROOT)} | named
 
 
+def _module_and_arguments(command):
+    match command:
+        case [sys.executable, "-m", module, *arguments] if module in _MODULES:
+            return module, arguments
+        case [program, *arguments] if program == _SCRIPT:
+            return "wardstream", arguments
+    return None, []
+
+
 class ForkServer:
     def __init__(self):
         self._environment = os.environ | {"PYTHONPATH": str(ROOT)}
         self._process = None
         self._one_at_a_time = threading.Lock()
 
-    def can_start(self, command, environment):
+    def can_start(self, module, arguments, environment):
         return (
-            command[:3] == [sys.executable, "-m", "wardstream"]
-            and command[3:4] != ["hook"]  # It imports little, and what it imports when is part of its job.
+            module is not None
+            and arguments[:1] != ["hook"]  # It imports little, and what it imports when is part of its job.
             and _start_settings(environment) == _start_settings(self._environment)
         )
 
@@ -85,17 +96,18 @@ def forking_commands():
     server, start_anew = ForkServer(), subprocess.Popen._execute_child
     signature = inspect.signature(start_anew)
 
-    def start(process, *arguments):
-        given = signature.bind(process, *arguments).arguments
+    def start(process, *options):
+        given = signature.bind(process, *options).arguments
         words = given["args"] if isinstance(given["args"], list | tuple) else []
-        command = [os.fsdecode(word) for word in words]
+        module, arguments = _module_and_arguments([os.fsdecode(word) for word in words])
         environment = dict(os.environ if given["env"] is None else given["env"])
-        if any(given[name] for name in _UNSUPPORTED) or not server.can_start(command, environment):
-            return start_anew(process, *arguments)
+        if any(given[name] for name in _UNSUPPORTED) or not server.can_start(module, arguments, environment):
+            return start_anew(process, *options)
         ends = [given[name] for name in ("p2cread", "c2pwrite", "errwrite")]
         process.pid = server.start(
             [number if end == -1 else end for number, end in enumerate(ends)],
-            arguments=command[3:],
+            module=module,
+            arguments=arguments,
             environment={name: os.fspath(value) for name, value in environment.items()},
             folder=str(Path(given["cwd"] or os.curdir).resolve()),
             umask=_umask() if given["umask"] == -1 else given["umask"],
