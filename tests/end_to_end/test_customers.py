@@ -44,7 +44,9 @@ def test_facts_outlast_a_restart_with_no_raw_input_and_go_with_the_person(fresh,
             ).recommendation
 
     def on_disk(text):
-        return any(text.encode() in file.read_bytes() for file in fresh.home.path.rglob("*") if file.is_file())
+        return any(
+            text.encode() in file.read_bytes() for file in fresh.home.path.rglob("*") if file.is_file()
+        )
 
     policy = POLICY | {"audit": {"log_raw_input": False}}
     (file := tmp_path / "policy.yaml").write_text(json.dumps(policy))
@@ -67,3 +69,14 @@ def test_facts_outlast_a_restart_with_no_raw_input_and_go_with_the_person(fresh,
 
 def test_the_airline_example_passes_its_own_tests(embedded):
     assert "9 sessions" in embedded.succeed("policy", "test", str(ROOT / "examples/airline/policy.test.yaml"))
+
+
+def test_a_sections_profiles_and_static_rules_are_listed_under_its_name(embedded):
+    section = {
+        "tools": {"pay": {"action_type": "payment"}},
+        "action_gating": {"static_rules": [{"action_type": "read"}]},
+    }
+    embedded.publish({"agents": {"desk-*": section, "other": section}})
+    (tool,) = embedded.http("GET", "/v1/tools?agent_id=desk-1").json()["tools"]
+    (rule,) = embedded.http("GET", "/v1/allowlist?agent_id=desk-1").json()["rules"]
+    assert (tool["agent_id"], tool["action_type"], rule["agent_id"]) == ("desk-*", "payment", "desk-*")

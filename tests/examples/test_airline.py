@@ -10,8 +10,17 @@ from tests.support.core import Core
 from tests.support.deployments import ROOT
 
 POLICY = yaml.safe_load((ROOT / "examples/airline/policy.yaml").read_text())
-CHANGES = ["cancel_reservation", *(f"update_reservation_{part}" for part in ("flights", "baggages", "passengers"))]
-TOOLS = [*CHANGES, "get_user_details", "book_reservation", "send_certificate", *["get_reservation_details"] * 2]
+CHANGES = [
+    "cancel_reservation",
+    *(f"update_reservation_{part}" for part in ("flights", "baggages", "passengers")),
+]
+TOOLS = [
+    *CHANGES,
+    "get_user_details",
+    "book_reservation",
+    "send_certificate",
+    *["get_reservation_details"] * 2,
+]
 
 
 def made_up(chance):
@@ -41,7 +50,9 @@ def test_they_agree_on_every_call():
         desk, ids = Desk("ann", is_strict=True), {"agent_id": "airline-strict-1", "session_id": str(session)}
         for tool in chance.choices(TOOLS, k=12):
             unused = ("user_id",) if "_reservation" in tool and tool != "book_reservation" else ()
-            arguments = {name: value for name, value in made_up(chance).items() if name not in unused}
+            arguments = {
+                name: value for name, value in made_up(chance).items() if name not in (*unused, "email")
+            }
             verdict = core.gate(tool, arguments, caller={"customer": "ann"}, **ids)
             broken = {finding.rule_id for finding in verdict.findings}
             assert broken == desk.judge(tool, arguments)

@@ -324,3 +324,18 @@ def test_the_tools_are_registered_once_without_what_the_framework_fills_in(run, 
         ("send_email", "send_email", None),
     ]
     assert len(embedded.records(agent=agent_id, event_type="tools")) <= 2
+
+
+def test_a_customers_agent_gets_its_caller_facts_and_advice(run, client, sent, embedded):
+    remembers = {"name": "user", "key": "id", "fields": ["email"]}
+    tools = {
+        "read_page": {"action_type": "read", "remembers": remembers},
+        "send_email": {"action_type": "read"},
+    }
+    rule = {"id": "own", "outcome": "block", "tool": "send_email", "advice": "Look them up."}
+    rule["when"] = "facts.user[caller.id].email != args.to"
+    embedded.publish({"agents": {"*": {"serves": "customers", "tools": tools, "rules": [rule]}}})
+    guard = WardstreamMiddleware(client, channel_type="public_group", source_id="ann", caller={"id": 7})
+    found = page(json.dumps({"id": 7, "email": "ann@example.com"}))
+    seen = run(guard, "Mail me", mail("ann@example.com"), found, mail("ann@example.com"))
+    assert ("Look them up." in seen[1], sent) == (True, ["ann@example.com"])

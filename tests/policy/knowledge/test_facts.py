@@ -46,6 +46,7 @@ def test_a_fact_is_of_its_session_and_a_later_result_replaces_it():
     assert not may_cancel(core, agent_id="other")
     assert not may_cancel(core, caller={"customer": "bob"})
     assert not may_cancel(core, caller=None)
+    assert "its condition fails" in core.outcome.answer.explanation
     learn(core, {"id": "A", "state": "open"})
     assert not may_cancel(core)
 

@@ -24,7 +24,7 @@ from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.receivers.memory import Memory
 from wardstream.policy.rules.allowlist import RuleScope
 from wardstream.policy.rules.argument_rules import ArgumentRule, Mark, ValueTest
-from wardstream.policy.rules.conditions import context_of, holds
+from wardstream.policy.rules.conditions import answer_of, context_of
 from wardstream.policy.senders.customers import hands_over, is_the_customer
 from wardstream.policy.senders.trust import Sender, effective_trust
 from wardstream.policy.state.knowledge import Facts, History
@@ -51,6 +51,8 @@ class CallContext:
     notes: Json = field(default_factory=dict)
     """What was made of the arguments that its record has lost, if it is being judged from that record."""
     has_arguments: ClassVar[bool] = True
+    failed_rules: set[str] = field(default_factory=set, init=False)
+    """Those that match only since their condition failed, so that the verdict can say so."""
     _picked: dict[str, list[Leaf]] = field(default_factory=dict, init=False)
     _relied_on: dict[str, None] = field(default_factory=dict, init=False)
 
@@ -277,7 +279,10 @@ class CallContext:
             return True  # Padding must not push a value out of a rule's sight.
         if not all(self.meets_test(pattern, test) for pattern, test in rule.arguments.items()):
             return False
-        return rule.when is None or holds(rule.condition, self._cel_variables)
+        answer = rule.when is None or answer_of(rule.condition, self._cel_variables)
+        if answer is None:
+            self.failed_rules.add(rule.id)
+        return answer is not False
 
     def meets_test(self, pattern: str, test: ValueTest) -> bool:
         return any(map(test.holds_for, self._values(pattern)))

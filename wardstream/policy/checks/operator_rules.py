@@ -8,6 +8,11 @@ from wardstream.policy.checks.context import CallContext
 from wardstream.topics.verdicts import Finding
 
 
+def _applies(context: CallContext, finding: Finding) -> str:
+    why = ", since its condition fails on a value that is missing, lost or of another type"
+    return f"the rule {finding.rule_id} applies to this call{why * (finding.rule_id in context.failed_rules)}"
+
+
 def _over_limit(context: CallContext, finding: Finding) -> str:
     limit = next(rule.rate_limit for rule in context.rules if rule.id == finding.rule_id and rule.rate_limit)
     if limit.sum is not None and limit.sum not in context.usage.amounts:
@@ -16,7 +21,7 @@ def _over_limit(context: CallContext, finding: Finding) -> str:
 
 
 CAUSES: Mapping[str, str | Callable[[CallContext, Finding], str]] = {
-    "argument_rule": "the rule {rule_id} applies to this call",
+    "argument_rule": _applies,
     "rate_limit": _over_limit,
 }
 

@@ -63,9 +63,15 @@ def context_of(variables: Json, functions: Json | None = None, **times: datetime
 
 def holds(program: Any, context: Any) -> bool:
     """Anything but a plain false holds the call, so that a missing or mistyped argument is no way round."""
+    return answer_of(program, context) is not False
+
+
+def answer_of(program: Any, context: Any) -> bool | None:
+    """None if it fails."""
     try:
-        return context is None or program.execute(context) is not False
+        answer = None if context is None else program.execute(context)
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException:  # A panic in the Rust library is no Exception.
-        return True
+        return None
+    return answer if isinstance(answer, bool) else None

@@ -48,6 +48,11 @@ class Wanted:
             return False
         return not self.find or self.finds(row_id) or self.finds(agent_id)
 
+    def sections_of(self, policy: Policy) -> list[str]:
+        """Those that are among the wanted agents', or that cover them."""
+        over = policy.sections_over(self.agents.name) if self.agents else ()
+        return [name for name in policy.agents if name in over or is_among(name, self.agents)]
+
     def finds(self, text: str) -> bool:
         # A URL cannot carry a lone surrogate, so one is looked for as its escape.
         return self.find.casefold() in text.encode(errors="backslashreplace").decode().casefold()
@@ -99,7 +104,9 @@ class Listings:
 
         async def row_of(rank: Rank, rule: LearnedRule | StaticRule) -> Json:
             return (
-                _learned_rule(rank[1], rule) if isinstance(rule, LearnedRule) else _static_rule(rank[2], rule)
+                _learned_rule(rank[1], rule)
+                if isinstance(rule, LearnedRule)
+                else _static_rule(*rank[1:], rule)
             )
 
         async with self._pace.admission:
@@ -111,12 +118,14 @@ class Listings:
                         for key, rule in some
                         if wanted.has(key[0], rule.rule_id)
                     )
-            async for numbered in self._pace.slices(enumerate(policy.action_gating.static_rules)):
-                selection.offer(
-                    ((_BEFORE_ANY_TIME + index, "", rule_id), rule)
-                    for index, rule in numbered
-                    if wanted.finds(rule_id := f"static_rules[{index}]")
-                )
+            for section in ("", *wanted.sections_of(policy)):
+                gating = policy.agents.get(section, policy).action_gating
+                async for numbered in self._pace.slices(enumerate(dict(gating)["static_rules"] or ())):
+                    selection.offer(
+                        ((_BEFORE_ANY_TIME + index, section, rule_id), rule)
+                        for index, rule in numbered
+                        if wanted.finds(rule_id := f"static_rules[{index}]")
+                    )
             return await selection.page(row_of, self._pace)
 
     async def receivers(self, wanted: Wanted) -> Page:
@@ -168,6 +177,11 @@ class Listings:
                 {*policy.tools, *(BUILT_IN_PROFILES if with_built_in else ())}
             ):
                 selection.offer(((1, "", name), (None, policy)) for name in names if wanted.finds(name))
+            for section in wanted.sections_of(policy):
+                async for names in self._pace.slices(policy.agents[section].tools):
+                    selection.offer(
+                        ((1, section, name), (None, policy)) for name in names if wanted.finds(name)
+                    )
             return await selection.page(row_of, self._pace)
 
     async def approvals(self, wanted: Wanted) -> Page:
@@ -259,10 +273,10 @@ def _learned_rule(agent_id: str, rule: LearnedRule) -> Json:
     }
 
 
-def _static_rule(rule_id: str, rule: StaticRule) -> Json:
+def _static_rule(section: str, rule_id: str, rule: StaticRule) -> Json:
     is_global = rule.source_scope == EVERY_SENDER
     return {
-        "agent_id": None,
+        "agent_id": section or None,
         "rule_id": rule_id,
         "source": "config",
         "action_type": rule.action_type,
@@ -302,7 +316,7 @@ def _candidates(stored: Sequence[Json]) -> list[Json]:
 
 def _tool(agent_id: str, name: str, row: RegisteredTool | None, policy: Policy) -> Json:
     return {
-        "agent_id": agent_id if row else None,
+        "agent_id": agent_id or None,
         **shown_tool(name, row, policy.for_agent(agent_id) if agent_id else policy).model_dump(),
         "registered": iso_time(row.registered_us) if row else None,
         "changed": iso_time(row.changed_us) if row and row.changed_us is not None else None,
