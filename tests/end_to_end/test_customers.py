@@ -78,5 +78,5 @@ def test_a_sections_profiles_and_static_rules_are_listed_under_its_name(embedded
     }
     embedded.publish({"agents": {"desk-*": section, "other": section}})
     (tool,) = embedded.http("GET", "/v1/tools?agent_id=desk-1").json()["tools"]
-    (rule,) = embedded.http("GET", "/v1/allowlist?agent_id=desk-1").json()["rules"]
+    (rule,) = embedded.http("GET", "/v1/allowlist?agent_id=desk-1").json()["allowlist"]
     assert (tool["agent_id"], tool["action_type"], rule["agent_id"]) == ("desk-*", "payment", "desk-*")

@@ -67,7 +67,9 @@ def forget(name: str, agent: str | None) -> None:
 
 def _for_people(row: Json) -> Json:
     roles = {key: [value] if isinstance(value, str) else value for key, value in row["profile"].items()}
-    roles.pop("optional", None)
+    roles = {key: value for key, value in roles.items() if value and key != "optional"}
+    if "remembers" in roles:
+        roles["remembers"] = [roles["remembers"]["name"]]
     changed = [f"it changed at {row['changed']}"] if row["changed"] else []
     return {
         **{name: row[name] for name in ("agent_id", "name", "origin")},
