@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import uuid
@@ -39,6 +40,17 @@ SLOW_FIRST = tuple(
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="The folder with agentdojo/, commands/ and injection/.")
     parser.addoption("--cold", action="store_true", help="Start every command anew, with no fork server.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported stays to the end, so the collector need never look at it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def pytest_collection_modifyitems(items):
