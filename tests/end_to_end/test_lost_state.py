@@ -99,6 +99,7 @@ def test_a_loss_is_named_and_start_afresh_replaces_only_what_is_lost(used, loss)
 
 def test_with_the_log_deleted_nothing_starts_or_verifies_until_the_fresh_start_which_keeps_the_policy(used):
     assert "nothing is lost" in used.fail(*AFRESH)
+    used.succeed("hold", "add", "--agent", "default", "--reason", "case 7")
     used.home.decision_log.unlink()
     for command in (["serve", "--port", "0"], ["health"], ["verify", "--other-logs"], ["sessions", "list"]):
         assert "decisions.sqlite is missing" in refusal(used, *command)
@@ -108,6 +109,7 @@ def test_with_the_log_deleted_nothing_starts_or_verifies_until_the_fresh_start_w
     assert "Policy revision 2 is in force" in used.succeed(*AFRESH)
     used.serve()
     assert recommendation(used, WIRE) == "block"
+    assert [hold["reason"] for hold in used.http("GET", "/v1/holds").json()["holds"]] == ["case 7"]
     (record,) = used.records(event_type="fresh_start")
     assert (record["reasons"], record["description"]) == (["log_lost"], "the disk failed")
     verified = used.run("verify")

@@ -62,6 +62,9 @@ FOR_EVERY_AGENT = {
     "POST /v1/export": {"auditor"},
     "POST /v1/proofs": {"auditor"},
     "GET /metrics": {"auditor"},
+    "GET /v1/holds": {"auditor"},
+    "POST /v1/holds/add": set(),
+    "POST /v1/holds/release": set(),
 }
 GUARDED = FOR_ONE_AGENT | FOR_EVERY_AGENT
 BODIES = {

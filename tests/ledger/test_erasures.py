@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wardstream.ledger.erasures import Erasure, Unexplained, session_tag
+from wardstream.ledger.erasures import Erasure, Unexplained, id_tag, session_tag
 
 SESSIONS = [("a", "s"), ("a", ""), ("b", "s"), ("as", "")]
 _some_sessions = st.lists(st.sampled_from(SESSIONS), max_size=3)
@@ -19,7 +19,12 @@ _erasures = st.fixed_dictionaries(
         "sessions": _some_sessions,
         "calls_in": _some_sessions,
     },
-    optional={"before_us": st.integers(0, 8)},
+    optional={
+        "before_us": st.integers(0, 8),
+        "held_subjects": st.just(["x"]),
+        "held_agents": st.just(["b"]),
+        "held_sessions": st.just(["s"]),
+    },
 )
 
 
@@ -28,11 +33,16 @@ def as_the_manual_says(erases, record, time_us):
         "classify",
         "tool_result",
     )
+    is_held = (
+        record.get("subject") in erases.get("held_subjects", ())
+        or record["session"][0] in erases.get("held_agents", ())
+        or record["session"][1] in erases.get("held_sessions", ())
+    )
     return (
         record.get("subject") in erases["subjects"]
         or (record["session"] in erases["sessions"] and record["kind"] not in ("policy", "refusal"))
         or (record["session"] in erases["calls_in"] and is_call and "subject" not in record)
-        or (time_us < erases.get("before_us", 0) and record["kind"] != "policy")
+        or (time_us < erases.get("before_us", 0) and record["kind"] != "policy" and not is_held)
     )
 
 
@@ -49,6 +59,7 @@ def test_blank_records_are_accepted_exactly_where_a_later_erasure_covers_each(ch
             uncovered[seq] = item
         else:
             tags = {name: [session_tag(*one) for one in item[name]] for name in ("sessions", "calls_in")}
+            tags |= {name: [*map(id_tag, item.get(name, ()))] for name in ("held_agents", "held_sessions")}
             unexplained.explain(Erasure.in_header({"seq": seq, "erases": item | tags}))
             uncovered = {at: one for at, one in uncovered.items() if not as_the_manual_says(item, one, at)}
         assert unexplained.first_seq() in (uncovered or [None])

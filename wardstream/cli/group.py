@@ -28,6 +28,7 @@ _COMMANDS = {
     "verify": "verify:verify",
     "export": "export:export",
     "erase": "erase:erase",
+    "hold": "hold:hold",
     "keys": "keys:keys",
     "webhook": "webhook:webhook",
     "approvals": "approvals:approvals",

@@ -21,6 +21,30 @@ def session_tag(agent_id: str, session_id: str) -> str:
     return sha256(sha256(agent).digest() + session).hexdigest()[:32]
 
 
+def id_tag(name: str) -> str:
+    return sha256(name.encode("utf-8", "backslashreplace")).hexdigest()[:32]
+
+
+class Held(NamedTuple):
+    """What a retention leaves, for legal holds. Agents and sessions are listed by `id_tag`."""
+
+    subjects: frozenset[str] = frozenset()
+    agents: frozenset[str] = frozenset()
+    sessions: frozenset[str] = frozenset()
+    listed_after: str = ""
+    """The `prev` of the record that lists them."""
+    shared: frozenset[str] = frozenset()
+    """The `session_tag`s of the subjects' sessions. No record lists them, so a verifier cannot insist on these."""
+
+    def keeps(self, handles: "Handles", place: "_Place") -> bool:
+        return (
+            handles.subject in self.subjects
+            or handles.session in self.shared
+            or (bool(self.agents) and id_tag(place.agent_id) in self.agents)
+            or (bool(self.sessions) and id_tag(place.session_id) in self.sessions)
+        )
+
+
 class Handles(NamedTuple):
     """All that a requested erasure can name a record by."""
 
@@ -48,6 +72,7 @@ class Erasure(NamedTuple):
     sessions: Mapping[str, int]
     """Each with the `seq` of its latest erasure, since a session may go on."""
     calls_in: Mapping[str, int]
+    held: Held
 
     @classmethod
     def in_header(cls, header: Json) -> Self:
@@ -58,18 +83,26 @@ class Erasure(NamedTuple):
             int(erases.get("before_us", 0)),
             dict.fromkeys(erases.get("sessions", ()), seq),
             dict.fromkeys(erases.get("calls_in", ()), seq),
+            Held(
+                frozenset(erases.get("held_subjects", ())),
+                frozenset(erases.get("held_agents", ())),
+                frozenset(erases.get("held_sessions", ())),
+                header.get("prev", ""),
+            ),
         )
 
     @classmethod
     def union(cls, erasures: Iterable["Erasure"]) -> Self:
         """Of one chain, where a subject is never used again once it is erased."""
         in_order = sorted(erasures, key=lambda one: one.seq)
+        retention = max(reversed(in_order), key=lambda one: one.before_us)
         return cls(
             in_order[-1].seq,
             frozenset().union(*(one.subjects for one in in_order)),
-            max(one.before_us for one in in_order),
+            retention.before_us,
             {tag: seq for one in in_order for tag, seq in one.sessions.items()},
             {tag: seq for one in in_order for tag, seq in one.calls_in.items()},
+            retention.held,
         )
 
     def covers(self, header: Json) -> bool:
@@ -77,7 +110,9 @@ class Erasure(NamedTuple):
 
     def reaches(self, handles: Handles, place: "_Place") -> bool:
         # A policy is kept, since the verdicts that follow it cannot be explained without it.
-        has_expired = place.time_us < self.before_us and not place.is_policy
+        has_expired = place.time_us < self.before_us and not (
+            place.is_policy or self.held.keeps(handles, place)
+        )
         return place.seq < self.seq and (has_expired or self.names(handles, place.seq))
 
     def names(self, handles: Handles, seq: int = 0) -> bool:
@@ -93,13 +128,16 @@ class _Place(NamedTuple):
     seq: int
     time_us: int
     is_policy: bool
+    agent_id: str
+    session_id: str
 
     @classmethod
     def in_header(cls, header: Json) -> Self:
-        return cls(header["seq"], header["time_us"], header.get("kind") == POLICY)
+        ids = str(header.get("agent_id", "")), str(header.get("session_id", ""))
+        return cls(header["seq"], header["time_us"], header.get("kind") == POLICY, *ids)
 
 
-_Group = tuple[Handles, bool]
+_Group = tuple[Handles, bool, str, str]
 
 
 class Unexplained:
@@ -115,9 +153,10 @@ class Unexplained:
 
     def add(self, header: Json) -> None:
         handles, place = Handles.in_header(header), _Place.in_header(header)
-        self._latest[handles, place.is_policy] = place
+        group = (handles, place.is_policy, place.agent_id, place.session_id)
+        self._latest[group] = place
         for tag in filter(None, (handles.subject, handles.session)):
-            self._by_tag[tag].add((handles, place.is_policy))
+            self._by_tag[tag].add(group)
 
     def explain(self, erasure: Erasure) -> bool:
         """Whether it covered any."""

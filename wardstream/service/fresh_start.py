@@ -20,6 +20,7 @@ from wardstream.service.policy_file import PRINCIPAL, follow
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
 from wardstream.streams.continuity import archived_ends, bind, has_embedded_log, read_binding
 from wardstream.streams.decide.kinds.fresh_start import fresh_start_body
+from wardstream.streams.decide.kinds.hold import hold_body
 from wardstream.streams.decide.kinds.key_change import key_change_body
 from wardstream.streams.decide.kinds.policy import policy_body
 from wardstream.streams.decide.partition import Partition, Revision
@@ -32,6 +33,7 @@ from wardstream.streams.signing.signer import may_take_over
 from wardstream.streams.sink import Sink
 from wardstream.topics.kinds import POLICY
 from wardstream.topics.requests import PolicyRequest
+from wardstream.trail.holds import archived_holds
 
 
 class FreshStart:
@@ -95,9 +97,25 @@ class FreshStart:
             raise WardstreamError(f"the archive has records that the decision log lacks. {UNUSABLE_ON_KAFKA}")
         lost = "What its last records did is" if head.log_id in own else "Earlier marks and contacts are"
         self._said.insert(0, f"The log is {head.log_id}. {lost} gone, so have agents start new sessions.")
+        await self._carry_holds(logs, embedded, has_archive=bool(archived))
         replaced = (own or {end.log_id for end in archived}) - {head.log_id}
         ends = await asyncio.to_thread(self._heads, [end for end in archived if end.log_id in own & replaced])
         return logs, sorted(replaced), ends
+
+    async def _carry_holds(
+        self, logs: Sequence[DecisionLog], embedded: Partition | None, *, has_archive: bool
+    ) -> None:
+        """A loss must not also end a legal hold."""
+        found = [*embedded.tables.legal_holds.values()] if embedded else []
+        if has_archive:
+            with Archive(self._config.clickhouse, self._home) as archive:
+                found += await asyncio.to_thread(archived_holds, archive)
+        for decider in (Decider(log, snapshot_every=NEVER) for log in logs if found):
+            for hold in found:
+                if ("", hold.hold_id) not in (await decider.settled()).tables.legal_holds:
+                    await decider.record(hold_body(hold))
+        if found:
+            self._said.append("The legal holds are still in force: `wardstream hold list`.")
 
     async def _own_embedded_state(self) -> Partition | None:
         """None unless the home has a usable log of its own. What that alone holds goes into the archive first."""

@@ -43,6 +43,7 @@ class Related(TypedDict, total=False):
     event_id: str | None
     rule_id: str | None
     offer_id: str | None
+    hold_id: str | None
 
 
 class Header(_Fields):
@@ -67,7 +68,7 @@ class Header(_Fields):
     policy_revision: int = 0
     policy_digest: str = ""
     subject: str | None = None
-    """A random tag for the content's `source_id`, or for an access itself."""
+    """A random tag for the content's `source_id`, or for an access or a legal hold itself."""
     corrected_us: int | None = None
     """The real time, while `time_us` is held ahead by a clock that was wrong."""
 

@@ -70,6 +70,8 @@ KEY_CHANGE = "key_change"
 KEY_REVOCATION = "key_revocation"
 FRESH_START = "fresh_start"
 ACCESS = "access"
+HOLD = "hold"
+HOLD_RELEASE = "hold_release"
 
 _MESSAGES, _ACTIONS, _CONTROL = (Topic.MESSAGES,), (Topic.ACTIONS,), (Topic.CONTROL,)
 
@@ -135,6 +137,8 @@ KINDS = (
     Kind(REFUSAL, About.AGENT),
     Kind(POLICY, About.POLICY, Asked(requests.PolicyRequest, _CONTROL)),
     Kind(ERASURE, About.TRAIL, Asked(requests.EraseRequest, _CONTROL)),
+    Kind(HOLD, About.TRAIL, Asked(requests.HoldRequest, _CONTROL)),
+    Kind(HOLD_RELEASE, About.TRAIL, Asked(requests.ReleaseHoldRequest, _CONTROL)),
     Kind(GENESIS, About.TRAIL),
     Kind(CHECKPOINT, About.TRAIL, Asked(requests.CheckpointRequest, _CONTROL), is_routine=True),
     Kind("snapshot", About.TRAIL, is_routine=True),

@@ -114,6 +114,10 @@ Reason = Annotated[Description, AfterValidator(_not_blank)]
 SessionTags = Annotated[
     list[Annotated[str, Field(pattern="^[0-9a-f]{32}$")]], Field(max_length=limits.SESSIONS_AN_ERASURE)
 ]
+SubjectTags = Annotated[
+    list[Annotated[str, Field(pattern="^[0-9a-f]{12,24}$")]], Field(max_length=limits.SESSIONS_AN_ERASURE)
+]
+HeldThing = Literal["source", "agent", "session"]
 SeenChanges = Annotated[
     list[Id],
     Field(max_length=1024, description="The `code` of each of the prompt's `changes` that was shown."),
@@ -341,7 +345,35 @@ class EraseRequest(Request):
     sessions: SessionTags = Field([], description="All of their records.")
     calls_in: SessionTags = Field([], description="Their calls and results that name no sender.")
     results_in: SessionTags = Field([], description="Only what their results vouch for.")
+    naming: SubjectTags = Field(
+        [], description="Of the accesses and the released holds that name the sender."
+    )
+    holds_checked: list[Name] = Field(
+        [], max_length=limits.LEGAL_HOLDS, description="The legal holds that it was found not to touch."
+    )
     reason: Reason
+
+
+class HoldRequest(Request):
+    """Put a legal hold in force on one partition."""
+
+    kind = "hold"
+
+    hold_id: str = Field(pattern="^hold-[0-9a-f]{12}$")
+    on: HeldThing
+    name: Name
+    reason: Reason
+    placed_at: Name
+    placed_by: Name | None = None
+    tags: SubjectTags = Field([], description="Those that the archive has for the sender.")
+
+
+class ReleaseHoldRequest(Request):
+    """End a legal hold on one partition."""
+
+    kind = "hold_release"
+
+    hold_id: Name
 
 
 class CheckpointRequest(Request):

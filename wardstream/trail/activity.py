@@ -8,7 +8,7 @@ from wardstream.topics.encoding import Json
 
 def decisions_over_time(archive: Archive, wanted: RecordFilter, step_seconds: int) -> list[Json]:
     """`{"start": …, "counts": {decision: count}}` for each step that has a decision, oldest first."""
-    condition, parameters = conditions(wanted)
+    condition, parameters = conditions(archive, wanted)
     step_us = step_seconds * 1_000_000
     rows = archive.query(
         "SELECT intDiv(toUnixTimestamp64Micro(time), {step_us:Int64}) AS step, decision, count() AS made "

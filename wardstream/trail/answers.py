@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable
+from typing import Any
 
 from wardstream.errors import WardstreamError
 from wardstream.topics.encoding import Json
@@ -11,9 +12,8 @@ class NoTrail(WardstreamError):
     """Nothing has run in this home yet."""
 
 
-def closing_line(lines: Iterable[Json], name: str) -> Json:
+def closing_line(lines: Iterable[Json], name: str) -> Any:
     last = deque(lines, maxlen=1)
     if not last or name not in last[0]:
         raise WardstreamError("the service's answer was cut short")
-    closing: Json = last[0][name]
-    return closing
+    return last[0][name]

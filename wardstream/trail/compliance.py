@@ -22,6 +22,7 @@ from wardstream.topics.requests import CheckpointRequest, ExportRequest, TrailQu
 from wardstream.trail.access import details_of, record_access
 from wardstream.trail.eraser import Eraser
 from wardstream.trail.export.bundles import Bundle
+from wardstream.trail.holds import holds_in_force
 from wardstream.trail.proofs import Places, consistency_proofs, inclusion_proofs, on_chain
 from wardstream.trail.reader import Trail, pages_from_thread
 
@@ -111,12 +112,15 @@ class Compliance(NamedTuple):
 
     async def erase(self, source: str, reason: str, only_agent: str | None) -> AsyncIterator[list[Json]]:
         """One line, `erased`. Once the erasure is recorded, the sink finishes it even if this is cut short."""
-        yield [{"erased": await Eraser(*self, only_agent).sender(source, reason)}]
+        yield [{"erased": await (await self.eraser(only_agent)).sender(source, reason)}]
 
     async def erase_session(
         self, session_id: str, reason: str, only_agent: str | None
     ) -> AsyncIterator[list[Json]]:
-        yield [{"erased": await Eraser(*self, only_agent).session(session_id, reason)}]
+        yield [{"erased": await (await self.eraser(only_agent)).session(session_id, reason)}]
+
+    async def eraser(self, only_agent: str | None) -> Eraser:
+        return Eraser(*self, only_agent, await holds_in_force(self.pipeline))
 
     async def _sign(self) -> _Signed:
         """Returns once the archive has every record under the new checkpoints."""

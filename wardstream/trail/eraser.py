@@ -6,21 +6,26 @@ import uuid
 from collections.abc import Collection
 from typing import NamedTuple
 
+from wardstream.ledger.erasures import session_tag
 from wardstream.ledger.log import DecisionLog
-from wardstream.policy.receivers.erasing import fingerprints_of
+from wardstream.policy.receivers.erasing import fingerprints_of, remembered_of
 from wardstream.policy.senders.ids import normalise_sender, sender_digest
+from wardstream.policy.state.holds import Holds, own_tag, refusal_for
+from wardstream.policy.state.tables import Tables
+from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.streams.pipeline import Pipeline
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
-from wardstream.topics.events import without_nulls
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import EraseRequest
+from wardstream.trail.holds import refuse_if_held
 from wardstream.trail.reader import Trail
 from wardstream.trail.traces import (
     Sessions,
     count_erased,
     sessions_named,
     sessions_of,
+    tags_naming,
     traces_of,
     unerased_in,
 )
@@ -29,6 +34,7 @@ from wardstream.trail.traces import (
 class _Done(NamedTuple):
     replies: list[Json]
     sessions: int
+    naming: int = 0
 
 
 class Eraser(NamedTuple):
@@ -36,11 +42,29 @@ class Eraser(NamedTuple):
     trail: Trail
     principal: str | None
     only_agent: str | None
+    holds: Holds
+    """As they stood before anything was looked up. The decide stage refuses if there is one more."""
+
+    async def check_sender(self, source: str) -> None:
+        """For every chain at once, so that none is erased if another has something held."""
+        source_id = normalise_sender(source)
+        if hold := self.holds.by_name.get(("source", source_id)):
+            raise refusal_for(hold)
+        tags: set[str] = set()
+        for log in self.pipeline.logs if self.holds.by_id else ():
+            tables = (await self.pipeline.partition(log.chain)).tables
+            trusted_in = remembered_of(fingerprints_of(source), self.only_agent, tables).sessions
+            tags.update(self._tags_of(source_id, tables), (session_tag(*one) for one in trusted_in))
+        await self._check(RecordFilter(source=source_id, agent=self.only_agent), tags)
+
+    async def check_session(self, session_id: str) -> None:
+        await self._check(RecordFilter(session=session_id, agent=self.only_agent), ())
 
     async def sender(self, source: str, reason: str) -> Json:
         source_id = normalise_sender(source)
         reason = _without(source_id, "(the sender)", reason)
         await self.trail.catch_up()
+        await self.check_sender(source)
         done = [await self._sender_on(log, source, reason) for log in self.pipeline.logs]
         report = await self._finish(done)
         report["receivers"] = sum(reply.get("receivers", 0) for one in done for reply in one.replies)
@@ -49,6 +73,7 @@ class Eraser(NamedTuple):
     async def session(self, session_id: str, reason: str) -> Json:
         reason = _without(session_id, "(the session)", reason)
         await self.trail.catch_up()
+        await self.check_session(session_id)
         archive, done = self.trail.archive, []
         for log in self.pipeline.logs:
             log_id = await self.trail.log_id(log)
@@ -63,13 +88,9 @@ class Eraser(NamedTuple):
     async def _sender_on(self, log: DecisionLog, source: str, reason: str) -> _Done:
         """The sender goes with the last part, since after that a second try could not find their sessions."""
         source_id, tables = normalise_sender(source), (await self.pipeline.partition(log.chain)).tables
-        tags = [
-            subject.tag
-            for (agent_id, name), subject in tables.subjects.items()
-            if name == source_id and self.only_agent in (None, agent_id)
-        ]
-        found = await self._sessions_of(log, tags)
-        *parts, last = _in_parts(found._asdict()) or [{}]
+        found = await self._sessions_of(log, self._tags_of(source_id, tables))
+        naming = await self._naming(log, source)
+        *parts, last = _in_parts(found._asdict() | {"naming": naming}) or [{}]
         salt = uuid.uuid4().hex
         last |= {"salt": salt, "source_digest": sender_digest(salt, source_id), "only_agent": self.only_agent}
         if tables.receivers or tables.offers:  # An older worker, which has neither, would refuse the field.
@@ -80,15 +101,42 @@ class Eraser(NamedTuple):
             await self.trail.catch_up()
             late = (await self._sessions_of(log, erased)).less(found)
             replies += [await self._ask(log, reason, fields) for fields in _in_parts(late._asdict())]
-            return _Done(replies, len(found.calls_in) + len(late.calls_in))
-        return _Done(replies, len(found.calls_in))
+            return _Done(replies, len(found.calls_in) + len(late.calls_in), len(naming))
+        return _Done(replies, len(found.calls_in), len(naming))
+
+    def _tags_of(self, source_id: str, tables: Tables) -> list[str]:
+        return [
+            subject.tag
+            for (agent_id, name), subject in tables.subjects.items()
+            if name == source_id and self.only_agent in (None, agent_id)
+        ]
+
+    async def _naming(self, log: DecisionLog, source: str) -> set[str]:
+        """Such records are no one agent's. That of a hold in force stays, whomever its reason names."""
+        if self.only_agent is not None:
+            return set()
+        log_id = await self.trail.log_id(log)
+        tags = await asyncio.to_thread(tags_naming, self.trail.archive, log_id, log.chain, source)
+        return tags - {*map(own_tag, self.holds.by_id.values())}
+
+    async def _check(self, wanted: RecordFilter | None, tags: Collection[str]) -> None:
+        if self.holds.by_id:
+            await asyncio.to_thread(refuse_if_held, self.trail.archive, self.holds, wanted, tags)
 
     async def _sessions_of(self, log: DecisionLog, subjects: Collection[str]) -> Sessions:
         log_id = await self.trail.log_id(log)
         return await asyncio.to_thread(sessions_of, self.trail.archive, log_id, log.chain, subjects)
 
     async def _ask(self, log: DecisionLog, reason: str, fields: Json) -> Json:
-        fields = without_nulls(fields | {"event_id": uuid.uuid4().hex, "reason": reason})
+        await self._check(
+            None, [tag for name in ("sessions", *Sessions._fields) for tag in fields.get(name, ())]
+        )
+        fields = fields | {
+            "event_id": uuid.uuid4().hex,
+            "reason": reason,
+            "holds_checked": [*self.holds.by_id],
+        }
+        fields = {name: value for name, value in fields.items() if value not in (None, [])}
         return await self.pipeline.ask(
             Topic.CONTROL, EraseRequest.kind, fields, principal=self.principal, partition=log.chain
         )
@@ -96,8 +144,10 @@ class Eraser(NamedTuple):
     async def _finish(self, done: list[_Done]) -> Json:
         await self.trail.finish_erasures()
         places = [reply["record"] for one in done for reply in one.replies if "record" in reply]
+        naming = sum(one.naming for one in done)
         return {
-            "records": await asyncio.to_thread(count_erased, self.trail.archive, places),
+            "records": await asyncio.to_thread(count_erased, self.trail.archive, places) - naming,
+            "naming": naming,
             "sessions": sum(one.sessions for one in done),
             "erasures": places,
             "on_kafka": any(log.holds_void_records for log in self.pipeline.logs),

@@ -1,7 +1,7 @@
 """The requests that are answered in a stream of lines. A gateway and a command with no service both go by these."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated, Self
+from typing import Annotated, Self, get_args
 from urllib.parse import parse_qsl
 
 from pydantic import ConfigDict, Field, model_validator
@@ -11,13 +11,15 @@ from wardstream.policy.document import parse_policy
 from wardstream.sinks.clickhouse.filters import RecordFilter, Time
 from wardstream.topics.encoding import Json
 from wardstream.topics.limits import PROOFS_A_REQUEST
-from wardstream.topics.requests import Id, Name, Reason
+from wardstream.topics.requests import HeldThing, Id, Name, Reason
 from wardstream.topics.validation import Strict, parse_as
 from wardstream.trail.access import Viewer
 from wardstream.trail.compliance import Compliance
+from wardstream.trail.holds import Custodian
 from wardstream.trail.reader import Trail
 
 Pages = AsyncIterator[list[Json]]
+_HELD_THINGS: tuple[HeldThing, ...] = get_args(HeldThing)
 _Number = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -102,10 +104,54 @@ class ErasureOrder(Strict):
             return compliance.erase(self.source_id, self.reason, self.agent_id)
         return compliance.erase_session(self.session_id or "", self.reason, self.agent_id)
 
+    async def check(self, compliance: Compliance) -> None:
+        """Refuses for a legal hold before the answer has begun, while it can still have a status."""
+        eraser = await compliance.eraser(self.agent_id)
+        if self.source_id is not None:
+            return await eraser.check_sender(self.source_id)
+        return await eraser.check_session(self.session_id or "")
+
+
+class HoldOrder(Strict):
+    model_config = ConfigDict(
+        json_schema_extra={"oneOf": [{"required": [f"{on}_id"]} for on in _HELD_THINGS]}
+    )
+
+    source_id: Name | None = Field(
+        None, description="A sender, with every session that has a record of theirs."
+    )
+    agent_id: Name | None = Field(None, description="All of one agent's records.")
+    session_id: Name | None = Field(None, description="A session, of any agent.")
+    reason: Reason
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if len(self._named()) != 1:
+            raise ValueError("give one of `source_id`, `agent_id` and `session_id`")
+        return self
+
+    def _named(self) -> list[tuple[HeldThing, str]]:
+        return [(on, name) for on in _HELD_THINGS if (name := getattr(self, f"{on}_id")) is not None]
+
+    async def answer(self, compliance: Compliance) -> Pages:
+        yield [{"hold": await Custodian(*compliance).place(*self._named()[0], self.reason)}]
+
+
+class HoldListing(Strict):
+    async def answer(self, compliance: Compliance) -> Pages:
+        yield [{"holds": await Custodian(*compliance).listed()}]
+
+
+class ReleaseOrder(Strict):
+    hold_id: Name
+
+    async def answer(self, compliance: Compliance) -> Pages:
+        yield [{"released": await Custodian(*compliance).release(self.hold_id)}]
+
 
 Query = RecordSearch | Verification | Candidate
 """It only reads, and leaves at most the record of that."""
-Order = ExportOrder | ProofOrder | ErasureOrder
+Order = ExportOrder | ProofOrder | ErasureOrder | HoldOrder | HoldListing | ReleaseOrder
 """It has something signed or recorded, and so needs the decide stage too."""
 
 REQUEST_AT: dict[str, type[Query | Order]] = {
@@ -115,6 +161,9 @@ REQUEST_AT: dict[str, type[Query | Order]] = {
     "/v1/export": ExportOrder,
     "/v1/proofs": ProofOrder,
     "/v1/erase": ErasureOrder,
+    "/v1/holds": HoldListing,
+    "/v1/holds/add": HoldOrder,
+    "/v1/holds/release": ReleaseOrder,
 }
 
 

@@ -12,9 +12,10 @@ from wardstream.sinks.clickhouse.erasing import (
     in_statements,
     listed_in,
 )
+from wardstream.sinks.clickhouse.mentions import naming
 from wardstream.sinks.clickhouse.rows import column_text
 from wardstream.topics.encoding import Json, to_json
-from wardstream.topics.kinds import MESSAGE
+from wardstream.topics.kinds import ACCESS, HOLD, MESSAGE
 from wardstream.topics.requests import TOOL_RESULT
 
 _IS_THE_SESSION = f"{IN_A_SESSION} AND session_id = unhex({{session:String}}) AND NOT erased"
@@ -65,6 +66,16 @@ def sessions_named(
         {"log_id": log_id, "chain": chain, "session": _in_hex(session_id), "agent": _in_hex(only_agent)},
     )
     return {row["tag"] for row in rows}
+
+
+def tags_naming(archive: Archive, log_id: str, chain: int, person: str) -> set[str]:
+    """Of the accesses and the legal holds that name them."""
+    condition, parameters = naming(person)
+    rows = archive.query(
+        f"SELECT subject FROM {archive.table} PREWHERE kind IN {ACCESS, HOLD} WHERE {OF_CHAIN} AND {condition}",
+        parameters | {"log_id": log_id, "chain": chain},
+    )
+    return {row["subject"] for row in rows}
 
 
 def unerased_in(archive: Archive, session_id: str) -> int:

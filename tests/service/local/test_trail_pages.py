@@ -14,7 +14,7 @@ def test_every_streamed_route_has_an_answer_with_no_service(embedded):
     assert streamed == set(REQUEST_AT)
 
 
-def test_a_query_needs_no_token_records_nothing_and_adopts_no_policy(fresh):
+def test_a_query_needs_no_token_records_only_itself_and_adopts_no_policy(fresh):
     fresh.succeed("gate", "--json", READ)
     before = fresh.exported()
     fresh.configure(

@@ -39,6 +39,7 @@ def erase(source: str | None, session: str | None, reason: str, agent: str | Non
     With a sender go the calls and results of their sessions, and their contact, prompts and learned rules.
     If they are a trusted receiver, that trust goes, with the calls and results of the session that gave it.
     This cannot be undone; look first with `wardstream logs`. Every proof still verifies.
+    It is refused if a legal hold keeps any of it.
     """
     if source is not None and session is None:
         result = _erase_sender(source, reason, agent)
@@ -64,11 +65,16 @@ def _erase_sender(source: str, reason: str, agent: str | None) -> Json:
     )
     if result.get("receivers"):
         click.echo(f"It took {counted(result['receivers'], 'trusted receiver')} with that address.")
+    if result.get("naming"):
+        click.echo(
+            f"It took {counted(result['naming'], 'record')} of searches and released holds that named them."
+        )
     mentions, in_headers = counted(result["mentions"], "record"), counted(result["in_headers"], "record")
     _say_unreached(
         remaining,
         "the owner's messages and other senders' records in those sessions, which `erase --session` removes",
-        f"mentions in others' text and arguments, or in policy revisions: the id is in {mentions}",
+        f"mentions in others' text and arguments, or in policy revisions: the id is in {mentions} "
+        "(`wardstream logs --subject`)",
         "destinations in rules that were learned for others or for everyone (`wardstream allowlist list`)",
         f"event, session and agent ids, which are permanent: it is in {in_headers}",
     )

@@ -14,7 +14,7 @@ from wardstream.cli.commands.verify import check_export
 from wardstream.cli.options.auditor_files import since_checkpoint_option
 from wardstream.cli.options.config import config_option
 from wardstream.cli.options.connection import trail_lines
-from wardstream.cli.options.filters import filter_options
+from wardstream.cli.options.filters import filter_options, say_what_is_left_out
 from wardstream.cli.options.output_paths import OutputPath
 from wardstream.cli.output.sigterm import unwinding_on_sigterm
 from wardstream.cli.output.streamed import with_progress
@@ -59,6 +59,7 @@ def export(output: Path, wanted: RecordFilter, kept: Sequence[Note]) -> None:
         shutil.rmtree(unfinished)
     click.echo(f"Exported {counted(check.manifest.records, 'record')} to {output}. To verify it:")
     click.echo(f"  wardstream verify {shlex.quote(str(output))} --key {key}")
+    say_what_is_left_out(wanted)
 
 
 def _scratch_folder(output: Path) -> Path:

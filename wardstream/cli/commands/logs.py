@@ -11,7 +11,7 @@ import click
 
 from wardstream.cli.options.config import config_option
 from wardstream.cli.options.connection import trail_lines
-from wardstream.cli.options.filters import filter_options
+from wardstream.cli.options.filters import filter_options, say_what_is_left_out
 from wardstream.cli.options.output_paths import OutputPath
 from wardstream.cli.output.sigterm import unwinding_on_sigterm
 from wardstream.cli.output.terminal import column_widths, counted, progress_bar, table_line
@@ -57,6 +57,8 @@ def logs(
         _export(chain.from_iterable(_polls(wanted, limit, follow)), export, output)
     else:
         _print_table(_polls(wanted, limit or TABLE_ROWS, follow), limit, follow)
+    if export is not None or wanted.subject is not None:
+        say_what_is_left_out(wanted)
 
 
 def _polls(wanted: RecordFilter, newest: int | None, follow: bool) -> Iterator[Iterator[Json]]:

@@ -11,6 +11,8 @@ from wardstream.cli.options.connection import trail_lines
 from wardstream.cli.options.exact_ids import refuse_pattern
 from wardstream.cli.options.times import moment, start_of_last
 from wardstream.sinks.clickhouse.filters import DECISIONS, EVENT_TYPES, RecordFilter
+from wardstream.sinks.clickhouse.mentions import NOT_SEARCHED, ONLY_THEIR_OWN
+from wardstream.topics.validation import parse_as
 
 _OPTIONS = (
     click.option(
@@ -20,7 +22,8 @@ _OPTIONS = (
         "--since", callback=moment, metavar="TIME", help="From this ISO 8601 time on; UTC unless it says."
     ),
     click.option("--until", callback=moment, metavar="TIME", help="Before this time."),
-    click.option("--source", metavar="ID", help="Only this sender."),
+    click.option("--source", metavar="ID", help="Only what this sender sent or asked for."),
+    click.option("--subject", metavar="ID", help="All that is from, to or about this person."),
     click.option("--session", metavar="ID", help="Only this session."),
     click.option("--agent", metavar="ID", help="Only this agent."),
     click.option("--event-type", type=click.Choice(EVENT_TYPES, case_sensitive=False)),
@@ -31,7 +34,7 @@ _OPTIONS = (
         help="The decision but for shadow mode.",
     ),
 )
-_IDS = ("source", "session", "agent")
+_IDS = ("source", "subject", "session", "agent")
 _FIELDS = ("since", "until", *_IDS, "event_type", "decision", "would_be")
 
 
@@ -43,7 +46,7 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
         filters = {name: arguments.pop(name) for name in _FIELDS}
         wanted = _wanted(last, filters)
         for name in _IDS:
-            refuse_pattern(name, filters[name], partial(_is_in_trail, name, filters[name]))
+            refuse_pattern(name, filters[name], partial(is_in_trail, name, filters[name]))
         command(*positional, wanted=wanted, **arguments)
 
     for option in reversed(_OPTIONS):
@@ -51,7 +54,14 @@ def filter_options(command: Callable[..., None]) -> Callable[..., None]:
     return filtered
 
 
-def _is_in_trail(name: str, given: str) -> bool:
+def say_what_is_left_out(wanted: RecordFilter) -> None:
+    if wanted.subject is not None:
+        click.echo(NOT_SEARCHED, err=True)
+    elif wanted.source is not None:
+        click.echo(ONLY_THEIR_OWN, err=True)
+
+
+def is_in_trail(name: str, given: str) -> bool:
     lines = list(trail_lines("POST", "/v1/records/search", {name: given, "newest": 1}))
     return any("row" in line for line in lines)
 
@@ -59,7 +69,7 @@ def _is_in_trail(name: str, given: str) -> bool:
 def _wanted(last: datetime | None, filters: dict[str, Any]) -> RecordFilter:
     if last is not None and filters["since"] is not None:
         raise click.UsageError("give --last or --since, not both")
-    wanted = RecordFilter.model_validate(filters | {"since": last or filters["since"]})
+    wanted = parse_as(RecordFilter, filters | {"since": last or filters["since"]})
     if wanted.since and wanted.until and wanted.since >= wanted.until:
         raise click.UsageError("--until must be later than the start; a bare date means its first instant")
     return wanted

@@ -12,15 +12,27 @@ from wardstream.gateway.exchange import (
     respond_in_lines,
 )
 from wardstream.gateway.token_records import record_token_changes
+from wardstream.gateway.tokens import Grant
+from wardstream.topics.encoding import to_json_unchecked
 from wardstream.trail.compliance import Compliance
-from wardstream.trail.requests import ErasureOrder, ExportOrder, ProofOrder
+from wardstream.trail.requests import (
+    ErasureOrder,
+    ExportOrder,
+    HoldListing,
+    HoldOrder,
+    Pages,
+    ProofOrder,
+    ReleaseOrder,
+)
 
 
 def compliance_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["compliance"])
 
     def for_auditor(request: Request) -> Compliance:
-        grant = service.authorise(request, "auditor")
+        return for_every_agent(service.authorise(request, "auditor"))
+
+    def for_every_agent(grant: Grant) -> Compliance:
         require_unbound(grant)
         return Compliance(service.pipeline, service.trail, grant.name)
 
@@ -48,6 +60,31 @@ def compliance_routes(service: Service) -> APIRouter:
         grant = service.authorise(request)
         order = await read_model(request, ErasureOrder)
         order = order.model_copy(update={"agent_id": grant.agent_within(order.agent_id)})
-        return respond_in_lines(order.answer(Compliance(service.pipeline, service.trail, grant.name)))
+        compliance = Compliance(service.pipeline, service.trail, grant.name)
+        await order.check(compliance)
+        return respond_in_lines(order.answer(compliance))
+
+    @router.get("/v1/holds", **documented(media_type=LINES))
+    async def holds(request: Request) -> Response:
+        """One line of JSON: the legal `holds` in force. Role: auditor."""
+        return await _one_line(HoldListing().answer(for_auditor(request)))
+
+    @router.post("/v1/holds/add", **documented(HoldOrder, media_type=LINES))
+    async def add_hold(request: Request) -> Response:
+        """Keep records from retention and erasure. One line of JSON, the `hold`. Role: admin."""
+        compliance = for_every_agent(service.authorise(request))
+        return await _one_line((await read_model(request, HoldOrder)).answer(compliance))
+
+    @router.post("/v1/holds/release", **documented(ReleaseOrder, media_type=LINES))
+    async def release_hold(request: Request) -> Response:
+        """End a legal hold. One line of JSON, the hold that is `released`. Role: admin."""
+        compliance = for_every_agent(service.authorise(request))
+        return await _one_line((await read_model(request, ReleaseOrder)).answer(compliance))
 
     return router
+
+
+async def _one_line(pages: Pages) -> Response:
+    """It is awaited first, so that a refusal has its status."""
+    ((line,),) = [page async for page in pages]
+    return Response(to_json_unchecked(line) + b"\n", media_type=LINES)

@@ -54,6 +54,8 @@ def forget_before(tables: Tables, before_us: int) -> None:
     """A learned rule is an operator's decision, so it stays, and with it the means to erase its sender."""
     in_use = {(agent_id, rule.source_id) for (agent_id, _), rule in tables.rules.items()}
     in_use |= {(agent_id, approval.source_id) for agent_id, _, approval in tables.pending()}
+    held = {(hold.on, hold.name) for hold in tables.legal_holds.values()}
+    in_use |= {key for key in tables.subjects if ("agent", key[0]) in held or ("source", key[1]) in held}
     unseen = {key for key, subject in tables.subjects.items() if subject.last_seen_us < before_us}
     _blank_approvals(
         tables,

@@ -210,6 +210,19 @@ class Subject(NamedTuple):
     last_seen_us: int
 
 
+class LegalHold(NamedTuple):
+    """It belongs to no agent, so its key's agent id is empty."""
+
+    hold_id: str
+    on: str
+    name: str
+    reason: str
+    placed_at: str
+    placed_by: str | None = None
+    tags: Sequence[str] = ()
+    """A sender's in the archive when it was placed. `subjects` has their later ones."""
+
+
 Row = (
     Subject
     | Contact
@@ -223,6 +236,7 @@ Row = (
     | Scripts
     | Evidence
     | RegisteredTool
+    | LegalHold
 )
 _TABLE_OF_ROW = {
     Subject: "subjects",
@@ -237,6 +251,7 @@ _TABLE_OF_ROW = {
     Scripts: "scripts",
     Evidence: "evidence",
     RegisteredTool: "tools",
+    LegalHold: "legal_holds",
 }
 _ROW_OF_TABLE = {table: row_type for row_type, table in _TABLE_OF_ROW.items()}
 
@@ -294,6 +309,7 @@ class Tables:
         self.scripts: dict[tuple[str, str], Scripts] = {}
         self.evidence: dict[tuple[str, str], Evidence] = {}
         self.tools: dict[tuple[str, str], RegisteredTool] = {}
+        self.legal_holds: dict[tuple[str, str], LegalHold] = {}
         self.tool_counts: Counter[str] = Counter()
         self._bundles: dict[tuple[str, str], Bundle] = {}
         self._agent_of_approval: dict[str, str] = {}

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 
-from wardstream.ledger.erasures import CALL_KINDS, SESSION_KINDS, Erasure
+from wardstream.ledger.erasures import CALL_KINDS, SESSION_KINDS, Erasure, Held
 from wardstream.sinks.clickhouse.archive import Archive, ArchiveError
 from wardstream.sinks.clickhouse.rows import CONTENT_COLUMNS, HEADER_TIME
 from wardstream.topics.encoding import Json
@@ -35,18 +35,24 @@ def recorded_erasure(archive: Archive, log_id: str, chain: int) -> Erasure | Non
         {"log_id": log_id, "chain": chain},
     )
     try:
-        return Erasure.union(Erasure.in_header(json.loads(row["header"])) for row in rows) if rows else None
+        erasure = (
+            Erasure.union(Erasure.in_header(json.loads(row["header"])) for row in rows) if rows else None
+        )
     except (ValueError, KeyError, TypeError, AttributeError):
         raise ArchiveError(
             f"an erasure record of chain {chain} is damaged: `wardstream verify` names it"
         ) from None
+    if erasure is None or not erasure.held.subjects:
+        return erasure
+    shared = archive.query(_held_sessions(archive), {"listed_after": erasure.held.listed_after})
+    return erasure._replace(held=erasure.held._replace(shared=frozenset(row["tag"] for row in shared)))
 
 
 def blank(archive: Archive, log_id: str, chain: int, erasure: Erasure) -> None:
     """Returns once the content has left the disk. It rewrites nothing when there is nothing left to do."""
     of_chain = {"log_id": log_id, "chain": chain}
     covered = [
-        *_of_subjects_or_expired(erasure),
+        *_of_subjects_or_expired(archive, erasure),
         *_of_sessions(archive, of_chain, "sessions", erasure.sessions, IN_A_SESSION),
         *_of_sessions(archive, of_chain, "calls_in", erasure.calls_in, IS_OPEN_CALL),
     ]
@@ -84,14 +90,45 @@ def listed_in(archive: Archive, name: str, which: str) -> str:
     return f"(SELECT arrayJoin({tags}) FROM {archive.table} PREWHERE kind = '{ERASURE}' WHERE {which})"
 
 
-def _of_subjects_or_expired(erasure: Erasure) -> Iterator[Rows]:
+def _held(archive: Archive, name: str) -> str:
+    return listed_in(archive, f"held_{name}", "prev = {listed_after:String}")
+
+
+def _held_sessions(archive: Archive) -> str:
+    return (
+        f"SELECT DISTINCT {SESSION_TAG} AS tag FROM {archive.table} "
+        f"WHERE {IN_A_SESSION} AND subject IN {_held(archive, 'subjects')}"
+    )
+
+
+def _is_held(archive: Archive, held: Held) -> str:
+    """`Held.keeps`, in SQL."""
+    by_subject = (
+        f"subject IN {_held(archive, 'subjects')} "
+        f"OR ({IN_A_SESSION} AND {SESSION_TAG} IN ({_held_sessions(archive)}))"
+    )
+    by_id = "lower(hex(substring(SHA256(toString({})), 1, 16))) IN {}".format
+    clauses = {
+        by_subject: held.subjects,
+        by_id("agent_id", _held(archive, "agents")): held.agents,
+        by_id("session_id", _held(archive, "sessions")): held.sessions,
+    }
+    return " OR ".join(clause for clause, tags in clauses.items() if tags) or "0"
+
+
+def _of_subjects_or_expired(archive: Archive, erasure: Erasure) -> Iterator[Rows]:
     condition = (
         "seq < {seq:UInt64} AND (subject IN {subjects:Array(String)} "
         f"OR (time < fromUnixTimestamp64Micro({{before_us:Int64}}) AND {HEADER_TIME} < {{before_us:Int64}} "
-        f"AND kind != '{POLICY}'))"
+        f"AND kind != '{POLICY}' AND NOT ({_is_held(archive, erasure.held)})))"
     )
+    parameters = {
+        "seq": erasure.seq,
+        "before_us": erasure.before_us,
+        "listed_after": erasure.held.listed_after,
+    }
     for subjects in in_statements(erasure.subjects) or [[]]:
-        yield condition, {"seq": erasure.seq, "before_us": erasure.before_us, "subjects": subjects}
+        yield condition, parameters | {"subjects": subjects}
 
 
 def _of_sessions(

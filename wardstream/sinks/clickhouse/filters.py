@@ -3,9 +3,10 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
-from pydantic import AwareDatetime, BeforeValidator
+from pydantic import AwareDatetime, BeforeValidator, Field
 
 from wardstream.topics.kinds import KINDS
+from wardstream.topics.requests import Name
 from wardstream.topics.validation import Strict
 
 EFFECTS_OF_EVENT_TYPE = {
@@ -41,6 +42,7 @@ class RecordFilter(Strict):
     since: Time | None = None
     until: Time | None = None
     source: str | None = None
+    subject: Name | None = Field(None, description="A person's id: all that is from, to or about them.")
     session: str | None = None
     agent: str | None = None
     event_type: EventType | None = None

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
 from wardstream.sinks.clickhouse.filters import EFFECTS_OF_EVENT_TYPE, RecordFilter
+from wardstream.sinks.clickhouse.mentions import about
 from wardstream.sinks.clickhouse.rows import HEADER_TIME, READABLE_COLUMNS, column_text
 from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import KINDS
@@ -42,7 +43,7 @@ def chain_rows(
     for_people: bool = False,
 ) -> Iterator[Json]:
     """One chain's rows after `after` and up to `end`, in order."""
-    condition, parameters = conditions(wanted or RecordFilter(), for_people)
+    condition, parameters = conditions(archive, wanted or RecordFilter(), for_people)
     parameters |= {"log_id": end.log_id, "chain": end.chain}
     source = f"FROM {archive.table} FINAL WHERE {_IN_SPAN} AND {condition}"
     while after < end.seq:
@@ -81,7 +82,7 @@ def matching_rows(
 def count_matching(
     archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, after: Position, *, for_people: bool
 ) -> int:
-    condition, parameters = conditions(wanted, for_people)
+    condition, parameters = conditions(archive, wanted, for_people)
     count = 0
     for end in ends:
         if (first := after.get(chain_name(end.log_id, end.chain), -1) + 1) <= end.seq:
@@ -95,7 +96,7 @@ def position_before_newest(
     archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, count: int
 ) -> Position:
     """The position after which only the `count` newest matching rows follow."""
-    condition, parameters = conditions(wanted, for_people=True)
+    condition, parameters = conditions(archive, wanted, for_people=True)
     # The column is quicker, but a record from a clock that ran ahead would pass for the newest.
     is_corrected = archive.query(f"SELECT 1 FROM {archive.table} WHERE kind = 'clock_step' LIMIT 1")
     newest = archive.query(
@@ -127,9 +128,11 @@ def _page_ends(sizes: Sequence[Json]) -> Iterator[int]:
             filled = 0
 
 
-def conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Json]:
+def conditions(archive: Archive, wanted: RecordFilter, for_people: bool = False) -> tuple[str, Json]:
     clauses = [f"kind NOT IN {_ROUTINE_KINDS}" if for_people and wanted.event_type is None else "1"]
     parameters: Json = {}
+    if wanted.subject is not None:
+        clauses[0], parameters = about(archive.table, wanted.subject)  # Who looked at them is about them too.
     for name, operator, moment in (("since", ">=", wanted.since), ("until", "<", wanted.until)):
         if moment is not None:
             clauses.append(f"time {operator} fromUnixTimestamp64Micro({{{name}:Int64}})")

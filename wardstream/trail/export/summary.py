@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from wardstream.ledger.checkpoints import Checkpoint
+from wardstream.sinks.clickhouse.mentions import NOT_SEARCHED, ONLY_THEIR_OWN
 from wardstream.sinks.clickhouse.pages import iso_time
 from wardstream.topics.encoding import Json
 
@@ -13,6 +14,7 @@ _FILTERED = (
     "This export is filtered. Verifying it shows that each record here is in the trail, unchanged. "
     "It cannot show that every matching record is here. Erasures that account for blank records are added."
 )
+_LEFT_OUT = {"source": ONLY_THEIR_OWN, "subject": NOT_SEARCHED}
 
 
 class Summary:
@@ -40,6 +42,7 @@ class Summary:
             f"Records: {self.records:,}{period}. With their content erased: {self._erased:,}.",
             "",
             *([_FILTERED, "", f"    {json.dumps(self.filter)}"] if self.filter else [_WHOLE]),
+            *(line for name, note in _LEFT_OUT.items() if name in self.filter for line in ("", note)),
             "",
             "| Kind | Decision | Records |",
             "|---|---|--:|",

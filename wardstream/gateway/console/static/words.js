@@ -29,6 +29,8 @@ export const KINDS = {
   erasure: "Erasure",
   export: "Export",
   access: "Access",
+  hold: "Legal hold",
+  hold_release: "Legal hold released",
   key_change: "Key change",
   key_revocation: "Key revoked",
   fresh_start: "Fresh start",

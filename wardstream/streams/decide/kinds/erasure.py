@@ -1,6 +1,7 @@
 """Content is erased, on request or for its age, and the state forgets it."""
 
-from wardstream.ledger.erasures import Erasure, session_tag
+from wardstream.errors import Refusal
+from wardstream.ledger.erasures import Erasure, id_tag, session_tag
 from wardstream.ledger.notes import SigningKey
 from wardstream.policy.document import Policy
 from wardstream.policy.receivers.erasing import remembered_of
@@ -13,11 +14,13 @@ from wardstream.policy.state.forgetting import (
     forget_sessions,
     forget_subjects,
 )
+from wardstream.policy.state.holds import Holds, own_tag, refusal_for
 from wardstream.streams.decide.bodies import expiry_body
 from wardstream.streams.decide.clock import DAY_US
 from wardstream.streams.decide.kinds.rules import ChainRules
 from wardstream.streams.decide.partition import FORMAT_1_RETENTION_DAYS, Partition
 from wardstream.topics.body import Body, Content, Header
+from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import ERASURE
 from wardstream.topics.requests import EraseRequest
 
@@ -35,10 +38,21 @@ def retention_body(partition: Partition, now_us: int, days_in_file: int | None) 
         return None
     before_us = max([older_than_us, *(held for real, held in status.held_times if real <= older_than_us)])
     explanation = f"Content older than audit.retention_days ({days}) is erased."
+    if held := _held_lists(Holds.in_force([partition.tables])):
+        explanation += " What is under legal hold stays."
     return Body(
-        Header(kind=ERASURE, reasons=["retention"], erases={"before_us": before_us}),
+        Header(kind=ERASURE, reasons=["retention"], erases={"before_us": before_us} | held),
         Content(older_than_us=older_than_us, reply={"explanation": explanation}),
     )
+
+
+def _held_lists(holds: Holds) -> Json:
+    lists = {
+        "held_subjects": sorted({*holds.by_tag, *map(own_tag, holds.by_id.values())}),
+        "held_agents": [*map(id_tag, holds.named("agent"))],
+        "held_sessions": [*map(id_tag, holds.named("session"))],
+    }
+    return {name: tags for name, tags in lists.items() if tags}
 
 
 def _answer(request: EraseRequest, partition: Partition, key: SigningKey | None) -> list[Body]:
@@ -47,8 +61,12 @@ def _answer(request: EraseRequest, partition: Partition, key: SigningKey | None)
     remembered = remembered_of(request.as_receiver, request.only_agent, partition.tables)
     if trusted_in := {session_tag(*session) for session in remembered.sessions}:
         request = request.model_copy(update={"calls_in": sorted({*request.calls_in, *trusted_in})})
-    if not (senders or remembered.ids or request.sessions or request.calls_in or request.results_in):
+    if not any(
+        (senders, remembered.ids, request.sessions, request.calls_in, request.results_in, request.naming)
+    ):
         return []
+    if partition.tables.legal_holds:
+        _refuse_if_held(request, senders, partition)
     sessions, calls_in = set(request.sessions), set(request.calls_in)
     expiries = []
     for agent_id, approval_id, approval in partition.tables.pending():
@@ -57,6 +75,27 @@ def _answer(request: EraseRequest, partition: Partition, key: SigningKey | None)
         if (agent_id, approval.source_id) in senders or tag in sessions or is_open_call:
             expiries.append(expiry_body(agent_id, approval_id, partition.tables))
     return [*expiries, _requested_body(request, list(senders.values()), remembered.ids)]
+
+
+def _refuse_if_held(request: EraseRequest, senders: dict[tuple[str, str], str], partition: Partition) -> None:
+    """Whoever asked has searched the archive for what is held. This is for what has happened since."""
+    holds, checked = Holds.in_force([partition.tables]), set(request.holds_checked)
+    for hold in holds.by_id.values():
+        if hold.hold_id not in checked:
+            raise Refusal(
+                "legal_hold", f"this was not checked against legal hold {hold.hold_id}: erase again"
+            )
+    recent = {
+        (seen.subject or "", seen.session) for seen in partition.window.entries.values() if seen.session
+    }
+    erased = set(senders.values())
+    touched = {*request.sessions, *request.calls_in, *(session for tag, session in recent if tag in erased)}
+    in_the_way = [holds.by_tag.get(tag) for tag, session in recent if session in touched]
+    for (agent_id, _), tag in senders.items():
+        held = [name for name in holds.named("session") if session_tag(agent_id, name) in touched]
+        in_the_way.append(holds.on_record(agent_id, held[0] if held else "", tag))
+    if found := next(filter(None, in_the_way), None):
+        raise refusal_for(found)
 
 
 def _senders_to_erase(request: EraseRequest, partition: Partition) -> dict[tuple[str, str], str]:
@@ -72,11 +111,15 @@ def _senders_to_erase(request: EraseRequest, partition: Partition) -> dict[tuple
 
 def _requested_body(request: EraseRequest, tags: list[str], receivers: list[str]) -> Body:
     of_sessions = {"sessions": request.sessions, "calls_in": request.calls_in}
-    erases = {"subjects": tags} | {name: values for name, values in of_sessions.items() if values}
+    erases = {"subjects": [*tags, *request.naming]} | {
+        name: values for name, values in of_sessions.items() if values
+    }
     if tags:
         explanation = "A sender is erased, with the calls and results of their sessions."
     elif receivers:
         explanation = "A receiver is erased."
+    elif request.naming:
+        explanation = "The accesses and released holds that name a sender are erased."
     else:
         explanation = (
             "A session is erased."
