@@ -59,7 +59,7 @@ async def test_an_id_is_found_whole_in_any_case_in_texts_and_in_arguments(log, a
 
 
 async def test_a_call_about_them_brings_its_answer_and_its_result(log, archive, tmp_path):
-    async with Stack.open(log, archive, tmp_path, trust={"contacts": {"ned@example.com": "low"}}) as stack:
+    async with Stack.open(log, archive, tmp_path, trust={"contacts": {"ned@example.com": "trusted"}}) as stack:
         await stack.classify("Hello.", "his", "email_body", source_id="NED@example.com", event_id="from")
         await stack.classify("Hello.", "other", "email_body", source_id="banned@example.com")
         for session, person in (("s", "ned"), ("t", "banned")):

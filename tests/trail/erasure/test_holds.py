@@ -7,8 +7,10 @@ import pytest
 from tests.support.stacks import Stack, lines_of, records_in
 from wardstream.errors import Refusal
 from wardstream.ledger.offline import ExportCheck
+from wardstream.sinks.clickhouse import erasing
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.topics.names import Topic
+from wardstream.trail import reader
 from wardstream.trail.access import record_access
 from wardstream.trail.holds import Custodian, archived_holds
 
@@ -18,7 +20,9 @@ ODD = "it's \\ \ud800"
 
 
 @pytest.fixture
-async def stack(log, archive, tmp_path, clock):
+async def stack(log, archive, tmp_path, clock, monkeypatch):
+    for module in (erasing, reader):  # It takes seconds each time, and other tests look at the disk.
+        monkeypatch.setattr(module, "wait_for_old_parts", lambda _: None)
     async with Stack.open(log, archive, tmp_path, audit={"retention_days": 1}) as opened:
 
         async def say(text, session_id, source_id=None, **fields):
@@ -53,7 +57,7 @@ async def pass_days(stack, clock, days):
 
 
 async def test_retention_skips_what_is_held_until_its_release(stack, log, archive, clock, tmp_path):
-    ann, cy, agent = await hold_all(stack)
+    ann, cy, _ = await hold_all(stack)
     await stack.say("ann later", "new", "ann@example.com", agent_id="other")
     await pass_days(stack, clock, 3)
     held = ["ann", "bob with ann", "owner with ann", "cy", "di", "ann later"]
@@ -77,7 +81,7 @@ async def test_retention_skips_what_is_held_until_its_release(stack, log, archiv
 
 async def test_erase_names_the_hold_whatever_it_selects_by(stack):
     ann, cy, agent = await hold_all(stack)
-    for erasing, hold_id in [
+    for asking, hold_id in [
         (stack.erase("Ann <ann@example.com>", agent="another"), ann),
         (stack.erase("bob@example.com"), ann),
         (stack.erase_session("shared"), ann),
@@ -87,7 +91,7 @@ async def test_erase_names_the_hold_whatever_it_selects_by(stack):
         (stack.erase_session("s"), agent),
     ]:
         with pytest.raises(Refusal, match=f"{hold_id}.*legal_hold"):
-            await erasing
+            await asking
     assert await stack.rows(event_type="erasure") == []
     assert (await stack.erase("di@example.com", agent="default"))["records"] == 1
 
@@ -116,11 +120,11 @@ async def test_the_decide_stage_refuses_for_what_came_after_the_check(stack):
     session_hold = (await stack.custodian.place("session", ODD, "case 7"))["hold_id"]
     aware = await stack.desk.eraser(None)
     blind = aware._replace(holds=aware.holds._replace(by_name={}, by_tag={}))
-    for erasing, named in [
+    for asking, named in [
         (blind.session("shared", "asked for"), hold_id),
         (blind.sender("bob@example.com", "asked for"), hold_id),
         (blind.sender("cy@example.com", "asked for"), session_hold),
     ]:
         with pytest.raises(Refusal, match=f"what legal hold {named} keeps"):
-            await erasing
+            await asking
     assert len(await kept(stack)) == 7
