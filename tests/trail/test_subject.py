@@ -65,7 +65,7 @@ async def test_a_call_about_them_brings_its_answer_and_its_result(log, archive, 
         for session, person in (("s", "ned"), ("t", "banned")):
             call = {"session_id": session, "call_id": "call-1"}
             held = await stack.gate(
-                "payment", **call, arguments={"to": f"{person}@example.com"}, event_id=session
+                "exec", **call, arguments={"to": f"{person}@example.com"}, event_id=session
             )
             answer = {"approval_id": held["approval_id"], "event_id": f"{session} answer"}
             await stack.ask(Topic.CONTROL, "confirm", decision="approve", session_id=session, **answer)

@@ -2,7 +2,6 @@
 
 from collections import deque
 from collections.abc import Iterable
-from typing import Any
 
 from wardstream.errors import WardstreamError
 from wardstream.topics.encoding import Json
@@ -12,8 +11,9 @@ class NoTrail(WardstreamError):
     """Nothing has run in this home yet."""
 
 
-def closing_line(lines: Iterable[Json], name: str) -> Any:
+def closing_line(lines: Iterable[Json], name: str) -> Json:
     last = deque(lines, maxlen=1)
     if not last or name not in last[0]:
         raise WardstreamError("the service's answer was cut short")
-    return last[0][name]
+    closing: Json = last[0][name]
+    return closing

@@ -1,5 +1,7 @@
 """hold: legal holds, which keep records from erasure and retention."""
 
+from typing import cast
+
 import click
 
 from wardstream.cli.options.config import config_option
@@ -7,6 +9,7 @@ from wardstream.cli.options.connection import trail_lines
 from wardstream.cli.options.exact_ids import refuse_pattern
 from wardstream.cli.options.filters import is_in_trail
 from wardstream.cli.output.terminal import counted, json_flag, print_rows, printable
+from wardstream.topics.encoding import Json
 from wardstream.trail.answers import closing_line
 
 
@@ -48,7 +51,7 @@ def add(reason: str, **options: str | None) -> None:
 @config_option
 def list_holds(as_json: bool) -> None:
     """List the holds in force, oldest first."""
-    rows = closing_line(trail_lines("GET", "/v1/holds"), "holds")
+    rows = cast(list[Json], closing_line(trail_lines("GET", "/v1/holds"), "holds"))
     print_rows(rows, as_json=as_json, when_empty="No legal holds.")
     if not all(row["complete"] for row in rows):
         click.echo("A hold is on some partitions only: run its `hold add` or `hold release` again.", err=True)
