@@ -151,6 +151,8 @@ class AgentSection(Section):
     action_gating: GatingOverrides = GatingOverrides()
     tools: dict[str, ToolProfile] = {}
     rules: RuleList = []
+    published_by: Name | None = None
+    """The team's token, which the service fills in."""
 
 
 class Policy(Section):
@@ -216,6 +218,12 @@ class Policy(Section):
     @property
     def is_enforced(self) -> bool:
         return self.enforcement == "enforce"
+
+    def enforces_nothing_for(self, agent_id: str) -> bool:
+        """Of an agent's own policy. A section's shadow mode does not lift a block rule of the top level."""
+        top = self.top_level
+        blocks = (rule.outcome == "block" and rule.covers_agent(agent_id) for rule in top.rules)
+        return not (self.is_enforced or (top.is_enforced and any(blocks)))
 
     @cached_property
     def allowed_keys(self) -> list[str]:

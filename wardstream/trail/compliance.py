@@ -16,13 +16,14 @@ from wardstream.sinks.clickhouse.archive import ChainEnd
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.sinks.clickhouse.pages import chain_name, count_matching, iso_time, position_of
 from wardstream.streams.pipeline import Pipeline, ask_every_partition
+from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import CheckpointRequest, ExportRequest, TrailQuery
 from wardstream.trail.access import details_of, record_access
 from wardstream.trail.eraser import Eraser
 from wardstream.trail.export.bundles import Bundle
-from wardstream.trail.holds import holds_in_force
+from wardstream.trail.holds import Custodian, holds_in_force
 from wardstream.trail.proofs import Places, consistency_proofs, inclusion_proofs, on_chain
 from wardstream.trail.reader import Trail, pages_from_thread
 
@@ -44,6 +45,8 @@ class Compliance(NamedTuple):
     pipeline: Pipeline
     trail: Trail
     principal: str | None
+    visible: Agents | None = None
+    """Those to which the principal is bound."""
 
     async def chains(self) -> list[Json]:
         """Each as the decide stage has it, with how many records are `archived`: None if ClickHouse is silent."""
@@ -126,7 +129,12 @@ class Compliance(NamedTuple):
         yield [{"erased": await (await self.eraser(only_agent)).session(session_id, reason)}]
 
     async def eraser(self, only_agent: str | None) -> Eraser:
-        return Eraser(*self, only_agent, await holds_in_force(self.pipeline))
+        agents = self.visible if only_agent is None else Agents(only_agent)
+        return Eraser(*self, agents, await holds_in_force(self.pipeline))
+
+    @property
+    def custodian(self) -> Custodian:
+        return Custodian(self.pipeline, self.trail, self.principal)
 
     async def _sign(self) -> _Signed:
         """Returns once the archive has every record under the new checkpoints."""

@@ -15,6 +15,7 @@ from wardstream.policy.state.tables import Tables
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.streams.pipeline import Pipeline
 from wardstream.topics import limits
+from wardstream.topics.agents import Agents, is_among
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import EraseRequest
@@ -41,24 +42,27 @@ class Eraser(NamedTuple):
     pipeline: Pipeline
     trail: Trail
     principal: str | None
-    only_agent: str | None
+    visible: Agents | None
+    """Those whose records the report may count."""
+    agents: Agents | None
     holds: Holds
     """As they stood before anything was looked up. The decide stage refuses if there is one more."""
 
     async def check_sender(self, source: str) -> None:
         """For every chain at once, so that none is erased if another has something held."""
         source_id = normalise_sender(source)
-        if hold := self.holds.by_name.get(("source", source_id)):
+        # A team learns of a hold only through a record of its own.
+        if self.visible is None and (hold := self.holds.by_name.get(("source", source_id))):
             raise refusal_for(hold)
         tags: set[str] = set()
         for log in self.pipeline.logs if self.holds.by_id else ():
             tables = (await self.pipeline.partition(log.chain)).tables
-            trusted_in = remembered_of(fingerprints_of(source), self.only_agent, tables).sessions
+            trusted_in = remembered_of(fingerprints_of(source), self.agents, tables).sessions
             tags.update(self._tags_of(source_id, tables), (session_tag(*one) for one in trusted_in))
-        await self._check(RecordFilter(source=source_id, agent=self.only_agent), tags)
+        await self._check(self._of_agents(source=source_id), tags)
 
     async def check_session(self, session_id: str) -> None:
-        await self._check(RecordFilter(session=session_id, agent=self.only_agent), ())
+        await self._check(self._of_agents(session=session_id), ())
 
     async def sender(self, source: str, reason: str) -> Json:
         source_id = normalise_sender(source)
@@ -68,7 +72,10 @@ class Eraser(NamedTuple):
         done = [await self._sender_on(log, source, reason) for log in self.pipeline.logs]
         report = await self._finish(done)
         report["receivers"] = sum(reply.get("receivers", 0) for one in done for reply in one.replies)
-        return report | (await asyncio.to_thread(traces_of, self.trail.archive, source_id))._asdict()
+        return (
+            report
+            | (await asyncio.to_thread(traces_of, self.trail.archive, source_id, self.visible))._asdict()
+        )
 
     async def session(self, session_id: str, reason: str) -> Json:
         reason = _without(session_id, "(the session)", reason)
@@ -78,12 +85,12 @@ class Eraser(NamedTuple):
         for log in self.pipeline.logs:
             log_id = await self.trail.log_id(log)
             tags = await asyncio.to_thread(
-                sessions_named, archive, log_id, log.chain, session_id, self.only_agent
+                sessions_named, archive, log_id, log.chain, session_id, self.agents
             )
             replies = [await self._ask(log, reason, fields) for fields in _in_parts({"sessions": tags})]
             done.append(_Done(replies, len(tags)))
         report = await self._finish(done)
-        return report | {"remaining": await asyncio.to_thread(unerased_in, archive, session_id)}
+        return report | {"remaining": await asyncio.to_thread(unerased_in, archive, session_id, self.visible)}
 
     async def _sender_on(self, log: DecisionLog, source: str, reason: str) -> _Done:
         """The sender goes with the last part, since after that a second try could not find their sessions."""
@@ -92,7 +99,9 @@ class Eraser(NamedTuple):
         naming = await self._naming(log, source)
         *parts, last = _in_parts(found._asdict() | {"naming": naming}) or [{}]
         salt = uuid.uuid4().hex
-        last |= {"salt": salt, "source_digest": sender_digest(salt, source_id), "only_agent": self.only_agent}
+        last |= {"salt": salt, "source_digest": sender_digest(salt, source_id)}
+        if self.agents is not None:
+            last |= {"only_agent": self.agents.name, "is_glob": self.agents.is_glob or None}
         if tables.receivers or tables.offers:  # An older worker, which has neither, would refuse the field.
             last["as_receiver"] = fingerprints_of(source)
         replies = [await self._ask(log, reason, fields) for fields in (*parts, last)]
@@ -104,16 +113,21 @@ class Eraser(NamedTuple):
             return _Done(replies, len(found.calls_in) + len(late.calls_in), len(naming))
         return _Done(replies, len(found.calls_in), len(naming))
 
+    def _of_agents(self, **wanted: str) -> RecordFilter:
+        if self.agents is not None:
+            wanted["agents" if self.agents.is_glob else "agent"] = self.agents.name
+        return RecordFilter.model_validate(wanted)
+
     def _tags_of(self, source_id: str, tables: Tables) -> list[str]:
         return [
             subject.tag
             for (agent_id, name), subject in tables.subjects.items()
-            if name == source_id and self.only_agent in (None, agent_id)
+            if name == source_id and is_among(agent_id, self.agents)
         ]
 
     async def _naming(self, log: DecisionLog, source: str) -> set[str]:
         """Such records are no one agent's. That of a hold in force stays, whomever its reason names."""
-        if self.only_agent is not None:
+        if self.agents is not None:
             return set()
         log_id = await self.trail.log_id(log)
         tags = await asyncio.to_thread(tags_naming, self.trail.archive, log_id, log.chain, source)

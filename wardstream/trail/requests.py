@@ -17,7 +17,6 @@ from wardstream.topics.requests import HeldThing, Id, Name, Reason
 from wardstream.topics.validation import Strict, parse_as
 from wardstream.trail.access import Viewer
 from wardstream.trail.compliance import Compliance
-from wardstream.trail.holds import Custodian
 from wardstream.trail.proofs import Places
 from wardstream.trail.reader import Trail
 
@@ -158,19 +157,19 @@ class HoldOrder(Strict):
         return [(on, name) for on in _HELD_THINGS if (name := getattr(self, f"{on}_id")) is not None]
 
     async def answer(self, compliance: Compliance) -> Pages:
-        yield [{"hold": await Custodian(*compliance).place(*self._named()[0], self.reason)}]
+        yield [{"hold": await compliance.custodian.place(*self._named()[0], self.reason)}]
 
 
 class HoldListing(Strict):
     async def answer(self, compliance: Compliance) -> Pages:
-        yield [{"holds": await Custodian(*compliance).listed()}]
+        yield [{"holds": await compliance.custodian.listed()}]
 
 
 class ReleaseOrder(Strict):
     hold_id: Name
 
     async def answer(self, compliance: Compliance) -> Pages:
-        yield [{"released": await Custodian(*compliance).release(self.hold_id)}]
+        yield [{"released": await compliance.custodian.release(self.hold_id)}]
 
 
 Query = RecordSearch | Verification | Candidate

@@ -12,7 +12,7 @@ from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.topics.names import Topic
 from wardstream.trail import reader
 from wardstream.trail.access import record_access
-from wardstream.trail.holds import Custodian, archived_holds
+from wardstream.trail.holds import archived_holds
 
 pytestmark = pytest.mark.parametrize("settings", [None], ids=["sqlite"])
 DAY = 86_400
@@ -36,7 +36,7 @@ async def stack(log, archive, tmp_path, clock, monkeypatch):
         await say("cy", ODD, "cy@example.com")
         await say("di", "s", "di@example.com", agent_id="kept")
         await say("di elsewhere", "s", "di@example.com")
-        opened.say, opened.custodian = say, Custodian(*opened.desk)
+        opened.say, opened.custodian = say, opened.desk.custodian
         yield opened
 
 

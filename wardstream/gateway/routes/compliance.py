@@ -29,12 +29,15 @@ from wardstream.trail.requests import (
 def compliance_routes(service: Service) -> APIRouter:
     router = APIRouter(tags=["compliance"])
 
+    def as_holder(grant: Grant) -> Compliance:
+        return Compliance(service.pipeline, service.trail, grant.name, grant.agents)
+
     def for_auditor(request: Request) -> Compliance:
         return for_every_agent(service.authorise(request, "auditor"))
 
     def for_every_agent(grant: Grant) -> Compliance:
         require_unbound(grant)
-        return Compliance(service.pipeline, service.trail, grant.name)
+        return as_holder(grant)
 
     @router.get("/v1/trail", **documented())
     async def status(request: Request) -> Response:
@@ -44,9 +47,10 @@ def compliance_routes(service: Service) -> APIRouter:
     @router.post("/v1/export", **documented(ExportOrder, media_type=LINES))
     async def export(request: Request) -> Response:
         """Lines of JSON: `text` to append to a `file`, and `progress`; then `exported`. Role: auditor."""
-        compliance = for_auditor(request)
+        grant = service.authorise(request, "auditor")
+        order = grant.narrowed(await read_model(request, ExportOrder))
         await record_token_changes(service.tokens, service.pipeline)
-        return respond_in_lines((await read_model(request, ExportOrder)).answer(compliance))
+        return respond_in_lines(order.answer(as_holder(grant)))
 
     @router.post("/v1/proofs", **documented(ProofOrder, media_type=LINES))
     async def proofs(request: Request) -> Response:
@@ -59,8 +63,8 @@ def compliance_routes(service: Service) -> APIRouter:
         """Erase a sender or a session. One line of JSON, `erased`, when it is done. Role: admin."""
         grant = service.authorise(request)
         order = await read_model(request, ErasureOrder)
-        order = order.model_copy(update={"agent_id": grant.agent_within(order.agent_id)})
-        compliance = Compliance(service.pipeline, service.trail, grant.name)
+        grant.agents_within(order.agent_id)
+        compliance = as_holder(grant)
         await order.check(compliance)
         return respond_in_lines(order.answer(compliance))
 

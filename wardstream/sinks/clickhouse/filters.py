@@ -45,6 +45,7 @@ class RecordFilter(Strict):
     subject: Name | None = Field(None, description="A person's id: all that is from, to or about them.")
     session: str | None = None
     agent: str | None = None
+    agents: str | None = Field(None, description="A glob of agents, in which only `*` is special.")
     event_type: EventType | None = None
     decision: Decision | None = None
     would_be: Decision | None = None
