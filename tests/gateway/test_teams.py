@@ -82,6 +82,7 @@ PLAIN = {
     "tools": [],
     "since": datetime.now(UTC).strftime("%Y-%m-%dT00:00:00Z"),
     "step_seconds": 86400,
+    "hold_id": "hold-000000000000",
 }
 
 
