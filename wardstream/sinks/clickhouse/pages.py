@@ -1,13 +1,16 @@
 """Reading rows out of the archive, a page at a time."""
 
 import heapq
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
 from wardstream.sinks.clickhouse.filters import EFFECTS_OF_EVENT_TYPE, RecordFilter
+from wardstream.sinks.clickhouse.mentions import about
 from wardstream.sinks.clickhouse.rows import HEADER_TIME, READABLE_COLUMNS, column_text
+from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import KINDS
 
@@ -42,7 +45,7 @@ def chain_rows(
     for_people: bool = False,
 ) -> Iterator[Json]:
     """One chain's rows after `after` and up to `end`, in order."""
-    condition, parameters = conditions(wanted or RecordFilter(), for_people)
+    condition, parameters = conditions(archive, wanted or RecordFilter(), for_people)
     parameters |= {"log_id": end.log_id, "chain": end.chain}
     source = f"FROM {archive.table} FINAL WHERE {_IN_SPAN} AND {condition}"
     while after < end.seq:
@@ -81,7 +84,7 @@ def matching_rows(
 def count_matching(
     archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, after: Position, *, for_people: bool
 ) -> int:
-    condition, parameters = conditions(wanted, for_people)
+    condition, parameters = conditions(archive, wanted, for_people)
     count = 0
     for end in ends:
         if (first := after.get(chain_name(end.log_id, end.chain), -1) + 1) <= end.seq:
@@ -95,7 +98,7 @@ def position_before_newest(
     archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, count: int
 ) -> Position:
     """The position after which only the `count` newest matching rows follow."""
-    condition, parameters = conditions(wanted, for_people=True)
+    condition, parameters = conditions(archive, wanted, for_people=True)
     # The column is quicker, but a record from a clock that ran ahead would pass for the newest.
     is_corrected = archive.query(f"SELECT 1 FROM {archive.table} WHERE kind = 'clock_step' LIMIT 1")
     newest = archive.query(
@@ -127,9 +130,11 @@ def _page_ends(sizes: Sequence[Json]) -> Iterator[int]:
             filled = 0
 
 
-def conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Json]:
+def conditions(archive: Archive, wanted: RecordFilter, for_people: bool = False) -> tuple[str, Json]:
     clauses = [f"kind NOT IN {_ROUTINE_KINDS}" if for_people and wanted.event_type is None else "1"]
     parameters: Json = {}
+    if wanted.subject is not None:
+        clauses[0], parameters = about(archive.table, wanted.subject)  # Who looked at them is about them too.
     for name, operator, moment in (("since", ">=", wanted.since), ("until", "<", wanted.until)):
         if moment is not None:
             clauses.append(f"time {operator} fromUnixTimestamp64Micro({{{name}:Int64}})")
@@ -151,9 +156,22 @@ def conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Jso
     if equal["source_id"] == "":
         # Or an unset shell variable would pick the owner's records, which have no sender.
         clauses.append("""position(content, '"source_id":""') > 0""")
+    if wanted.agents is not None:
+        clauses.append(of_agents(Agents(wanted.agents, is_glob=True)))
     for column, value in equal.items():
         if value is not None:
             # In hex, since a parameter's text form has escapes of its own and cannot hold a NUL.
             clauses.append(f"{column} = unhex({{{column}:String}})")
             parameters[column] = column_text(value).encode().hex()
     return " AND ".join(clauses), parameters
+
+
+def of_agents(agents: Agents | None) -> str:
+    """The condition for their records. Those about the policy or the trail have no agent, and are not among them."""
+    if agents is None:
+        return "1"
+    name = column_text(agents.name)
+    if not agents.is_glob:
+        return f"agent_id = unhex('{name.encode().hex()}')"
+    pattern = re.sub(r"[\\%_]", r"\\\g<0>", name).replace("*", "%")
+    return f"(agent_id != '' AND agent_id LIKE unhex('{pattern.encode().hex()}'))"
