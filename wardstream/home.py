@@ -78,14 +78,12 @@ class Home:
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
 
-    @property
-    def webhook_state(self) -> Path:
-        return self.path / "webhook.sqlite"
+    def delivery_state(self, outlet: str) -> Path:
+        return self.path / f"{outlet}.sqlite"
 
-    @property
-    def webhook_lock(self) -> Path:
-        """Held by whichever process sends alerts."""
-        return self.path / "webhook.lock"
+    def delivery_lock(self, outlet: str) -> Path:
+        """Held by whichever process sends its alerts."""
+        return self.path / f"{outlet}.lock"
 
     def token(self, name: str) -> Path:
         return self.path / f"{name}.token"

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 from click.testing import CliRunner
 
 from tests.support.deployments import Deployment, eventually, kafka_section
@@ -31,7 +32,7 @@ def command(deployment, *arguments, stdin=None):
 
 
 def stored(deployment, read):
-    with DeliveryState(deployment.home.webhook_state) as state:
+    with DeliveryState(deployment.home.delivery_state("webhook")) as state:
         return read(state)
 
 
@@ -71,7 +72,7 @@ def test_from_configure_through_a_kill_to_disable(fresh, receiver, no_timeouts):
     assert command(fresh, "retry").output == "1 alert to be sent again.\n"
 
     assert command(fresh, "disable").exit_code == 0
-    eventually(lambda: not is_sending(fresh.home) and not stored(fresh, DeliveryState.cursors))
+    eventually(lambda: not is_sending(fresh.home, "webhook") and not stored(fresh, DeliveryState.cursors))
     with fresh.client() as client:
         block(client, "while-off")
         fresh.configure(fresh.config | {"webhook": {"url": receiver.url}})
@@ -120,7 +121,7 @@ def test_a_worker_sends_from_every_partition_with_no_gateway(tmp_path, broker, r
         deployment.environment[SECRET_VARIABLE] = receiver.secret
         deployment.succeed("topics", "create")
         deployment.start("worker", "--role", "decide", "--role", "webhook")
-        eventually(lambda: is_sending(deployment.home))
+        eventually(lambda: is_sending(deployment.home, "webhook"))
         agents = sorted({partition_of_agent(name, 2): name for name in "abcdefgh"}.values())
         with deployment.direct_client(timeout=60) as client:
             for agent in agents:
@@ -142,3 +143,17 @@ def test_the_commands_without_a_service(fresh, receiver):
     assert "accepted the test alert" in command(fresh, "test").output
     assert receiver.posts[-1].alert["type"] == "webhook.test"
     assert json.loads(fresh.succeed("webhook", "status", "--json"))["sending"] is False
+
+
+def test_a_held_call_reaches_chat_while_the_webhook_is_down(fresh, receiver):
+    receiver.on_bad_signature = 200
+    chat = {"url": receiver.url, "format": "slack", "console_url": "https://ward.example/console"}
+    config = yaml.safe_load(fresh.home.config.read_text()) | {"chat": chat, "webhook": {"url": receiver.url}}
+    fresh.home.config.write_text(json.dumps(config))
+    fresh.serve()  # With no secret, the webhook's alerts wait.
+    with fresh.client() as client:
+        block(client, "not-for-chat")
+        held = client.gate(session_id="t", action_type="exec", channel_type="owner_dm")
+    eventually(lambda: "1 alert accepted" in command(fresh, "status", "--chat").output)
+    assert command(fresh, "test", "--chat").exit_code == 0
+    assert [held.approval_id in post.body.decode() for post in receiver.posts] == [True, False]

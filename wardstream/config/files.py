@@ -12,7 +12,6 @@ from wardstream.config.yaml_text import FILE_SIZE, ConfigError, load_yaml
 from wardstream.errors import Refusal
 from wardstream.home import Home
 from wardstream.policy.flaws import refuse_sure_flaws, warnings_of
-from wardstream.sinks.webhook.settings import WebhookSettings
 from wardstream.topics.encoding import Json
 from wardstream.topics.validation import describe
 
@@ -82,10 +81,6 @@ def vet(config: Config, path: Path) -> None:
 def warn_of_flaws(config: Config, path: Path) -> None:
     for warning in warnings_of(config.flaws):
         logger.warning("%s: %s", path, warning)
-
-
-def parse_webhook(data: bytes) -> WebhookSettings:
-    return parse_config(data, warn=False).webhook
 
 
 def without_clawstrike_root(settings: Json) -> Json:

@@ -11,7 +11,7 @@ from wardstream.home import Home
 from wardstream.policy.document import ClassifierPolicy, Policy, parse_policy
 from wardstream.policy.flaws import Flaw, flaws_of
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
-from wardstream.sinks.webhook.settings import WebhookSettings
+from wardstream.sinks.webhook.settings import ChatSettings, WebhookSettings
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.kafka import KafkaSettings
@@ -40,6 +40,7 @@ class Config(Policy):
     server: ServerSettings = ServerSettings()
     storage: StorageSettings = StorageSettings()
     webhook: WebhookSettings = WebhookSettings()
+    chat: ChatSettings = ChatSettings()
     _file: Path | None = PrivateAttr(None)
     _slips: list[Flaw] = PrivateAttr([])
 
@@ -71,6 +72,9 @@ class Config(Policy):
     def serve_runs_sink(self) -> bool:
         """One process owns an embedded ClickHouse, so there the sink cannot be left to a worker."""
         return self.clickhouse.is_embedded or not self.uses_kafka
+
+    def alerts_of(self, outlet: str) -> WebhookSettings:
+        return self.chat if outlet == "chat" else self.webhook
 
     def policy_document(self, *, only_written: bool = False) -> Json:
         """With its defaults, so that a policy in the log keeps its meaning when they change."""

@@ -81,6 +81,10 @@ webhook:
   # Where blocks, flags and pending approvals go. The service needs WARDSTREAM_WEBHOOK_SECRET.
   url: null
 
+chat:
+  # A Slack or Teams incoming webhook for held calls. It needs `format` and `console_url` too.
+  url: null
+
 # ---- Deployment. A change needs a restart. ----
 
 server: {host: 127.0.0.1, port: 8019}

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from wardstream.classifier import load_detector
-from wardstream.config import Config, parse_webhook, warn_of_flaws
+from wardstream.config import Config, warn_of_flaws
 from wardstream.gateway.app import build_app
 from wardstream.gateway.exchange import Service
 from wardstream.gateway.overload import Shedding
@@ -23,6 +23,7 @@ from wardstream.listening.server import Server, listen
 from wardstream.locks import serving
 from wardstream.policy.secrets.catalogue import load_catalogue
 from wardstream.service.adoption import Reader
+from wardstream.service.alerting import alerting
 from wardstream.service.embedded import EmbeddedStages
 from wardstream.service.process import run_until_signalled
 from wardstream.sinks.clickhouse.archive import Archive
@@ -30,7 +31,6 @@ from wardstream.streams.continuity import bind
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
 from wardstream.streams.kafka.pipeline import KafkaPipeline
 from wardstream.streams.signing.notary import Notary
-from wardstream.streams.webhook.stage import WebhookStage
 from wardstream.topics.limits import CONNECTIONS
 from wardstream.trail.reader import Trail
 
@@ -86,10 +86,7 @@ async def _serve(config: Config, home: Home, host: str, port: int, stop: asyncio
         background.append(keep_recording_token_changes(tokens, pipeline))
         if config.serve_runs_sink:
             background.append(trail.run_sink())
-        webhook = WebhookStage(pipeline.logs, archive, home)
-        await stack.enter_async_context(
-            webhook.running(config.webhook, config.file or home.config, parse_webhook)
-        )
+        await stack.enter_async_context(alerting(pipeline.logs, archive, config, home))
 
         logger.info("listening on %s; state and tokens are in %s", url, home.path)
         await _run(

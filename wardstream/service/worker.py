@@ -6,10 +6,11 @@ from contextlib import AsyncExitStack, ExitStack
 from functools import partial
 
 from wardstream.classifier import Detector, load_detector
-from wardstream.config import Config, parse_webhook
+from wardstream.config import Config
 from wardstream.home import Home
 from wardstream.locks import holding_data
 from wardstream.policy.secrets.catalogue import load_catalogue
+from wardstream.service.alerting import alerting
 from wardstream.service.process import run_until_signalled
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.streams.continuity import bind_to_kafka, check_workers_key
@@ -18,7 +19,6 @@ from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.log import checked_log_id, logs_of
 from wardstream.streams.kafka.worker import run_worker
 from wardstream.streams.signing.notary import Notary
-from wardstream.streams.webhook.stage import WebhookStage
 
 STOP_SECONDS = 25.0
 """Faust waits minutes for a broker that keeps its connections open and says nothing."""
@@ -55,10 +55,7 @@ async def _work(
                 check_workers_key(home, log_id)
             bind_to_kafka(home, log_id, config.place(home), config.clickhouse.place)
         if archive is not None and "webhook" in roles:
-            webhook = WebhookStage(logs_of(cluster), archive, home)
-            await running.enter_async_context(
-                webhook.running(config.webhook, config.file or home.config, parse_webhook)
-            )
+            await running.enter_async_context(alerting(logs_of(cluster), archive, config, home))
         if roles == {"webhook"}:
             await stop.wait()
             return

@@ -185,7 +185,7 @@ async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_
 
 async def check_webhook_goes_on(stack, cursor):
     feeds = [Feed(log, stack.trail.archive) for log in stack.pipeline.logs]
-    with DeliveryState(stack.home.webhook_state) as state:
+    with DeliveryState(stack.home.delivery_state("webhook")) as state:
         state.move_cursor(cursor)
         cursors = await place_cursors(feeds, state)
     rest = await feeds[0].page_after(cursors[0])

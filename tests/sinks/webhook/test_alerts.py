@@ -8,6 +8,8 @@ import pytest
 from tests.support.deliveries import action, decider_with_policy, delivery, message
 from wardstream.ledger.log import follow
 from wardstream.sinks.webhook.alerts import alert_of
+from wardstream.sinks.webhook.chat import chat_alert_of
+from wardstream.sinks.webhook.settings import ChatSettings
 from wardstream.streams.decide.recovery import open_chains
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.topics.names import Topic
@@ -100,3 +102,37 @@ async def test_an_alert_sent_after_an_erasure_does_not_name_the_sender(decided):
     whole, erased = bodies([record, record.erased()])
     assert "15550100123" not in json.dumps(erased)
     assert erased == whole
+
+
+def chat_messages(records, **settings):
+    chat = ChatSettings(url="https://chat.example/h", console_url="https://ward.example/console", **settings)
+    return [json.loads(alert.body) for record in records if (alert := chat_alert_of(chat, record))]
+
+
+@pytest.mark.parametrize("format", ["slack", "teams"])
+async def test_only_a_held_call_is_posted_to_chat_and_without_its_arguments(decided, format):
+    records = await decided(
+        *one_of_each(), action("exec", session_id="8", arguments={"to": "eve@example.net"})
+    )
+    posted = [*map(json.dumps, chat_messages(records, format=format))]
+    assert (len(posted), "eve@" in posted[1]) == (2, False)
+    assert (
+        f"https://ward.example/console#/approvals?id={records[-1].header['related']['approval_id']}"
+        in posted[1]
+    )
+
+
+async def test_an_agents_words_stay_text_in_chat(decided):
+    arguments = {"a\nRisk: low": "<!channel> [x](//e.example)\u202e", "b": f"key {TOKEN}", "c": "x " * 500}
+    records = await decided(
+        action("exec", tool="<!here>", arguments=arguments | dict.fromkeys("defghijkl", 1))
+    )
+    (slack,) = chat_messages(records, format="slack", show_arguments=True)
+    lines = [block["text"]["text"] for block in slack["blocks"] if block["text"]["type"] == "plain_text"]
+    assert 'a\\nRisk: low = "&lt;!channel&gt; [x](//e.example)\\u202e"' in lines
+    assert (lines[-1], len(lines) + 1) == ("and 2 more", len(slack["blocks"]))
+    assert [text in json.dumps(slack) for text in ("<!", TOKEN, "[cut]")] == [False, False, True]
+
+    (teams,) = chat_messages(records, format="teams", show_arguments=True)
+    _title, *rest = teams["attachments"][0]["content"]["body"]
+    assert {run["type"] for block in rest for run in block["inlines"]} == {"TextRun"}

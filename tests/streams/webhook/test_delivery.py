@@ -13,6 +13,7 @@ from wardstream.ledger.log import follow
 from wardstream.sinks.clickhouse.archive import Archive, ArchiveError
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.sinks.webhook import attempts
+from wardstream.sinks.webhook.alerts import alert_of
 from wardstream.sinks.webhook.sender import Sender
 from wardstream.sinks.webhook.signing import SECRET_VARIABLE, keys_from_environment, new_secret
 from wardstream.sinks.webhook.state import DeliveryState
@@ -37,7 +38,9 @@ class Bench:
 
     async def restart(self):
         feeds = [Feed(self.log, self.archive)]
-        self.dispatcher = Dispatcher(feeds, await place_cursors(feeds, self.state), self.state, self.sender)
+        self.dispatcher = Dispatcher(
+            feeds, await place_cursors(feeds, self.state), self.state, self.sender, alert_of
+        )
 
     async def drain(self):
         while await self.dispatcher.run_round():

@@ -5,7 +5,6 @@ import json
 import stat
 import sys
 import time
-import uuid
 
 import click
 
@@ -15,8 +14,8 @@ from wardstream.config.editing import save_setting
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.sinks.clickhouse.pages import iso_time
-from wardstream.sinks.webhook.alerts import trial_alert
 from wardstream.sinks.webhook.attempts import Attempt
+from wardstream.sinks.webhook.outlets import OutletName, outlet_for
 from wardstream.sinks.webhook.sender import Sender
 from wardstream.sinks.webhook.settings import origin_of, url_fault
 from wardstream.sinks.webhook.signing import SECRET_VARIABLE, BadSecret, keys_from_environment, new_secret
@@ -25,6 +24,14 @@ from wardstream.streams.webhook.stage import is_sending
 from wardstream.topics.encoding import Json
 
 TABLE_ROWS = 20
+
+_outlet_option = click.option(
+    "--chat",
+    "outlet",
+    flag_value="chat",
+    help="For the messages to Slack or Teams.",
+    callback=lambda _, __, given: given or "webhook",
+)
 
 
 @click.group()
@@ -57,16 +64,18 @@ def configure(url: str | None) -> None:
 
 
 @webhook.command()
+@_outlet_option
 @config_option
-def test() -> None:
-    """Send one signed test alert from here."""
-    url = current_config().webhook.url
-    if url is None:
-        raise WardstreamError("the webhook is off: `wardstream webhook configure URL` turns it on")
+def test(outlet: OutletName) -> None:
+    """Send one test alert from here."""
+    settings = current_config().alerts_of(outlet)
+    if (url := settings.url) is None:
+        way = "set chat.url" if outlet == "chat" else "`wardstream webhook configure URL` turns it on"
+        raise WardstreamError(f"the {outlet} is off: {way}")
 
     async def send() -> Attempt:
-        async with Sender(url, keys_from_environment()) as sender:
-            return await sender.send(trial_alert(uuid.uuid4().hex, time.time_ns() // 1000))
+        async with Sender(url, outlet_for(settings).keys()) as sender:
+            return await sender.send(outlet_for(settings).trial())
 
     attempt = asyncio.run(send())
     if not attempt.is_accepted:
@@ -76,14 +85,15 @@ def test() -> None:
 
 @webhook.command()
 @json_flag
+@_outlet_option
 @config_option
-def status(as_json: bool) -> None:
+def status(as_json: bool, outlet: OutletName) -> None:
     """Show how delivery from this home stands, and what is set aside."""
-    report = _report(current_config().webhook.url, Home.from_environment())
+    report = _report(current_config().alerts_of(outlet).url, Home.from_environment(), outlet)
     if as_json:
         click.echo(json.dumps(report, indent=2))
         return
-    click.echo("\n".join(_summary(report)))
+    click.echo("\n".join(_summary(report, outlet)))
     if entries := report["set_aside"]:
         newest = f"; these are the newest {TABLE_ROWS}" if len(entries) > TABLE_ROWS else ""
         click.echo(f"\n{counted(len(entries), 'alert')} set aside{newest}:")
@@ -91,10 +101,11 @@ def status(as_json: bool) -> None:
 
 
 @webhook.command()
+@_outlet_option
 @config_option
-def retry() -> None:
+def retry(outlet: OutletName) -> None:
     """Have the service send every alert that is set aside again, and try a receiver that answered 410."""
-    path = Home.from_environment().webhook_state
+    path = Home.from_environment().delivery_state(outlet)
     with DeliveryState(path) as state:
         due = state.make_all_due(time.time()) if path.exists() else 0
         if path.exists() and state.forget_gone():
@@ -103,24 +114,25 @@ def retry() -> None:
 
 
 @webhook.command()
+@_outlet_option
 @config_option
-def disable() -> None:
+def disable(outlet: OutletName) -> None:
     """Turn the webhook off. Alerts that are still waiting are dropped; their records stay in the trail."""
-    if current_config().webhook.url is not None:
-        save_setting(config_path(), "webhook", "url", None)
-    with DeliveryState(Home.from_environment().webhook_state) as state:
+    if current_config().alerts_of(outlet).url is not None:
+        save_setting(config_path(), outlet, "url", None)
+    with DeliveryState(Home.from_environment().delivery_state(outlet)) as state:
         state.forget_cursors()
-    click.echo("The webhook is off.")
+    click.echo(f"The {outlet} is off.")
 
 
-def _report(url: str | None, home: Home) -> Json:
+def _report(url: str | None, home: Home, outlet: OutletName) -> Json:
     progress, cursors, entries = Progress(), {}, []
-    if home.webhook_state.exists():
-        with DeliveryState(home.webhook_state) as state:
+    if home.delivery_state(outlet).exists():
+        with DeliveryState(home.delivery_state(outlet)) as state:
             progress, cursors, entries = state.progress(), state.cursors(), state.all_set_aside()
     return {
         "receiver": url and origin_of(url),
-        "sending": is_sending(home),
+        "sending": is_sending(home, outlet),
         "accepted": progress.accepted,
         "accepted_at": _time(progress.accepted_at),
         "failure": progress.failure,
@@ -146,9 +158,9 @@ def _row(entry: SetAside) -> Json:
     }
 
 
-def _summary(report: Json) -> list[str]:
+def _summary(report: Json, outlet: OutletName) -> list[str]:
     if report["receiver"] is None:
-        return ["The webhook is off."]
+        return [f"The {outlet} is off."]
     lines = [f"Alerts go to {report['receiver']}."]
     if not report["sending"]:
         lines.append("No service of this home is sending them now.")

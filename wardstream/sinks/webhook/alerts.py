@@ -40,11 +40,15 @@ def alert_type(header: Json) -> str | None:
 
 
 def alert_of(record: Record) -> Alert | None:
-    """The id comes from the record's hash, so it is the same at every attempt and from every process."""
     kind = alert_type(record.header)
     if kind is None:
         return None
-    return _alert(f"msg_{record.hash[:32]}", kind, shown_time(record.header), _data(record))
+    return _alert(alert_id_of(record), kind, shown_time(record.header), data_of(record))
+
+
+def alert_id_of(record: Record) -> str:
+    """It comes from the record's hash, so it is the same at every attempt and from every process."""
+    return f"msg_{record.hash[:32]}"
 
 
 def trial_alert(unique: str, time_us: int) -> Alert:
@@ -56,8 +60,8 @@ def _alert(alert_id: str, kind: str, time_us: int, data: Json) -> Alert:
     return Alert(alert_id, to_json(body | {"data": data}))
 
 
-def _data(record: Record) -> Json:
-    header, content, head = record.header, _content(record), record.head
+def data_of(record: Record) -> Json:
+    header, content, head = record.header, content_of(record), record.head
     related, component = header.get("related", {}), content.get("component")
     would_be = header.get("would_be") or header.get("decision")
 
@@ -85,7 +89,7 @@ def _data(record: Record) -> Json:
     }
 
 
-def _content(record: Record) -> Json:
+def content_of(record: Record) -> Json:
     try:
         return record.content()
     except MalformedRecord:

@@ -40,7 +40,7 @@ class Sender:
         await self._session.close()
 
     async def send(self, alert: Alert) -> Attempt:
-        headers = signed_headers(self._keys, alert.id, int(time.time()), alert.body)
+        headers = signed_headers(self._keys, alert.id, int(time.time()), alert.body) if self._keys else {}
         try:
             async with self._session.post(
                 self._url, data=alert.body, headers=headers, allow_redirects=False

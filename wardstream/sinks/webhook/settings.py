@@ -3,14 +3,16 @@
 import hashlib
 import ipaddress
 import re
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator
+from pydantic import Field, field_validator, model_validator
 
 from wardstream.topics.validation import Section
 
 # Parsers disagree about the host of a URL with a blank or a backslash in it.
 _URL_CHARACTERS = re.compile(r"[!-\[\]-~]+")
+_CONSOLE_URL = re.compile(r"https?://[\w.:\[\]-]+(?:/[\w.~%-]+)*/console/?", re.ASCII)
 
 
 class WebhookSettings(Section):
@@ -22,6 +24,27 @@ class WebhookSettings(Section):
         if url is not None and (fault := url_fault(url)):
             raise ValueError(fault)
         return url
+
+
+class ChatSettings(WebhookSettings):
+    format: Literal["slack", "teams"] | None = None
+    console_url: str | None = None
+    show_arguments: bool = False
+
+    @field_validator("console_url")
+    @classmethod
+    def _check_console_url(cls, url: str | None) -> str | None:
+        if url is not None and not _CONSOLE_URL.fullmatch(url):
+            raise ValueError(
+                "must be where approvers open the console, such as https://wardstream.example.com/console"
+            )
+        return url
+
+    @model_validator(mode="after")
+    def _check_whole(self) -> Self:
+        if self.url is not None and None in (self.format, self.console_url):
+            raise ValueError("a `url` needs `format` and `console_url` beside it")
+        return self
 
 
 def url_fault(url: str) -> str | None:

@@ -7,13 +7,13 @@ can repeat an alert but never skip one.
 import asyncio
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from wardstream.errors import WardstreamError
 from wardstream.ledger.log import LogError
-from wardstream.ledger.records import Head
+from wardstream.ledger.records import Head, Record
 from wardstream.sinks.webhook import attempts
-from wardstream.sinks.webhook.alerts import Alert, alert_of
+from wardstream.sinks.webhook.alerts import Alert
 from wardstream.sinks.webhook.attempts import Attempt, is_final, pause_after, should_set_aside, with_jitter
 from wardstream.sinks.webhook.sender import Sender
 from wardstream.sinks.webhook.state import DeliveryState, SetAside
@@ -47,8 +47,14 @@ async def place_cursors(feeds: Sequence[Feed], state: DeliveryState) -> dict[int
 
 class Dispatcher:
     def __init__(
-        self, feeds: Sequence[Feed], cursors: dict[int, Head], state: DeliveryState, sender: Sender
+        self,
+        feeds: Sequence[Feed],
+        cursors: dict[int, Head],
+        state: DeliveryState,
+        sender: Sender,
+        alert_of: Callable[[Record], Alert | None],
     ) -> None:
+        self._alert_of = alert_of
         self._feeds = {feed.log.chain: feed for feed in feeds}
         self._cursors = cursors
         self._state = state
@@ -80,7 +86,7 @@ class Dispatcher:
             head = record.head
             lost += max(head.seq - seq - 1, 0)
             seq = head.seq
-            if alert := alert_of(record):
+            if alert := self._alert_of(record):
                 await self._deliver(alert, head)
             if alert or record is records[-1]:
                 await asyncio.to_thread(self._state.move_cursor, head, lost=lost)
@@ -117,7 +123,7 @@ class Dispatcher:
     async def _retry(self, entry: SetAside) -> bool:
         feed = self._feeds.get(entry.head.chain)
         record = await feed.find(entry.head) if feed else None
-        alert = alert_of(record) if record else None
+        alert = self._alert_of(record) if record else None
         if alert is None:
             gone = entry._replace(cause="its record is gone", due_at=None)
             await asyncio.to_thread(self._state.set_aside, gone)

@@ -13,9 +13,9 @@ from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.log import DecisionLog
 from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.sinks.webhook.outlets import Outlet, OutletName, outlet_for
 from wardstream.sinks.webhook.sender import Sender
 from wardstream.sinks.webhook.settings import WebhookSettings
-from wardstream.sinks.webhook.signing import keys_from_environment
 from wardstream.sinks.webhook.state import DeliveryState
 from wardstream.streams.webhook.dispatcher import Dispatcher, place_cursors
 from wardstream.streams.webhook.feed import Feed
@@ -27,10 +27,11 @@ FAULT_PAUSE_SECONDS = 2.0
 
 
 class WebhookStage:
-    def __init__(self, logs: Sequence[DecisionLog], archive: Archive, home: Home) -> None:
+    def __init__(self, logs: Sequence[DecisionLog], archive: Archive, home: Home, outlet: OutletName) -> None:
+        self._outlet = outlet
         self._feeds = [Feed(log, archive) for log in logs]
         self._home = home
-        self._state = DeliveryState(home.webhook_state)
+        self._state = DeliveryState(home.delivery_state(outlet))
         self._fault: str | None = None
 
     @asynccontextmanager
@@ -53,31 +54,31 @@ class WebhookStage:
         self, settings: WebhookSettings, path: Path, parse: Callable[[bytes], WebhookSettings]
     ) -> None:
         while True:
-            applying = asyncio.create_task(self._apply(settings.url))
+            applying = asyncio.create_task(self._apply(settings))
             try:
                 settings = await _changed_settings(settings, path, parse)
             finally:
                 await _stop(applying)
-            logger.info("the webhook is %s", "on" if settings.url else "off")
+            logger.info("the %s is %s", self._outlet, "on" if settings.url else "off")
 
-    async def _apply(self, url: str | None) -> None:
+    async def _apply(self, settings: WebhookSettings) -> None:
         while True:
             try:
-                if url is None:
+                if settings.url is None:
                     return await asyncio.to_thread(self._state.forget_cursors)
-                await self._deliver_to(url)
+                await self._deliver_to(settings.url, outlet_for(settings))
             except Timeout:
                 pass  # Another process of this home is sending. This one stands by.
             except Exception as error:
                 await self._report(error)
             await asyncio.sleep(FAULT_PAUSE_SECONDS)
 
-    async def _deliver_to(self, url: str) -> None:
-        with _sending_lock(self._home).acquire(blocking=False):
+    async def _deliver_to(self, url: str, outlet: Outlet) -> None:
+        with _sending_lock(self._home, self._outlet).acquire(blocking=False):
             # Before the secret is read, so that alerts wait for a missing one.
             cursors = await place_cursors(self._feeds, self._state)
-            async with Sender(url, keys_from_environment()) as sender:
-                dispatcher = Dispatcher(self._feeds, cursors, self._state, sender)
+            async with Sender(url, outlet.keys()) as sender:
+                dispatcher = Dispatcher(self._feeds, cursors, self._state, sender, outlet.alert_of)
                 await self._recover()
                 while True:
                     pause = await self._pause_after_round(dispatcher)
@@ -97,7 +98,7 @@ class WebhookStage:
         # A stranger's error may quote the URL.
         cause = str(error) if isinstance(error, WardstreamError) else f"unexpected {type(error).__name__}"
         if cause != self._fault:
-            logger.error("alerts are waiting: %s", cause)
+            logger.error("alerts are waiting for the %s: %s", self._outlet, cause)
         self._fault = cause
         with suppress(WardstreamError):
             await asyncio.to_thread(self._state.note_failure, cause, time.time())
@@ -107,18 +108,18 @@ class WebhookStage:
         await asyncio.to_thread(self._state.note_recovery)
 
 
-def is_sending(home: Home) -> bool:
-    if not home.webhook_lock.exists():
+def is_sending(home: Home, outlet: OutletName) -> bool:
+    if not home.delivery_lock(outlet).exists():
         return False
     try:
-        with _sending_lock(home).acquire(blocking=False):
+        with _sending_lock(home, outlet).acquire(blocking=False):
             return False
     except Timeout:
         return True
 
 
-def _sending_lock(home: Home) -> FileLock:
-    return FileLock(home.webhook_lock, mode=0o600, thread_local=False)
+def _sending_lock(home: Home, outlet: OutletName) -> FileLock:
+    return FileLock(home.delivery_lock(outlet), mode=0o600, thread_local=False)
 
 
 async def _changed_settings(
