@@ -217,6 +217,19 @@ class Subject(NamedTuple):
     last_seen_us: int
 
 
+class LegalHold(NamedTuple):
+    """It belongs to no agent, so its key's agent id is empty."""
+
+    hold_id: str
+    on: str
+    name: str
+    reason: str
+    placed_at: str
+    placed_by: str | None = None
+    tags: Sequence[str] = ()
+    """A sender's in the archive when it was placed. `subjects` has their later ones."""
+
+
 Row = (
     Subject
     | Contact
@@ -232,6 +245,7 @@ Row = (
     | History
     | Evidence
     | RegisteredTool
+    | LegalHold
 )
 _TABLE_OF_ROW = {
     Subject: "subjects",
@@ -248,6 +262,7 @@ _TABLE_OF_ROW = {
     History: "histories",
     Evidence: "evidence",
     RegisteredTool: "tools",
+    LegalHold: "legal_holds",
 }
 _ROW_OF_TABLE: dict[str, Any] = {table: row_type for row_type, table in _TABLE_OF_ROW.items()}
 
@@ -311,6 +326,7 @@ class Tables:
         self.histories: dict[tuple[str, str], History] = {}
         self.evidence: dict[tuple[str, str], Evidence] = {}
         self.tools: dict[tuple[str, str], RegisteredTool] = {}
+        self.legal_holds: dict[tuple[str, str], LegalHold] = {}
         self.tool_counts: Counter[str] = Counter()
         self._bundles: dict[tuple[str, str], Bundle] = {}
         self._agent_of_approval: dict[str, str] = {}
