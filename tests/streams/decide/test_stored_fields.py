@@ -21,7 +21,7 @@ from wardstream.streams.decide.replay_window import Seen
 from wardstream.streams.decide.snapshots import restore_snapshot, take_snapshot
 from wardstream.topics.footprint import NOWHERE
 from wardstream.topics.names import Topic
-from wardstream.topics.reading import Cut, FieldClue, LinkClue, Reading, ToolReading
+from wardstream.topics.reading import Cut, FieldClue, LinkClue, Objects, Reading, ToolReading
 
 # Those after the bar have defaults, which is what lets older data load.
 STORED = {
@@ -34,9 +34,10 @@ STORED = {
     Seen: "offset sent_us digest | subject line session is_open_call",
     Reading: (
         "model score span text_sha256 text_length excerpt excerpt_focus | secrets named fields instructed "
-        "forbidden has_quotation is_failure links sole_email own_files cuts"
+        "forbidden has_quotation is_failure links sole_email own_files cuts objects"
     ),
     LinkClue: "fingerprint domain |",
+    Objects: "text | left_out",
     Cut: "removed score |",
     ToolReading: "name digest profile reasons score passage |",
     FieldClue: "path fingerprint is_address is_prose |",
@@ -48,7 +49,7 @@ STORED = {
     ),
     tables.Subject: "tag last_seen_us |",
     tables.Contact: "| messages passed first_seen_us last_seen_us",
-    tables.Session: "| elevated_by mismatch_by lowest_standing used_tool asked_at_host limits_at_host",
+    tables.Session: "| elevated_by mismatch_by lowest_standing used_tool asked_at_host limits_at_host customer",
     tables.Approval: (
         "session_id event_id request_digest offset source_id action_type declared_type tool check risk "
         "finding_codes destinations expires_us | status vouches hold is_asker_presumed "
@@ -56,14 +57,16 @@ STORED = {
     ),
     tables.Hold: (
         "channel doubt was_exposed checked_origins read_only_the_asker is_counted types own_type is_bare "
-        "has_claims has_component findings grounds trust rule_ids rules_digest checks_digest | shown"
+        "has_claims has_component findings grounds trust rule_ids rules_digest checks_digest | shown usage"
     ),
     tables.LearnedRule: "rule_id action_type tool check destination source_id every_sender created_us |",
     tables.Candidate: "action_type tool argument covers digest address |",
     tables.Receiver: "action_type tool argument covers digest address receiver_id session_id approver created_us |",
     tables.Offer: "session_id tool source_id candidates expires_us |",
     tables.LegalHold: "hold_id on name reason placed_at | placed_by tags",
-    tables.Rate: "times_us |",
+    tables.Rate: "times_us | amounts lapses_us",
+    tables.Facts: "| entries lost not_replayed",
+    tables.History: "| calls lost at_host",
     tables.Evidence: "generation received_us digest bundle |",
 }
 
