@@ -69,7 +69,7 @@ def _for_people(row: Json) -> Json:
     roles = {key: [value] if isinstance(value, str) else value for key, value in row["profile"].items()}
     roles = {key: value for key, value in roles.items() if value and key != "optional"}
     if "remembers" in roles:
-        roles["remembers"] = [roles["remembers"]["name"]]
+        roles["remembers"] = [row["profile"]["remembers"]["name"]]
     changed = [f"it changed at {row['changed']}"] if row["changed"] else []
     return {
         **{name: row[name] for name in ("agent_id", "name", "origin")},
