@@ -132,6 +132,7 @@ def measure(records: int, broker: str, s3: dict[str, str], folder: Path) -> None
     sandbox.environment |= s3 | {FOLDER_VARIABLE: str(folder)}
     report("export", "export", "--output", folder / "whole")
     report("export --after", "export", "--output", folder / "next", "--after", folder / "whole")
+    report("export --subject", "export", "--output", folder / "person", "--subject", "s7")
     report("export to S3", "export", "--output", f"s3://{BUCKET}/{records}")
     move(8)
     report("migrate to Kafka", "migrate")
