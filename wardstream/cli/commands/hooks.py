@@ -1,4 +1,4 @@
-"""hook and hooks: wardstream inside Claude Code."""
+"""hook and hooks: wardstream inside an agent's host."""
 
 import json
 import time
@@ -10,16 +10,28 @@ from wardstream.cli.hook_process import run_hook
 from wardstream.cli.output.terminal import json_flag, printable
 from wardstream.errors import WardstreamError
 from wardstream.hosts.claude_code import settings
+from wardstream.hosts.claude_code.installer import ClaudeCodeInstaller
 from wardstream.hosts.claude_code.inventory.refresh import gather_project
-from wardstream.hosts.claude_code.status import installation_of
-from wardstream.hosts.hook.installing import options_to_install, own_program, remove_token
+from wardstream.hosts.hook.installer import Installer
+from wardstream.hosts.hook.installing import options_to_install, remove_token
 from wardstream.hosts.hook.options import ON_FAILURE, SEND
 from wardstream.hosts.hook.refresh import refresh as refresh_scope
 from wardstream.hosts.hook.status import hook_status
 from wardstream.topics.encoding import Json
 
 REFRESH_TURN_SECONDS = 400
+INSTALLERS: dict[str, Installer] = {
+    "claude-code": ClaudeCodeInstaller(),
+}
 
+host_option = click.option(
+    "--host",
+    type=click.Choice(list(INSTALLERS)),
+    default="claude-code",
+    show_default=True,
+    callback=lambda _context, _option, name: INSTALLERS[name],
+    help="The program that runs the agent.",
+)
 place_option = click.option(
     "--scope",
     "place",
@@ -50,10 +62,17 @@ def hook(arguments: tuple[str, ...]) -> None:
 
 @click.group()
 def hooks() -> None:
-    """Claude Code's hooks."""
+    """wardstream's hooks in an agent's host."""
+
+
+def _path_of(host: Installer, place: str, project: Path) -> Path:
+    if place not in host.places:
+        raise click.UsageError(f"--scope must be {' or '.join(host.places)} for {host.title}")
+    return host.path(place, project)
 
 
 @hooks.command()
+@host_option
 @place_option
 @project_option
 @click.option(
@@ -72,30 +91,30 @@ def hooks() -> None:
     metavar="SOURCE",
     help="osv (the default), none, a URL, or a folder or zip of OSV records.",
 )
-def install(place: str, project: Path, **choices: str | None) -> None:
+def install(host: Installer, place: str, project: Path, **choices: str | None) -> None:
     """Add the hook, keeping all other settings. A repeat keeps the choices that it does not name."""
-    path = settings.settings_path(place, project)
-    options = options_to_install(path, settings.options_in(path), **choices)
-    changed = settings.replace_hooks(path, settings.hook_entries(own_program(), options))
+    path = _path_of(host, place, project)
+    options = options_to_install(path, host.options_in(path), **choices)
+    changed = host.install(path, options)
     if changed:
         options.notes.save("installed", {"at": time.time()})
     in_force = options.on_failure
     click.echo(f"{'Installed' if changed else 'Already installed'} in {path}, with on_failure {in_force}.")
+    flag = "" if options.host.name == "claude-code" else f" --host {options.host.name}"
     click.echo(
-        "Keep `wardstream serve` running, start Claude Code anew, and then see `wardstream hooks status`."
+        f"Keep `wardstream serve` running, start {host.title} anew, and then see `wardstream hooks status{flag}`."
     )
 
 
 @hooks.command()
+@host_option
 @place_option
 @project_option
-def uninstall(place: str, project: Path) -> None:
+def uninstall(host: Installer, place: str, project: Path) -> None:
     """Remove the hook, keeping all other settings."""
-    path = settings.settings_path(place, project)
-    remove_token(path, settings.options_in(path))
-    click.echo(
-        f"Removed from {path}." if settings.replace_hooks(path, {}) else f"{path} has no wardstream hook."
-    )
+    path = _path_of(host, place, project)
+    remove_token(path, host.options_in(path))
+    click.echo(f"Removed from {path}." if host.uninstall(path) else f"{path} has no wardstream hook.")
 
 
 @hooks.command()
@@ -110,11 +129,12 @@ def refresh(project: Path) -> None:
 
 
 @hooks.command()
+@host_option
 @project_option
 @json_flag
-def status(project: Path, as_json: bool) -> None:
+def status(host: Installer, project: Path, as_json: bool) -> None:
     """Say whether the hook is at work, and exit 1 if that cannot be shown."""
-    found = hook_status(project, installation_of(project))
+    found = hook_status(project, host.installation(project))
     click.echo(json.dumps(found, indent=2) if as_json else "\n".join(_described(found)))
     click.get_current_context().exit(0 if found["working"] else 1)
 

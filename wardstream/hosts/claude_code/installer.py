@@ -1,0 +1,30 @@
+"""Claude Code, as `wardstream hooks` sees it."""
+
+from pathlib import Path
+
+from wardstream.hosts.claude_code import settings
+from wardstream.hosts.claude_code.status import installation_of
+from wardstream.hosts.hook.installer import Installer
+from wardstream.hosts.hook.installing import own_program
+from wardstream.hosts.hook.options import Options
+from wardstream.hosts.hook.status import Installation
+
+
+class ClaudeCodeInstaller(Installer):
+    title = "Claude Code"
+    places = settings.PLACES
+
+    def path(self, place: str, project: Path) -> Path:
+        return settings.settings_path(place, project)
+
+    def options_in(self, path: Path) -> Options:
+        return settings.options_in(path)
+
+    def install(self, path: Path, options: Options) -> bool:
+        return settings.replace_hooks(path, settings.hook_entries(own_program(), options))
+
+    def uninstall(self, path: Path) -> bool:
+        return settings.replace_hooks(path, {})
+
+    def installation(self, project: Path) -> Installation:
+        return installation_of(project)
