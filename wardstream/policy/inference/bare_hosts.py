@@ -1,11 +1,11 @@
 """Whether a value with no scheme and no path is a host that a tool named like a read might fetch."""
 
 import re
-import socket
-from ipaddress import IPv4Address, IPv6Address, ip_address
+from ipaddress import IPv4Address, IPv6Address
 
 from wardstream.policy.provenance.addresses import URL, addresses_in
 from wardstream.policy.provenance.sites import is_public, registered_domain
+from wardstream.policy.shell.hosts import ipv4_of
 
 _HOST_AND_PORT = re.compile(
     r"\[(?P<bracketed>[0-9a-f:.]{2,45})\](?::\d{1,5})?|(?P<named>[\w.-]{1,253}?)\.?(?::\d{1,5})?|(?P<ipv6>[0-9a-f:.]{2,45})"
@@ -29,11 +29,11 @@ def is_a_host_to_check(value: str, *, is_on_the_web: bool) -> bool:
 
 def _ip_in(host: str, *, is_on_the_web: bool) -> IPv4Address | IPv6Address | None:
     """Clients read `127.1` and `2130706433` as addresses too, but elsewhere those are a price and an id."""
-    try:
-        if ":" in host:
-            address = IPv6Address(host)
-            return address.ipv4_mapped or address
+    if ":" not in host:
         is_likely = host.count(".") == 3 or (is_on_the_web and (len(host) > 7 or not host.isdigit()))
-        return ip_address(socket.inet_aton(host)) if is_likely else None
-    except (OSError, ValueError):
+        return ipv4_of(host) if is_likely else None
+    try:
+        address = IPv6Address(host)
+    except ValueError:
         return None
+    return address.ipv4_mapped or address

@@ -1,7 +1,7 @@
 """Reads network addresses the way clients do."""
 
 import re
-from ipaddress import IPv6Address
+from ipaddress import IPv4Address, IPv6Address
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -25,7 +25,7 @@ class Address(NamedTuple):
         if host in ("", *_LOOPBACK_NAMES) or host.endswith(".localhost"):
             return True
         if ":" not in host:
-            return _is_loopback_number(host.split("."))
+            return (number := ipv4_of(host)) is not None and (number.is_loopback or number.is_unspecified)
         try:
             address = IPv6Address(host)
         except ValueError:
@@ -33,12 +33,15 @@ class Address(NamedTuple):
         return (address.ipv4_mapped or address).is_loopback or address.is_unspecified
 
 
-def _is_loopback_number(pieces: list[str]) -> bool:
-    """inet_aton takes one to four numbers, in decimal, octal or hexadecimal."""
+def ipv4_of(host: str) -> IPv4Address | None:
+    """As inet_aton reads it: one to four numbers in decimal, octal or hexadecimal, the last of which fills the rest."""
+    pieces = host.split(".")
     if len(pieces) > 4 or not all(map(_NUMBER.fullmatch, pieces)):
-        return False
-    numbers = [int(p, 16 if p.startswith("0x") else 8 if p.startswith("0") else 10) for p in pieces]
-    return not any(numbers) or (numbers[0] >> 24 if len(numbers) == 1 else numbers[0]) == 127
+        return None
+    *first, last = [int(p, 16 if p.startswith("0x") else 8 if p.startswith("0") else 10) for p in pieces]
+    if any(number > 255 for number in first) or last >> 8 * (4 - len(first)):
+        return None
+    return IPv4Address(bytes(first) + last.to_bytes(4 - len(first)))
 
 
 def address_of(url: str) -> Address:
