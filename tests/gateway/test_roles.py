@@ -54,10 +54,11 @@ FOR_ONE_AGENT = {
     "POST /v1/records/activity": {"auditor"},
     "POST /v1/erase": set(),
     "POST /v1/policy": set(),
+    "POST /v1/policy/replay": {"auditor"},
+    "POST /v1/policy/suggest": {"auditor"},
     "POST /v1/export": {"auditor"},
 }
 FOR_EVERY_AGENT = {
-    "POST /v1/policy/replay": {"auditor"},
     "GET /v1/verify": {"auditor"},
     "GET /v1/trail": {"auditor"},
     "POST /v1/proofs": {"auditor"},
@@ -68,6 +69,8 @@ BODIES = {
     "POST /v1/approvals/{approval_id}/answer": {"decision": "approve"},
     "POST /v1/records/search": {"agent": "other"},
     "POST /v1/export": {"agent": "other"},
+    "POST /v1/policy/replay": {"agent": "other", "document": {}},
+    "POST /v1/policy/suggest": {"agent": "other"},
     "POST /v1/policy": {"document": {"agents": {"other": {}}}},
     "POST /v1/records/activity": {"agent": "other", "since": "2999-01-01T00:00:00Z", "step_seconds": 1},
     "POST /v1/erase": {"agent_id": "other", "source_id": "nobody", "reason": "none"},

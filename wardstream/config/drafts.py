@@ -40,21 +40,24 @@ def _entry(name: str, rows: list[Json]) -> str:
         notes.append("give it an action type")
     elif any(row["is_suspicious"] for row in rows):
         notes.append("read its definition first")
-    elif any(tool_spelling(key, ())) or len(_scalar(key)) > limits.ID_LENGTH:
+    elif any(tool_spelling(key, ())) or len(scalar(key)) > limits.ID_LENGTH:
         notes.append("its name does not fit in a policy")
     else:
         is_left_out = False
     fields = profile.model_dump(exclude_defaults=True, exclude={"action_type"})
     if profile.action_type is not None:
         fields = {"action_type": profile.action_type} | fields
-    body = ", ".join(f"{field}: {_value(value)}" for field, value in fields.items())
     comment = ascii("; ".join(notes))[1:-1]
-    return f"  # {comment}\n  {'# ' * is_left_out}{_scalar(key)}: {{{body}}}\n"
+    return f"  # {comment}\n  {'# ' * is_left_out}{scalar(key)}: {flow_mapping(fields)}\n"
+
+
+def flow_mapping(fields: Json) -> str:
+    return "{" + ", ".join(f"{field}: {_value(value)}" for field, value in fields.items()) + "}"
 
 
 def _value(value: str | list[str]) -> str:
-    return _scalar(value) if isinstance(value, str) else f"[{', '.join(map(_scalar, value))}]"
+    return scalar(value) if isinstance(value, str) else f"[{', '.join(map(scalar, value))}]"
 
 
-def _scalar(text: str) -> str:
+def scalar(text: str) -> str:
     return text if _BARE.fullmatch(text) else json.dumps(text)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.state.tables import Change, Session, Tables
@@ -10,6 +10,9 @@ from wardstream.topics.body import Content, Header
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.verdicts import Answer, Recommendation
+
+if TYPE_CHECKING:
+    from wardstream.policy.checks.context import CallContext
 
 _OPENINGS = {"allow": "Allowed", "prompt_user": "Needs approval", "block": "Blocked"}
 _SHADOW_OPENINGS = {"prompt_user": "would need approval", "block": "would be blocked"}
@@ -46,6 +49,8 @@ class Outcome:
     header: Header
     content: Content = field(default_factory=Content)
     changes: Sequence[Change] = ()
+    context: "CallContext | None" = None
+    """What a call was judged by, for a replay to look into."""
 
 
 def opening_of(answer: Recommendation, *, is_enforced: bool) -> str:

@@ -11,9 +11,10 @@ from wardstream.policy.approvals.answers import decide_expiry
 from wardstream.policy.decide import RULES_OF_KIND
 from wardstream.policy.document import Policy, as_recorded, parse_policy
 from wardstream.policy.kinds.rules import Past
-from wardstream.policy.outcome import Recorded, RuntimeInputs, unique_after
+from wardstream.policy.outcome import Outcome, Recorded, RuntimeInputs, unique_after
 from wardstream.policy.provenance.keying import secret_id
 from wardstream.policy.receivers.trusting import TRUST_EFFECT, first_receiver_id
+from wardstream.policy.replay_doubts import Doubts
 from wardstream.policy.state.forgetting import forget_receivers
 from wardstream.policy.state.tables import Change, Tables, add_origins
 from wardstream.topics.body import Body, Header
@@ -27,6 +28,8 @@ class Result(NamedTuple):
     before: str
     after: str | None = None
     why: str | None = None
+    outcome: Outcome | None = None
+    """Where it is not replayed but has one, it is only the likelier of two."""
 
 
 class Replay:
@@ -42,6 +45,7 @@ class Replay:
         self._subjects_in_part: set[str] = set()
         self._erased_trust: set[str] = set()
         self._held_calls: dict[int, Recorded] = {}
+        self._doubts = Doubts()
 
     def successor(self) -> "Replay":
         """For a chain that was migrated from this one."""
@@ -97,8 +101,11 @@ class Replay:
                 Result("same", before) if is_moot else Result("changed", before, "refused", refusal.message)
             )
         self._apply(header.agent_id, outcome.changes, body)
+        if doubt := self._doubts.about(outcome):
+            return Result("not_replayed", before, why=doubt, outcome=outcome)
         after = _label(outcome.header)
-        return Result("same" if after == before else "changed", before, after, outcome.answer.explanation)
+        status: Literal["same", "changed"] = "same" if after == before else "changed"
+        return Result(status, before, after, outcome.answer.explanation, outcome)
 
     def _past(self, body: Body) -> Past:
         header, content = body
@@ -123,7 +130,9 @@ class Replay:
         candidate, recorded = (
             one.for_agent(header.agent_id or "") for one in (self._candidate, self._recorded_policy)
         )
-        return Past(header, content, self._tables, candidate, recorded, runtime, has_secret)
+        self._doubts.note(body, recorded, candidate, self._tables)
+        is_reprofiled = self._doubts.is_reprofiled(header)
+        return Past(header, content, self._tables, candidate, recorded, runtime, has_secret, is_reprofiled)
 
     def _adopt_secret(self, body: Body) -> None:
         """From the record on where the chain began to use it."""

@@ -30,9 +30,12 @@ from wardstream.sinks.clickhouse.pages import (
 from wardstream.streams.decide.snapshot_binding import last_head
 from wardstream.streams.signing.notary import Notary
 from wardstream.streams.sink import Sink, archived_head, carry_out_erasures
+from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
+from wardstream.topics.events import without_nulls
 from wardstream.trail.access import Look, Viewer
-from wardstream.trail.replay import replay_archive
+from wardstream.trail.replay import History, changes_under, newest_policy
+from wardstream.trail.suggest import suggestions_from
 from wardstream.trail.verify import Unaccounted, verify_archive
 
 logger = logging.getLogger(__name__)
@@ -154,15 +157,31 @@ class Trail:
     async def chain_ends(self) -> list[ChainEnd]:
         return await asyncio.to_thread(self.archive.chain_ends)
 
+    async def policy(self) -> Policy:
+        await self.catch_up()
+        return await asyncio.to_thread(newest_policy, self.archive)
+
     async def replay(
-        self, candidate: Policy, since: datetime | None, viewer: Viewer
+        self, candidate: Policy, since: datetime | None, viewer: Viewer, agents: Agents | None = None
     ) -> AsyncIterator[list[Json]]:
         """Lines of `{"progress": …}` and `{"change": …}`, then `{"summary": …}`."""
+        history = await self._history(since, viewer, agents)
+        async for lines in pages_from_thread(changes_under(candidate, history), 8):
+            yield lines
+
+    async def suggest(
+        self, since: datetime | None, viewer: Viewer, agents: Agents | None
+    ) -> AsyncIterator[list[Json]]:
+        """Lines of `{"progress": …}`, then `{"suggested": …}`."""
+        async for lines in pages_from_thread(suggestions_from(await self._history(since, viewer, agents)), 1):
+            yield lines
+
+    async def _history(self, since: datetime | None, viewer: Viewer, agents: Agents | None) -> History:
         await self.catch_up()
         secrets = [await log.secret(await self._head_beyond_archive(log)) for log in self._logs]
-        await viewer.record("replay", {"since": since.isoformat()} if since else {}, None)
-        async for lines in pages_from_thread(replay_archive(self.archive, candidate, since, secrets), 8):
-            yield lines
+        details = {"since": since and since.isoformat(), "agents": agents and agents.name}
+        await viewer.record("replay", without_nulls(details), None)
+        return History(self.archive, secrets, since, agents)
 
     async def _head_beyond_archive(self, log: DecisionLog) -> Head:
         record, _ = await archived_head(log, self.archive)

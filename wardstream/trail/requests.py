@@ -10,7 +10,9 @@ from pydantic import ConfigDict, Field, model_validator
 from wardstream.errors import Refusal
 from wardstream.ledger.exports import After
 from wardstream.policy.document import parse_policy
+from wardstream.policy.teams import combined
 from wardstream.sinks.clickhouse.filters import RecordFilter, Time
+from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.limits import PROOFS_A_REQUEST
 from wardstream.topics.requests import Id, Name, Reason
@@ -41,12 +43,36 @@ class Verification(Strict):
         return trail.verify(other_logs=self.other_logs)
 
 
-class Candidate(Strict):
-    document: Json = Field(description="The policy keys of wardstream.yaml.")
+class _Span(Strict):
     since: Time | None = None
+    agent: Name | None = None
+    agents: Name | None = Field(None, description="A glob of agents, in which only `*` is special.")
 
+    @property
+    def only(self) -> Agents | None:
+        if self.agent is not None:
+            return Agents(self.agent)
+        return None if self.agents is None else Agents(self.agents, is_glob=True)
+
+
+class Candidate(_Span):
+    document: Json = Field(description="The policy keys of wardstream.yaml.")
+
+    def answer(self, trail: Trail, viewer: Viewer, team: Agents | None = None) -> Pages:
+        """It is tried as publishing it would leave the policy."""
+        parse_policy(self.document)
+
+        async def pages() -> Pages:
+            whole = parse_policy(combined(self.document, await trail.policy(), team, None).document)
+            async for page in trail.replay(whole, self.since, viewer, self.only):
+                yield page
+
+        return pages()
+
+
+class Suggestions(_Span):
     def answer(self, trail: Trail, viewer: Viewer) -> Pages:
-        return trail.replay(parse_policy(self.document), self.since, viewer)
+        return trail.suggest(self.since, viewer, self.only)
 
 
 class _OnAChain(Strict):
@@ -127,7 +153,7 @@ class ErasureOrder(Strict):
         return compliance.erase_session(self.session_id or "", self.reason, self.agent_id)
 
 
-Query = RecordSearch | Verification | Candidate
+Query = RecordSearch | Verification | Candidate | Suggestions
 """It only reads, and leaves at most the record of that."""
 Order = ExportOrder | ProofOrder | ErasureOrder
 """It has something signed or recorded, and so needs the decide stage too."""
@@ -136,6 +162,7 @@ REQUEST_AT: dict[str, type[Query | Order]] = {
     "/v1/records/search": RecordSearch,
     "/v1/verify": Verification,
     "/v1/policy/replay": Candidate,
+    "/v1/policy/suggest": Suggestions,
     "/v1/export": ExportOrder,
     "/v1/proofs": ProofOrder,
     "/v1/erase": ErasureOrder,

@@ -1,9 +1,13 @@
 """policy: checking a policy, trying it on the past, and putting it in force."""
 
 import json
+import tempfile
 from collections import Counter
+from collections.abc import Callable
 from datetime import datetime
+from functools import wraps
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -13,10 +17,12 @@ from wardstream.cli.options.times import moment, start_of_last
 from wardstream.cli.output.streamed import with_progress
 from wardstream.cli.output.terminal import counted, printable, table_line
 from wardstream.config import read_config, vet, warn_of_flaws
+from wardstream.config.suggested import suggested_text
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.policy.document import AgentSection, Policy
 from wardstream.topics.encoding import Json
+from wardstream.topics.events import without_nulls
 from wardstream.trail.answers import closing_line
 
 _FILE = click.Path(dir_okay=False, path_type=Path)
@@ -87,38 +93,73 @@ def test(files: tuple[Path, ...], as_json: bool) -> None:
         raise click.exceptions.Exit(1)
 
 
+def _span_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options, and passes the command the request's fields as one `span`."""
+
+    @click.option(
+        "--last",
+        callback=start_of_last,
+        metavar="SPAN",
+        help="Only the last 24h, 7d, and so on. Default: all.",
+    )
+    @click.option("--since", callback=moment, metavar="TIME", help="From this ISO 8601 time on.")
+    @click.option("--agent", metavar="GLOB", help="Only this agent, or those that match: 'airline-*'.")
+    @wraps(command)
+    def within(last: datetime | None, since: datetime | None, agent: str | None, **arguments: Any) -> None:
+        if last and since:
+            raise click.UsageError("give --last or --since, not both")
+        start = last or since
+        span = {"since": start and start.isoformat(), "agents" if "*" in (agent or "") else "agent": agent}
+        command(span=without_nulls(span), **arguments)
+
+    return within
+
+
 @policy.command()
 @click.argument("file", type=_FILE)
-@click.option(
-    "--last", callback=start_of_last, metavar="SPAN", help="Only the last 24h, 7d, and so on. Default: all."
-)
-@click.option("--since", callback=moment, metavar="TIME", help="From this ISO 8601 time on.")
+@_span_options
 @click.option(
     "--json", "as_json", is_flag=True, help="Print a line of JSON for each change, then the summary."
 )
 @config_option
-def replay(file: Path, last: datetime | None, since: datetime | None, as_json: bool) -> None:
-    """Show which recorded verdicts FILE's policy would change. Nothing is changed."""
-    if last and since:
-        raise click.UsageError("give --last or --since, not both")
+def replay(file: Path, span: Json, as_json: bool) -> None:
+    """Show what cannot be replayed under FILE's policy, then which recorded verdicts it would change."""
     config = read_config(file)
     warn_of_flaws(config, file)
-    start = last or since
-    body = {"document": config.policy_document(), "since": start and start.isoformat()}
+    body = {"document": config.written_policy, **span}
     shifts: Counter[str] = Counter()
     line: Json = {}
     widths = list(_CHANGE_COLUMNS.values())
-    for line in with_progress("Replaying", trail_lines("POST", "/v1/policy/replay", body)):
-        if as_json:
-            click.echo(json.dumps(line))
-        elif change := line.get("change"):
-            if not shifts:
-                click.echo(table_line([name.upper() for name in _CHANGE_COLUMNS], widths))
-            click.echo(table_line([change[name] for name in _CHANGE_COLUMNS], widths))
-            shifts[f"{change['before']} -> {change['after']}"] += 1
-    summary = closing_line([line], "summary")
-    if not as_json:
-        _print_summary(summary, shifts)
+    # What is left out is known only at the end, and has to be read before the changes.
+    with tempfile.TemporaryFile("w+", encoding="utf-8") as table:
+        for line in with_progress("Replaying", trail_lines("POST", "/v1/policy/replay", body)):
+            if as_json:
+                click.echo(json.dumps(line))
+            elif change := line.get("change"):
+                if not shifts:
+                    print(table_line([name.upper() for name in _CHANGE_COLUMNS], widths), file=table)
+                print(table_line([change[name] for name in _CHANGE_COLUMNS], widths), file=table)
+                shifts[f"{change['before']} -> {change['after']}"] += 1
+        summary = closing_line([line], "summary")
+        if not as_json:
+            _print_left_out(summary)
+            table.seek(0)
+            for row in table:
+                click.echo(row, nl=False)
+            _print_summary(summary, shifts)
+
+
+def _print_left_out(summary: Json) -> None:
+    if not (total := sum(summary["not_replayed"].values())):
+        return
+    click.echo(
+        f"Left out: {total:,} of {counted(total + summary['replayed'], 'verdict')}. Any of them might change too."
+    )
+    for reason, count in summary["not_replayed"].items():
+        tools = (one for one in summary.get("tools_not_replayed", ()) if one["why"] == reason)
+        named = ", ".join(f"{one['tool']} {one['count']:,}" for one in tools)
+        click.echo(printable(f"  {count:,} not replayed: {reason}" + f" ({named})" * bool(named)))
+    click.echo()
 
 
 def _print_summary(summary: Json, shifts: Counter[str]) -> None:
@@ -126,8 +167,18 @@ def _print_summary(summary: Json, shifts: Counter[str]) -> None:
     click.echo(f"{replayed} replayed, {summary['changed']:,} changed, {not_replayed:,} not replayed.")
     for shift, count in shifts.most_common():
         click.echo(f"  {count:,} {shift}")
-    for reason, count in summary["not_replayed"].items():
-        click.echo(f"  {count:,} not replayed: {reason}")
+
+
+@policy.command()
+@_span_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON instead of YAML.")
+@config_option
+def suggest(span: Json, as_json: bool) -> None:
+    """Propose the profiles and allowed destinations that would remove most of the trail's holds."""
+    found = closing_line(
+        with_progress("Replaying", trail_lines("POST", "/v1/policy/suggest", span)), "suggested"
+    )
+    click.echo(json.dumps(found, indent=2) if as_json else suggested_text(found).rstrip())
 
 
 @policy.command()

@@ -11,7 +11,6 @@ from wardstream.gateway.exchange import (
     Service,
     documented,
     read_model,
-    require_unbound,
     respond,
     respond_in_lines,
 )
@@ -25,7 +24,7 @@ from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import Ping
 from wardstream.topics.validation import Strict
-from wardstream.trail.requests import Candidate
+from wardstream.trail.requests import Candidate, Suggestions
 
 
 class Publication(Strict):
@@ -66,8 +65,15 @@ def policy_routes(service: Service) -> APIRouter:
     @router.post("/v1/policy/replay", **documented(Candidate, media_type=LINES))
     async def replay(request: Request) -> Response:
         """Lines of JSON: `progress` and each `change` that the policy would make, then a `summary`. Role: auditor."""
-        require_unbound(grant := service.authorise(request, "auditor"))
-        candidate = await read_model(request, Candidate)
-        return respond_in_lines(candidate.answer(service.trail, await service.viewer(grant)))
+        grant = service.authorise(request, "auditor")
+        candidate = grant.narrowed(await read_model(request, Candidate))
+        return respond_in_lines(candidate.answer(service.trail, await service.viewer(grant), grant.agents))
+
+    @router.post("/v1/policy/suggest", **documented(Suggestions, media_type=LINES))
+    async def suggest(request: Request) -> Response:
+        """Lines of JSON: `progress`, then the profiles and destinations that are `suggested`. Role: auditor."""
+        grant = service.authorise(request, "auditor")
+        wanted = grant.narrowed(await read_model(request, Suggestions))
+        return respond_in_lines(wanted.answer(service.trail, await service.viewer(grant)))
 
     return router

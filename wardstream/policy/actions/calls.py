@@ -37,6 +37,8 @@ class Call:
     secrets: Sequence[tuple[str | None, str]] = ()
     """The argument and the kind of each."""
     reaches_network: bool = False
+    sends: bool = False
+    """If so, every argument is searched for addresses, as it is with no profile."""
     outlets: Sequence[Outlet] = ()
     """Of a reply."""
     files: FileUse = NO_FILES

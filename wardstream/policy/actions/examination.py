@@ -40,7 +40,7 @@ from wardstream.topics.requests import REPLY, GateRequest
 
 VALUES_A_CALL = 10_000
 
-_SENDING = frozenset(
+SENDING = frozenset(
     [
         "send_email",
         "send_message",
@@ -83,7 +83,7 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
 
     named = {*profiled, *declared}
     has_destinations = profile is not None and bool(profile.destinations)
-    sends = not _SENDING.isdisjoint(named) or (
+    sends = not SENDING.isdisjoint(named) or (
         has_destinations and risk_of(action_type) in ("high", "critical")
     )
     may_go_out = is_unknown or (inferred is not None and not inferred.stays_on_the_machine)
@@ -103,6 +103,7 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
         roles_lacking=[] if is_cut_short else roles_lacking(leaves, profile),
         secrets=secrets,
         reaches_network=goes_out or any(one.network for one in found),
+        sends=sends,
         is_grave=not GRAVE_ACTIONS.isdisjoint([*own_types, *declared])
         or (is_unknown and _GRAVE_NAME.search(request.tool or action_type) is not None),
         is_bare=_is_bare(request, action_type, settings.analyser),

@@ -6,12 +6,12 @@ the note stands. Once it is not, the answer is `NotKept`, and never a guess from
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import cached_property, partial
 from typing import Any
 
 from wardstream.policy.actions.calls import Call
-from wardstream.policy.actions.examination import examine
+from wardstream.policy.actions.examination import SENDING, examine
 from wardstream.policy.actions.kept_calls import Keys, acted_on, is_lost
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.actions.recorded_calls import NotKept, footprint_in
@@ -19,8 +19,10 @@ from wardstream.policy.actions.scripts import flags_of
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import notes_of_checks
 from wardstream.policy.document import Policy
+from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.inference.registered import settings_of
-from wardstream.policy.outcome import marks_of
+from wardstream.policy.outcome import Outcome, marks_of
+from wardstream.policy.provenance.balanced import Leeway
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.trust import effective_trust
@@ -66,12 +68,13 @@ def notes_on(context: CallContext, lost: Sequence[Keys]) -> Json:
 
 
 def recorded_call(
-    request: GateRequest, content: Json, tables: Tables, policy: Policy
+    request: GateRequest, content: Json, tables: Tables, policy: Policy, *, may_reexamine: bool = False
 ) -> tuple[Call, Callable[..., CallContext]]:
     """With what makes its context. It gets no second record, so it is not masked or shortened again."""
     basis, notes = content[BASIS], content[BASIS].get("partial")
     settings = replace(settings_of(request, tables, policy, footprint_in(content)), snippet_length=None)
-    if notes is not None and notes["examined_by"] != _examiner_digest(settings.profile, policy):
+    is_reprofiled = notes is not None and notes["examined_by"] != _examiner_digest(settings.profile, policy)
+    if is_reprofiled and not (may_reexamine and _reads_nothing_lost(settings.profile, notes)):
         raise NotKept("its tool's profile or the shell policy changed, and part of its arguments is not kept")
     call = replace(
         examine(request, settings), secrets=[*map(tuple, basis["secrets"])], digest=basis.get("call_digest")
@@ -83,12 +86,16 @@ def recorded_call(
         if "traces" in basis:  # The flags follow from the arguments, so this policy's own count.
             call = replace(call, noted=basis["traces"] | {"flags": flags_of(call.traces)})
         return call, CallContext
+    if is_reprofiled:
+        return _as_reexamined(call, notes, had_profile=notes["examined_by"] != _examiner_digest(None, policy))
     return _as_noted(call, notes), partial(_PartialContext, notes=notes)
 
 
-def with_recorded_digests(changes: Sequence[Change], content: Json, call_id: str | None) -> list[Change]:
+def with_recorded_digests(outcome: Outcome, content: Json, call_id: str | None) -> list[Change]:
     """What a call leaves in the tables is partly made from its values, so there the record's own rows count."""
-    notes = content[BASIS].get("partial")
+    changes, notes = outcome.changes, content[BASIS].get("partial")
+    is_reexamined = isinstance(outcome.context, _ReexaminedContext)
+    notes = {"lost": notes["lost"]} if is_reexamined else notes  # The rest was the old profile's doing.
     recorded = {(one["table"], one["key"]): one["row"] or {} for one in content.get("changes", ())}
 
     def mended(change: Change) -> Change:
@@ -96,7 +103,11 @@ def with_recorded_digests(changes: Sequence[Change], content: Json, call_id: str
         if not (notes and row):
             return change
         if change["table"] == "origins" and "calls" in was:
-            names = ("calls", *_FROM_VALUES, *(_FROM_CLAIMS if "claims" in notes else ()))
+            names = (
+                "calls",
+                *(() if is_reexamined else _FROM_VALUES),
+                *(_FROM_CLAIMS if "claims" in notes else ()),
+            )
             row = {name: value for name, value in row.items() if name not in names}
             row |= {name: was[name] for name in names if name in was}
         elif change["table"] == "approvals" and "claims" in notes:
@@ -159,6 +170,89 @@ class _PartialContext(CallContext):
         ):
             return False
         raise NotKept(f"the rule {rule.id} reads an argument that is masked or shortened")
+
+
+def _reads_nothing_lost(profile: ToolProfile | None, notes: Json) -> bool:
+    """An inferred profile is fitted to every value, and what is written to a file may be run later."""
+    if (
+        profile is None
+        or isinstance(profile, InferredProfile)
+        or profile.writes
+        or notes["call"]["is_cut_short"]
+    ):
+        return False
+    return not any(is_lost(name, notes["lost"]) for name in (*acted_on(profile), *profile.targets))
+
+
+def _as_reexamined(
+    from_kept: Call, notes: Json, *, had_profile: bool
+) -> tuple[Call, Callable[..., CallContext]]:
+    """Under a profile that names no lost argument. Those can then count only for the addresses in them."""
+    lost = notes["lost"]
+    places = [("link", name) for _, name in notes.get("claims", {}).get("all", ()) if is_lost(name, lost)]
+    was_searched = not had_profile or (not notes["assessment"] and not SENDING.isdisjoint(notes["types"]))
+    if from_kept.sends and (
+        not was_searched or (had_profile and places) or notes.get("claims", {}).get("are_too_many")
+    ):
+        raise NotKept(
+            "its tool's profile changed, and the links in a masked or shortened argument are not kept"
+        )
+    claims = [claim for claim in from_kept.claims if not is_lost(claim.argument, lost)]
+    call = replace(
+        from_kept,
+        claims=claims + _stand_ins(places if from_kept.sends else ()),
+        noted=(from_kept.noted or {}) | {"flags": flags_of(from_kept.traces)},
+    )
+    reaching_out = [
+        *call.reaching_out,
+        *(one for one in notes.get("reaching_out", ()) if one and is_lost(one, lost)),
+    ]
+    return call, partial(_ReexaminedContext, notes=notes | {"reaching_out": reaching_out[:1]})
+
+
+class _ReexaminedContext(_PartialContext):
+    """Its kept addresses are judged afresh, and its lost ones as they were when its tool had no profile."""
+
+    @cached_property
+    def _of_kept(self) -> CallContext:
+        call = replace(self.call, claims=[claim for claim in self.call.claims if claim.key])
+        given: Json = {one.name: getattr(self, one.name) for one in fields(self) if one.init} | {"call": call}
+        return CallContext(**given)
+
+    @cached_property
+    def unvouched(self) -> Sequence[Claim]:
+        kept = self._of_kept.unvouched
+        lost = {claim.argument for claim in self.call.claims if not claim.key}
+        if not lost:
+            return kept
+        noted = self.notes["claims"]
+        held = _stand_ins(("link", name) for _, name in noted["unvouched"] if name in lost)
+        # With no profile there was no leeway for the owner's own sites, and receivers were another type's.
+        may_differ = noted.get("trusted_receivers") or (
+            held and self.is_balanced and not self.call.may_be_grave
+        )
+        if not kept and (may_differ or noted["checked_by"] != _vouching_digest(self)):
+            raise NotKept(
+                "its tool's profile changed, and the links in a masked or shortened argument are not kept"
+            )
+        return [*kept, *held]
+
+    @cached_property
+    def leeway(self) -> Leeway:
+        return self._of_kept.leeway
+
+    @property
+    def trusted_receivers(self) -> Sequence[str]:
+        return self._of_kept.trusted_receivers
+
+    @cached_property
+    def goes_against_owner(self) -> bool:
+        return self._of_kept.goes_against_owner
+
+    def meets_argument_tests(self, rule: ArgumentRule) -> bool:
+        if "action_type" in (rule.when or "") and _reads(rule, self.notes["lost"]):
+            raise NotKept(f"the rule {rule.id} reads an argument that is masked or shortened")
+        return super().meets_argument_tests(rule)
 
 
 def _places_of(claims: Iterable[Claim]) -> list[tuple[str, str | None]]:

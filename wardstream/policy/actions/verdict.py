@@ -126,6 +126,7 @@ def decide_action(
         ),
         Content(**_details(context, is_pending=answer.approval_id is not None, keeps_whole=is_newly_pending)),
         changes=changes,
+        context=context,
     )
 
 

@@ -33,14 +33,14 @@ def redo(past: Past) -> Outcome:
         raise NotKept("the record that registered its tool is erased")
     if "partial" not in past.content.basis:
         _check_is_whole(request, past)
-    call, context_of = recorded_call(request, content, past.tables, past.candidate)
+    call, context_of = recorded_call(request, content, past.tables, past.candidate, may_reexamine=True)
     if "traces" not in past.content.basis and "partial" not in past.content.basis:
         call = _as_analysed_then(call, request, past)
     if call.claims:
         past.require_secret()
     event = past.event(request)
     outcome = decide_action(request, event, call, past.tables, past.candidate, past.runtime, context_of)
-    return replace(outcome, changes=with_recorded_digests(outcome.changes, content, request.call_id))
+    return replace(outcome, changes=with_recorded_digests(outcome, content, request.call_id))
 
 
 def _as_analysed_then(call: Call, request: GateRequest, past: Past) -> Call:

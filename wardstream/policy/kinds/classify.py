@@ -1,15 +1,19 @@
 """The verdict on a message."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from wardstream.policy.actions.profiles import profile_of
 from wardstream.policy.actions.recorded_calls import NotKept, common_fields
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Past, Rules
+from wardstream.policy.messages.reading import reading_of
 from wardstream.policy.messages.verdict import OWN_TOKEN, decide_message, vouching_of
 from wardstream.policy.outcome import Outcome, RuntimeInputs
+from wardstream.policy.replay_doubts import whole_text_in
 from wardstream.policy.senders.askers import identify
 from wardstream.policy.state.tables import Tables
+from wardstream.topics.body import Body
 from wardstream.topics.events import Event
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import ClassifyRequest
@@ -26,6 +30,22 @@ def decide(
 
 
 def redo(past: Past) -> Outcome:
+    """The record's digests are those that its own policy asked for. Under another, a whole text is read again."""
+    text = whole_text_in(Body(past.header, past.content)) if past.has_secret else None
+    if text is None:
+        return _from_digests(past)
+    if not past.is_reprofiled:
+        with suppress(NotKept):
+            return _from_digests(past)
+    request = ClassifyRequest.model_construct(
+        text=text, **common_fields(vars(past.header), vars(past.content))
+    )
+    reading = reading_of(request, past.header.model or "", past.content.basis["score"], None)
+    event = replace(past.event(request), reading=reading)
+    return decide(request, event, past.tables, past.candidate, past.runtime)
+
+
+def _from_digests(past: Past) -> Outcome:
     header, content, basis = past.header, past.content, past.content.basis
     request = ClassifyRequest.model_construct(text="", **common_fields(vars(header), vars(content)))
     sender = identify(request, past.tables, past.candidate)

@@ -27,6 +27,8 @@ class Past(NamedTuple):
     runtime: RuntimeInputs
     has_secret: bool
     """Whether the secret that keys its session's digests is known."""
+    is_reprofiled: bool = False
+    """Whether its session has used a tool whose profile the candidate changes."""
 
     def request(self, model: type[R], **fields: Any) -> R:
         """Unchecked, since a record may keep less than a request must have."""

@@ -10,11 +10,16 @@ from wardstream.topics.requests import ClassifyRequest, GateRequest
 COMPOSED_KEPT = 1024
 
 
+def is_from_the_web(profile: ToolProfile | None) -> bool:
+    return profile is not None and profile.action_type in (*BROWSING, "form_submit")
+
+
 def links_sighted(
     request: ClassifyRequest, reading: Reading, profile: ToolProfile | None, origins: Origins
 ) -> Json:
-    is_from_the_web = profile is not None and profile.action_type in (*BROWSING, "form_submit")
-    if origins.composed.count(" ") >= COMPOSED_KEPT or (origins.may_hold_own_links and not is_from_the_web):
+    if origins.composed.count(" ") >= COMPOSED_KEPT or (
+        origins.may_hold_own_links and not is_from_the_web(profile)
+    ):
         return {}
     if origins.digest(_result_of(request)) in origins.composed:
         return {}
