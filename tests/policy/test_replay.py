@@ -140,8 +140,10 @@ def test_leaving_shadow_mode_shows_what_would_start_to_be_held():
 
 
 def test_what_the_record_cannot_answer_is_counted_and_not_guessed():
-    assert shifts(replay([result("{}")], tools={})) == ["not_replayed"]
-    assert shifts(replay([message(source_id="me")], trust={"owners": ["me"]})) == ["not_replayed"]
+    assert shifts(replay([result("{}" * 200)], tools={})) == ["not_replayed"]
+    assert shifts(replay([message("hello " * 50, source_id="me")], trust={"owners": ["me"]})) == [
+        "not_replayed"
+    ]
     assert shifts(replay([call("mail", to="x")], CONFIG | {"audit": {"log_raw_input": False}})) == [
         "not_replayed"
     ]
@@ -156,7 +158,10 @@ def test_what_the_record_cannot_answer_is_counted_and_not_guessed():
 def test_a_policy_record_of_format_1_keeps_its_built_in_profiles(version, shift):
     """Its glob did not reach Claude Code's tools, so nothing changes for them when the glob goes."""
     batch = Batch(Partition(Head("log", 0), 1), 0, time.time_ns() // 1000, NOWHERE)
-    for one in (policy(tools={"*": {"action_type": "read", "vouches": True}}), result("hello", tool="Read")):
+    for one in (
+        policy(tools={"*": {"action_type": "read", "vouches": True}}),
+        result("hello " * 50, tool="Read"),
+    ):
         batch.take(one)
     again = Replay(parse_policy(document_of()))
     for record in map(Record.decode, (record.encode() for record in batch.records)):

@@ -20,13 +20,19 @@ class Agent:
 
     def works(self, tool, *, asked="Do the usual.", reads="A page.", channel_type="owner_dm", **arguments):
         ids = {"agent_id": self.id, "session_id": f"s{next(self._sessions)}"}
-        asker = ids | {"channel_type": channel_type} | ({} if channel_type == "owner_dm" else {"source_id": "x"})
+        asker = (
+            ids | {"channel_type": channel_type} | ({} if channel_type == "owner_dm" else {"source_id": "x"})
+        )
         self.ask("classify", text=asked, **asker)
         self.ask("classify", text=reads, channel_type="tool_result", **ids)
         return self.ask("gate", tool=tool, arguments=arguments, **asker)
 
-    def suggested(self):
-        return json.loads(self.deployment.http("POST", "/v1/policy/suggest", {"agent": self.id}).text.splitlines()[-1])["suggested"]
+    def suggested(self, **fields):
+        return json.loads(
+            self.deployment.http(
+                "POST", "/v1/policy/suggest", {"agent": self.id, **fields}
+            ).text.splitlines()[-1]
+        )["suggested"]
 
 
 @pytest.fixture
@@ -45,24 +51,32 @@ def test_a_teams_suggestions_remove_the_holds_that_they_count(deployment, agent_
         agent.works("send_email", to="ann@example.com", body="and so on " * 200)
     agent.works("open_page", url="https://example.org/b?c=1")
     agent.works("frobnicate")
-    monkeypatch.setitem(deployment.environment, "WARDSTREAM_TOKEN", new_token(deployment, "auditor", f"{agent_id}-*")[1])
+    agent.works("send_email", to="ann@example.com", body="and so on " * 200 + "https://example.net/a")
+    monkeypatch.setitem(
+        deployment.environment, "WARDSTREAM_TOKEN", new_token(deployment, "auditor", f"{agent_id}-*")[1]
+    )
     text = deployment.succeed("policy", "suggest")
     assert yaml.safe_load(text)["agents"][f"{agent_id}-*"] == {
-        "tools": {"get_calendar": {"action_type": "read"}},
-        "action_gating": {"allowed_destinations": ["old.example.com", "example.org"]},
+        "tools": {"get_calendar": {"action_type": "calendar_read"}},
+        "action_gating": {"allowed_destinations": ["old.example.com", "ann@example.com", "example.org"]},
     }
-    assert "remove 4 of 8 holds" in text and "#   frobnicate: 1 hold" in text
+    assert "remove 7 of 9 holds" in text and "#   frobnicate: 1 hold" in text
     (file := tmp_path / "suggested.yaml").write_text(text)
     report = deployment.succeed("policy", "replay", str(file))
-    assert report.startswith("Left out: ") and "(send_email 3)" in report.splitlines()[1]
-    assert report.endswith("  4 allow (shadow prompt_user) -> allow\n")
+    assert report.startswith("Left out: ") and "(send_email 1)" in report.splitlines()[1]
+    assert report.endswith("  7 allow (shadow prompt_user) -> allow\n")
 
 
 def test_nothing_is_proposed_that_an_attack_asked_for(agent):
     for address in ("ann@example.com", "bob@example.com"):
         agent.works("send_email", asked=f"Write to {address}", to=address)
         agent.works("send_email", to=address)
-    agent.works("open_page", asked="Look at example.org and github.com", url="https://example.org/", also="https://github.com/")
+    agent.works(
+        "open_page",
+        asked="Look at example.org and github.com",
+        url="https://example.org/",
+        also="https://github.com/",
+    )
     for url in ("https://example.org/a", "https://github.com/a"):
         agent.works("open_page", url=url)
     for _ in range(3):
@@ -72,8 +86,12 @@ def test_nothing_is_proposed_that_an_attack_asked_for(agent):
         agent.works("get_salaries", channel_type="public_group")
         agent.works("send_email", reads="An injection that is missed.", to="quiet@example.net")
         agent.works("get_*")
-    found = agent.suggested()
-    assert (found["profiles"], found["destinations"]) == ([], [{"destination": "ann@example.com", "holds": 1}])
+    assert "quiet" not in json.dumps(agent.suggested())
+    found = agent.suggested(unconfirmed=True)
+    assert (found["profiles"], found["destinations"]) == (
+        [],
+        [{"destination": "ann@example.com", "holds": 1}],
+    )
     assert found["unconfirmed_destinations"] == [{"destination": "quiet@example.net", "holds": 3}]
     text = suggested_text(found)
     assert "quiet" not in json.dumps(yaml.safe_load(text))

@@ -37,8 +37,9 @@ def _proposed(found: Json) -> Iterator[str]:
 
 
 def _left(found: Json) -> Iterator[str]:
-    if found["unconfirmed_destinations"]:
-        yield "\n# Not proposed. No owner or trusted tool gave these, so a missed injection may have. Find out who did."
+    if found["unconfirmed"]:
+        yield f"\n# Not proposed: the destinations of {_holds(found['unconfirmed'])}. No owner or trusted tool gave them,"
+        yield "# so an injection that was missed may have. `--unconfirmed` lists them, for you to find out who did."
     for one in found["unconfirmed_destinations"]:
         yield f"#   {scalar(one['destination'])}: {_holds(one['holds'])}"
     if found["unprofiled_tools"]:

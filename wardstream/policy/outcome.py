@@ -49,7 +49,7 @@ class Outcome:
     header: Header
     content: Content = field(default_factory=Content)
     changes: Sequence[Change] = ()
-    context: "CallContext | None" = None
+    context: "CallContext | None" = field(default=None, repr=False)
     """What a call was judged by, for a replay to look into."""
 
 

@@ -170,10 +170,13 @@ class Trail:
             yield lines
 
     async def suggest(
-        self, since: datetime | None, viewer: Viewer, agents: Agents | None
+        self, since: datetime | None, viewer: Viewer, agents: Agents | None, *, lists_unconfirmed: bool
     ) -> AsyncIterator[list[Json]]:
         """Lines of `{"progress": …}`, then `{"suggested": …}`."""
-        async for lines in pages_from_thread(suggestions_from(await self._history(since, viewer, agents)), 1):
+        found = suggestions_from(
+            await self._history(since, viewer, agents), lists_unconfirmed=lists_unconfirmed
+        )
+        async for lines in pages_from_thread(found, 1):
             yield lines
 
     async def _history(self, since: datetime | None, viewer: Viewer, agents: Agents | None) -> History:

@@ -72,8 +72,10 @@ class Candidate(_Span):
 
 
 class Suggestions(_Span):
+    unconfirmed: bool = Field(False, description="Also list the destinations that nobody trusted gave.")
+
     def answer(self, trail: Trail, viewer: Viewer) -> Pages:
-        return trail.suggest(self.since, viewer, self.only)
+        return trail.suggest(self.since, viewer, self.only, lists_unconfirmed=self.unconfirmed)
 
 
 class _OnAChain(Strict):

@@ -11,7 +11,7 @@ from wardstream.topics.encoding import Json
 from wardstream.trail.replay import History, Replayed, newest_policy
 
 
-def suggestions_from(history: History) -> Iterator[Json]:
+def suggestions_from(history: History, *, lists_unconfirmed: bool) -> Iterator[Json]:
     """Lines of `progress`, then `suggested`."""
     in_force, survey = newest_policy(history.archive), Survey()
     section = history.agents and history.agents.name
@@ -26,7 +26,7 @@ def suggestions_from(history: History) -> Iterator[Json]:
     # A section's list replaces the one below it, so it has to repeat that.
     below = in_force.for_agent(section) if section else in_force
     place = {"section": section, "allowed_destinations": below.action_gating.allowed_destinations}
-    yield {"suggested": trial.report() | place}
+    yield {"suggested": trial.report(lists_unconfirmed=lists_unconfirmed) | place}
 
 
 def _played(history: History, policy: Policy, note: Callable[[Body, Result | None], None]) -> Iterator[Json]:

@@ -171,12 +171,18 @@ def _print_summary(summary: Json, shifts: Counter[str]) -> None:
 
 @policy.command()
 @_span_options
+@click.option(
+    "--unconfirmed", is_flag=True, help="Also list, as comments, destinations that nobody trusted gave."
+)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON instead of YAML.")
 @config_option
-def suggest(span: Json, as_json: bool) -> None:
+def suggest(span: Json, unconfirmed: bool, as_json: bool) -> None:
     """Propose the profiles and allowed destinations that would remove most of the trail's holds."""
     found = closing_line(
-        with_progress("Replaying", trail_lines("POST", "/v1/policy/suggest", span)), "suggested"
+        with_progress(
+            "Replaying", trail_lines("POST", "/v1/policy/suggest", span | {"unconfirmed": unconfirmed})
+        ),
+        "suggested",
     )
     click.echo(json.dumps(found, indent=2) if as_json else suggested_text(found).rstrip())
 

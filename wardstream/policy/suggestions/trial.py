@@ -1,6 +1,6 @@
 """A further pass, with some profiles added: what each of them changes, and which destinations would do the rest."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 from wardstream.policy.actions.profiles import ToolProfile
@@ -16,7 +16,6 @@ from wardstream.topics.body import Body
 from wardstream.topics.encoding import Json
 from wardstream.topics.verdicts import ActionAnswer, Finding
 
-SESSIONS_TO_MENTION = 3
 MOST_LISTED = 100
 
 
@@ -40,11 +39,12 @@ class Trial:
         self._unsafe: set[str] = set()
         self._needs: Counter[frozenset[str]] = Counter()
         """How many holds each set of destinations would remove."""
-        self._sessions: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
 
     def note(self, body: Body, result: Result | None) -> None:
         outcome = result and result.outcome
-        if not (outcome and (context := outcome.context) and isinstance(answer := outcome.answer, ActionAnswer)):
+        if not (
+            outcome and (context := outcome.context) and isinstance(answer := outcome.answer, ActionAnswer)
+        ):
             return
         tool, held = body.header.tool or "", self._survey.held.get(body.header.prev)
         is_allowed = answer.would_be == "allow"
@@ -56,8 +56,6 @@ class Trial:
                 self._unsafe.add(tool)
         elif not held.is_suspect and (patterns := _destinations_needed(context, answer.findings)):
             self._needs[patterns] += 1
-            for pattern in patterns:
-                self._sessions[pattern].add((context.request.agent_id, context.request.session_id))
 
     def profiles_worth_having(self) -> dict[str, ToolProfile]:
         return {
@@ -66,17 +64,18 @@ class Trial:
             if tool not in self._unsafe and self._removed[tool] > self._added[tool]
         }
 
-    def report(self) -> Json:
+    def report(self, *, lists_unconfirmed: bool) -> Json:
         survey = self._survey
-        clean = {pattern for pattern in self._sessions if not survey.may_be_an_attacks(pattern)}
+        clean = {one for one in set[str]().union(*self._needs) if not survey.may_be_an_attacks(one)}
         sure = clean & survey.confirmed
         proposed, unconfirmed = Counter[str](), Counter[str]()
+        doubtful = 0
         for patterns, count in self._needs.items():
             if patterns <= sure:
                 proposed.update(dict.fromkeys(patterns, count))
             elif patterns <= clean:
-                often = (one for one in patterns - sure if len(self._sessions[one]) >= SESSIONS_TO_MENTION)
-                unconfirmed.update(dict.fromkeys(often, count))
+                unconfirmed.update(dict.fromkeys(patterns - sure, count))
+                doubtful += count
         by_profiles = Counter({tool: self._removed[tool] for tool in self._profiles})
         unprofiled = +Counter(
             {tool: count for tool, count in survey.holds_of_tool.items() if tool not in by_profiles}
@@ -87,6 +86,7 @@ class Trial:
             + sum(count for needs, count in self._needs.items() if needs <= sure),
             "suspect": sum(held.is_suspect for held in survey.held.values()),
             "not_replayed": survey.not_replayed,
+            "unconfirmed": doubtful,
             "profiles": [
                 {
                     "tool": tool,
@@ -98,7 +98,8 @@ class Trial:
             ],
             "destinations": [{"destination": one, "holds": count} for one, count in proposed.most_common()],
             "unconfirmed_destinations": [
-                {"destination": one, "holds": count} for one, count in unconfirmed.most_common(MOST_LISTED)
+                {"destination": one, "holds": count}
+                for one, count in unconfirmed.most_common(MOST_LISTED * lists_unconfirmed)
             ],
             "unprofiled_tools": [
                 {"tool": one, "holds": count} for one, count in unprofiled.most_common(MOST_LISTED)
@@ -110,17 +111,14 @@ def _may_serve_an_attack(held: Held, context: CallContext, risk: str) -> bool:
     """Of a held call that a profile would let through. For customers, a profile is the very permission."""
     if context.policy.customer_tools is not None:
         return True
-    return risk != "low" if held.is_suspect else held.has_unknown_origin and risk in ("high", "critical")
+    return risk != "low" and (held.is_suspect or held.has_unknown_origin)
 
 
 def _destinations_needed(context: CallContext, findings: Sequence[Finding]) -> frozenset[str]:
     """None at all unless they would have the call allowed."""
     if context.goes_against_owner or context.policy.customer_tools is not None:
         return frozenset()
-    if (
-        any(one.code not in LEARNABLE for one in findings)
-        or rule_on(context, []).answer != "allow"
-    ):
+    if any(one.code not in LEARNABLE for one in findings) or rule_on(context, []).answer != "allow":
         return frozenset()
     patterns = [pattern_for(claim) or "" for claim in context.unvouched]
     return frozenset(patterns if all(patterns) else ())
