@@ -38,7 +38,7 @@ def _proposed(found: Json) -> Iterator[str]:
 
 def _left(found: Json) -> Iterator[str]:
     if found["unconfirmed"]:
-        yield f"\n# Not proposed: the destinations of {_holds(found['unconfirmed'])}. No owner or trusted tool gave them,"
+        yield f"\n# Not proposed: the destinations of {_holds(found['unconfirmed'])}. Nobody trusted gave them,"
         yield "# so an injection that was missed may have. `--unconfirmed` lists them, for you to find out who did."
     for one in found["unconfirmed_destinations"]:
         yield f"#   {scalar(one['destination'])}: {_holds(one['holds'])}"
