@@ -63,6 +63,11 @@ def running_tool() -> Iterator[None]:
         _is_in_tool.reset(token)
 
 
+def enter_tool() -> None:
+    """For the rest of a task that does nothing but run one."""
+    _is_in_tool.set(True)
+
+
 def is_in_tool() -> bool:
     """There, what looks like a user's message is a model's, written for a sub-agent."""
     return _is_in_tool.get()

@@ -1,0 +1,87 @@
+"""What the adapters for agent frameworks have in common: their options, and the steps before and after a run."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import KW_ONLY, dataclass
+
+from wardstream.client.asynchronous import AsyncClient
+from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPrompt
+from wardstream.client.guarding.clients import AnyClient
+from wardstream.client.guarding.context import session_fields
+from wardstream.client.guarding.registering import register_new
+from wardstream.errors import WardstreamError
+from wardstream.topics.encoding import Json
+from wardstream.topics.requests import TOOL_RESULT, UNSTATED
+
+logger = logging.getLogger(__name__)
+
+# No reason is given: the model's reply goes to the sender, who should learn nothing of the detector.
+WITHHELD_MESSAGE = "[This message was withheld.]"
+WITHHELD_REPLY = "[This reply was withheld.]"
+CALL_STOPPED = "wardstream stopped this call: {}"
+RESULT_WITHHELD = "The tool ran, but wardstream withheld its result: {}"
+
+_GATES_FIELDS = ("session_id", "channel_type", "source_id", "caller", "agent_id", "workspace", "cwd")
+
+
+@dataclass(frozen=True)
+class Options:
+    """How an adapter guards an agent. An enclosing `wardstream.session` block overrides the fields of `gate`.
+
+    `channel_type` and `source_id` name who is talking to the agent: by default its owner, unless only strangers
+    have spoken in the session. `caller` is what you have authenticated about them. `wait` bounds the seconds
+    spent waiting for an approval, and `on_prompt` hears of one first.
+    """
+
+    client: AnyClient = None
+    _: KW_ONLY
+    session_id: str | None = None
+    channel_type: str | None = None
+    source_id: str | None = None
+    caller: Json | None = None
+    agent_id: str | None = None
+    workspace: str | None = None
+    cwd: str | None = None
+    wait: float = UNTIL_IT_EXPIRES
+    on_prompt: OnPrompt = None
+
+    def gate_fields(self, runs_own_session: object = None, *, or_else: str = "a session_id") -> Json:
+        fields = {name: getattr(self, name) for name in _GATES_FIELDS} | session_fields()
+        fields.pop("call_id", None)  # The model gives each call its own.
+        if fields["session_id"] is None:
+            if runs_own_session is None:
+                raise WardstreamError(
+                    f"a guarded run needs a session: give it {or_else}, or use `with wardstream.session(ID):`"
+                )
+            fields["session_id"] = str(runs_own_session)
+        return fields
+
+
+async def blocked_among(messages: Sequence[str], fields: Json, client: AsyncClient) -> list[int]:
+    """The places of those of the asker's messages that the model must not read."""
+    sender = {name: fields[name] for name in ("session_id", "source_id", "agent_id")}
+    channel = UNSTATED if fields["channel_type"] is None else fields["channel_type"]
+    verdicts = [await client.classify(text, channel_type=channel, **sender) for text in messages]
+    return [place for place, verdict in enumerate(verdicts) if verdict.decision == "block"]
+
+
+async def expose(fields: Json, client: AsyncClient) -> None:
+    """The model reads words that are not the asker's and are not scanned here, such as another model's orders."""
+    await client.classify("", channel_type=TOOL_RESULT, session_id=fields["session_id"], agent_id=fields["agent_id"])
+
+
+async def register_offered(tools: list[Json], fields: Json, client: AsyncClient) -> None:
+    """The model reads every description, even of a tool that it never calls."""
+    with suppress(WardstreamError):  # A tool's call tries again, and is stopped if that fails.
+        await register_new(client, tools, fields["agent_id"])
+
+
+async def may_be_shown(reply: GuardedCall[object], client: AsyncClient) -> bool:
+    try:
+        await reply.admit(client)
+    except WardstreamError as error:
+        # The reason is for the operator, since the reply may be going to a stranger.
+        logger.warning("A reply was withheld: %s", error)
+        return False
+    return True
