@@ -7,12 +7,14 @@ from importlib.util import find_spec
 
 _CLONE = "/path/to/wardstream"
 _CLIENT_EXTRA_BY_MODULE = {
+    "agents": "openai-agents",
     "aiokafka": "kafka",
     "anyio": "mcp",
     "mcp": "mcp",
     "langchain": "langchain",
     "langchain_core": "langchain",
     "langgraph": "langchain",
+    "pydantic_ai": "pydantic-ai",
 }
 
 

@@ -45,7 +45,7 @@ for name in ("client", "config", "hosts", "ledger", "policy", "topics"):
             print((error.__cause__ or error).name)
 """
 
-EXTRAS = {"aiokafka", "anyio", "langchain", "langchain_core", "langgraph", "mcp"}
+EXTRAS = {"agents", "pydantic_ai", "aiokafka", "anyio", "langchain", "langchain_core", "langgraph", "mcp"}
 FULL = "then pip install /path/to/wardstream"
 
 
@@ -207,6 +207,8 @@ def test_a_command_says_what_to_install(light, tmp_path, command, advice):
     [
         ("import wardstream; wardstream.Client(kafka='127.0.0.1:1')", "kafka"),
         ("import wardstream.hosts.langchain", "langchain"),
+        ("import wardstream.hosts.openai_agents", "openai-agents"),
+        ("import wardstream.hosts.pydantic_ai", "pydantic-ai"),
     ],
 )
 def test_the_sdk_says_which_extra_to_install(light, tmp_path, code, extra):

@@ -68,7 +68,9 @@ async def blocked_among(messages: Sequence[str], fields: Json, client: AsyncClie
 
 async def expose(fields: Json, client: AsyncClient) -> None:
     """The model reads words that are not the asker's and are not scanned here, such as another model's orders."""
-    await client.classify("", channel_type=TOOL_RESULT, session_id=fields["session_id"], agent_id=fields["agent_id"])
+    await client.classify(
+        "", channel_type=TOOL_RESULT, session_id=fields["session_id"], agent_id=fields["agent_id"]
+    )
 
 
 async def register_offered(tools: list[Json], fields: Json, client: AsyncClient) -> None:

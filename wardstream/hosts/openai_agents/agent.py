@@ -51,9 +51,13 @@ class GuardedAgent(Agent[TContext]):
     def _check_handoffs(self) -> None:
         for handoff in self.handoffs:
             # Only this private field tells where `handoff()` leads before it is taken.
-            target = (handoff._agent_ref and handoff._agent_ref()) if isinstance(handoff, Handoff) else handoff
+            target = (
+                (handoff._agent_ref and handoff._agent_ref()) if isinstance(handoff, Handoff) else handoff
+            )
             if target is not None and not isinstance(target, GuardedAgent):
-                raise WardstreamError(f"{self.name!r} can hand off to {target.name!r}; make that a GuardedAgent too")
+                raise WardstreamError(
+                    f"{self.name!r} can hand off to {target.name!r}; make that a GuardedAgent too"
+                )
 
 
 async def _screen_input(_: object, agent: Any, given: str | list[Any]) -> GuardrailFunctionOutput:
@@ -61,7 +65,9 @@ async def _screen_input(_: object, agent: Any, given: str | list[Any]) -> Guardr
     fields = options.gate_fields()
     items = [{"role": "user", "content": given}] if isinstance(given, str) else given
     # Inside a tool a model wrote the input, so it vouches for nothing.
-    newest_first = [] if is_in_tool() else [*takewhile(lambda item: item.get("role") == "user", reversed(items))]
+    newest_first = (
+        [] if is_in_tool() else [*takewhile(lambda item: item.get("role") == "user", reversed(items))]
+    )
     texts = [_text_of(item["content"]) for item in reversed(newest_first)]
     blocked = await await_on(options.client, partial(blocked_among, texts, fields))
     if is_in_tool() or any("role" not in item for item in items):
@@ -71,7 +77,9 @@ async def _screen_input(_: object, agent: Any, given: str | list[Any]) -> Guardr
 
 def _text_of(content: str | list[Any]) -> str:
     """Text inside its attachments is left there, or it would count as the owner's words."""
-    return content if isinstance(content, str) else "\n".join(part["text"] for part in content if "text" in part)
+    return (
+        content if isinstance(content, str) else "\n".join(part["text"] for part in content if "text" in part)
+    )
 
 
 async def _screen_output(_: object, agent: Any, output: object) -> GuardrailFunctionOutput:

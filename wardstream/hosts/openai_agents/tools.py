@@ -35,18 +35,26 @@ _BRINGING_NO_TEXT = (ImageGenerationTool, ToolSearchTool, ProgrammaticToolCallin
 
 
 def definition_of(tool: FunctionTool) -> Json:
-    return {"name": tool.qualified_name, "description": tool.description, "parameters": tool.params_json_schema}
+    return {
+        "name": tool.qualified_name,
+        "description": tool.description,
+        "parameters": tool.params_json_schema,
+    }
 
 
 def reads_at_the_provider(tool: Tool) -> bool:
-    return isinstance(tool, _READING_AT_THE_PROVIDER) or (isinstance(tool, ShellTool) and tool.executor is None)
+    return isinstance(tool, _READING_AT_THE_PROVIDER) or (
+        isinstance(tool, ShellTool) and tool.executor is None
+    )
 
 
 def guarded(tool: Tool, options: Options) -> Tool:
     if reads_at_the_provider(tool) or isinstance(tool, _BRINGING_NO_TEXT):
         return tool
     if not isinstance(tool, FunctionTool):
-        raise WardstreamError(f"the SDK has no guardrails for a {type(tool).__name__}; use a function tool instead")
+        raise WardstreamError(
+            f"the SDK has no guardrails for a {type(tool).__name__}; use a function tool instead"
+        )
     tool = copy.copy(tool)
     # Ours come last, so that nobody is asked about a call that one of the agent's own rejects.
     gate: ToolInputGuardrail[object] = ToolInputGuardrail(partial(_gate, tool, options), "wardstream")
@@ -75,7 +83,9 @@ class _ModelsCall(GuardedCall[object]):
         return [definition_of(self._tool)]
 
 
-async def _gate(tool: FunctionTool, options: Options, data: ToolInputGuardrailData) -> ToolGuardrailFunctionOutput:
+async def _gate(
+    tool: FunctionTool, options: Options, data: ToolInputGuardrailData
+) -> ToolGuardrailFunctionOutput:
     try:
         await await_on(options.client, _ModelsCall(tool, options, data).admit)
     except WardstreamError as error:
@@ -84,9 +94,13 @@ async def _gate(tool: FunctionTool, options: Options, data: ToolInputGuardrailDa
     return ToolGuardrailFunctionOutput.allow()
 
 
-async def _screen(tool: FunctionTool, options: Options, data: ToolOutputGuardrailData) -> ToolGuardrailFunctionOutput:
+async def _screen(
+    tool: FunctionTool, options: Options, data: ToolOutputGuardrailData
+) -> ToolGuardrailFunctionOutput:
     try:
-        left = await await_on(options.client, partial(_ModelsCall(tool, options, data).screen, result=data.output))
+        left = await await_on(
+            options.client, partial(_ModelsCall(tool, options, data).screen, result=data.output)
+        )
     except WardstreamError as error:
         return ToolGuardrailFunctionOutput.reject_content(RESULT_WITHHELD.format(error))
     if left is data.output:

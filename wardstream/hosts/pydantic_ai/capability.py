@@ -50,7 +50,9 @@ class Wardstream(AbstractCapability[Any]):
         if is_in_tool() or any(map(_has_results, messages)):
             await await_on(client, partial(expose, fields))
         withheld = {id(prompts[place]) for place in blocked}
-        parts = [UserPromptPart(WITHHELD_MESSAGE) if id(one) in withheld else one for one in messages[-1].parts]
+        parts = [
+            UserPromptPart(WITHHELD_MESSAGE) if id(one) in withheld else one for one in messages[-1].parts
+        ]
         return [*messages[:-1], replace(messages[-1], parts=parts)] if withheld else messages  # type: ignore[arg-type]
 
     async def before_model_request(
@@ -58,16 +60,22 @@ class Wardstream(AbstractCapability[Any]):
     ) -> ModelRequestContext:
         client, fields = self._options.client, self._options.gate_fields(ctx.conversation_id)
         offered = request_context.model_request_parameters
-        await await_on(client, partial(register_offered, [*map(definition_of, offered.function_tools)], fields))
+        await await_on(
+            client, partial(register_offered, [*map(definition_of, offered.function_tools)], fields)
+        )
         if offered.native_tools:  # What they read at the provider is not seen here.
             await await_on(client, partial(expose, fields))
         return request_context
 
     async def after_output_process(self, ctx: RunContext[Any], *, output_context: Any, output: Any) -> Any:
-        if ctx.partial_output or is_in_tool():  # A sub-agent's answer is a tool's result, and is scanned as one.
+        if (
+            ctx.partial_output or is_in_tool()
+        ):  # A sub-agent's answer is a tool's result, and is scanned as one.
             return output
         options = self._options
-        reply = GuardedReply(output, options.gate_fields(ctx.conversation_id), options.wait, options.on_prompt)
+        reply = GuardedReply(
+            output, options.gate_fields(ctx.conversation_id), options.wait, options.on_prompt
+        )
         if await await_on(options.client, partial(may_be_shown, reply)):
             return output
         if not isinstance(output, str):

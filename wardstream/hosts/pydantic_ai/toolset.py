@@ -17,16 +17,24 @@ from wardstream.topics.encoding import Json
 
 
 def definition_of(tool: ToolDefinition) -> Json:
-    return {"name": tool.name, "description": tool.description or "", "parameters": tool.parameters_json_schema}
+    return {
+        "name": tool.name,
+        "description": tool.description or "",
+        "parameters": tool.parameters_json_schema,
+    }
 
 
 @dataclass
 class GuardedToolset(WrapperToolset[Any]):
     options: Options
 
-    async def call_tool(self, name: str, tool_args: Json, ctx: RunContext[Any], tool: ToolsetTool[Any]) -> Any:
+    async def call_tool(
+        self, name: str, tool_args: Json, ctx: RunContext[Any], tool: ToolsetTool[Any]
+    ) -> Any:
         call = _ModelsCall(tool.tool_def, tool_args, ctx, self.options)
-        return await call.run_async(self.options.client, partial(super().call_tool, name, tool_args, ctx, tool))
+        return await call.run_async(
+            self.options.client, partial(super().call_tool, name, tool_args, ctx, tool)
+        )
 
 
 class _ModelsCall(GuardedCall[object]):
@@ -40,7 +48,9 @@ class _ModelsCall(GuardedCall[object]):
     def arguments(self) -> Json:
         arguments = arguments_of(self._given.items())
         # The model is shown the fields of a function's only parameter as the tool's own.
-        if len(arguments) == 1 and arguments.keys().isdisjoint(self._tool.parameters_json_schema.get("properties", ())):
+        if len(arguments) == 1 and arguments.keys().isdisjoint(
+            self._tool.parameters_json_schema.get("properties", ())
+        ):
             (only,) = arguments.values()
             return only if isinstance(only, dict) else arguments
         return arguments
