@@ -7,6 +7,7 @@ from typing import Any
 
 from agents import (
     Agent,
+    AgentBase,
     FunctionTool,
     GuardrailFunctionOutput,
     Handoff,
@@ -32,7 +33,7 @@ class GuardedAgent(Agent[TContext]):
     wardstream: Options = field(default_factory=Options, kw_only=True)
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        super().__post_init__()  # type: ignore[no-untyped-call]
         # A clone comes with both already.
         self.input_guardrails = [*(one for one in self.input_guardrails if one is not _INPUT), _INPUT]
         self.output_guardrails = [*(one for one in self.output_guardrails if one is not _OUTPUT), _OUTPUT]
@@ -50,14 +51,16 @@ class GuardedAgent(Agent[TContext]):
 
     def _check_handoffs(self) -> None:
         for handoff in self.handoffs:
-            # Only this private field tells where `handoff()` leads before it is taken.
-            target = (
-                (handoff._agent_ref and handoff._agent_ref()) if isinstance(handoff, Handoff) else handoff
-            )
+            target = _target_of(handoff) if isinstance(handoff, Handoff) else handoff
             if target is not None and not isinstance(target, GuardedAgent):
                 raise WardstreamError(
                     f"{self.name!r} can hand off to {target.name!r}; make that a GuardedAgent too"
                 )
+
+
+def _target_of(handoff: Handoff[Any, Any]) -> AgentBase[Any] | None:
+    """Only this private field tells where `handoff()` leads before it is taken."""
+    return None if handoff._agent_ref is None else handoff._agent_ref()
 
 
 async def _screen_input(_: object, agent: Any, given: str | list[Any]) -> GuardrailFunctionOutput:
