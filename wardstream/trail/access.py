@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable
 from datetime import datetime
 from typing import NamedTuple
 
+from wardstream.errors import NoVerdict, Refusal
 from wardstream.policy.secrets.masking import mask
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.sinks.clickhouse.pages import Position
@@ -39,9 +40,13 @@ async def record_access(
     if "query" in details:
         details = details | {"query": await asyncio.to_thread(mask, details["query"])}
     fields = {"event_id": event_id or uuid.uuid4().hex, "action": action, "details": details, "count": count}
-    await pipeline.ask(
-        Topic.CONTROL, AccessRequest.kind, without_nulls(fields), principal=principal, partition=0
-    )
+    try:
+        await pipeline.ask(
+            Topic.CONTROL, AccessRequest.kind, without_nulls(fields), principal=principal, partition=0
+        )
+    except (Refusal, NoVerdict) as error:
+        code, cause = (error.code, error.message) if isinstance(error, Refusal) else ("unavailable", error)
+        raise Refusal(code, f"the access record cannot be written: {cause}") from None
 
 
 def details_of(wanted: RecordFilter, count: int) -> Json:
