@@ -10,7 +10,7 @@ from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPro
 from wardstream.client.guarding.clients import AnyClient
 from wardstream.client.guarding.context import session_fields
 from wardstream.client.guarding.registering import register_new
-from wardstream.errors import WardstreamError
+from wardstream.errors import ShadowOutage, WardstreamError
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
 
@@ -61,16 +61,21 @@ class Options:
 async def blocked_among(messages: Sequence[str], fields: Json, client: AsyncClient) -> list[int]:
     """The places of those of the asker's messages that the model must not read."""
     sender = {name: fields[name] for name in ("session_id", "source_id", "agent_id")}
-    channel = UNSTATED if fields["channel_type"] is None else fields["channel_type"]
-    verdicts = [await client.classify(text, channel_type=channel, **sender) for text in messages]
-    return [place for place, verdict in enumerate(verdicts) if verdict.decision == "block"]
+    sender["channel_type"] = UNSTATED if fields["channel_type"] is None else fields["channel_type"]
+    return [place for place, text in enumerate(messages) if await _is_blocked(client, text, sender)]
 
 
 async def expose(fields: Json, client: AsyncClient) -> None:
     """The model reads words that are not the asker's and are not scanned here, such as another model's orders."""
-    await client.classify(
-        "", channel_type=TOOL_RESULT, session_id=fields["session_id"], agent_id=fields["agent_id"]
-    )
+    ids = {name: fields[name] for name in ("session_id", "agent_id")}
+    await _is_blocked(client, "", ids | {"channel_type": TOOL_RESULT})
+
+
+async def _is_blocked(client: AsyncClient, text: str, sender: Json) -> bool:
+    try:
+        return (await client.classify(text, **sender)).decision == "block"
+    except ShadowOutage:
+        return False
 
 
 async def register_offered(tools: list[Json], fields: Json, client: AsyncClient) -> None:

@@ -1,8 +1,6 @@
 """The middleware, and the nodes that do its work in a graph of one's own."""
 
-import logging
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import takewhile
@@ -23,21 +21,26 @@ from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
 from wardstream.client import AsyncClient, ShadowOutage, WardstreamError
+from wardstream.client.guarding.adapter import (
+    CALL_STOPPED,
+    RESULT_WITHHELD,
+    WITHHELD_MESSAGE,
+    WITHHELD_REPLY,
+    Options,
+    blocked_among,
+    expose,
+    may_be_shown,
+    register_offered,
+)
 from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPrompt, Scanned
 from wardstream.client.guarding.clients import AnyClient, Work, await_on, block_on
-from wardstream.client.guarding.context import is_in_tool, session_fields
-from wardstream.client.guarding.registering import register_new
+from wardstream.client.guarding.context import is_in_tool
 from wardstream.client.guarding.replies import GuardedReply
 from wardstream.client.values.cutting import CannotCut
 from wardstream.client.values.plain import arguments_of
 from wardstream.hosts.langchain.definitions import definitions_of
 from wardstream.hosts.langchain.messages import cut_output, shown_in, text_of_prompt, texts_of_output
 from wardstream.topics.encoding import Json
-from wardstream.topics.requests import TOOL_RESULT, UNSTATED
-
-logger = logging.getLogger(__name__)
-
-WITHHELD_REPLY = "[This reply was withheld.]"
 
 ToolOutput = ToolMessage | Command[Any]
 
@@ -45,10 +48,7 @@ ToolOutput = ToolMessage | Command[Any]
 class WardstreamMiddleware(AgentMiddleware):
     """For `create_agent(middleware=[...])`; a graph of your own uses the three nodes.
 
-    The session is `session_id`, else the run's `thread_id`. `channel_type` and `source_id` name who is
-    talking to the agent: by default its owner, unless only strangers have spoken in the session. `caller` is
-    what you have authenticated about them. An enclosing `wardstream.session` block overrides them all.
-    `wait` bounds the seconds spent waiting for an approval, and `on_prompt` hears of one first.
+    The session is `session_id`, else the run's `thread_id`. `Options` describes the rest.
     """
 
     def __init__(
@@ -66,9 +66,19 @@ class WardstreamMiddleware(AgentMiddleware):
         on_prompt: OnPrompt = None,
     ) -> None:
         super().__init__()
-        self._client, self._wait, self._on_prompt = client, wait, on_prompt
-        self._speaker = {"session_id": session_id, "channel_type": channel_type, "source_id": source_id}
-        self._place = {"caller": caller, "agent_id": agent_id, "workspace": workspace, "cwd": cwd}
+        self._client = client
+        self._options = Options(
+            client,
+            session_id=session_id,
+            channel_type=channel_type,
+            source_id=source_id,
+            caller=caller,
+            agent_id=agent_id,
+            workspace=workspace,
+            cwd=cwd,
+            wait=wait,
+            on_prompt=on_prompt,
+        )
 
     def message_node(self) -> RunnableLambda[Any, Json | None]:
         """A node to put between START and the model."""
@@ -122,7 +132,7 @@ class WardstreamMiddleware(AgentMiddleware):
         return await self._call_of(request).run_async(self._client, partial(handler, request))
 
     def _registering(self, request: ModelRequest[Any]) -> Work[None]:
-        return partial(_register, definitions_of(request.tools), self._fields()["agent_id"])
+        return partial(register_offered, definitions_of(request.tools), self._fields())
 
     def _screen_input(self, state: Any) -> Json | None:
         return block_on(self._client, partial(_without_blocked, state, self._fields(), is_in_tool()))
@@ -145,26 +155,17 @@ class WardstreamMiddleware(AgentMiddleware):
         text = "\n".join(shown_in(message) for message in messages if isinstance(message, AIMessage))
         if is_in_tool() or (not text.strip() and structured is None):
             return None
-        fields = self._fields()
-        fields.pop("call_id", None)
         answer = text if structured is None else [text, structured]
-        return partial(_may_be_shown, GuardedReply(answer, fields, self._wait, self._on_prompt))
+        return partial(
+            may_be_shown, GuardedReply(answer, self._fields(), self._options.wait, self._options.on_prompt)
+        )
 
     def _fields(self) -> Json:
-        fields: Json = self._speaker | self._place | session_fields()
-        if fields["session_id"] is None:
-            thread = ensure_config().get("configurable", {}).get("thread_id")
-            if thread is None:
-                raise WardstreamError(
-                    "a guarded run needs a session: give it a thread_id, or use `with wardstream.session(ID):`"
-                )
-            fields["session_id"] = str(thread)
-        return fields
+        thread = ensure_config().get("configurable", {}).get("thread_id")
+        return self._options.gate_fields(thread, or_else="a thread_id")
 
     def _call_of(self, request: ToolCallRequest) -> GuardedCall[ToolOutput]:
-        fields = self._fields()
-        fields.pop("call_id", None)
-        return _ModelsCall(request, fields, self._wait, self._on_prompt)
+        return _ModelsCall(request, self._fields(), self._options.wait, self._options.on_prompt)
 
 
 class _ModelsCall(GuardedCall[ToolOutput]):
@@ -192,31 +193,16 @@ class _ModelsCall(GuardedCall[ToolOutput]):
         return left
 
     def instead_of_call(self, error: WardstreamError) -> ToolOutput:
-        return self._notice(f"wardstream stopped this call: {error}")
+        return self._notice(CALL_STOPPED.format(error))
 
     def instead_of_result(self, error: WardstreamError) -> ToolOutput:
-        return self._notice(f"The tool ran, but wardstream withheld its result: {error}")
+        return self._notice(RESULT_WITHHELD.format(error))
 
     def is_pause(self, error: Exception) -> bool:
         return isinstance(error, GraphBubbleUp)
 
     def _notice(self, text: str) -> ToolMessage:
         return ToolMessage(text, tool_call_id=self.call_id, name=self.fields["tool"], status="error")
-
-
-async def _register(tools: list[Json], agent_id: str | None, client: AsyncClient) -> None:
-    with suppress(WardstreamError):  # A tool's call tries again, and is stopped if that fails.
-        await register_new(client, tools, agent_id)
-
-
-async def _may_be_shown(reply: GuardedReply, client: AsyncClient) -> bool:
-    try:
-        await reply.admit(client)
-    except WardstreamError as error:
-        # The reason is for the operator, since the reply may be going to a stranger.
-        logger.warning("A reply was withheld: %s", error)
-        return False
-    return True
 
 
 def _withheld(response: ModelResponse[Any]) -> ModelResponse[Any]:
@@ -251,23 +237,16 @@ async def _is_blocked(client: AsyncClient, text: str, sender: Json) -> bool:
 
 async def _without_blocked(state: Any, fields: Json, is_delegated: bool, client: AsyncClient) -> Json | None:
     """A state update that puts a notice in the place of each new message that is blocked."""
-    if is_delegated:
-        # A model wrote it, so it vouches for nothing. Scanning it would only find that it gives orders.
-        ids: Json = {name: fields[name] for name in ("session_id", "agent_id")}
-        await _is_blocked(client, "", ids | {"channel_type": TOOL_RESULT})
-        return None
-    messages = _messages_of(state)
-    newest_first = takewhile(lambda message: isinstance(message, HumanMessage), reversed(messages))
-    sender = {name: fields[name] for name in ("session_id", "channel_type", "source_id", "agent_id")}
-    if sender["channel_type"] is None:
-        sender["channel_type"] = UNSTATED
-    notices = []
-    for message in reversed(list(newest_first)):
-        if await _is_blocked(client, text_of_prompt(message), sender):
-            if message.id is None:
-                raise WardstreamError(
-                    "a message is blocked, and only `add_messages` state lets it be replaced"
-                )
-            # No reason: the model's reply goes to the sender, who should learn nothing of the detector.
-            notices.append(HumanMessage("[This message was withheld.]", id=message.id))
-    return {"messages": notices} if notices else None
+    # A sub-agent's input is a model's, so it vouches for nothing. Scanning it would only find that it gives orders.
+    messages = [] if is_delegated else _messages_of(state)
+    new = [*takewhile(lambda message: isinstance(message, HumanMessage), reversed(messages))][::-1]
+    blocked = [new[place] for place in await blocked_among([*map(text_of_prompt, new)], fields, client)]
+    if is_delegated or any(isinstance(message, ToolMessage) for message in messages):
+        await expose(fields, client)
+    if any(message.id is None for message in blocked):
+        raise WardstreamError("a message is blocked, and only `add_messages` state lets it be replaced")
+    return (
+        {"messages": [HumanMessage(WITHHELD_MESSAGE, id=message.id) for message in blocked]}
+        if blocked
+        else None
+    )
