@@ -3,7 +3,7 @@
 import json
 import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from datetime import datetime
 from functools import wraps
 from pathlib import Path
@@ -59,6 +59,20 @@ def check(file: Path | None) -> None:
         *([counted(len(config.agents), "agent section")] if config.agents else []),
     ]
     click.echo(f"{path} is valid: {', '.join(parts)}, enforcement: {config.enforcement}.")
+    if not config.audit.log_raw_input and (kept := "; ".join(dict.fromkeys(_always_kept(levels)))):
+        click.echo(
+            printable(f"Although log_raw_input is false, records keep what the policy asks for: {kept}.")
+        )
+
+
+def _always_kept(levels: list[Policy | AgentSection]) -> Iterator[str]:
+    for level in levels:
+        for wish in filter(None, (profile.remembers for profile in level.tools.values())):
+            yield f"the facts {wish.name} ({', '.join([wish.key, *wish.fields])})"
+        for rule in level.rules:
+            summed = [rule.rate_limit.sum] if rule.rate_limit and rule.rate_limit.sum else []
+            if names := {*(rule.uses.in_calls or ()), *summed}:
+                yield f"the arguments that the rule {rule.id} counts ({', '.join(sorted(names))})"
 
 
 @policy.command()
