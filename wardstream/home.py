@@ -86,6 +86,10 @@ class Home:
         """Held by whichever process sends alerts."""
         return self.path / "webhook.lock"
 
+    @property
+    def llm_proxy_state(self) -> Path:
+        return self.path / "llm-proxy.sqlite"
+
     def token(self, name: str) -> Path:
         return self.path / f"{name}.token"
 

@@ -36,7 +36,7 @@ with wardstream.Client() as client:
 IMPORT_EVERY_MODULE = """
 import importlib, pkgutil
 
-for name in ("client", "config", "hosts", "ledger", "policy", "topics"):
+for name in ("client", "config", "hosts", "ledger", "policy", "proxies", "topics"):
     package = importlib.import_module(f"wardstream.{name}")
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}.", lambda _: None):
         try:

@@ -41,6 +41,7 @@ _COMMANDS = {
     "detector": "detector:detector",
     "hook": "hooks:hook",
     "hooks": "hooks:hooks",
+    "proxy": "proxy:proxy",
     "mcp": "mcp:mcp",
     "start": "mcp:start",
 }

@@ -197,26 +197,7 @@ class GuardedCall(ABC, Generic[Output]):
     async def _scan(self, client: AsyncClient, read_texts: Callable[[], list[str]]) -> list[Scanned]:
         ids: Json = {name: self.fields.get(name) for name in ("session_id", "agent_id", "tool")}
         classify = partial(client.classify, channel_type=TOOL_RESULT, call_id=self.call_id, **ids)
-        try:
-            texts = [(text, parts_of(text)) for text in read_texts()]
-        except Refusal as refusal:
-            # The note shows in the trail that the tool ran, and uses up its approval.
-            cause = f"The result cannot be scanned: {refusal.message}."
-            raise ResultBlocked(await classify(text=text_of({"error": cause})), cause) from None
-        scanned = []
-        for text, parts in texts:
-            removed, block = [], None
-            for part in parts:
-                verdict = await classify(text=part.text)
-                if verdict.decision != "pass" and verdict.remainder_passed:
-                    removed += part.in_whole(verdict.removed)
-                    block = verdict if verdict.decision == "block" else block
-                elif verdict.decision == "block":
-                    raise ResultBlocked(verdict) from None
-            if block and not merged(removed):
-                raise ResultBlocked(block) from None
-            scanned.append(Scanned(text, merged(removed), block))
-        return scanned
+        return await scan(classify, read_texts)
 
     async def _announce(self, verdict: GateVerdict) -> None:
         if inspect.iscoroutinefunction(self._on_prompt):
@@ -229,6 +210,32 @@ class GuardedCall(ABC, Generic[Output]):
             logger.warning(
                 "%s Waiting for `wardstream approvals approve %s`.", verdict.explanation, verdict.approval_id
             )
+
+
+async def scan(
+    classify: Callable[..., Awaitable[ClassifyVerdict]], read_texts: Callable[[], list[str]]
+) -> list[Scanned]:
+    """`classify` lacks only its `text`. Raises `ResultBlocked` for a text of which nothing can be kept."""
+    try:
+        texts = [(text, parts_of(text)) for text in read_texts()]
+    except Refusal as refusal:
+        # The note shows in the trail that the tool ran, and uses up its approval.
+        cause = f"The result cannot be scanned: {refusal.message}."
+        raise ResultBlocked(await classify(text=text_of({"error": cause})), cause) from None
+    scanned = []
+    for text, parts in texts:
+        removed, block = [], None
+        for part in parts:
+            verdict = await classify(text=part.text)
+            if verdict.decision != "pass" and verdict.remainder_passed:
+                removed += part.in_whole(verdict.removed)
+                block = verdict if verdict.decision == "block" else block
+            elif verdict.decision == "block":
+                raise ResultBlocked(verdict) from None
+        if block and not merged(removed):
+            raise ResultBlocked(block) from None
+        scanned.append(Scanned(text, merged(removed), block))
+    return scanned
 
 
 def _raise_if_blocked(scanned: list[Scanned]) -> None:

@@ -1,0 +1,67 @@
+"""Before a turn is forwarded: scan what is new in it, and take out what is blocked, whether new or not."""
+
+from collections import Counter
+from functools import partial
+
+from wardstream.client import AsyncClient, ResultBlocked
+from wardstream.client.guarding.call import scan
+from wardstream.proxies.llm.memory import Key
+from wardstream.proxies.llm.sessions import Session, recorded_id
+from wardstream.proxies.llm.turns import Passage, Turn
+from wardstream.topics.encoding import Json, json_digest
+from wardstream.topics.requests import TOOL_RESULT
+
+# No reason: the model's reply goes to the sender, who should learn nothing of the detector.
+WITHHELD_MESSAGE = "[This message was withheld.]"
+EARLIER_SPEAKER: Json = {"channel_type": "history", "source_id": "earlier-speaker"}
+
+
+async def screen(turn: Turn, session: Session, client: AsyncClient, text_type: str) -> bool:
+    """Edits the request in place, and returns whether it has changed."""
+    who, memory = session.who, session.memory
+    speaker = json_digest(who.speaker)
+    latest = max((one.step for one in turn.passages if one.origin is None), default=0)
+    repeats: Counter[Key] = Counter()
+    has_changed = False
+    for passage in turn.passages:
+        # The same words said again, such as "yes", are another message.
+        words = (passage.digest, passage.origin and (passage.origin.call_id or ""))
+        repeats[words] += 1
+        key = ("judged", who.agent, session.id, *words, repeats[words])
+        outcome = None if turn.has_only_news else memory.get(key)
+        is_unanswered = passage.origin is None and passage.step == turn.steps
+        if outcome is None or (is_unanswered and outcome["speaker"] != speaker):
+            # Headers name only the latest speaker, who must not be taken to have said what others did.
+            is_unnamed = who.is_speaker_from_headers and passage.step < latest
+            sender = _sender_of(passage, session, EARLIER_SPEAKER if is_unnamed else who.speaker)
+            outcome = await _outcome(passage, client, sender | session.ids) | {"speaker": speaker}
+            memory.put(key, outcome)
+        if outcome["removed"] and passage.cut([(start, end) for start, end in outcome["removed"]]):
+            has_changed = True
+        elif outcome["notice"]:
+            passage.withhold(outcome["notice"], text_type)
+            has_changed = True
+    return has_changed
+
+
+def _sender_of(passage: Passage, session: Session, speaker: Json) -> Json:
+    if passage.origin is None:
+        return speaker
+    call_id, tool, _ = passage.origin
+    tool = tool or (session.tool_of(call_id) if call_id else None)
+    return {"channel_type": TOOL_RESULT, "tool": tool, "call_id": recorded_id(call_id)}
+
+
+async def _outcome(passage: Passage, client: AsyncClient, sender: Json) -> Json:
+    """What to cut out of it, and the notice that stands for all of it where no cut can be made."""
+
+    def notice(cause: object) -> str:
+        return WITHHELD_MESSAGE if passage.origin is None else f"wardstream withheld this result: {cause}"
+
+    try:
+        ((_, removed, block),) = await scan(partial(client.classify, **sender), lambda: [passage.text()])
+    except ResultBlocked as blocked:
+        return {"removed": [], "notice": notice(blocked)}
+    if block is None:
+        return {"removed": [] if passage.origin is None else removed, "notice": None}
+    return {"removed": removed, "notice": notice(block.explanation)}
