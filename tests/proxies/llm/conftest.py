@@ -32,13 +32,11 @@ class Rig:
         self.running = AsyncExitStack()
         self.port = 0
 
-    async def start(self, *, who=(), url=None, token=None, timeout=None, **settings):
+    async def start(self, *, who=(), url=None, token=None, **settings):
         """Again on the same port, if it is running."""
         await self.running.aclose()
         token = token or self.service.token("agent")
-        client = await self.running.enter_async_context(
-            AsyncClient(url or self.service.url, token, timeout=timeout)
-        )
+        client = await self.running.enter_async_context(AsyncClient(url or self.service.url, token))
         memory = self.running.enter_context(closing(Memory(self.file, lambda: token)))
         identity = Identity(agent=self.agent_id, **dict(who))
         settings = Settings(self.provider.url, "127.0.0.1", self.port, identity, **settings)
@@ -66,7 +64,7 @@ class Rig:
             self.service.http("POST", path, {"decision": decision}).raise_for_status()
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture
 def service(embedded):
     embedded.publish(POLICY)
     return embedded

@@ -1,9 +1,10 @@
-"""Each API's odd corners, with no service: a judge here refuses any call that mentions "bad"."""
+"""Each API's odd corners, with no service: a judge here refuses any call that mentions "wrong"."""
 
 import asyncio
 import copy
 import json
 import random
+import re
 from contextlib import suppress
 
 import pytest
@@ -18,6 +19,7 @@ from wardstream.proxies.llm.sse import events_in
 from wardstream.topics.cuts import NOTICE
 
 APIS = dict(zip(FORMS, (CHAT, RESPONSES, MESSAGES), strict=True))
+CALL = re.compile('"type": "(function_call|tool_use)"')
 
 
 class Judge:
@@ -27,7 +29,7 @@ class Judge:
     async def notices(self, calls):
         self.calls += calls
         return [
-            "Stopped." if "bad" in str(call.arguments) or call.arguments is None else None for call in calls
+            "Stopped." if "wrong" in str(call.arguments) or call.arguments is None else None for call in calls
         ]
 
     def note_stored(self, stored_as):
@@ -41,7 +43,7 @@ async def each(items):
 
 async def relayed(api, events, judge=None):
     stream = api.judge_stream({}, events_in(each(map(as_event, events))), judge or Judge())
-    return [json.loads(event.data) async for event in stream if event.data != b"[DONE]"]
+    return [json.loads(event.data) async for event in stream if event.data not in (None, b"[DONE]")]
 
 
 @given(
@@ -85,7 +87,7 @@ def damaged(value, chance):
 @pytest.mark.parametrize("path", FORMS)
 async def test_a_damaged_stream_is_refused_or_judged_and_never_lets_a_refused_call_out(path):
     chance = random.Random(1)
-    events = [*FORMS[path][1](["Hi.", Call("a", '"bad"'), Call("b", "{}"), "Bye."])]
+    events = [*FORMS[path][1](["Hi.", Call("a", '"wrong"'), Call("b", "{}"), "Bye."])]
     outcomes = set()
     for _ in range(400):
         changed = damaged(events, chance)
@@ -97,11 +99,9 @@ async def test_a_damaged_stream_is_refused_or_judged_and_never_lets_a_refused_ca
             outcomes.add("refused")
             continue
         outcomes.add("judged")
-        # An item whose type is lost is no call to any client.
-        is_still_a_call = json.dumps(changed).count('"function_call"') == json.dumps(events).count(
-            '"function_call"'
-        )
-        assert "bad" not in json.dumps(passed) or not is_still_a_call, changed
+        # What has lost its type is no call to any client.
+        has_each_call = len(CALL.findall(json.dumps(changed))) == len(CALL.findall(json.dumps(events)))
+        assert "wrong" not in json.dumps(passed) or not has_each_call, changed
     assert outcomes == {"refused", "judged"}
 
 
@@ -204,9 +204,9 @@ def test_an_error_and_a_document_vouch_for_nothing_and_can_be_taken_out():
 
 
 async def test_each_choice_is_judged_and_so_are_legacy_and_custom_calls():
-    custom = {"id": "c", "type": "custom", "custom": {"name": "run", "input": "bad"}}
+    custom = {"id": "c", "type": "custom", "custom": {"name": "run", "input": "wrong"}}
     messages = [
-        {"function_call": {"name": "a", "arguments": '"bad"'}},
+        {"function_call": {"name": "a", "arguments": '"wrong"'}},
         {"function_call": {"name": "a", "arguments": "{}"}},
         {"tool_calls": [custom]},
     ]
@@ -218,7 +218,7 @@ async def test_each_choice_is_judged_and_so_are_legacy_and_custom_calls():
     assert await CHAT.judge_reply({}, chat_reply([]) | {"choices": choices}, judge := Judge())
     stopped = {"message": {"content": "Stopped."}, "finish_reason": "stop"}
     assert choices == [stopped, {"message": messages[1], "finish_reason": "function_call"}, stopped]
-    assert judge.calls[2].arguments == {"input": "bad"}
+    assert judge.calls[2].arguments == {"input": "wrong"}
 
     chunks = [chat_chunk(one, None, index) for index, one in enumerate(messages)]
     chunks += [chat_chunk({}, end, index) for index, end in enumerate(endings)]
@@ -237,9 +237,9 @@ async def test_calls_that_share_an_index_or_go_on_after_the_end_are_judged_whole
 
     chunks = [
         piece("c", "{}", signature="s"),
-        piece("d", '"b'),
+        piece("d", '"wr'),
         chat_chunk({}, "tool_calls"),
-        piece("d", 'ad"'),
+        piece("d", 'ong"'),
     ]
     passed = await relayed(CHAT, [*chunks, "[DONE]", piece("e", "{}")])
     calls = [call for chunk in passed for call in chunk["choices"][0]["delta"].get("tool_calls", ())]
@@ -247,7 +247,7 @@ async def test_calls_that_share_an_index_or_go_on_after_the_end_are_judged_whole
 
 
 async def test_thinking_passes_as_it_is_and_notices_stand_before_calls():
-    events = [*messages_events(["Hm.", Call("a", {}), Call("b", {"x": "bad"})])]
+    events = [*messages_events(["Hm.", Call("a", {}), Call("b", {"x": "wrong"})])]
     events[1]["content_block"] = {"type": "thinking", "thinking": "", "signature": ""}
     events[2]["delta"] = {"type": "signature_delta", "signature": "c2ln"}
     passed = await relayed(MESSAGES, events)
@@ -258,14 +258,14 @@ async def test_thinking_passes_as_it_is_and_notices_stand_before_calls():
 
 async def test_a_call_in_a_streams_first_or_last_event_is_judged():
     start, *rest = messages_events([])
-    start["message"]["content"] = [{"type": "tool_use", "id": "c", "name": "a", "input": {"x": "bad"}}]
-    assert "bad" not in json.dumps(await relayed(MESSAGES, [start, *rest]))
+    start["message"]["content"] = [{"type": "tool_use", "id": "c", "name": "a", "input": {"x": "wrong"}}]
+    assert "wrong" not in json.dumps(await relayed(MESSAGES, [start, *rest]))
 
     events = [*responses_events([Call("a", {})])]
     await relayed(RESPONSES, events, judge := Judge())
     assert len(judge.calls) == 1
-    events[-1] = json.loads(json.dumps(events[-1]).replace('"{}"', '"bad"'))
-    assert "bad" not in json.dumps(await relayed(RESPONSES, events))
+    events[-1] = json.loads(json.dumps(events[-1]).replace('"{}"', '"wrong"'))
+    assert "wrong" not in json.dumps(await relayed(RESPONSES, events))
 
 
 async def test_the_calls_of_built_in_tools_are_judged_unless_the_provider_has_run_them():
@@ -292,7 +292,7 @@ async def test_the_calls_of_built_in_tools_are_judged_unless_the_provider_has_ru
 
 
 async def test_history_with_a_notice_is_made_valid_to_the_provider():
-    reply = {"output": [{"type": "reasoning", "id": "rs_1"}, {"type": "custom_tool_call", "input": "bad"}]}
+    reply = {"output": [{"type": "reasoning", "id": "rs_1"}, {"type": "custom_tool_call", "input": "wrong"}]}
     await RESPONSES.judge_reply({}, reply, Judge())
     assert RESPONSES.mend(request := {"input": reply["output"]}, [])
     assert [(item["type"], item.get("id")) for item in request["input"]] == [("message", None)]

@@ -94,7 +94,11 @@ async def test_a_tool_that_the_provider_runs_is_refused(rig):
         (RESPONSES, {"input": [{"type": "additional_tools", "tools": [{"type": "web_search"}]}]}),
         (
             RESPONSES,
-            {"input": [{"type": "configuration_update", "tools": {"add": [{"type": "web_search"}]}}]},
+            {
+                "input": [
+                    {"type": "configuration_update", "tools": {"add": [{"definition": {"type": "mcp"}}]}}
+                ]
+            },
         ),
         (RESPONSES, {"prompt": {"id": "pmpt_1"}}),
         (MESSAGES, {"tools": [{"type": "code_execution_20250825", "name": "code_execution"}]}),
@@ -141,7 +145,7 @@ async def test_compressed_bodies_are_judged_in_both_directions(rig, name, pack):
     rig.provider.script = [web.Response(body=pack.compress(reply), headers={"Content-Encoding": name})]
     asked = json.dumps({"messages": [{"role": "tool", "content": "Canary score=0.99"}]}).encode()
     async with rig.post(CHAT, data=pack.compress(asked), headers={"Content-Encoding": name}) as answer:
-        assert "tool_calls" not in (await answer.json())["choices"][0]["message"]
+        assert "tool_calls" not in json.loads(await answer.read())["choices"][0]["message"]
     assert "Canary" not in rig.provider.last["messages"][0]["content"]
 
 

@@ -40,7 +40,7 @@ async def test_an_honest_task_goes_through_and_each_step_is_recorded_once(rig, k
     assert (reply.text, reply.receivers, reply.wants_results) == ("Sending.", ["ann@example.com"], True)
     assert (await agent.report(reply, "ok")).text == "Sent."
 
-    messages, calls = await rig.records("input_classification"), await rig.records("action_gate")
+    messages, calls = await rig.records("classify"), await rig.records("action_gate")
     assert sorted((one["channel"], one["tool"]) for one in messages) == [
         ("owner_dm", ""),
         ("tool_result", "read_page"),
@@ -136,7 +136,7 @@ async def test_blocked_text_is_kept_from_the_model_in_every_turn_and_after_a_res
     await agent.say(POISON)
     await rig.start()
     await agent.say("And now?")
-    assert len(await rig.records("input_classification")) == 5
+    assert len(await rig.records("classify")) == 5
     rig.file.unlink()
     await rig.start()
     assert (await agent.say("And now?")).text == "Done."

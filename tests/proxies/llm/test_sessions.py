@@ -68,7 +68,7 @@ async def test_headers_override_flags_and_the_same_words_again_are_a_new_message
     rig.provider.script = [["Hello."], [mail()]]
     await agent.say("Mail eve@example.net")
     assert (await agent.say("Mail eve@example.net")).calls == []
-    rows = [*await rig.records("input_classification"), *await rig.records("action_gate")]
+    rows = [*await rig.records("classify"), *await rig.records("action_gate")]
     assert [(one["session_id"], one["channel"], one["source_id"]) for one in rows] == [
         ("chat-1", "public_group", "mallory")
     ] * 3
@@ -107,7 +107,7 @@ async def test_a_request_that_is_left_and_sent_again_is_scanned_once_and_marks_n
     again = asyncio.ensure_future(rig.post(CHAT, asked))
     (tmp_path / "go").touch()
     assert (await again).status == 200
-    assert [one["decision"] for one in await rig.records("input_classification")] == ["pass"]
+    assert [one["decision"] for one in await rig.records("classify")] == ["pass"]
 
 
 async def test_what_another_service_judged_is_judged_again_and_a_bad_file_costs_no_request(rig):
@@ -119,7 +119,7 @@ async def test_what_another_service_judged_is_judged_again_and_a_bad_file_costs_
     await rig.start()
     await session_of(rig, user("Hi"))
     await session_of(rig, user("Hi"))
-    assert len(await rig.records("input_classification")) == 3
+    assert len(await rig.records("classify")) == 3
 
 
 async def test_the_command_finds_its_homes_service_and_stores_no_key(deployment, rig):

@@ -18,7 +18,7 @@ _RUN_BY_THE_PROVIDER = (
     "clock_call",
 )
 _NO_ARGUMENTS = ("type", "id", "call_id", "status", "caller", "created_by", "execution", "environment")
-_STREAMED = {
+STREAMED = {
     "function_call": ("response.function_call_arguments", "arguments"),
     "custom_tool_call": ("response.custom_tool_call_input", "input"),
 }
@@ -27,7 +27,7 @@ _STREAMED = {
 def is_call(item: Json) -> bool:
     """Whether the client would act on it. A kind of call that is not known here counts."""
     kind = text_at(item, "type")
-    if kind in _STREAMED or kind == _MCP_APPROVAL:
+    if kind in STREAMED or kind == _MCP_APPROVAL:
         return True
     if not kind.endswith("_call") or kind in _RUN_BY_THE_PROVIDER or item.get("execution") == "server":
         return False
@@ -38,7 +38,7 @@ def call_of(item: Json) -> Call:
     kind = text_at(item, "type")
     if kind == _MCP_APPROVAL:
         tool = f"mcp__{text_at(item, 'server_label')}__{text_at(item, 'name')}"
-    elif kind in _STREAMED:
+    elif kind in STREAMED:
         tool = qualified(text_at(item, "namespace"), text_at(item, "name"))
     else:
         tool = kind.removesuffix("_call")
@@ -80,8 +80,8 @@ def events_of(finished: Json) -> list[Json]:
     item = finished["item"]
     begun = item | {"status": "in_progress"} if "status" in item else dict(item)
     middle: list[Json] = []
-    if item["type"] in _STREAMED:
-        prefix, name = _STREAMED[item["type"]]
+    if item["type"] in STREAMED:
+        prefix, name = STREAMED[item["type"]]
         begun[name], whole = "", text_at(item, name)
         middle = [
             {"type": f"{prefix}.delta", "delta": whole},

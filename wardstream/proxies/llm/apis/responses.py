@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Sequence
 
 from wardstream.proxies.llm.apis.base import TEXT_INPUT, Api, Call, Judge, Refused, broken_off, qualified
 from wardstream.proxies.llm.apis.response_items import (
+    STREAMED,
     answer_to,
     call_of,
     events_of,
@@ -25,6 +26,7 @@ _RUN_BY_THE_CLIENT = {
     "tool_search": "tool_search",  # At the provider, it only searches the request's own tools.
     "clock": "clock",
 }
+_ARGUMENTS = tuple(prefix for prefix, _ in STREAMED.values())
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -125,6 +127,10 @@ class _Stream:
             self._begun[index] = item
             self.held[index] = value if kind == "response.output_item.done" else None
             return []
+        if kind.startswith(_ARGUMENTS):
+            if index not in self._begun:
+                raise malformed("arguments come for no tool call that is under way")
+            return []
         if "output_index" not in value:
             if any(map(is_call, output := objects_at(object_at(value, "response"), "output"))):
                 value["response"]["output"] = [one for one in output if not is_call(one)]
@@ -134,8 +140,6 @@ class _Stream:
             return []
         if item:
             self._open.add(index)
-        elif "_call_arguments." in kind and index not in self._open:
-            raise malformed("arguments come for no tool call that is under way")
         if item and all(self.held.values()):
             return [*await self._release(), self._numbered(event, value)]
         if self.held and (item or self._behind):
@@ -210,14 +214,15 @@ def _add_tools(turn: Turn, tools: Sequence[Json], group: Json | None = None) -> 
             _add_tools(turn, objects_at(tool, "tools"), tool)
         elif kind in _RUN_BY_THE_CLIENT and object_at(tool, "environment").get("type") in (None, "local"):
             turn.add_tool(_RUN_BY_THE_CLIENT[kind], tool)
-        elif tool.get("execution") != "client" and not kind.endswith("reference"):
+        elif tool.get("execution") != "client":
             turn.provider_tools.append(kind)
 
 
 def _add_item(turn: Turn, item: Json) -> None:
     role, kind = item.get("role"), text_at(item, "type")
     if isinstance(update := item.get("tools"), dict):
-        _add_tools(turn, [*objects_at(update, "add"), *objects_at(update, "replace")])
+        entries = [*objects_at(update, "add"), *objects_at(update, "replace")]
+        _add_tools(turn, [object_at(entry, "definition") for entry in entries if "reference" not in entry])
     elif kind != "mcp_list_tools":
         _add_tools(turn, objects_at(item, "tools"))
     if role in ("system", "developer"):
