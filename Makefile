@@ -1,12 +1,16 @@
 PYTHON ?= python3
 # The folder with the evaluation data (docs/development.md). Tests that need it skip without it.
 DATA ?=
+# More than two cores' worth, since the tests often wait.
+WORKERS ?= 4
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 # An environment of its own, so that `make test` never needs torch.
 TORCH_ENV ?= .cache/torch-env
 CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_CODE := .cache/hosts/claude-code-$(CLAUDE_CODE_VERSION)
+GO_AGENT := examples/go-agent
+GO := CGO_ENABLED=0 go -C $(GO_AGENT)
 
 .PHONY: demo demo-kafka test test-quick test-hosts test-torch lint schemas replay chaos bench eval
 
@@ -19,7 +23,7 @@ demo-kafka: $(INSTALLED)
 # The tests start hundreds of processes. Where Python may not write byte code, each would compile the package again.
 test: $(INSTALLED)
 	$(BIN)/python -m compileall -q wardstream
-	$(BIN)/pytest -q -n 2 --dist loadfile $(if $(DATA),--data="$(DATA)")
+	$(BIN)/pytest -q -n $(WORKERS) --dist loadfile --no-loadscope-reorder $(if $(DATA),--data="$(DATA)")
 
 # The rules, the configuration and the formats: no broker, browser or model.
 test-quick: $(INSTALLED)
@@ -45,11 +49,16 @@ $(TORCH_ENV)/bin/python:
 	  micromamba create -qy -p "$(abspath $(TORCH_ENV))" -c conda-forge python=3.11 pip pytorch-cpu; \
 	else $(PYTHON) -m venv "$(TORCH_ENV)"; fi
 
-lint: $(INSTALLED)
+.cache/go-agent: $(wildcard $(GO_AGENT)/*)
+	$(GO) build -buildvcs=false -o "$(abspath $@)"
+
+lint: $(INSTALLED) .cache/go-agent
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(GO) vet
+	gofmt -d $(GO_AGENT)
 
 schemas: $(INSTALLED)
 	$(BIN)/python -m devtools.schemas

@@ -12,12 +12,21 @@ from wardstream.home import Home
 from wardstream.ledger.log import follow
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
-from wardstream.streams.pipeline import publish_policy
+from wardstream.streams.publishing import publish_policy
 from wardstream.streams.signing.notary import KeyFile, Notary
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic
+from wardstream.trail.access import RecordedLooks, Viewer
 from wardstream.trail.compliance import Compliance
 from wardstream.trail.reader import Trail
+
+
+async def _record_nothing(*_):
+    pass
+
+
+UNSEEN = Viewer("test", _record_nothing, RecordedLooks())
+"""For a look that must not change the trail."""
 
 
 class Clock:
@@ -84,7 +93,9 @@ class Stack:
         await self.trail.catch_up()
 
     async def rows(self, **wanted):
-        return [line["row"] for line in (await lines_of(self.trail.records(RecordFilter(**wanted))))[:-1]]
+        return [
+            line["row"] for line in (await lines_of(self.trail.records(RecordFilter(**wanted), UNSEEN)))[:-1]
+        ]
 
     async def verify(self):
         return (await lines_of(self.trail.verify()))[-1]
@@ -95,9 +106,9 @@ class Stack:
     async def erase_session(self, session_id, reason="asked for", agent=None):
         return (await lines_of(self.desk.erase_session(session_id, reason, agent)))[-1]["erased"]
 
-    async def export(self, folder: Path, kept=(), **wanted):
+    async def export(self, folder: Path, kept=(), after=None, **wanted):
         await asyncio.to_thread(folder.mkdir)
-        for line in await lines_of(self.desk.export(RecordFilter(**wanted), kept)):
+        for line in await lines_of(self.desk.export(RecordFilter(**wanted), kept, after)):
             if "file" in line:
                 with (folder / line["file"]).open("a") as file:
                     file.write(line["text"])

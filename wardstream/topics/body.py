@@ -67,7 +67,7 @@ class Header(_Fields):
     policy_revision: int = 0
     policy_digest: str = ""
     subject: str | None = None
-    """A random tag for the content's `source_id`."""
+    """A random tag for the content's `source_id`, or for an access itself."""
     corrected_us: int | None = None
     """The real time, while `time_us` is held ahead by a clock that was wrong."""
 
@@ -92,6 +92,10 @@ class Header(_Fields):
     chains: Sequence[int] = _NO_DEFAULT
     binds_snapshots: bool = False
     """In a genesis: every snapshot of this log has a record."""
+    continues: Sequence[Json] = ()
+    """In a genesis: the chains that it was migrated from, oldest first, each as its last tree."""
+    successor: Json | None = None
+    """In a migration: the log that goes on from here."""
     checkpoint: str = _NO_DEFAULT
     snapshot: Json | None = None
     key: str = _NO_DEFAULT
@@ -101,6 +105,8 @@ class Header(_Fields):
     replaces: Sequence[str] = ()
     archived: Sequence[Json] = ()
     manifest_sha256: str | None = None
+    count: int | None = None
+    """In an access, the rows that were given out."""
 
 
 class Content(_Fields):

@@ -1,6 +1,7 @@
 """Reading rows out of the archive, a page at a time."""
 
 import heapq
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
@@ -8,6 +9,7 @@ from wardstream.policy.senders.ids import normalise_sender
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
 from wardstream.sinks.clickhouse.filters import EFFECTS_OF_EVENT_TYPE, RecordFilter
 from wardstream.sinks.clickhouse.rows import HEADER_TIME, READABLE_COLUMNS, column_text
+from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import KINDS
 
@@ -16,6 +18,9 @@ PAGE_BYTES = 16 << 20
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _ROUTINE_KINDS = tuple(kind.name for kind in KINDS if kind.is_routine)
+_IN_SPAN = (
+    "log_id = {log_id:String} AND chain = {chain:UInt32} AND seq BETWEEN {first:UInt64} AND {last:UInt64}"
+)
 
 Position = Mapping[str, int]
 """The last sequence number seen of each chain, by `chain_name`."""
@@ -41,10 +46,7 @@ def chain_rows(
     """One chain's rows after `after` and up to `end`, in order."""
     condition, parameters = conditions(wanted or RecordFilter(), for_people)
     parameters |= {"log_id": end.log_id, "chain": end.chain}
-    source = (
-        f"FROM {archive.table} FINAL WHERE log_id = {{log_id:String}} AND chain = {{chain:UInt32}} "
-        f"AND seq BETWEEN {{first:UInt64}} AND {{last:UInt64}} AND {condition}"
-    )
+    source = f"FROM {archive.table} FINAL WHERE {_IN_SPAN} AND {condition}"
     while after < end.seq:
         # A row may weigh megabytes, so pages are cut by size before any is fetched.
         sizes = archive.query(
@@ -76,6 +78,19 @@ def matching_rows(
     )
     for row in heapq.merge(*chains, key=lambda row: row["time"]):
         yield row | {"time": iso_time(row["time"])}
+
+
+def count_matching(
+    archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, after: Position, *, for_people: bool
+) -> int:
+    condition, parameters = conditions(wanted, for_people)
+    count = 0
+    for end in ends:
+        if (first := after.get(chain_name(end.log_id, end.chain), -1) + 1) <= end.seq:
+            span = {"log_id": end.log_id, "chain": end.chain, "first": first, "last": end.seq}
+            sql = f"SELECT count() AS matching FROM {archive.table} FINAL WHERE {_IN_SPAN} AND {condition}"
+            count += int(archive.query(sql, parameters | span)[0]["matching"])
+    return count
 
 
 def position_before_newest(
@@ -138,9 +153,22 @@ def conditions(wanted: RecordFilter, for_people: bool = False) -> tuple[str, Jso
     if equal["source_id"] == "":
         # Or an unset shell variable would pick the owner's records, which have no sender.
         clauses.append("""position(content, '"source_id":""') > 0""")
+    if wanted.agents is not None:
+        clauses.append(of_agents(Agents(wanted.agents, is_glob=True)))
     for column, value in equal.items():
         if value is not None:
             # In hex, since a parameter's text form has escapes of its own and cannot hold a NUL.
             clauses.append(f"{column} = unhex({{{column}:String}})")
             parameters[column] = column_text(value).encode().hex()
     return " AND ".join(clauses), parameters
+
+
+def of_agents(agents: Agents | None) -> str:
+    """The condition for their records. Those about the policy or the trail have no agent, and are not among them."""
+    if agents is None:
+        return "1"
+    name = column_text(agents.name)
+    if not agents.is_glob:
+        return f"agent_id = unhex('{name.encode().hex()}')"
+    pattern = re.sub(r"[\\%_]", r"\\\g<0>", name).replace("*", "%")
+    return f"(agent_id != '' AND agent_id LIKE unhex('{pattern.encode().hex()}'))"

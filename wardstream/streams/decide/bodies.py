@@ -1,5 +1,6 @@
 """The bodies of the records that need no module of their own."""
 
+import os
 from typing import cast
 
 from wardstream.ledger.records import Head
@@ -9,7 +10,7 @@ from wardstream.policy.state.tables import Tables
 from wardstream.topics.body import Body, Content, Header, Related
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import BadInput
-from wardstream.topics.kinds import REFUSAL
+from wardstream.topics.kinds import KIND_OF_REQUEST, REFUSAL, About
 
 
 def body_of(outcome: Outcome) -> Body:
@@ -31,10 +32,12 @@ def expiry_body(agent_id: str, approval_id: str, tables: Tables) -> Body:
 
 
 def refusal_body(bad: BadInput, position: Json, head: Head, now_us: int) -> Body:
+    kind = KIND_OF_REQUEST.get(bad.kind or "")
+    is_of_no_agent = kind is not None and kind.about in (About.POLICY, About.TRAIL)
     header = Header(
         kind=REFUSAL,
         event_id=bad.event_id or f"refusal-{unique_after(head.hash)}",
-        agent_id=bad.agent_id,
+        agent_id=None if is_of_no_agent else bad.agent_id,
         principal=bad.principal,
         decision="refused",
         reasons=[bad.code],
@@ -57,6 +60,10 @@ def log_recovery_body() -> Body:
 def clock_step_body(back_us: int) -> Body:
     explanation = f"The clock is {back_us / 1e6:,.0f} s behind its reading for the record before."
     return explained(Header(kind="clock_step"), explanation)
+
+
+def new_tag() -> str:
+    return os.urandom(12).hex()
 
 
 def explained(header: Header, explanation: str, **more_of_reply: object) -> Body:

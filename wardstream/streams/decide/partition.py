@@ -10,6 +10,7 @@ from wardstream.policy.actions.profiles import from_format_1
 from wardstream.policy.document import Policy, as_recorded, parse_policy
 from wardstream.policy.state.tables import Tables
 from wardstream.streams.decide.clock import Clock
+from wardstream.streams.decide.endings import Endings
 from wardstream.streams.decide.replay_window import Window
 from wardstream.topics.body import Body
 from wardstream.topics.encoding import Json, json_digest
@@ -73,6 +74,10 @@ class ChainStatus:
     held_times: list[list[int]] = field(default_factory=list)
     """While headers' times are held ahead by a clock that was wrong: once a day, the real time and the header's."""
     replaced_logs: list[str] = field(default_factory=list)
+    continues: list[Json] = field(default_factory=list)
+    """As its genesis has it."""
+    successor: Json | None = None
+    """Once the chain is closed for a migration."""
 
 
 @dataclass
@@ -87,3 +92,5 @@ class Partition:
     tree: Tree = field(default_factory=Tree)
     status: ChainStatus = field(default_factory=ChainStatus)
     clock: Clock = field(default_factory=Clock)
+    endings: Endings = field(default_factory=Endings, compare=False)
+    """No snapshot has them."""
