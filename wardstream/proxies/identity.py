@@ -46,7 +46,8 @@ class Identity:
 
     @property
     def gate_fields(self) -> Json:
-        return self.speaker | {"agent_id": self.agent, "workspace": self.workspace, "cwd": self.workspace}
+        place = {"workspace": self.workspace, "cwd": self.workspace}
+        return self.speaker | place | {"agent_id": self.agent, "caller": self.caller}
 
 
 def read_field(name: str, value: str, shown_as: str) -> str | Json:

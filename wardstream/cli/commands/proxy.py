@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -46,6 +46,17 @@ def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
     for name, (metavar, text) in reversed(_IDENTITY.items()):
         command = click.option(f"--{name}", metavar=metavar, help=text, callback=_identity_field)(command)
     return command
+
+
+def _run(work: Coroutine[Any, Any, None]) -> None:
+    """On uvloop where that is installed, as it is with the full package."""
+    try:
+        from uvloop import new_event_loop
+    except ImportError:
+        asyncio.run(work)
+    else:
+        with asyncio.Runner(loop_factory=new_event_loop) as runner:
+            runner.run(work)
 
 
 def _upstream(_: click.Context, __: click.Parameter, value: str) -> str:
@@ -111,4 +122,4 @@ def llm(
             async with AsyncClient(timeout=timeout) as client:
                 await serve(Proxy(settings, client, memory), lambda url: click.echo(f"Listening on {url}"))
 
-    asyncio.run(run())
+    _run(run())
