@@ -47,7 +47,7 @@ async def relayed(api, events, judge=None):
 
 
 @given(
-    st.lists(st.text("ab: \u2028", min_size=1), max_size=4),
+    st.lists(st.text("ab: \u2028", min_size=1), min_size=1, max_size=4),
     st.sampled_from(["\n", "\r", "\r\n"]),
     st.lists(st.integers(0, 80)),
 )

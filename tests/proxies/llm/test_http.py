@@ -166,6 +166,8 @@ async def test_an_answer_that_cannot_be_judged_is_not_passed_on(rig):
     ]
     while rig.provider.script:
         assert await refusal(await rig.post(MESSAGES, HELLO)) == 502
+    rig.provider.script = [web.Response(text="<html>")]
+    assert (await (await rig.post(MESSAGES, {"stream": True})).text()).startswith("event: error")
     await rig.provider.__aexit__()
     assert await refusal(await rig.post(MESSAGES, HELLO)) == 502
 

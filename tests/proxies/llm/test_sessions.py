@@ -74,6 +74,15 @@ async def test_headers_override_flags_and_the_same_words_again_are_a_new_message
     ] * 3
 
 
+async def test_rules_see_the_caller_and_their_advice_reaches_the_client(rig):
+    rule = {"id": "staff", "outcome": "block", "when": "caller.role != 'staff'", "advice": "Ask the desk."}
+    rig.service.publish({"rules": [rule | {"tool": "read_page"}]})
+    await rig.start(who={"caller": {"role": "guest"}})
+    rig.provider.script = [[Call("read_page", {})], [Call("read_page", {})]]
+    assert "Ask the desk." in (await rig.agent(ChatAgent).say("Read it")).text
+    assert (await rig.agent(ChatAgent, caller='{"role": "staff"}').say("Read it")).wants_results
+
+
 async def test_a_strangers_forgotten_message_does_not_become_the_owners(rig):
     await rig.start(wait=0)
     agent = rig.agent(ChatAgent, session="s", channel="owner_dm")

@@ -35,10 +35,10 @@ CREATE INDEX IF NOT EXISTS notes_by_age ON notes (at);
 
 
 class Memory:
-    """`service` tells one deployment from another, since what the one has judged is new to the other."""
+    """`token` gives the service's. It keys each note, since what one service has judged is new to another."""
 
-    def __init__(self, path: Path, service: Callable[[], str]) -> None:
-        self._path, self._service = path, cache(service)
+    def __init__(self, path: Path, token: Callable[[], str]) -> None:
+        self._path, self._token = path, cache(token)
         self._at_hand: OrderedDict[Key, Any] = OrderedDict()
         self._next_pruning = self._next_warning = 0.0
         self._database: sqlite3.Connection | None = None
@@ -53,14 +53,14 @@ class Memory:
     def get(self, key: Key) -> Any:
         if (value := self._at_hand.get(key)) is not None:
             self._at_hand.move_to_end(key)
-        elif rows := self._run("SELECT value FROM notes WHERE key = ?", self._digest(key)):
+        elif rows := self._run("SELECT value FROM notes WHERE key = ?", self.digest(key)):
             with suppress(ValueError):
                 self._keep_at_hand(key, value := json.loads(rows[0][0]))
         return value
 
     def put(self, key: Key, value: object) -> None:
         now = time.time()
-        self._run("REPLACE INTO notes VALUES (?, ?, ?)", self._digest(key), to_json(value), now)
+        self._run("REPLACE INTO notes VALUES (?, ?, ?)", self.digest(key), to_json(value), now)
         self._keep_at_hand(key, value)
         if now >= self._next_pruning:
             self._next_pruning = now + _PRUNE_SECONDS
@@ -70,8 +70,9 @@ class Memory:
         if self._database is not None:
             self._database.close()
 
-    def _digest(self, key: Key) -> bytes:
-        return hashlib.sha256(to_json([self._service(), *key])).digest()
+    def digest(self, key: Key) -> bytes:
+        """Nobody without the service's token can test a guess against it."""
+        return hashlib.sha256(to_json([self._token(), *key])).digest()
 
     def _keep_at_hand(self, key: Key, value: object) -> None:
         self._at_hand[key] = value

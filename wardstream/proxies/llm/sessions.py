@@ -82,7 +82,8 @@ def _derived(turn: Turn, who: Identity, memory: Memory) -> Session:
     first_step = next((one.step for one in turn.passages if one.origin is None), 0)
     first = [one.digest for one in turn.passages if one.step == first_step]
     second = next((one for one in turn.passages if one.step > first_step), None)
-    start = _digest(who.agent, who.speaker, who.caller, turn.end_user, first)
+    # Keyed, since a session's id is permanent and must not give a message or a sender away.
+    start = memory.digest((_digest(who.agent, who.speaker, who.caller, turn.end_user, first),)).hex()
     usual = f"llm-{_digest(start, turn.instructions)}"
 
     def is_free(session_id: str | None) -> bool:

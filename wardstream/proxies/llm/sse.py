@@ -37,6 +37,7 @@ COMMENT = Event(None, (b": waiting",))
 async def events_in(chunks: AsyncIterable[bytes]) -> AsyncIterator[Event]:
     data: list[bytes] = []
     others: list[bytes] = []
+    is_empty = True
     async for line in _lines_in(chunks):
         name, _, value = line.partition(b":")
         if name == b"data":
@@ -45,7 +46,9 @@ async def events_in(chunks: AsyncIterable[bytes]) -> AsyncIterator[Event]:
             others.append(line)
         elif not line and (data or others):
             yield Event(b"\n".join(data) if any(data) else None, tuple(others))
-            data, others = [], []
+            data, others, is_empty = [], [], False
+    if is_empty:
+        raise Refusal("invalid_request", "it has no events")
 
 
 async def _lines_in(chunks: AsyncIterable[bytes]) -> AsyncIterator[bytes]:
