@@ -213,6 +213,8 @@ class ScriptedProvider:
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         body = await request.read()
         self.asked.append(Asked(request.method, request.raw_path, dict(request.headers), body))
+        if not self.script and request.path not in FORMS:
+            raise web.HTTPNotFound
         step = self.script.pop(0) if self.script else ["Done."]
         if isinstance(step, web.Response):
             return step
