@@ -14,11 +14,12 @@ from wardstream.sinks.clickhouse.erasing import (
     listed_in,
 )
 from wardstream.sinks.clickhouse.lineage import Lineage
+from wardstream.sinks.clickhouse.mentions import naming
 from wardstream.sinks.clickhouse.pages import of_agents
 from wardstream.sinks.clickhouse.rows import column_text
 from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json, to_json
-from wardstream.topics.kinds import MESSAGE
+from wardstream.topics.kinds import ACCESS, HOLD, MESSAGE
 from wardstream.topics.requests import TOOL_RESULT
 
 _IS_THE_SESSION = f"{IN_A_SESSION} AND session_id = unhex({{session:String}}) AND NOT erased"
@@ -69,6 +70,20 @@ def sessions_named(
             f"SELECT DISTINCT {SESSION_TAG} AS tag FROM {archive.table} "
             f"WHERE {OF_CHAIN} AND {_IS_THE_SESSION} AND {of_agents(agents)} AND {stretch.own_rows}",
             {"session": _in_hex(session_id), "log_id": stretch.log_id, "chain": stretch.chain},
+        )
+    }
+
+
+def tags_naming(archive: Archive, log_id: str, chain: int, person: str) -> set[str]:
+    """Of the accesses and the legal holds that name them."""
+    condition, parameters = naming(person)
+    return {
+        row["subject"]
+        for stretch in Lineage(archive).history_of(log_id, chain)
+        for row in archive.query(
+            f"SELECT subject FROM {archive.table} PREWHERE kind IN {ACCESS, HOLD} "
+            f"WHERE {OF_CHAIN} AND {condition} AND {stretch.own_rows}",
+            parameters | {"log_id": stretch.log_id, "chain": stretch.chain},
         )
     }
 

@@ -16,7 +16,7 @@ from wardstream.cli.options.auditor_files import since_checkpoint_option
 from wardstream.cli.options.config import config_option
 from wardstream.cli.options.connection import trail_lines
 from wardstream.cli.options.export_places import EXISTING_EXPORT, ExportPlace, ExportPlaceType, cover_of
-from wardstream.cli.options.filters import filter_options
+from wardstream.cli.options.filters import filter_options, say_what_is_left_out
 from wardstream.cli.options.output_paths import OutputPath
 from wardstream.cli.output.sigterm import unwinding_on_sigterm
 from wardstream.cli.output.streamed import with_progress
@@ -71,6 +71,7 @@ def export(
             raise WardstreamError(f"nothing is exported, because {error}; run `wardstream verify`") from None
     click.echo(f"Exported {counted(check.manifest.records, 'record')} to {output}. To verify it:")
     click.echo(f"  wardstream verify {shlex.join(str(one) for one in (earlier, output) if one)} --key {key}")
+    say_what_is_left_out(wanted)
 
 
 @contextmanager
