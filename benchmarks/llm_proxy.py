@@ -181,7 +181,7 @@ def main() -> None:
     parser.add_argument(
         "--litellm", type=Path, help=f"its program; by default {LITELLM} is installed in .cache"
     )
-    parser.add_argument("--rounds", type=int, default=15, help="conversations")
+    parser.add_argument("--rounds", type=int, default=8, help="conversations")
     options = parser.parse_args()
     program = options.litellm or environment("litellm", sys.executable, [LITELLM]).with_name("litellm")
     with tempfile.TemporaryDirectory() as folder:
