@@ -19,6 +19,7 @@ _STATUS_BY_CODE = {
     "request_timeout": HTTPStatus.REQUEST_TIMEOUT,
     "event_conflict": HTTPStatus.CONFLICT,
     "event_erased": HTTPStatus.GONE,
+    "blocked_by_policy": HTTPStatus.CONFLICT,
     "no_signing_key": HTTPStatus.CONFLICT,
     "no_pending_approval": HTTPStatus.CONFLICT,
     "ambiguous_approval": HTTPStatus.CONFLICT,

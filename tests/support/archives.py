@@ -47,5 +47,6 @@ async def records(tmp_path):
 @pytest.fixture
 def archive(chdb, records):
     chdb.command(f"TRUNCATE TABLE {chdb.table}")
+    chdb.command(f"TRUNCATE TABLE {chdb.state_table}")
     chdb.insert(records)
     return chdb

@@ -5,7 +5,7 @@ from wardstream.ledger.records import Head, seal
 from wardstream.sinks.clickhouse import pages
 from wardstream.sinks.clickhouse.archive import ArchiveError
 from wardstream.sinks.clickhouse.rows import COLUMNS
-from wardstream.sinks.clickhouse.schema import VIEWS
+from wardstream.sinks.clickhouse.views import VIEWS
 from wardstream.trail.verify import Unaccounted, verify_archive
 
 STOPPED = 4

@@ -31,6 +31,8 @@ trust:
     untrusted: {block: -0.10, flag: -0.20}
   # A new sender is untrusted until this many of its messages have passed.
   auto_promote_after: 5
+  # A message that is blocked has its sender start that count again.
+  demote_on_block: true
   # The owner is whoever writes on a high-trust channel with no source_id, or with one of these.
   owners: []
   # For example: {"colleague@example.com": trusted, "spam@example.net": blocked}

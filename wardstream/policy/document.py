@@ -83,6 +83,7 @@ class TrustPolicy(Section):
     channel_defaults: dict[str, Trust] = _CHANNELS
     threshold_modifiers: dict[Trust, Modifier] = _MODIFIERS
     auto_promote_after: int = Field(5, ge=1)
+    demote_on_block: bool = True
     owners: list[Sender] = []
     contacts: dict[str, Literal["trusted", "blocked"]] = {}
 
@@ -308,12 +309,13 @@ def _overridden(section: Model, overrides: Section) -> Model:
 
 
 def as_recorded(document: Json) -> Json:
-    """A policy in the log has all its release's defaults. So a key that it lacks is from a stricter release."""
+    """A policy in the log has all its release's defaults. So a key that it lacks is from an earlier release."""
     gating = document.get("action_gating", {})
     before = {"provenance": "strict", "allow_owner_addresses": False, "infer_profiles": False}
     as_it_was = {} if "provenance" in gating else before
     classifier = {"instruction_files": {"lenient": False}} | document.get("classifier", {})
-    return document | {"action_gating": as_it_was | gating, "classifier": classifier}
+    trust = {"demote_on_block": False} | document.get("trust", {})
+    return document | {"action_gating": as_it_was | gating, "trust": trust, "classifier": classifier}
 
 
 def as_enforced(document: Json) -> Json:

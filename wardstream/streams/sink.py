@@ -12,7 +12,8 @@ from wardstream.ledger.log import DecisionLog, Entry, LogError, chained, record_
 from wardstream.ledger.records import Head, MalformedRecord, Record, shown_time
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.erasing import blank, recorded_erasure
-from wardstream.topics.kinds import ERASURE
+from wardstream.sinks.clickhouse.state import RESHAPING_KINDS, insert_changes
+from wardstream.streams.state_copy import renew_state_copy
 
 logger = logging.getLogger(__name__)
 
@@ -36,6 +37,7 @@ async def archived_head(log: DecisionLog, archive: Archive) -> tuple[Record, boo
 
 async def carry_out_erasures(log: DecisionLog, archive: Archive, log_id: str) -> bool:
     """Blank all that the chain's archived erasures cover. Safe to repeat. False if it has to be."""
+    await renew_state_copy(log, archive, log_id)
     erasure = await asyncio.to_thread(recorded_erasure, archive, log_id, log.chain)
     if erasure is None:
         return True
@@ -63,12 +65,18 @@ class Sink:
                         "the archive has lost records of chain %d that the log no longer keeps",
                         self._log.chain,
                     )
+                    await renew_state_copy(self._log, self._archive, record.head.log_id, as_of=record.head.seq)
                 await self._insert([record])
             self._head, self._next_offset = record.head, record.head.at + 1
             # Also for a crash half-way through one, and for rows that a restore or a deposed sink brought back.
             self._may_have_erasures = True
             self._trimmed_us = shown_time(record.header)
         return self._next_offset
+
+    async def copy_state_again(self) -> None:
+        """For a worker that takes a chain over, perhaps from one of a release that archived no changes."""
+        record, _ = await archived_head(self._log, self._archive)
+        await renew_state_copy(self._log, self._archive, record.head.log_id, as_of=record.head.seq)
 
     async def deliver(self, entries: Sequence[Entry]) -> None:
         """Take entries that someone else has read, unless they leave a gap."""
@@ -96,12 +104,14 @@ class Sink:
         if records := chained(self._log, self._head, entries):
             await self._insert(records)
             self._head = records[-1].head
-            self._may_have_erasures |= any(record.header["kind"] == ERASURE for record in records)
+            self._may_have_erasures |= any(record.header["kind"] in RESHAPING_KINDS for record in records)
             await self._trim_if_due(records[-1])
         self._next_offset = max(self._next_offset, entries[-1].offset + 1)
 
     async def _insert(self, records: Sequence[Record]) -> None:
         try:
+            # First, so that a record in the archive has its changes there too.
+            await asyncio.to_thread(insert_changes, self._archive, records)
             await asyncio.to_thread(self._archive.insert, records)
         except BaseException as error:
             self._head = None  # The insert may have landed.

@@ -90,6 +90,21 @@ KINDS = (
         has_marks=True,
     ),
     Kind(
+        "contact_block",
+        About.AGENT,
+        Asked(requests.BlockContactRequest, _CONTROL, Route("/v1/contacts/block", operation="block_contact")),
+    ),
+    Kind(
+        "contact_trust",
+        About.AGENT,
+        Asked(requests.TrustContactRequest, _CONTROL, Route("/v1/contacts/trust", operation="trust_contact")),
+    ),
+    Kind(
+        "contact_reset",
+        About.AGENT,
+        Asked(requests.ResetContactRequest, _CONTROL, Route("/v1/contacts/reset", operation="reset_contact")),
+    ),
+    Kind(
         "rule_revoke",
         About.AGENT,
         Asked(requests.RevokeRuleRequest, _CONTROL, Route("/v1/allowlist/revoke", operation="revoke_rule")),

@@ -294,6 +294,30 @@ class ClearSessionRequest(Request):
     session_id: Id
 
 
+class BlockContactRequest(Request):
+    """Block a sender's messages and calls, whether or not they have written yet."""
+
+    kind = "contact_block"
+
+    source_id: Name
+
+
+class TrustContactRequest(Request):
+    """Trust a sender, as `trusted` in `trust.contacts` does."""
+
+    kind = "contact_trust"
+
+    source_id: Name
+
+
+class ResetContactRequest(Request):
+    """Take back an approver's block or trust, and the sender's count towards promotion."""
+
+    kind = "contact_reset"
+
+    source_id: Name
+
+
 class RevokeRuleRequest(Request):
     """Remove a learned rule."""
 

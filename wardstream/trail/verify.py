@@ -12,7 +12,7 @@ from wardstream.ledger.records import Head, MalformedRecord, Record
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
 from wardstream.sinks.clickhouse.pages import chain_rows
 from wardstream.sinks.clickhouse.rows import COLUMNS, row_of
-from wardstream.sinks.clickhouse.schema import VIEWS
+from wardstream.sinks.clickhouse.views import VIEWS
 from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import FRESH_START
 

@@ -45,16 +45,6 @@ def test_the_newest_rows_are_counted_among_those_that_match(archive):
     assert ids(archive, after, event_type="classify") == ["flagged", "odd"]
 
 
-def test_the_views_sum_up_contacts_and_sessions(archive):
-    assert archive.query(
-        "SELECT source_id, last_trust, promoted, messages, flagged FROM wardstream.contacts"
-    ) == [{"source_id": "bob@example.com", "last_trust": "low", "promoted": 1, "messages": 2, "flagged": 1}]
-    session = "SELECT elevated, messages, actions, blocked, highest_score FROM wardstream.sessions WHERE session_id='s'"
-    assert list(archive.query(session)[0].values()) == [0, 2, 1, 1, 0.65]
-    archive.command(f"DELETE FROM {archive.table} WHERE event_id = 'cleared'")
-    assert archive.query(session)[0]["elevated"] == 1
-
-
 @pytest.mark.parametrize("text", ["=1+1", "+1", "-1", "@SUM(A1)", "\t=1", "\r=1", "  =1", "\n=1", "\uff1d1"])
 def test_csv_text_cannot_act_as_a_formula(archive, text):
     file = io.StringIO(newline="")

@@ -47,7 +47,7 @@ STORED = {
         "may_have_changed_files"
     ),
     tables.Subject: "tag last_seen_us |",
-    tables.Contact: "| messages passed first_seen_us last_seen_us",
+    tables.Contact: "| messages passed first_seen_us last_seen_us forfeited override",
     tables.Session: "| elevated_by mismatch_by lowest_standing used_tool asked_at_host limits_at_host",
     tables.Approval: (
         "session_id event_id request_digest offset source_id action_type declared_type tool check risk "

@@ -9,8 +9,9 @@ import click
 from wardstream.cli.options.config import config_option
 from wardstream.cli.options.connection import call_as_operator, operator_calls
 from wardstream.cli.options.exact_ids import refuse_pattern
-from wardstream.cli.output.terminal import json_flag, print_rows
+from wardstream.cli.output.terminal import json_flag, print_rows, printable
 from wardstream.errors import WardstreamError
+from wardstream.policy.senders.ids import normalise_sender
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import without_nulls
 from wardstream.topics.limits import MOST_PAGE_ROWS
@@ -70,6 +71,52 @@ def contacts() -> None:
 def list_contacts(agent: str | None, find: str | None, limit: int | None, as_json: bool) -> None:
     """List each sender with its status and counts."""
     print_rows(listed("contacts", agent, limit, find=find), as_json=as_json, when_empty="No contacts yet.")
+
+
+@contacts.command("block")
+@click.argument("source_id", metavar="ID")
+@click.option("--agent", metavar="ID", help="Only for this agent. Default: each that has the contact.")
+@config_option
+def block_contact(source_id: str, agent: str | None) -> None:
+    """Block a sender's messages and calls. With --agent, they need not have written yet."""
+    _edit_contact("block", source_id, agent)
+
+
+@contacts.command("trust")
+@click.argument("source_id", metavar="ID")
+@agent_option
+@config_option
+def trust_contact(source_id: str, agent: str | None) -> None:
+    """Trust a sender: they need no promotion, and get the high-trust thresholds."""
+    _edit_contact("trust", source_id, agent)
+
+
+@contacts.command("reset")
+@click.argument("source_id", metavar="ID")
+@agent_option
+@config_option
+def reset_contact(source_id: str, agent: str | None) -> None:
+    """Take back a block, trust or a promotion, so that the sender starts again."""
+    _edit_contact("reset", source_id, agent)
+
+
+def _edit_contact(action: str, source_id: str, agent: str | None) -> None:
+    if not (name := normalise_sender(source_id)):
+        raise click.UsageError("ID must not be blank")
+    rows = [row for row in listed("contacts", None, find=name) if row["source_id"] == name]
+    agents = [row["agent_id"] for row in rows]
+    if agent is not None:
+        refuse_pattern("agent", agent, lambda: agent in agents)
+        agents = [agent]
+    elif not agents:
+        advice = "" if action == "reset" else f": to {action} them beforehand, give --agent"
+        raise WardstreamError(f"no agent has the contact {name!r}{advice}")
+    elif len(agents) > 1 and action != "block":
+        raise WardstreamError(f"{len(agents)} agents have the contact {name!r}: choose one with --agent")
+    for agent_id in agents:
+        fields = {"event_id": uuid.uuid4().hex, "agent_id": agent_id, "source_id": name}
+        reply = call_as_operator("POST", f"/v1/contacts/{action}", fields)
+        click.echo(f"{printable(name)}, for agent {printable(agent_id)}: {reply['explanation']}")
 
 
 @click.group()

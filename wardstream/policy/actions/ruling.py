@@ -43,7 +43,7 @@ def rule_on(context: CallContext, findings: Sequence[Finding]) -> Ruling:
     ):
         ruling = Ruling("allow", "allowlisted", f"the rule {rule.rule_id} covers it", rule)
     if context.sender.is_blocked:
-        return Ruling("block", "contact_blocked", "the sender is blocked in trust.contacts")
+        return Ruling("block", "contact_blocked", "the sender is a blocked contact")
     if findings:
         worst = max(findings, key=lambda finding: STRICTNESS.index(finding.outcome))
         outcome = cast(Recommendation, worst.outcome)

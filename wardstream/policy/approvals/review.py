@@ -24,7 +24,7 @@ from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.outcome import Recorded, RuntimeInputs, session_origins
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.askers import speakers_in
-from wardstream.policy.senders.trust import sender_on
+from wardstream.policy.senders.trust import override_of, sender_on
 from wardstream.policy.state.tables import Approval, Change, Hold, Tables
 from wardstream.topics.body import BASIS
 from wardstream.topics.encoding import Json
@@ -159,7 +159,8 @@ def _hold_in_record(record: Recorded, context: CallContext) -> Hold:
 
 
 def _may_be_a_blocked_speakers(context: CallContext) -> bool:
+    agent_id = context.request.agent_id
     return context.sender.doubt == "several" and any(
-        context.policy.trust.contacts.get(speaker.source_id or "") == "blocked"
-        for speaker in speakers_in(context.request.agent_id, context.request.session_id, context.tables)
+        override_of(speaker.source_id or "", agent_id, context.tables, context.policy) == "blocked"
+        for speaker in speakers_in(agent_id, context.request.session_id, context.tables)
     )

@@ -1,4 +1,4 @@
-"""The agent would trust a receiver itself. A prompt will not do: a yes to one command would outlast the session."""
+"""The agent would grant trust itself. A prompt will not do: a yes to one command would outlast the session."""
 
 import re
 from collections.abc import Iterator
@@ -8,10 +8,10 @@ from wardstream.policy.actions.matrix import risk_of
 from wardstream.policy.checks.context import CallContext
 from wardstream.topics.verdicts import Finding
 
-CAUSES = {"self_trust": "only a person may trust a receiver, from a terminal of their own or the console"}
+CAUSES = {"self_trust": "only a person may trust a receiver or a sender, from a terminal of their own or the console"}
 
 _ROWS = ("wardstream.trust", "wardstream.trusting_answer")
-_TRUSTS = re.compile(r"receivers[\s/]++trust|trust[-_]receiver", re.IGNORECASE)
+_TRUSTS = re.compile(r"receivers[\s/]++trust|trust[-_]receiver|contacts[\s/]++(?:trust|reset)", re.IGNORECASE)
 _OURS = re.compile(r"wardstream|/v1/")
 
 

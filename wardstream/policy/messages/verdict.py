@@ -32,7 +32,7 @@ INJECTION = "prompt_injection_detected"
 EXEMPT, INSTRUCTION_FILE = "exempt", "instruction_file"
 
 _EXPLANATIONS = {
-    "contact_blocked": "The sender is blocked in trust.contacts, so do not pass this message to the model.",
+    "contact_blocked": "The sender is a blocked contact, so do not pass this message to the model.",
     "own_token": "This holds a wardstream token, so do not pass it to the model; revoke the token if it was seen.",
     "scan_failed": "The detector failed on this message, so do not pass it to the model; see the service's log.",
     "block": "This looks like a prompt injection, so do not pass it to the model; the session is now marked.",
@@ -102,7 +102,11 @@ def decide_message(
         {"approved_at_host": origins.all_keyed(approved.vouched)} if approved and approved.vouched else {}
     )
     addition |= {"bits_told": {}} if sender.is_owner and origins.bits_told else {}
-    changes, effects = _count_message(sender, unrelieved, policy, runtime)
+    # A scan that failed says nothing of the sender.
+    forfeits = decision == "block" and reason != "scan_failed" and policy.trust.demote_on_block
+    changes, effects = _count_message(sender, unrelieved, policy, runtime, forfeits=forfeits)
+    # So that the headers alone give a contact's count.
+    effects += ["counted"] if changes and reason and unrelieved == "pass" else []
     changes += [put(request.session_id, session)] if session != before else []
     changes += approvals_used_up(request, tables) if is_result else []
     if approved is not None:
@@ -134,7 +138,7 @@ def decide_message(
         model=None if sender.is_blocked else reading.model,
         trust_level="blocked" if sender.is_blocked else sender.message_trust,
         threshold_applied=None if sender.is_blocked else thresholds,
-        is_first_contact=sender.source_id is not None and sender.contact is None,
+        is_first_contact=sender.is_first_contact,
         content_source_mismatch=session.mismatch_by is not None,
         elevated_scrutiny=session.elevated_by is not None,
         reason=reason,
@@ -234,18 +238,24 @@ def _label(score: float | None) -> Literal["benign", "injection"] | None:
 
 
 def _count_message(
-    sender: Sender, decision: MessageDecision, policy: Policy, runtime: RuntimeInputs
+    sender: Sender, decision: MessageDecision, policy: Policy, runtime: RuntimeInputs, *, forfeits: bool
 ) -> tuple[list[Change], list[str]]:
     if sender.source_id is None:
         return [], []
-    known = sender.contact or Contact(first_seen_us=runtime.now_us)
+    known = sender.contact or Contact()
     contact = known._replace(
-        messages=known.messages + 1, passed=known.passed + (decision == "pass"), last_seen_us=runtime.now_us
+        messages=known.messages + 1,
+        passed=known.passed + (decision == "pass"),
+        first_seen_us=runtime.now_us if sender.is_first_contact else known.first_seen_us,
+        last_seen_us=runtime.now_us,
+        forfeited=known.passed if forfeits else known.forfeited,
     )
-    effects = ["first_contact"] if sender.contact is None else []
+    effects = ["first_contact"] if sender.is_first_contact else []
+    if contact.forfeited != known.forfeited:
+        effects += ["count_reset", "demotion"] if sender.is_promoted else ["count_reset"]
     if sender.override:
         effects.append("override")
-    elif not sender.is_promoted and contact.passed >= policy.trust.auto_promote_after:
+    elif not sender.is_promoted and contact.towards_promotion >= policy.trust.auto_promote_after:
         effects.append("promotion")
     return [put(sender.source_id, contact)], effects
 

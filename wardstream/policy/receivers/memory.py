@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from wardstream.policy.actions.calls import Call
 from wardstream.policy.document import Policy
-from wardstream.policy.provenance.addresses import URL
+from wardstream.policy.provenance.addresses import URL, key_of
 from wardstream.policy.provenance.claims import Claim, is_withdrawn
 from wardstream.policy.provenance.clues import fingerprint
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.receivers.scope import Scope, has_receivers, scopes_covering
+from wardstream.policy.senders.trust import override_of
 from wardstream.policy.state.tables import Candidate, Receiver, Tables
 from wardstream.topics import limits
 from wardstream.topics.requests import GateRequest
@@ -25,7 +26,10 @@ class Memory(NamedTuple):
     policy: Policy
 
     def is_owners(self, claim: Claim) -> bool:
-        return claim.key in self.policy.owner_keys and self._has_receivers
+        if not (claim.key in self.policy.owner_keys and self._has_receivers):
+            return False
+        owners = self.policy.trust.owners
+        return any(key_of(owner) == claim.key and not self._is_blocked(owner) for owner in owners)
 
     def receiver_for(self, claim: Claim) -> Receiver | None:
         agent_id = self.request.agent_id
@@ -50,8 +54,10 @@ class Memory(NamedTuple):
         return has_receivers(self.call, self.request.tool)
 
     def _may_be_trusted(self, claim: Claim) -> bool:
-        is_blocked = self.policy.trust.contacts.get(claim.key.partition(":")[2]) == "blocked"
-        return self._has_receivers and not is_blocked
+        return self._has_receivers and not self._is_blocked(claim.key.partition(":")[2])
+
+    def _is_blocked(self, source_id: str) -> bool:
+        return override_of(source_id, self.request.agent_id, self.tables, self.policy) == "blocked"
 
     def _distinct(self, claims: Iterable[Claim]) -> list[Candidate]:
         found: dict[Scope, Candidate] = {}

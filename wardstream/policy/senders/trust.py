@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from wardstream.policy.actions.matrix import lower_trust, one_tier_down
 from wardstream.policy.document import Policy
-from wardstream.policy.state.tables import Contact, Doubt, Session, Tables
+from wardstream.policy.state.tables import Contact, Doubt, Override, Session, Tables
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
 from wardstream.topics.verdicts import Thresholds, Trust
 
@@ -31,6 +31,11 @@ class Sender:
         return self.standing != "high" and self.override != "trusted"
 
     @property
+    def is_first_contact(self) -> bool:
+        """An approver may have made the contact before its first message."""
+        return self.source_id is not None and not (self.contact and self.contact.messages)
+
+    @property
     def is_blocked(self) -> bool:
         return self.override == "blocked"
 
@@ -48,6 +53,24 @@ class Sender:
         return self.channel_trust if is_known and not self.is_blocked else "untrusted"
 
 
+def override_of(source_id: str, agent_id: str, tables: Tables, policy: Policy) -> Override | None:
+    return stricter(policy.trust.contacts.get(source_id), tables.override_of(agent_id, source_id))
+
+
+def stricter(in_policy: Override | None, by_approver: Override | None) -> Override | None:
+    return "blocked" if by_approver == "blocked" else in_policy or by_approver
+
+
+def status_of(source_id: str, contact: Contact, policy: Policy) -> str:
+    """For people. The archive's views say the same in SQL."""
+    trust = policy.trust
+    if override := stricter(trust.contacts.get(source_id), contact.override):
+        return override
+    if source_id in trust.owners:
+        return "owner"
+    return "promoted" if contact.towards_promotion >= trust.auto_promote_after else "new"
+
+
 def sender_on(channel: str, source_id: str | None, agent_id: str, tables: Tables, policy: Policy) -> Sender:
     """Both names are in their normal form."""
     if channel == TOOL_RESULT:
@@ -57,7 +80,7 @@ def sender_on(channel: str, source_id: str | None, agent_id: str, tables: Tables
     )
     if source_id is None:
         return Sender(None, channel, channel_trust, is_owner=channel_trust == "high")
-    override = policy.trust.contacts.get(source_id)
+    override = override_of(source_id, agent_id, tables, policy)
     contact = tables.contacts.get((agent_id, source_id))
     return Sender(
         source_id,
@@ -67,7 +90,7 @@ def sender_on(channel: str, source_id: str | None, agent_id: str, tables: Tables
         is_owner=channel_trust == "high" and source_id in policy.trust.owners and override != "blocked",
         override=override,
         contact=contact,
-        is_promoted=contact is not None and contact.passed >= policy.trust.auto_promote_after,
+        is_promoted=contact is not None and contact.towards_promotion >= policy.trust.auto_promote_after,
     )
 
 

@@ -1,4 +1,5 @@
-"""What an erasure takes out of the tables. It can only make later verdicts stricter: marks and exposure stay."""
+"""What an erasure takes out of the tables. Marks and exposure stay, so it allows nothing new but by lifting
+an approver's block on the erased sender."""
 
 from collections.abc import Callable, Collection
 from typing import Literal
@@ -51,9 +52,10 @@ def forget_sessions(
 
 
 def forget_before(tables: Tables, before_us: int) -> None:
-    """A learned rule is an operator's decision, so it stays, and with it the means to erase its sender."""
+    """A learned rule or an override is an operator's decision, so it stays, with the means to erase its sender."""
     in_use = {(agent_id, rule.source_id) for (agent_id, _), rule in tables.rules.items()}
     in_use |= {(agent_id, approval.source_id) for agent_id, _, approval in tables.pending()}
+    in_use |= {key for key, contact in tables.contacts.items() if contact.override}
     unseen = {key for key, subject in tables.subjects.items() if subject.last_seen_us < before_us}
     _blank_approvals(
         tables,
@@ -98,7 +100,10 @@ def _settled(key: tuple[str, str], tables: Tables) -> Origins:
 
 
 def _emptied(key: tuple[str, str], tables: Tables, in_policy: Collection[str]) -> Origins:
-    speakers = without_names(speakers_in(*key, tables), lambda one: one.source_id not in in_policy)
+    speakers = without_names(
+        speakers_in(*key, tables),
+        lambda one: one.source_id not in in_policy and tables.override_of(key[0], one.source_id) != "blocked",
+    )
     emptied = tables.origins[key].without_results().without_words()
     return emptied._replace(sender=SEVERAL_SENDERS, speakers=speakers, changed_us=0)
 

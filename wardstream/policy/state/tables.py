@@ -20,6 +20,8 @@ SETTLED_APPROVALS_KEPT = 10_000
 ANY_CALL = "any"
 """In place of a denied call's key once that is erased, so that the denial holds for every call with its id."""
 
+Override = Literal["trusted", "blocked"]
+
 Doubt = Literal["several", "read_others", "spoken_to"]
 """Why an asker whom the request did not name may be another: several strangers have spoken, or since the owner
 last did, the agent has read strangers' messages or has been spoken to by one."""
@@ -30,6 +32,14 @@ class Contact(NamedTuple):
     passed: int = 0
     first_seen_us: int = 0
     last_seen_us: int = 0
+    forfeited: int = 0
+    """How many of those that passed came before a blocked message or a reset."""
+    override: Override | None = None
+    """An approver's."""
+
+    @property
+    def towards_promotion(self) -> int:
+        return self.passed - self.forfeited
 
 
 class Session(NamedTuple):
@@ -304,6 +314,10 @@ class Tables:
 
     def session(self, agent_id: str, session_id: str) -> Session:
         return self.sessions.get((agent_id, session_id), Session())
+
+    def override_of(self, agent_id: str, source_id: str | None) -> Override | None:
+        contact = self.contacts.get((agent_id, source_id or ""))
+        return contact.override if contact else None
 
     def bundle(self, key: tuple[str, str]) -> Bundle:
         """Parsed at first use, since most scopes are idle."""

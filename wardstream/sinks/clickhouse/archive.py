@@ -17,8 +17,9 @@ from wardstream.home import Home
 from wardstream.ledger.records import Record
 from wardstream.sinks.clickhouse import chdb_writes
 from wardstream.sinks.clickhouse.rows import COLUMNS, row_of
-from wardstream.sinks.clickhouse.schema import MIGRATIONS, VERSION_TABLE, VIEWS
+from wardstream.sinks.clickhouse.schema import MIGRATIONS, VERSION_TABLE
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.views import VIEWS
 from wardstream.topics.encoding import Json
 
 logger = logging.getLogger(__name__)
@@ -41,6 +42,7 @@ class Archive:
     def __init__(self, settings: ClickHouseSettings, home: Home) -> None:
         self.database = settings.database
         self.table = f"{settings.database}.stored_records"
+        self.state_table = f"{settings.database}.stored_state"
         self._options = settings.connection(home.archive)
         self._is_embedded = settings.is_embedded
         self._client: Client | None = None
@@ -57,9 +59,11 @@ class Archive:
             self._disconnect()
 
     def insert(self, records: Sequence[Record]) -> None:
-        rows = [list(row_of(record).values()) for record in records]
+        self.insert_rows(self.table, [list(row_of(record).values()) for record in records], COLUMNS)
+
+    def insert_rows(self, table: str, rows: Sequence[Sequence[object]], columns: Sequence[str]) -> None:
         with self._connection() as client:
-            client.insert(self.table, rows, column_names=COLUMNS)
+            client.insert(table, rows, column_names=columns)
             self._check_writes(client)
 
     def query(self, sql: str, parameters: Json | None = None) -> list[Json]:

@@ -66,7 +66,7 @@ def blank(archive: Archive, log_id: str, chain: int, erasure: Erasure) -> None:
             )
             begun.append(rows_left)
     for rows_left in begun:
-        _wait_while(
+        wait_while(
             rows_left, "ClickHouse has not yet blanked the erased rows; it needs free space to rewrite them"
         )
     if begun:
@@ -119,7 +119,7 @@ def _of_sessions(
 
 def wait_for_old_parts(archive: Archive) -> None:
     def replaced_parts() -> set[str]:
-        sql = "SELECT name FROM system.parts WHERE database = {db:String} AND table = 'stored_records' AND NOT active"
+        sql = "SELECT name FROM system.parts WHERE database = {db:String} AND table LIKE 'stored%' AND NOT active"
         # With `_state`, parts that are being deleted are listed too.
         try:
             return {row["name"] for row in archive.query(f"{sql} AND _state != ''", {"db": archive.database})}
@@ -132,13 +132,13 @@ def wait_for_old_parts(archive: Archive) -> None:
             ) from None
 
     if waited_for := replaced_parts():
-        _wait_while(
+        wait_while(
             lambda: waited_for & replaced_parts(),
             "the rows are blank, but ClickHouse has not yet deleted the files that held them",
         )
 
 
-def _wait_while(outstanding: Callable[[], object], complaint: str) -> None:
+def wait_while(outstanding: Callable[[], object], complaint: str) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while outstanding():
         if time.monotonic() > deadline:

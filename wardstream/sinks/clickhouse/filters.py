@@ -9,7 +9,7 @@ from wardstream.topics.kinds import KINDS
 from wardstream.topics.validation import Strict
 
 EFFECTS_OF_EVENT_TYPE = {
-    "trust_update": ["promotion", "override", "mismatch"],
+    "trust_update": ["promotion", "demotion", "override", "mismatch"],
     "allowlist_creation": ["allowlist_creation"],
     "receiver_trust": ["receiver_trust"],
 }

@@ -1,6 +1,4 @@
-"""The archive's tables and views. A released version is never edited: a change is a new version."""
-
-from wardstream.topics.kinds import KINDS
+"""The archive's tables. A released version is never edited: a change is a new version."""
 
 _VERSION_1 = (
     """
@@ -69,50 +67,29 @@ _VERSION_1 = (
     """,
 )
 
-# Views hold no data, so they are simply made anew after each migration.
-VIEWS = {
-    "records": "SELECT * FROM {db}.stored_records FINAL",
-    "contacts": """
-    SELECT
-        log_id,
-        agent_id,
-        source_id,
-        argMax(trust, seq) AS last_trust,
-        max(has(effects, 'promotion')) = 1 AS promoted,
-        count() AS messages,
-        countIf(would_be = 'pass') AS passed,
-        countIf(would_be = 'flag') AS flagged,
-        countIf(would_be = 'block') AS blocked,
-        min(time) AS first_seen,
-        max(time) AS last_seen
-    FROM {db}.records
-    WHERE kind = 'classify' AND source_id != '' AND channel != 'tool_result'
-    GROUP BY log_id, agent_id, source_id
-    """,
-    "sessions": f"""
-    SELECT
-        log_id,
-        agent_id,
-        session_id,
-        has(argMax(marks, seq), 'elevated') AS elevated,
-        has(argMax(marks, seq), 'mismatch') AS mismatch,
-        countIf(kind = 'classify') AS messages,
-        countIf(kind = 'action_gate') AS actions,
-        countIf(would_be = 'flag') AS flagged,
-        countIf(would_be = 'prompt_user') AS prompted,
-        countIf(would_be = 'block') AS blocked,
-        max(score) AS highest_score,
-        min(time) AS first_seen,
-        max(time) AS last_seen
-    FROM {{db}}.records
-    WHERE kind IN {tuple(kind.name for kind in KINDS if kind.has_marks)}
-    GROUP BY log_id, agent_id, session_id
-    """,
-}
-
 _VERSION_2: tuple[str, ...] = ()  # Only `contacts` changed: a tool's result can have a `source_id`.
 
-MIGRATIONS = (_VERSION_1, _VERSION_2)
+_VERSION_3 = (
+    """
+    CREATE TABLE IF NOT EXISTS {db}.stored_state (
+        log_id LowCardinality(String),
+        chain UInt32,
+        kind LowCardinality(String),
+        -- Never a name, since a key cannot be blanked.
+        key String,
+        seq UInt64,
+        state String CODEC(ZSTD)
+    )
+    ENGINE = ReplacingMergeTree(seq)
+    ORDER BY (kind, log_id, chain, key)
+    SETTINGS fsync_after_insert = 1, fsync_part_directory = 1, min_rows_to_fsync_after_merge = 1,
+        old_parts_lifetime = 3,
+        cleanup_delay_period = 1, max_cleanup_delay_period = 2, cleanup_delay_period_random_add = 0
+    """,
+)
+
+MIGRATIONS = (_VERSION_1, _VERSION_2, _VERSION_3)
+TABLES = ("stored_records", "stored_state", "schema_version")
 
 VERSION_TABLE = (
     "CREATE TABLE IF NOT EXISTS {db}.schema_version (version UInt32) ENGINE = MergeTree ORDER BY version"

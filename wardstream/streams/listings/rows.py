@@ -11,6 +11,7 @@ from wardstream.policy.approvals.review import review
 from wardstream.policy.document import EVERY_SENDER, Policy, StaticRule
 from wardstream.policy.inference.shown import shown_tool
 from wardstream.policy.outcome import Recorded, RuntimeInputs
+from wardstream.policy.senders.trust import status_of
 from wardstream.policy.state.tables import (
     Approval,
     Contact,
@@ -219,16 +220,16 @@ def _sessions_in(partition: Partition) -> Iterator[tuple[tuple[str, str], Sessio
 
 
 def _contact(agent_id: str, source_id: str, contact: Contact, policy: Policy) -> Json:
-    earned = "promoted" if contact.passed >= policy.trust.auto_promote_after else "new"
-    is_owner = source_id in policy.trust.owners
     return {
         "agent_id": agent_id,
         "source_id": source_id,
-        "status": policy.trust.contacts.get(source_id) or ("owner" if is_owner else earned),
+        "status": status_of(source_id, contact, policy),
         "messages": contact.messages,
         "passed": contact.passed,
-        "first_seen": iso_time(contact.first_seen_us),
-        "last_seen": iso_time(contact.last_seen_us),
+        "towards_promotion": contact.towards_promotion,
+        "by_approver": contact.override,
+        "first_seen": iso_time(contact.first_seen_us) if contact.messages else None,
+        "last_seen": iso_time(contact.last_seen_us) if contact.messages else None,
     }
 
 

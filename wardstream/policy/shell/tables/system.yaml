@@ -1,8 +1,8 @@
 # wardstream itself, the operating system, and processes. Rows for a program go from specific to general.
 - {id: wardstream.client, programs: [wardstream], subcommands: [classify, gate, health],
    action_type: workspace_exec, why: asks wardstream for a verdict}
-- {id: wardstream.trust, programs: [wardstream], subcommands: [receivers trust],
-   action_type: system, why: trusts a receiver}
+- {id: wardstream.trust, programs: [wardstream], subcommands: [receivers trust, contacts trust, contacts reset],
+   action_type: system, why: trusts a receiver or a sender}
 - {id: wardstream.trusting_answer, programs: [wardstream], subcommands: [approvals approve], options: [--trust-receiver],
    action_type: system, why: trusts a receiver}
 - {id: wardstream.admin, programs: [wardstream], min_operands: 1, value_options: [--config, --url, --token],

@@ -23,6 +23,7 @@ def sink_role(cluster: Cluster, datadir: str, archive: Archive, trim_every: int)
         """Archive a chain's valid records. It goes on from the archive's last row, whatever was committed."""
         archiver = Sink(KafkaLog(cluster, stream.partition), archive, trim_every=trim_every)
         await stream.until_done(archiver.catch_up)
+        await stream.until_done(archiver.copy_state_again)
         start = {Topic.DECISIONS: await stream.until_done(archiver.resume)}
         async for inputs in stream.batches(start, linger_seconds=LINGER_SECONDS):
             if entries := [Entry(one.offset, one.value) for one in inputs if not one.lost]:
