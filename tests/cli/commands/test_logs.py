@@ -28,7 +28,7 @@ def test_logs_and_verify_give_the_same_with_the_service_up_or_down(fresh, tmp_pa
     assert "\\x1b[2J[red]" in table
     assert [row["event_id"] for row in allowed] == ["g"]
     assert [(row["event_id"], row["snippet"]) for row in spreadsheet] == [("m", "'=cmd score=0.6")]
-    assert fresh.verified() == 4
+    assert fresh.verified() == 4 + 3  # The searches.
     fresh.stop()
     assert fresh.succeed("verify").endswith("signed checkpoints.\n"), "stopping leaves no record unsigned"
     assert read() == while_up
