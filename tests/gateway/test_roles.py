@@ -40,6 +40,9 @@ FOR_ONE_AGENT = {
     "GET /v1/approvals": {"approver"},
     "POST /v1/approvals/{approval_id}/answer": {"approver"},
     "POST /v1/sessions/clear": {"approver"},
+    "POST /v1/contacts/block": {"approver"},
+    "POST /v1/contacts/trust": {"approver"},
+    "POST /v1/contacts/reset": {"approver"},
     "POST /v1/allowlist/revoke": {"approver"},
     "POST /v1/receivers/trust": {"approver"},
     "POST /v1/receivers/revoke": {"approver"},
@@ -57,6 +60,7 @@ FOR_ONE_AGENT = {
 FOR_EVERY_AGENT = {
     "POST /v1/policy": set(),
     "POST /v1/policy/replay": {"auditor"},
+    "POST /v1/sql": {"auditor"},
     "GET /v1/verify": {"auditor"},
     "GET /v1/trail": {"auditor"},
     "POST /v1/export": {"auditor"},

@@ -25,6 +25,7 @@ _COMMANDS = {
     "health": "verdicts:health",
     "check": "check:check",
     "logs": "logs:logs",
+    "sql": "sql:sql",
     "verify": "verify:verify",
     "export": "export:export",
     "erase": "erase:erase",

@@ -10,7 +10,9 @@ import logging
 from wardstream.ledger.log import Damaged, DecisionLog, LostState
 from wardstream.sinks.clickhouse import state
 from wardstream.sinks.clickhouse.archive import Archive
+from wardstream.streams.decide.partition import Partition
 from wardstream.streams.decide.recovery import recover
+from wardstream.topics.encoding import Json
 
 logger = logging.getLogger(__name__)
 
@@ -28,8 +30,11 @@ async def renew_state_copy(log: DecisionLog, archive: Archive, log_id: str, *, a
             logger.warning("the archive's views of the state of chain %d are not whole, since %s", log.chain, error)
             await asyncio.to_thread(state.blank_before, archive, *chain, wanted)
             return
-        policy = (partition.revision.number, partition.revision.document) if partition.revision else None
         await asyncio.to_thread(state.blank_logs, archive, partition.status.replaced_logs)
-        await asyncio.to_thread(state.copy_whole, archive, partition.head, partition.tables, policy)
+        await asyncio.to_thread(state.copy_whole, archive, partition.head, partition.tables, policy_of(partition))
         copied = await asyncio.to_thread(state.last_copied, archive, *chain)
     await asyncio.to_thread(state.blank_before, archive, *chain, copied or 0)
+
+
+def policy_of(partition: Partition) -> tuple[int, Json] | None:
+    return (partition.revision.number, partition.revision.document) if partition.revision else None

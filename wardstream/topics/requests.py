@@ -111,6 +111,7 @@ Name = Annotated[Id, AfterValidator(_not_blank)]
 FilePath = Annotated[str, _at_most_characters(limits.PATH_LENGTH)]
 Description = Annotated[str, _at_most_bytes(limits.DESCRIPTION_SIZE)]
 Reason = Annotated[Description, AfterValidator(_not_blank)]
+SqlText = Annotated[str, _at_most_bytes(limits.SQL_QUERY_SIZE), AfterValidator(_not_blank)]
 SessionTags = Annotated[
     list[Annotated[str, Field(pattern="^[0-9a-f]{32}$")]], Field(max_length=limits.SESSIONS_AN_ERASURE)
 ]

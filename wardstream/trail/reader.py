@@ -9,10 +9,10 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from wardstream.errors import WardstreamError
+from wardstream.errors import Refusal, WardstreamError
 from wardstream.ledger.audit import ContentMissing
 from wardstream.ledger.chain import BrokenChain
-from wardstream.ledger.log import DecisionLog, LogError, head_after
+from wardstream.ledger.log import Damaged, DecisionLog, LogError, LostState, head_after
 from wardstream.ledger.records import Head
 from wardstream.policy.document import Policy
 from wardstream.sinks.clickhouse.archive import Archive, ArchiveError, ChainEnd
@@ -29,6 +29,10 @@ from wardstream.sinks.clickhouse.pages import (
 from wardstream.streams.decide.snapshot_binding import last_head
 from wardstream.streams.signing.notary import Notary
 from wardstream.streams.sink import Sink, archived_head, carry_out_erasures
+from wardstream.sinks.clickhouse.sql.running import Queries
+from wardstream.sinks.clickhouse.state import altered_kind, stored_rows
+from wardstream.streams.decide.recovery import recover
+from wardstream.streams.state_copy import policy_of, renew_state_copy
 from wardstream.topics.encoding import Json
 from wardstream.trail.access import Look, Viewer
 from wardstream.trail.replay import replay_archive
@@ -59,6 +63,7 @@ class Trail:
         self._sinks = [Sink(log, archive, trim_every=trim_every) for log in logs] if runs_sink else []
         self._notary = notary
         self._sinking = asyncio.Lock()
+        self._queries = Queries(archive)
 
     async def run_sink(self) -> None:
         last_failure = None
@@ -102,6 +107,21 @@ class Trail:
             yield [{"row": row} for row in rows]
         yield [{"position": position_of(ends)}]
 
+    async def sql(self, query: str, viewer: Viewer) -> AsyncIterator[list[Json]]:
+        """A line of `columns`, pages of `row`, then `done`. A failure is recorded too, since it can quote a row."""
+        await self._catch_up_with_state()
+        try:
+            result = await self._queries.run(query)
+        except Refusal as refusal:
+            if refusal.code != "overloaded":
+                await viewer.record("sql", {"query": query, "error": refusal.code}, None)
+            raise
+        await viewer.record("sql", {"query": query}, len(result.lines))
+        yield [{"columns": result.columns}]
+        async for rows in pages_from_thread(result.rows(), 256):
+            yield [{"row": row} for row in rows]
+        yield [{"done": {"rows": len(result.lines)}}]
+
     async def verify(self, *, other_logs: bool = False) -> AsyncIterator[list[Json]]:
         """Lines of `{"progress": …}`, then `{"verified": …}` or `{"broken": …}`."""
         kept = await asyncio.to_thread(self._notary.all_kept) if self._notary else []
@@ -124,6 +144,8 @@ class Trail:
             async for lines in pages_from_thread(checking, 1):
                 if sink_failure is not None and "verified" in lines[0]:
                     raise sink_failure
+                if "verified" in lines[0]:
+                    await self._verify_state_copy()
                 yield lines
         except BrokenChain as broken:
             if isinstance(broken, ContentMissing) and await self._has_erased_since(broken, stored):
@@ -146,6 +168,7 @@ class Trail:
                     )
         # Another process, or one that was cut short, may have blanked the rows and not waited.
         await asyncio.to_thread(wait_for_old_parts, self.archive)
+        await self._queries.wait_for_running()
 
     async def log_id(self, log: DecisionLog) -> str:
         return (await archived_head(log, self.archive))[0].head.log_id
@@ -162,6 +185,30 @@ class Trail:
         await viewer.record("replay", {"since": since.isoformat()} if since else {}, None)
         async for lines in pages_from_thread(replay_archive(self.archive, candidate, since, secrets), 8):
             yield lines
+
+    async def _catch_up_with_state(self) -> None:
+        await self.catch_up()
+        if not self._sinks:  # A worker archives an erasure's record before it acts on it.
+            for log in self._logs:
+                await renew_state_copy(log, self.archive, await self.log_id(log))
+
+    async def _verify_state_copy(self) -> None:
+        """No hash covers it, and views show it."""
+        for log in self._logs:
+            try:
+                partition = (await recover(log)).partition
+            except (Damaged, LostState):
+                continue  # There is nothing to compare it with, and the sink says so.
+            await self._catch_up_with_state()
+            stored = await asyncio.to_thread(stored_rows, self.archive, partition.head)
+            last_seq = (await head_after(log, partition.head)).seq
+            if kind := await asyncio.to_thread(
+                altered_kind, self.archive, stored, partition.head, partition.tables, policy_of(partition), last_seq
+            ):
+                raise Unaccounted(
+                    f"a {kind} in {self.archive.state_table} differs from chain {log.chain} of the decision log: "
+                    "after `TRUNCATE TABLE` on it, the sink copies the state again when it starts"
+                )
 
     async def _head_beyond_archive(self, log: DecisionLog) -> Head:
         record, _ = await archived_head(log, self.archive)

@@ -11,7 +11,7 @@ from wardstream.policy.document import parse_policy
 from wardstream.sinks.clickhouse.filters import RecordFilter, Time
 from wardstream.topics.encoding import Json
 from wardstream.topics.limits import PROOFS_A_REQUEST
-from wardstream.topics.requests import Id, Name, Reason
+from wardstream.topics.requests import Id, Name, Reason, SqlText
 from wardstream.topics.validation import Strict, parse_as
 from wardstream.trail.access import Viewer
 from wardstream.trail.compliance import Compliance
@@ -44,6 +44,13 @@ class Candidate(Strict):
 
     def answer(self, trail: Trail, viewer: Viewer) -> Pages:
         return trail.replay(parse_policy(self.document), self.since, viewer)
+
+
+class SqlQuery(Strict):
+    query: SqlText = Field(description="One SELECT over wardstream's tables and views, in ClickHouse's SQL.")
+
+    def answer(self, trail: Trail, viewer: Viewer) -> Pages:
+        return trail.sql(self.query, viewer)
 
 
 class KeptSize(Strict):
@@ -103,13 +110,14 @@ class ErasureOrder(Strict):
         return compliance.erase_session(self.session_id or "", self.reason, self.agent_id)
 
 
-Query = RecordSearch | Verification | Candidate
+Query = RecordSearch | Verification | Candidate | SqlQuery
 """It only reads, and leaves at most the record of that."""
 Order = ExportOrder | ProofOrder | ErasureOrder
 """It has something signed or recorded, and so needs the decide stage too."""
 
 REQUEST_AT: dict[str, type[Query | Order]] = {
     "/v1/records/search": RecordSearch,
+    "/v1/sql": SqlQuery,
     "/v1/verify": Verification,
     "/v1/policy/replay": Candidate,
     "/v1/export": ExportOrder,

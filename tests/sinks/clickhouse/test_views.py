@@ -175,6 +175,7 @@ async def test_the_views_equal_the_tables_and_their_history_leads_there(empty, t
                 await stack.tick()
                 await assert_views_equal_the_tables(stack.pipeline, empty)
                 await assert_histories_lead_there(life, empty)
+            assert "verified" in await stack.verify()
     erasures = empty.query("SELECT DISTINCT reasons[1] AS why FROM wardstream.records WHERE kind = 'erasure'")
     assert seed > 1 or {row["why"] for row in erasures} == {"request", "retention"}
 

@@ -19,7 +19,7 @@ from wardstream.topics.names import Topic
 from wardstream.topics.requests import ConfirmRequest, Name, SeenChanges
 from wardstream.topics.validation import Strict
 from wardstream.topics.verdicts import ConfirmVerdict
-from wardstream.trail.requests import RecordSearch, Verification
+from wardstream.trail.requests import RecordSearch, SqlQuery, Verification
 
 
 class ApproversAnswer(Strict):
@@ -51,6 +51,13 @@ def operator_routes(service: Service) -> APIRouter:
         search = await read_model(request, RecordSearch)
         wanted = search.model_copy(update={"agent": grant.agent_within(search.agent)})
         return respond_in_lines(wanted.answer(service.trail, await service.viewer(grant)))
+
+    @router.post("/v1/sql", **documented(SqlQuery, media_type=LINES))
+    async def sql(request: Request) -> Response:
+        """Lines of JSON: `columns`, a `row` for each row, then `done`. Role: auditor."""
+        require_unbound(grant := service.authorise(request, "auditor"))
+        query = await read_model(request, SqlQuery)
+        return respond_in_lines(query.answer(service.trail, await service.viewer(grant)))
 
     @router.get("/v1/verify", **documented(media_type=LINES))
     async def verify(request: Request, other_logs: bool = False) -> Response:

@@ -15,7 +15,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.records import Record
-from wardstream.sinks.clickhouse import chdb_writes
+from wardstream.sinks.clickhouse import chdb_writes, frozen_copy
 from wardstream.sinks.clickhouse.rows import COLUMNS, row_of
 from wardstream.sinks.clickhouse.schema import MIGRATIONS, VERSION_TABLE
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
@@ -77,6 +77,21 @@ class Archive:
             client.command(sql, parameters)
             self._check_writes(client)
 
+    @contextmanager
+    def for_another_process(self) -> Iterator[Json]:
+        """Its arguments for connecting. Only one can open an embedded archive, so it gets a copy of hard links."""
+        if not self._is_embedded:
+            self.query("SELECT 1")  # So that the schema is current.
+            yield self._options
+            return
+        folder = Path(self._options["path"]).absolute()
+        try:
+            with self._connection() as client:
+                copy = frozen_copy.make(client, self.database, folder)
+            yield self._options | {"path": str(copy)}
+        finally:
+            frozen_copy.remove(folder)
+
     def chain_ends(self) -> list[ChainEnd]:
         rows = self.query(
             f"SELECT log_id, chain, max(seq), argMax(log_offset, seq) FROM {self.table} "
@@ -110,6 +125,7 @@ class Archive:
             self._disconnect()
             raise
         if self._is_embedded:
+            frozen_copy.remove(Path(self._options["path"]))  # A crash may have left one.
             threading.Thread(target=self._watch_merges, args=(client,), daemon=True).start()
         return client
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from wardstream.ledger.erasures import session_tag
 from wardstream.ledger.records import Head, MalformedRecord, Record
-from wardstream.policy.state.tables import Tables
+from wardstream.policy.state.tables import Contact, Tables
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.erasing import OF_CHAIN, wait_while
 from wardstream.sinks.clickhouse.rows import column_text
@@ -41,7 +41,7 @@ def changed_by(record: Record) -> Iterator[StateRow]:
     for change in content.changes:
         table, key, row = change["table"], change["key"], change["row"]
         if table == "contacts":
-            yield _contact(head, header.subject or "", agent_id, key, row)
+            yield _contact(head, header.subject or "", agent_id, key, Contact(**row))
         elif table == "sessions" and (_is_marked(row) or header.kind == "session_clear"):
             yield _mark(head, agent_id, key, row)
         elif table == "receivers" and row is None:
@@ -74,6 +74,30 @@ def last_reshaped(archive: Archive, log_id: str, chain: int) -> int:
     return int(archive.query(sql, {"log_id": log_id, "chain": chain})[0]["last"])
 
 
+def stored_rows(archive: Archive, head: Head) -> list[StateRow]:
+    sql = f"SELECT {', '.join(StateRow._fields)} FROM {archive.state_table} FINAL WHERE {OF_CHAIN}"
+    return [StateRow(**row) for row in archive.query(sql, {"log_id": head.log_id, "chain": head.chain})]
+
+
+def altered_kind(
+    archive: Archive,
+    stored: Sequence[StateRow],
+    head: Head,
+    tables: Tables,
+    policy: tuple[int, Json] | None,
+    last_seq: int,
+) -> str | None:
+    """Of a row that is not as in `tables`. Those that records after `head` may have changed are left for next time."""
+    policies = (row for row in _archived_policies(archive) if row[:2] == head[:2] and row.seq <= head.seq)
+    wanted = {(row.kind, row.key): row.state for row in (*policies, *_rows_of(head, tables, policy))}
+    is_copied_since = any(row.kind == _COPY and head.seq < row.seq <= last_seq for row in stored)
+    for row in stored:
+        state = wanted.pop((row.kind, row.key), "")
+        if row.seq > last_seq or (row.state != state and row.seq <= head.seq and not is_copied_since):
+            return row.kind
+    return None if is_copied_since else next((kind for kind, _ in wanted), None)
+
+
 def blank_before(archive: Archive, log_id: str, chain: int, seq: int) -> None:
     _blank(archive, f"{OF_CHAIN} AND seq < {{seq:UInt64}}", {"log_id": log_id, "chain": chain, "seq": seq})
 
@@ -101,7 +125,7 @@ def _rows_of(head: Head, tables: Tables, policy: tuple[int, Json] | None) -> Ite
     if policy is not None:
         yield _policy(head, *policy)
     for key, contact in tables.contacts.items():
-        yield _contact(head, tables.subjects[key].tag, *key, contact._asdict())
+        yield _contact(head, tables.subjects[key].tag, *key, contact)
     for key, session in tables.sessions.items():
         if session.marked_by:
             yield _mark(head, *key, session._asdict())
@@ -122,14 +146,14 @@ def _archived_policies(archive: Archive) -> Iterator[StateRow]:
 def _policy(head: Head, revision: int, document: Json) -> StateRow:
     trust = document["trust"]
     listed = dict.fromkeys(trust["owners"], "owner") | trust["contacts"]
-    pairs = [[column_text(name), listed_as] for name, listed_as in listed.items()]
+    pairs = sorted([column_text(name), listed_as] for name, listed_as in listed.items())
     # A policy may give any number, and ClickHouse's JSON refuses one that is too large.
     promote_after = min(trust["auto_promote_after"], 2**62)
     return _row(head, POLICY, str(revision), {"revision": revision, "promote_after": promote_after, "listed": pairs})
 
 
-def _contact(head: Head, subject: str, agent_id: str, source_id: str, contact: Json) -> StateRow:
-    return _row(head, "contact", subject, {"agent_id": agent_id, "source_id": source_id, **contact})
+def _contact(head: Head, subject: str, agent_id: str, source_id: str, contact: Contact) -> StateRow:
+    return _row(head, "contact", subject, {"agent_id": agent_id, "source_id": source_id, **contact._asdict()})
 
 
 def _is_marked(session: Json) -> bool:
@@ -149,7 +173,7 @@ def _receiver(head: Head, agent_id: str, receiver: Json) -> StateRow:
 
 def _row(head: Head, kind: str, key: str, state: Json | None) -> StateRow:
     readable = {name: column_text(one) if isinstance(one, str) else one for name, one in (state or {}).items()}
-    return StateRow(head.log_id, head.chain, kind, key, head.seq, "" if state is None else json.dumps(readable))
+    return StateRow(head.log_id, head.chain, kind, key, head.seq, "" if state is None else json.dumps(readable, sort_keys=True))
 
 
 def _insert(archive: Archive, rows: Iterable[StateRow]) -> None:

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import IO, TextIO, cast
 
 from wardstream.sinks.clickhouse.rows import READABLE_COLUMNS
@@ -24,15 +24,21 @@ def write_ocsf(rows: Iterable[Json], file: IO[str]) -> None:
 
 
 def write_csv(rows: Iterable[Json], file: IO[str]) -> None:
+    write_cells(READABLE_COLUMNS, ([row[name] for name in READABLE_COLUMNS] for row in rows), file)
+
+
+def write_cells(columns: Sequence[str], rows: Iterable[Sequence[object]], file: IO[str]) -> None:
     # Every cell is quoted, so that a semicolon or a tab in a text cannot start a cell of its own.
     writer = csv.writer(file, quoting=csv.QUOTE_ALL)
-    writer.writerow(READABLE_COLUMNS)
-    writer.writerows([_cell(row[name]) for name in READABLE_COLUMNS] for row in rows)
+    writer.writerow(map(_cell, columns))
+    writer.writerows(map(_cell, row) for row in rows)
 
 
 def _cell(value: object) -> object:
-    if isinstance(value, list):
+    if isinstance(value, list) and all(isinstance(one, str) for one in value):
         value = " ".join(value)
+    elif isinstance(value, list | dict):
+        value = json.dumps(value)
     return f"'{value}" if isinstance(value, str) and _FORMULA_START.match(value) else value
 
 
