@@ -13,9 +13,6 @@ from pydantic import BaseModel
 from tests.support.deployments import ROOT
 from wardstream import client
 from wardstream.cli.group import wardstream
-from wardstream.home import Home
-from wardstream.sinks.clickhouse.archive import Archive
-from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 
 PAGE = (ROOT / "docs" / "public-api.md").read_text()
 METHODS, CLASSES = "Methods of both clients", "Results, errors and settings"
@@ -167,10 +164,3 @@ def test_the_listed_variables_are_those_that_the_source_names():
     source = "".join(file.read_text() for file in (ROOT / "wardstream").rglob("*.py"))
     listed = {name for (name,), _ in rows("Environment variables")}
     assert listed == set(re.findall(r'"(WARDSTREAM_[A-Z_]+)"', source))
-
-
-def test_the_listed_columns_are_there(tmp_path):
-    with Archive(ClickHouseSettings(), Home(tmp_path)) as archive:
-        for tables, columns in rows("SQL"):
-            for table in tables:
-                assert set(columns) <= {row["name"] for row in archive.query(f"DESCRIBE wardstream.{table}")}

@@ -95,7 +95,7 @@ _RULES = [
     _rule(
         "turned",
         "An established contact turned suspicious",
-        "The account may be stolen. Read its history, and consider blocking it in trust.contacts.",
+        "The account may be stolen. Read its history, and consider `wardstream contacts block`.",
         _by_agent(t.TURNED),
         (contacts.DASHBOARD, "Established contacts that turned suspicious"),
     ),

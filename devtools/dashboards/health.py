@@ -5,7 +5,7 @@ from devtools.dashboards.panels import dashboard, series, table
 
 _CHANGES = (
     "kind IN ('policy', 'key_change', 'key_revocation', 'fresh_start', 'clock_step', 'erasure', 'export', "
-    "'session_clear', 'rule_revoke', 'receiver_revoke')"
+    "'session_clear', 'contact_block', 'contact_trust', 'contact_reset', 'rule_revoke', 'receiver_revoke')"
 )
 
 PANELS = [

@@ -65,7 +65,9 @@ class Sink:
                         "the archive has lost records of chain %d that the log no longer keeps",
                         self._log.chain,
                     )
-                    await renew_state_copy(self._log, self._archive, record.head.log_id, as_of=record.head.seq)
+                    await renew_state_copy(
+                        self._log, self._archive, record.head.log_id, as_of=record.head.seq
+                    )
                 await self._insert([record])
             self._head, self._next_offset = record.head, record.head.at + 1
             # Also for a crash half-way through one, and for rows that a restore or a deposed sink brought back.

@@ -27,11 +27,15 @@ async def renew_state_copy(log: DecisionLog, archive: Archive, log_id: str, *, a
             partition = (await recover(log)).partition
         except (Damaged, LostState) as error:
             # The records must still be archived, and what is erased must still go.
-            logger.warning("the archive's views of the state of chain %d are not whole, since %s", log.chain, error)
+            logger.warning(
+                "the archive's views of the state of chain %d are not whole, since %s", log.chain, error
+            )
             await asyncio.to_thread(state.blank_before, archive, *chain, wanted)
             return
         await asyncio.to_thread(state.blank_logs, archive, partition.status.replaced_logs)
-        await asyncio.to_thread(state.copy_whole, archive, partition.head, partition.tables, policy_of(partition))
+        await asyncio.to_thread(
+            state.copy_whole, archive, partition.head, partition.tables, policy_of(partition)
+        )
         copied = await asyncio.to_thread(state.last_copied, archive, *chain)
     await asyncio.to_thread(state.blank_before, archive, *chain, copied or 0)
 

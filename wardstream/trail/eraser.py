@@ -44,6 +44,7 @@ class Eraser(NamedTuple):
         done = [await self._sender_on(log, source, reason) for log in self.pipeline.logs]
         report = await self._finish(done)
         report["receivers"] = sum(reply.get("receivers", 0) for one in done for reply in one.replies)
+        report["unblocked"] = any(reply.get("unblocked") for one in done for reply in one.replies)
         return report | (await asyncio.to_thread(traces_of, self.trail.archive, source_id))._asdict()
 
     async def session(self, session_id: str, reason: str) -> Json:

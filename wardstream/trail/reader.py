@@ -26,12 +26,12 @@ from wardstream.sinks.clickhouse.pages import (
     position_before_newest,
     position_of,
 )
-from wardstream.streams.decide.snapshot_binding import last_head
-from wardstream.streams.signing.notary import Notary
-from wardstream.streams.sink import Sink, archived_head, carry_out_erasures
 from wardstream.sinks.clickhouse.sql.running import Queries
 from wardstream.sinks.clickhouse.state import altered_kind, stored_rows
 from wardstream.streams.decide.recovery import recover
+from wardstream.streams.decide.snapshot_binding import last_head
+from wardstream.streams.signing.notary import Notary
+from wardstream.streams.sink import Sink, archived_head, carry_out_erasures
 from wardstream.streams.state_copy import policy_of, renew_state_copy
 from wardstream.topics.encoding import Json
 from wardstream.trail.access import Look, Viewer
@@ -203,7 +203,13 @@ class Trail:
             stored = await asyncio.to_thread(stored_rows, self.archive, partition.head)
             last_seq = (await head_after(log, partition.head)).seq
             if kind := await asyncio.to_thread(
-                altered_kind, self.archive, stored, partition.head, partition.tables, policy_of(partition), last_seq
+                altered_kind,
+                self.archive,
+                stored,
+                partition.head,
+                partition.tables,
+                policy_of(partition),
+                last_seq,
             ):
                 raise Unaccounted(
                     f"a {kind} in {self.archive.state_table} differs from chain {log.chain} of the decision log: "

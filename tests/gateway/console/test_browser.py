@@ -95,6 +95,24 @@ def test_a_receiver_is_shown_trusted_listed_and_revoked(service, agent_id, page,
         assert hold(agent, **call) is not None
 
 
+def test_a_contact_is_blocked_trusted_and_reset(service, agent_id, page, visit):
+    with service.client(agent_id=agent_id) as agent:
+        sender = {"session_id": "s", "channel_type": "email_body", "source_id": "eve@example.net"}
+        agent.classify("Hello", **sender)
+        visit(service, "approver", agent_id)
+        tab(page, "Contacts").click()
+        row = page.get_by_role("row").filter(has_text="eve@example.net")
+        for edit, shown, trust in [
+            ("Block", "Blocked", "blocked"),
+            ("Trust", "Trusted", "high"),
+            ("Reset", "New", "untrusted"),
+        ]:
+            button(row, edit).click()
+            button(page.get_by_role("dialog"), edit).click()
+            expect(row).to_contain_text(shown)
+            assert agent.classify("Hello", **sender).trust_level == trust
+
+
 def test_no_call_moves_when_others_come_and_go_and_the_keyboard_can_answer(service, agent_id, page, visit):
     visit(service, "approver", agent_id)
     expect(page.get_by_text("No call is waiting")).to_be_visible()
@@ -202,8 +220,8 @@ def test_decisions_are_live_filtered_and_still_under_the_pointer(service, agent_
 @pytest.mark.parametrize(
     ("role", "others_page", "tabs", "buttons"),
     [
-        ("approver", "timeline", ["Approvals", "Sessions", "Receivers"], 1),
-        ("auditor", "approvals", ["Decisions", "Sessions", "Receivers"], 0),
+        ("approver", "timeline", ["Approvals", "Sessions", "Contacts", "Receivers"], 1),
+        ("auditor", "approvals", ["Decisions", "Sessions", "Contacts", "Receivers"], 0),
     ],
 )
 def test_a_role_gets_its_own_pages_and_a_bound_token_its_own_agent(

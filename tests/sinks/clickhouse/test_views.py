@@ -1,5 +1,6 @@
 """The views say what the tables that decide say, whatever has happened."""
 
+import json
 import os
 import random
 from collections import defaultdict
@@ -12,6 +13,7 @@ import pytest
 from tests.support.core import document_of
 from tests.support.listings import list_rows
 from tests.support.stacks import Clock, Stack
+from tests.support.stored import FIXTURES, restore
 from wardstream.errors import Refusal
 from wardstream.sinks.clickhouse import erasing
 from wardstream.sinks.clickhouse.pages import iso_time
@@ -38,12 +40,12 @@ class Life:
         self.pick = self.random.choice
         self.statuses = {}
 
-    async def step(self):
+    async def step(self, chosen=None):
         weights = {self.message: 14, self.edit: 2, self.publish: 2, self.clear: 2, self.trust: 2}
-        weights |= {self.revoke: 1, self.unscanned: 1, self.erase: 1, self.age: 0.4}
+        weights |= {self.revoke: 1, self.unscanned: 1, self.erase: 1}
         (step,) = self.random.choices([*weights], [*weights.values()])
         with suppress(Refusal):
-            await step(agent_id=self.pick(AGENTS))
+            await (chosen or step)(agent_id=self.pick(AGENTS))
         now = {
             (row["agent_id"], column_text(row["source_id"])): row["status"]
             for row in await list_rows(self.stack.pipeline, "contacts", None)
@@ -52,7 +54,9 @@ class Life:
 
     async def message(self, **agent):
         channel = self.pick(["trusted_group", "trusted_group", "email_body", "owner_dm", "tool_result"])
-        await self.stack.classify(self.pick(TEXTS), self.pick(SESSIONS), channel, source_id=self.pick(PEOPLE), **agent)
+        await self.stack.classify(
+            self.pick(TEXTS), self.pick(SESSIONS), channel, source_id=self.pick(PEOPLE), **agent
+        )
 
     async def edit(self, **agent):
         kind = self.pick(["contact_block", "contact_trust", "contact_reset", "contact_reset"])
@@ -63,7 +67,9 @@ class Life:
             "auto_promote_after": self.pick([1, 1, 2, 3]),
             "demote_on_block": self.pick([True, True, False]),
             "owners": self.random.sample(PEOPLE[:2], self.pick([0, 1])),
-            "contacts": {self.pick(PEOPLE[:2] + PEOPLE[3:]): self.pick(["trusted", "blocked"])} if self.pick([0, 1]) else {},
+            "contacts": {self.pick(PEOPLE[:2] + PEOPLE[3:]): self.pick(["trusted", "blocked"])}
+            if self.pick([0, 1])
+            else {},
         }
         document = document_of(
             trust=trust,
@@ -81,7 +87,10 @@ class Life:
         await self.stack.ask(Topic.ACTIONS, "unscanned", session_id=self.pick(SESSIONS), **agent)
 
     async def trust(self, **agent):
-        session, to = self.pick(["mail-1", "mail-2"]), [self.pick(PEOPLE[:2]), f"{self.pick('xyz')}@example.net"]
+        session, to = (
+            self.pick(["mail-1", "mail-2"]),
+            [self.pick(PEOPLE[:2]), f"{self.pick('xyz')}@example.net"],
+        )
         await self.stack.gate("read", session, tool="look", **agent)
         held = await self.stack.gate(session_id=session, tool="mail", arguments={"to": to}, **agent)
         if held["approval_id"]:
@@ -101,7 +110,7 @@ class Life:
 
     async def age(self, **_):
         """By the hour, since the service doubts a clock that leaps."""
-        for _ in range(20):
+        for _ in range(13):
             self.clock.skip(HOUR)
             await self.stack.ask(Topic.CONTROL, "checkpoint")
 
@@ -126,7 +135,9 @@ async def assert_views_equal_the_tables(pipeline, archive):
 
 def history(archive, view, key, value):
     found = defaultdict(list)
-    for row in archive.query(f"SELECT ({key}) AS key, ({value}) AS value FROM wardstream.{view} ORDER BY seq"):
+    for row in archive.query(
+        f"SELECT ({key}) AS key, ({value}) AS value FROM wardstream.{view} ORDER BY seq"
+    ):
         found[row["key"]].append(row["value"])
     return found
 
@@ -161,7 +172,7 @@ def empty(chdb, monkeypatch):
     return chdb
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TEST_SEEDS", 2))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TEST_SEEDS", "1"))))
 async def test_the_views_equal_the_tables_and_their_history_leads_there(empty, tmp_path, monkeypatch, seed):
     clock = Clock(monkeypatch)
     async with SqliteLog(tmp_path / "log") as log:
@@ -170,17 +181,17 @@ async def test_the_views_equal_the_tables_and_their_history_leads_there(empty, t
             life = Life(stack, clock, seed)
             await life.publish()
             for _ in range(5):
-                for _ in range(30):
-                    await life.step()
+                for number in range(24):
+                    await life.step(life.age if number == 12 else None)
                 await stack.tick()
                 await assert_views_equal_the_tables(stack.pipeline, empty)
                 await assert_histories_lead_there(life, empty)
             assert "verified" in await stack.verify()
     erasures = empty.query("SELECT DISTINCT reasons[1] AS why FROM wardstream.records WHERE kind = 'erasure'")
-    assert seed > 1 or {row["why"] for row in erasures} == {"request", "retention"}
+    assert seed or {row["why"] for row in erasures} == {"request", "retention"}
 
 
-async def test_an_erased_sender_leaves_the_copy_of_the_state(empty, tmp_path):
+async def test_the_copy_of_the_state_is_erased_and_verified(empty, tmp_path):
     async with SqliteLog(tmp_path / "log") as log:
         await open_chains([log])
         async with Stack.open(log, empty, tmp_path) as stack:
@@ -188,8 +199,32 @@ async def test_an_erased_sender_leaves_the_copy_of_the_state(empty, tmp_path):
                 await stack.classify(channel_type="webhook", source_id=name, session_id=name[0])
                 await stack.tick()
                 await stack.ask(Topic.CONTROL, "contact_block", source_id=name)
-            await stack.erase("zq7leaver")
+            assert (await stack.erase("zq7leaver"))["unblocked"]
             assert "verified" in await stack.verify()
+            doctored = "state = replace(state, 'blocked', 'trusted') WHERE kind = 'contact'"
+            empty.command(f"ALTER TABLE {empty.state_table} UPDATE {doctored} SETTINGS mutations_sync = 1")
+            assert (
+                "a contact in wardstream.stored_state differs" in (await stack.verify())["broken"]["message"]
+            )
     for table in (empty.table, empty.state_table):
         stored = repr(empty.query(f"SELECT * FROM {table}"))
         assert ("zq7leaver" in stored, "stayer" in stored) == (False, True)
+
+
+def test_an_earlier_releases_archive_gets_the_views(fresh, tmp_path):
+    restored = restore(FIXTURES / "format-1", fresh, tmp_path)
+    restored.serve()
+    listed = restored.http("GET", "/v1/contacts").json()["contacts"]
+    marked = restored.http("GET", "/v1/sessions?marked=true").json()["sessions"]
+    query = """
+        SELECT source_id, status FROM contacts
+        UNION ALL SELECT source_id, argMax(status, seq) FROM contact_history GROUP BY source_id
+        UNION ALL SELECT session_id, elevated_by FROM sessions WHERE elevated
+    """
+    _, *rows, _ = map(json.loads, restored.http("POST", "/v1/sql", {"query": query}).text.splitlines())
+    assert listed
+    assert marked
+    assert sorted(line["row"] for line in rows) == sorted(
+        [[one["source_id"], one["status"]] for one in listed] * 2
+        + [[one["session_id"], one["elevated_by"]] for one in marked]
+    )

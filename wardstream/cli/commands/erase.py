@@ -64,6 +64,10 @@ def _erase_sender(source: str, reason: str, agent: str | None) -> Json:
     )
     if result.get("receivers"):
         click.echo(f"It took {counted(result['receivers'], 'trusted receiver')} with that address.")
+    if result.get("unblocked"):
+        click.echo(
+            "An approver had blocked the sender. That is erased too, so their messages are judged again."
+        )
     mentions, in_headers = counted(result["mentions"], "record"), counted(result["in_headers"], "record")
     _say_unreached(
         remaining,

@@ -31,7 +31,16 @@ def sql(query: str, form: str) -> None:
     closing_line(lines, "done")
     columns, rows = lines[0]["columns"], [line["row"] for line in lines[1:-1]]
     if form == "table":
-        cells = [columns, *([json.dumps(one, ensure_ascii=False) if isinstance(one, list | dict | bool) else one for one in row] for row in rows)]
+        cells = [
+            columns,
+            *(
+                [
+                    json.dumps(one, ensure_ascii=False) if isinstance(one, list | dict | bool) else one
+                    for one in row
+                ]
+                for row in rows
+            ),
+        ]
         widths = column_widths(cells)
         click.echo("\n".join(table_line(line, widths) for line in cells))
         return

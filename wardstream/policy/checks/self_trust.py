@@ -8,7 +8,9 @@ from wardstream.policy.actions.matrix import risk_of
 from wardstream.policy.checks.context import CallContext
 from wardstream.topics.verdicts import Finding
 
-CAUSES = {"self_trust": "only a person may trust a receiver or a sender, from a terminal of their own or the console"}
+CAUSES = {
+    "self_trust": "only a person may trust a receiver or a sender, from a terminal of their own or the console"
+}
 
 _ROWS = ("wardstream.trust", "wardstream.trusting_answer")
 _TRUSTS = re.compile(r"receivers[\s/]++trust|trust[-_]receiver|contacts[\s/]++(?:trust|reset)", re.IGNORECASE)

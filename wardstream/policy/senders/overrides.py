@@ -32,7 +32,9 @@ def rules_that_set(override: Override | None, model: type[ContactRequest]) -> Ru
         known = tables.contacts.get((request.agent_id, source_id))
         in_policy = policy.trust.contacts.get(source_id)
         if override == "trusted" and in_policy == "blocked":
-            raise Refusal("blocked_by_policy", "trust.contacts blocks this sender, which no approver can undo")
+            raise Refusal(
+                "blocked_by_policy", "trust.contacts blocks this sender, which no approver can undo"
+            )
         if override is None and known is None:
             raise Refusal("not_found", "this agent has no such contact")
         contact = (known or Contact())._replace(override=override)

@@ -116,9 +116,12 @@ def _blank(archive: Archive, condition: str, parameters: Json) -> None:
 
     if rows_left():
         archive.command(
-            f"ALTER TABLE {archive.state_table} UPDATE state = '' {where} SETTINGS mutations_sync = 0", parameters
+            f"ALTER TABLE {archive.state_table} UPDATE state = '' {where} SETTINGS mutations_sync = 0",
+            parameters,
         )
-        wait_while(rows_left, "ClickHouse has not yet blanked its copy of the state; it needs free space for that")
+        wait_while(
+            rows_left, "ClickHouse has not yet blanked its copy of the state; it needs free space for that"
+        )
 
 
 def _rows_of(head: Head, tables: Tables, policy: tuple[int, Json] | None) -> Iterator[StateRow]:
@@ -149,7 +152,9 @@ def _policy(head: Head, revision: int, document: Json) -> StateRow:
     pairs = sorted([column_text(name), listed_as] for name, listed_as in listed.items())
     # A policy may give any number, and ClickHouse's JSON refuses one that is too large.
     promote_after = min(trust["auto_promote_after"], 2**62)
-    return _row(head, POLICY, str(revision), {"revision": revision, "promote_after": promote_after, "listed": pairs})
+    return _row(
+        head, POLICY, str(revision), {"revision": revision, "promote_after": promote_after, "listed": pairs}
+    )
 
 
 def _contact(head: Head, subject: str, agent_id: str, source_id: str, contact: Contact) -> StateRow:
@@ -172,8 +177,17 @@ def _receiver(head: Head, agent_id: str, receiver: Json) -> StateRow:
 
 
 def _row(head: Head, kind: str, key: str, state: Json | None) -> StateRow:
-    readable = {name: column_text(one) if isinstance(one, str) else one for name, one in (state or {}).items()}
-    return StateRow(head.log_id, head.chain, kind, key, head.seq, "" if state is None else json.dumps(readable, sort_keys=True))
+    readable = {
+        name: column_text(one) if isinstance(one, str) else one for name, one in (state or {}).items()
+    }
+    return StateRow(
+        head.log_id,
+        head.chain,
+        kind,
+        key,
+        head.seq,
+        "" if state is None else json.dumps(readable, sort_keys=True),
+    )
 
 
 def _insert(archive: Archive, rows: Iterable[StateRow]) -> None:

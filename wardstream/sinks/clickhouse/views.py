@@ -196,7 +196,9 @@ FROM {_RECEIVERS}
 """
 
 # By pattern, since ClickHouse's JSON refuses some content. Only a receiver's row has these two fields together.
-_TRUSTED = r"""extractAllGroupsVertical(content, '"address":(null|"(?:[^"\\\\]|\\\\.)*"),"receiver_id":"([^"]+)"')"""
+_TRUSTED = (
+    r"""extractAllGroupsVertical(content, '"address":(null|"(?:[^"\\\\]|\\\\.)*"),"receiver_id":"([^"]+)"')"""
+)
 _ERASED = """extractAll(extract(content, '"receivers":[[]([^]]*)'), 'rcv-[^"]+')"""
 
 _receiver_history = f"""

@@ -4,6 +4,7 @@ import { call } from "./api.js";
 import { button, el, fill } from "./dom.js";
 import { currentPlace, linkTo } from "./links.js";
 import { approvalsPage } from "./pages/approvals.js";
+import { contactsPage } from "./pages/contacts.js";
 import { decisionsPage } from "./pages/decisions.js";
 import { receiversPage } from "./pages/receivers.js";
 import { sessionsPage } from "./pages/sessions.js";
@@ -18,6 +19,7 @@ const PAGES = [
   { name: "approvals", title: "Approvals", build: approvalsPage, isFor: (may) => may.approve },
   { name: "decisions", title: "Decisions", build: decisionsPage, isFor: (may) => may.audit },
   { name: "sessions", title: "Sessions", build: sessionsPage, isFor: () => true },
+  { name: "contacts", title: "Contacts", build: contactsPage, isFor: () => true },
   { name: "receivers", title: "Receivers", build: receiversPage, isFor: () => true },
   { name: "timeline", title: "Timeline", build: timelinePage, isFor: (may) => may.audit, under: "sessions" },
   { name: "trail", title: "Trail", build: trailPage, isFor: (may) => may.audit && may.seeEveryAgent },

@@ -23,7 +23,9 @@ _USERS = """<clickhouse><profiles><default/></profiles><users><default><password
 </grants></default></users></clickhouse>"""
 _CONFIG = "<clickhouse><users_config>users.xml</users_config></clickhouse>"
 _TOO_LONG, _TOO_MUCH_MEMORY, _TOO_MANY_ROWS = 159, 241, 396
-_NOISE = re.compile(r"^.*?DB::Exception: |: In scope SELECT formatQuery.*|\. Expected one of.*| \(version .*", re.DOTALL)
+_NOISE = re.compile(
+    r"^.*?DB::Exception: |: In scope SELECT formatQuery.*|\. Expected one of.*| \(version .*", re.DOTALL
+)
 
 
 class Job(NamedTuple):
@@ -77,7 +79,9 @@ def answer(job: Job) -> bytes:
         client = confined_client(job)
     except ClickHouseError as error:
         raise Refusal("unavailable", f"ClickHouse: {_cause(error)}") from None
-    too_large = Refusal("too_large", f"the answer is over {job.rows:,} rows or {job.size >> 20} MiB: add a LIMIT")
+    too_large = Refusal(
+        "too_large", f"the answer is over {job.rows:,} rows or {job.size >> 20} MiB: add a LIMIT"
+    )
     try:
         lines = client.raw_query(vetted(client, job.query, job.database), fmt="JSONCompactEachRowWithNames")
     except OperationalError as error:

@@ -55,7 +55,13 @@ def run_query(archive: Archive, query: str) -> Result:
     """One at a time on an archive."""
     with archive.for_another_process() as connection:
         job = Job(
-            column_text(query), connection, archive.database, limits.SQL_SECONDS, limits.SQL_MEMORY, limits.SQL_ROWS, limits.SQL_SIZE
+            column_text(query),
+            connection,
+            archive.database,
+            limits.SQL_SECONDS,
+            limits.SQL_MEMORY,
+            limits.SQL_ROWS,
+            limits.SQL_SIZE,
         )
         head, *lines = _output_of(job).splitlines()
     columns = json.loads(head.decode(errors="replace"))
@@ -67,9 +73,13 @@ def run_query(archive: Archive, query: str) -> Result:
 def _output_of(job: Job) -> bytes:
     given = json.dumps(job._asdict()).encode()
     try:
-        ran = subprocess.run(_PROGRAM, input=given, capture_output=True, timeout=job.seconds + START_SECONDS, check=False)
+        ran = subprocess.run(
+            _PROGRAM, input=given, capture_output=True, timeout=job.seconds + START_SECONDS, check=False
+        )
     except subprocess.TimeoutExpired:
         raise job.too_long from None
     if ran.returncode or not ran.stdout:
-        raise Refusal("invalid_query", f"the query's process ended with status {ran.returncode} and no answer")
+        raise Refusal(
+            "invalid_query", f"the query's process ended with status {ran.returncode} and no answer"
+        )
     return ran.stdout

@@ -26,7 +26,9 @@ def vetted(client: Client, query: str, database: str) -> str:
     select = str(client.query("SELECT formatQuery({query:String})", {"query": query}).first_row[0])
     try:
         # Only a SELECT with no FORMAT or OUTFILE can be a subquery.
-        tree = client.raw_query(f"EXPLAIN AST SELECT * FROM (\n{select}\n)", fmt="TSVRaw").decode(errors="replace")
+        tree = client.raw_query(f"EXPLAIN AST SELECT * FROM (\n{select}\n)", fmt="TSVRaw").decode(
+            errors="replace"
+        )
     except DatabaseError as error:
         if error.code != _SYNTAX_ERROR:
             raise
@@ -43,7 +45,11 @@ def vetted(client: Client, query: str, database: str) -> str:
             raise _refusal(f"the table function {name} is not allowed")
         if node in ("Function", "Identifier") and known_as in reaching_out:
             raise _refusal(f"the function {name} reads outside the archive")
-        if dot and (owner != database if node == "TableIdentifier" else node == "Identifier" and owner.lower() in elsewhere):
+        if dot and (
+            owner != database
+            if node == "TableIdentifier"
+            else node == "Identifier" and owner.lower() in elsewhere
+        ):
             raise _refusal(f"{name} is not one of wardstream's tables")
         if node == "Set":
             raise _refusal("SETTINGS are not allowed")

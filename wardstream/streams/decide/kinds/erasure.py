@@ -56,7 +56,10 @@ def _answer(request: EraseRequest, partition: Partition, key: SigningKey | None)
         is_open_call = approval.source_id is None and tag in calls_in
         if (agent_id, approval.source_id) in senders or tag in sessions or is_open_call:
             expiries.append(expiry_body(agent_id, approval_id, partition.tables))
-    return [*expiries, _requested_body(request, list(senders.values()), remembered.ids)]
+    body = _requested_body(request, list(senders.values()), remembered.ids)
+    if any(partition.tables.override_of(*key) == "blocked" for key in senders):
+        body.content.reply |= {"unblocked": True}
+    return [*expiries, body]
 
 
 def _senders_to_erase(request: EraseRequest, partition: Partition) -> dict[tuple[str, str], str]:

@@ -8,7 +8,7 @@ import { argumentList, explanation, findingList, longText } from "./call.js";
 import { openDialog } from "./dialog.js";
 import { decisionBadges, facts, timelineLink } from "./layout.js";
 
-const OUTSIDE_SESSIONS = ["refusal", "evidence", "tools", "tool_forget", "rule_revoke", "receiver_revoke", "erasure", "export"];
+const OUTSIDE_SESSIONS = ["refusal", "evidence", "tools", "tool_forget", "contact_block", "contact_trust", "contact_reset", "rule_revoke", "receiver_revoke", "erasure", "export"];
 
 export const hasSession = (row) =>
   row.session_id !== "" || (row.agent_id !== "" && !OUTSIDE_SESSIONS.includes(row.kind));

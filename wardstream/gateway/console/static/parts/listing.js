@@ -1,0 +1,62 @@
+// One of the service's lists, with a search field and pages, kept fresh.
+
+import { call } from "../api.js";
+import { el, fill } from "../dom.js";
+import { keepFresh } from "../polling.js";
+import { spelt } from "../text.js";
+import { loading, table, tableRow } from "./layout.js";
+import { notify } from "./notices.js";
+import { Pager } from "./pager.js";
+
+const POLL_MS = 5000;
+const TYPING_MS = 250;
+const ROWS = 200;
+
+/** The last of a row's cells holds its buttons, and is left out for whoever may not use them. */
+export function listing(name, { may, parameters, signal }, { title, placeholder, query, columns, cellsOf, summary, nothing }) {
+  const shownColumns = may.approve ? [...columns, "Action"] : columns;
+  const find = el("input", { type: "search", value: parameters.find, placeholder, oninput: findSoon });
+  const count = el("span.muted");
+  const list = el("div", loading());
+  const pages = new Pager(() => load().catch((failure) => notify(failure.message)));
+  let drawn = null;
+  let latest = null;
+  let typing = null;
+
+  function findSoon() {
+    clearTimeout(typing);
+    typing = setTimeout(() => signal.aborted || pages.restart(), TYPING_MS);
+  }
+
+  function draw(page) {
+    const shown = page[name];
+    fill(count, summary(page));
+    pages.show(shown.length, page.total, page.next);
+    if (JSON.stringify(shown) === drawn) return;
+    drawn = JSON.stringify(shown);
+    const rows = shown.map((one) => tableRow(shownColumns, cellsOf(one).slice(0, shownColumns.length)));
+    fill(list, shown.length ? table(shownColumns, el("tbody", rows)) : nothing);
+  }
+
+  async function load() {
+    const search = new URLSearchParams({ ...query, limit: ROWS, find: spelt(find.value), ...pages.place });
+    const asked = (latest = call("GET", `/v1/${name}?${search}`));
+    const page = await asked;
+    // The answer to an earlier search may come after a later one's.
+    if (asked === latest) draw(page);
+  }
+
+  /** The options of a dialog whose button posts `body`, and then shows the list anew. */
+  const edit = (label, action, body) => ({
+    label,
+    act: () => call("POST", `/v1/${name}/${action}`, body).then(load),
+    focusAfter: find,
+    signal,
+  });
+
+  // Drawing the rows again would take the keyboard's place away.
+  const isInUse = () => list.querySelector(":focus-visible") || document.querySelector("dialog[open]");
+  keepFresh(() => (isInUse() ? call("GET", "/console/sign-in") : load()), POLL_MS, signal);
+  const card = el("section.card", el("header", el("h2", title), el("span.aside", count)), list, pages.element);
+  return { find, card, edit };
+}
