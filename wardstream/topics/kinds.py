@@ -54,7 +54,7 @@ class Kind(NamedTuple):
     is_verdict: bool = False
     """A policy decides it, so a replay reports on it."""
     has_marks: bool = False
-    """Its header lists its session's marks. The archive's `sessions` view reads these, so a new one is a migration."""
+    """Its header lists its session's marks. The archive's `sessions` view counts these, so a new one is a migration."""
     is_routine: bool = False
     """It comes even when no agent does anything, so listings for people leave it out."""
 

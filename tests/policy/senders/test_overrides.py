@@ -61,7 +61,7 @@ def test_no_approver_undoes_the_policys_block_before_or_after():
 
 
 @pytest.mark.parametrize(
-    ("text", "trust"), [("score=0.99", "untrusted"), ("score=0.75", "medium"), ("raise", "medium")]
+    ("text", "trust"), [("score=0.99", "untrusted"), ("score=0.75", "medium"), ("score=nan", "medium")]
 )
 def test_only_a_message_blocked_for_what_it_says_takes_a_promotion_away(text, trust):
     core = Core(trust={"auto_promote_after": 2})

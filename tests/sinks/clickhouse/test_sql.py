@@ -38,15 +38,18 @@ def vet(archive, query):
         ("SELECT 1) UNION ALL SELECT * FROM (SELECT 2", "Syntax error"),
         ("SELECT 1 SETTINGS max_execution_time = 0", "SETTINGS"),
         ("SELECT * FROM (SELECT 1 SETTINGS max_threads = 9)", "SETTINGS"),
-        ("SELECT * FROM file('x')", "table function file"),
-        ("SELECT * FROM records JOIN /* */ `numbers`(3) AS n ON 1", "table function numbers"),
-        ("SELECT * FROM Python(x)", "table function Python"),
-        ("SELECT 1 IN merge('system', 'one')", "table function merge"),
+        ("SELECT * FROM file('x')", "file is a table function"),
+        ("SELECT * FROM records JOIN /* */ `numbers`(3) AS n ON 1", "numbers is a table function"),
+        ("SELECT * FROM Python(x)", "Python is a table function"),
+        ("SELECT 1 IN merge('system', 'one')", "merge is a table function"),
         ("EXPLAIN SELECT 1", "table function"),
-        ("SELECT file('x') AS `a\n b`", "function file"),
-        ("SELECT arrayMap(file, ['x'])", "function file"),
+        ("SELECT file('x') AS `a\n b`", "file is"),
+        ("SELECT arrayMap(file, ['x'])", "file is"),
+        ("SELECT 1 IN format(CSV, 'a String', '1')", "format is a table function"),
+        ("SELECT count() OVER (ROWS length(\"fi\\x6ce\"('x')) PRECEDING)", "file is"),
+        ("SELECT * APPLY `x); SELECT (1` FROM records", "Syntax error|APPLY"),
         ("SELECT * APPLY file FROM records", "APPLY"),
-        ("SELECT dictGet('d', 'a', 1)", "function dictGet"),
+        ("SELECT dictGet('d', 'a', 1)", "dictget is"),
         (
             "WITH s AS (SELECT * FROM `system`.settings AS `x (alias y)`) SELECT * FROM s",
             "system.settings is not",
@@ -61,7 +64,8 @@ def test_what_is_no_plain_select_is_refused(chdb, query, cause):
 
 
 def test_words_that_only_look_like_it_pass(chdb):
-    query = "WITH a AS (SELECT 'FROM file(1); x' AS url FROM wardstream.records AS r WHERE r.seq IN (1)) SELECT format('{}', url) FROM a; -- SETTINGS"
+    query = """WITH a AS (SELECT 'FROM file(1); x' AS url FROM wardstream.records AS r WHERE r.seq IN (1))
+        SELECT url FROM a; -- SETTINGS"""
     assert vet(chdb, query).endswith("FROM a")
 
 
@@ -84,7 +88,7 @@ def test_clickhouse_itself_confines_the_query(archive, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as own, archive.for_another_process() as connection:
         answers = {
             "SELECT count() FROM records WHERE kind = 'classify'": {"3"},
-            f"SELECT file('{secret}')": {"ACCESS_DENIED"},
+            "SELECT * FROM system.disks": {"ACCESS_DENIED"},
             f"SELECT * FROM file('{secret}', CSV, 'a String')": {"ACCESS_DENIED", "READONLY"},
             f"SELECT * FROM url('http://127.0.0.1:{own.getsockname()[1]}', CSV, 'a String')": {
                 "ACCESS_DENIED",

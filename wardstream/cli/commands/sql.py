@@ -31,16 +31,7 @@ def sql(query: str, form: str) -> None:
     closing_line(lines, "done")
     columns, rows = lines[0]["columns"], [line["row"] for line in lines[1:-1]]
     if form == "table":
-        cells = [
-            columns,
-            *(
-                [
-                    json.dumps(one, ensure_ascii=False) if isinstance(one, list | dict | bool) else one
-                    for one in row
-                ]
-                for row in rows
-            ),
-        ]
+        cells = [columns, *([*map(_shown, row)] for row in rows)]
         widths = column_widths(cells)
         click.echo("\n".join(table_line(line, widths) for line in cells))
         return
@@ -49,3 +40,7 @@ def sql(query: str, form: str) -> None:
         write_cells(columns, rows, sys.stdout)
     else:
         write_jsonl((dict(zip(columns, row, strict=True)) for row in rows), sys.stdout)
+
+
+def _shown(value: object) -> object:
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict | bool) else value

@@ -96,7 +96,8 @@ _STEPS = f"""(
     SELECT
         subject,
         {_PLACE},
-        would_be = 'pass' AND (has(effects, 'counted') OR NOT hasAny(reasons, ['exempt', 'instruction_file'])) AS passes,
+        would_be = 'pass'
+            AND (has(effects, 'counted') OR NOT hasAny(reasons, ['exempt', 'instruction_file'])) AS passes,
         has(effects, 'count_reset') OR kind = 'contact_reset' AS restarts
     FROM {{db}}.records WHERE ({_FROM_A_CONTACT}) OR {_BY_AN_APPROVER}
     UNION ALL
@@ -207,7 +208,8 @@ SELECT
     max(toString(own_agent)) OVER (PARTITION BY receiver_id) AS agent_id,
     receiver_id, change, address, kind, event_id, principal, log_id, chain, seq
 FROM (
-    SELECT {_PLACE}, agent_id AS own_agent, one[2] AS receiver_id, 'trusted' AS change, JSONExtractString(one[1]) AS address
+    SELECT {_PLACE}, agent_id AS own_agent, one[2] AS receiver_id, 'trusted' AS change,
+        JSONExtractString(one[1]) AS address
     FROM {{db}}.records ARRAY JOIN if(erased, [['null', rule_id]], {_TRUSTED}) AS one
     WHERE has(effects, 'receiver_trust')
     UNION ALL

@@ -1,7 +1,7 @@
 """What `readonly` and grants do not reach, found by ClickHouse's own parser.
 
-chDB writes `INTO OUTFILE` itself, `readonly` allows some table functions, and anyone may read some system tables.
-A server's user may also have more rights than it needs.
+chDB asks for no grant before `INTO OUTFILE` or the function `file`, `readonly` allows some table functions, and anyone
+may read some system tables. A server's user may also have more rights than it needs.
 """
 
 import re
@@ -18,44 +18,55 @@ _REACHES_OUT = re.compile(
     r"|hascolumnintable|generateserialid|showcertificate|getmacro|get\w*setting\w*|current_setting"
     r"|getclienthttpheader|addressto\w+|logtrace"
 )
+# As ClickHouse writes a query: with no comments, and with one way to quote a text and one to quote a name.
+_WORD = re.compile(r"'(?:[^'\\]|\\.)*'|`((?:[^`\\]|\\.)*)`|(\w+)", re.DOTALL)
 _NODE = re.compile(r" *(\w+) ?(.*?)(?: \(alias .*| \(children \d+\))?")
 
 
 def vetted(client: Client, query: str, database: str) -> str:
     """The one SELECT in `query`, as ClickHouse writes it."""
-    select = str(client.query("SELECT formatQuery({query:String})", {"query": query}).first_row[0])
-    try:
-        # Only a SELECT with no FORMAT or OUTFILE can be a subquery.
-        tree = client.raw_query(f"EXPLAIN AST SELECT * FROM (\n{select}\n)", fmt="TSVRaw").decode(
-            errors="replace"
-        )
-    except DatabaseError as error:
-        if error.code != _SYNTAX_ERROR:
-            raise
-        raise _refusal("only a SELECT is run, with no FORMAT or INTO OUTFILE") from None
+    # It writes some names unquoted, so what it has written need not be what it has read.
+    select = _formatted(client, _formatted(client, query))
+    if _formatted(client, select) != select:
+        raise _refusal("ClickHouse does not read this query as it writes it")
+    nodes = _nodes_of(client, select)
 
-    functions, table_functions = (_names_in(client, table) for table in ("functions", "table_functions"))
-    reaching_out = set(filter(_REACHES_OUT.fullmatch, functions))
+    words = {(quoted or bare).lower() for quoted, bare in _WORD.findall(select)}
+    table_functions = _names_in(client, "table_functions")
     elsewhere = (_names_in(client, "databases") | {"system", "information_schema"}) - {database.lower()}
-    # A line break in a name can add a line here, but cannot hide one.
-    nodes = [found.groups() for line in tree.split("\n") if (found := _NODE.fullmatch(line))]
     for (before, _), (node, name) in pairwise(nodes):
-        known_as, (owner, dot, _) = name.lower(), name.partition(".")
-        if node == "Function" and (before == "TableExpression" or known_as in table_functions - functions):
-            raise _refusal(f"the table function {name} is not allowed")
-        if node in ("Function", "Identifier") and known_as in reaching_out:
-            raise _refusal(f"the function {name} reads outside the archive")
-        if dot and (
-            owner != database
-            if node == "TableIdentifier"
-            else node == "Identifier" and owner.lower() in elsewhere
-        ):
+        owner, dot, _ = name.partition(".")
+        # Wherever it stands, since IN takes one too.
+        if node == "Function" and (before == "TableExpression" or name.lower() in table_functions):
+            raise _refusal(f"{name} is a table function, and none is allowed")
+        is_foreign = owner != database if node == "TableIdentifier" else owner.lower() in elsewhere
+        if dot and is_foreign and node.endswith("Identifier"):
             raise _refusal(f"{name} is not one of wardstream's tables")
         if node == "Set":
             raise _refusal("SETTINGS are not allowed")
         if node == "ColumnsApplyTransformer":  # The tree does not show its function.
             raise _refusal("APPLY is not allowed")
+    if reaching_out := set(filter(_REACHES_OUT.fullmatch, words & _names_in(client, "functions"))):
+        raise _refusal(f"{min(reaching_out)} is the name of a function that reads outside the archive")
     return select
+
+
+def _formatted(client: Client, query: str) -> str:
+    """ClickHouse refuses here whatever is not one statement."""
+    return str(client.query("SELECT formatQuery({query:String})", {"query": query}).first_row[0])
+
+
+def _nodes_of(client: Client, select: str) -> list[tuple[str, str]]:
+    """Each one's type and name, a parent before its children. A line break in a name can add one, but hides none."""
+    try:
+        # Only a SELECT with no FORMAT or OUTFILE can be a subquery.
+        tree = client.raw_query(f"EXPLAIN AST SELECT * FROM (\n{select}\n)", fmt="TSVRaw")
+    except DatabaseError as error:
+        if error.code != _SYNTAX_ERROR:
+            raise
+        raise _refusal("only a SELECT is run, with no FORMAT or INTO OUTFILE") from None
+    lines = tree.decode(errors="replace").split("\n")
+    return [(found[1], found[2]) for found in map(_NODE.fullmatch, lines) if found]
 
 
 def _names_in(client: Client, system_table: str) -> set[str]:
