@@ -12,12 +12,13 @@ from typing import TypeVar
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.ledger.audit import ContentMissing
 from wardstream.ledger.chain import BrokenChain
-from wardstream.ledger.log import Damaged, DecisionLog, LogError, LostState, head_after
+from wardstream.ledger.log import DecisionLog, LogError, head_after
 from wardstream.ledger.records import Head
 from wardstream.policy.document import Policy
 from wardstream.sinks.clickhouse.archive import Archive, ArchiveError, ChainEnd
 from wardstream.sinks.clickhouse.erasing import recorded_erasure, wait_for_old_parts
 from wardstream.sinks.clickhouse.filters import RecordFilter
+from wardstream.sinks.clickhouse.lineage import Lineage
 from wardstream.sinks.clickhouse.pages import (
     Position,
     chain_name,
@@ -27,15 +28,14 @@ from wardstream.sinks.clickhouse.pages import (
     position_of,
 )
 from wardstream.sinks.clickhouse.sql.running import Queries
-from wardstream.sinks.clickhouse.state import altered_kind, stored_rows
-from wardstream.streams.decide.recovery import recover
 from wardstream.streams.decide.snapshot_binding import last_head
 from wardstream.streams.signing.notary import Notary
 from wardstream.streams.sink import Sink, archived_head, carry_out_erasures
-from wardstream.streams.state_copy import policy_of, renew_state_copy
+from wardstream.streams.state_copy import renew_state_copy
 from wardstream.topics.encoding import Json
 from wardstream.trail.access import Look, Viewer
 from wardstream.trail.replay import replay_archive
+from wardstream.trail.state_check import verify_state_copy
 from wardstream.trail.verify import Unaccounted, verify_archive
 
 logger = logging.getLogger(__name__)
@@ -145,7 +145,9 @@ class Trail:
                 if sink_failure is not None and "verified" in lines[0]:
                     raise sink_failure
                 if "verified" in lines[0]:
-                    await self._verify_state_copy()
+                    await verify_state_copy(
+                        self._logs, self.archive, self._catch_up_with_state, other_logs=other_logs
+                    )
                 yield lines
         except BrokenChain as broken:
             if isinstance(broken, ContentMissing) and await self._has_erased_since(broken, stored):
@@ -192,37 +194,18 @@ class Trail:
             for log in self._logs:
                 await renew_state_copy(log, self.archive, await self.log_id(log))
 
-    async def _verify_state_copy(self) -> None:
-        """No hash covers it, and views show it."""
-        for log in self._logs:
-            try:
-                partition = (await recover(log)).partition
-            except (Damaged, LostState):
-                continue  # There is nothing to compare it with, and the sink says so.
-            await self._catch_up_with_state()
-            stored = await asyncio.to_thread(stored_rows, self.archive, partition.head)
-            last_seq = (await head_after(log, partition.head)).seq
-            if kind := await asyncio.to_thread(
-                altered_kind,
-                self.archive,
-                stored,
-                partition.head,
-                partition.tables,
-                policy_of(partition),
-                last_seq,
-            ):
-                raise Unaccounted(
-                    f"a {kind} in {self.archive.state_table} differs from chain {log.chain} of the decision log: "
-                    "after `TRUNCATE TABLE` on it, the sink copies the state again when it starts"
-                )
-
     async def _head_beyond_archive(self, log: DecisionLog) -> Head:
         record, _ = await archived_head(log, self.archive)
         return await head_after(log, record.head)
 
     async def _has_erased_since(self, missing: ContentMissing, stored: Position) -> bool:
-        erasure = await asyncio.to_thread(recorded_erasure, self.archive, missing.log_id, missing.chain)
-        return erasure is not None and erasure.seq > stored[chain_name(missing.log_id, missing.chain)]
+        lineage = await asyncio.to_thread(Lineage, self.archive)
+        for log_id, chain, *_ in await self.chain_ends():
+            if (missing.log_id, missing.chain) in ((log_id, chain), *lineage.earlier(log_id, chain)):
+                erasure = await asyncio.to_thread(recorded_erasure, self.archive, log_id, chain)
+                if erasure is not None and erasure.seq > stored.get(chain_name(log_id, chain), erasure.seq):
+                    return True
+        return False
 
     async def _wait_for_sink(self, targets: Sequence[Head]) -> None:
         last_behind, last_moved = None, time.monotonic()

@@ -203,9 +203,7 @@ async def test_the_copy_of_the_state_is_erased_and_verified(empty, tmp_path):
             assert "verified" in await stack.verify()
             doctored = "state = replace(state, 'blocked', 'trusted') WHERE kind = 'contact'"
             empty.command(f"ALTER TABLE {empty.state_table} UPDATE {doctored} SETTINGS mutations_sync = 1")
-            assert (
-                "a contact in wardstream.stored_state differs" in (await stack.verify())["broken"]["message"]
-            )
+            assert "stored_state has a contact that differs" in (await stack.verify())["broken"]["message"]
     for table in (empty.table, empty.state_table):
         stored = repr(empty.query(f"SELECT * FROM {table}"))
         assert ("zq7leaver" in stored, "stayer" in stored) == (False, True)

@@ -79,6 +79,11 @@ def stored_rows(archive: Archive, head: Head) -> list[StateRow]:
     return [StateRow(**row) for row in archive.query(sql, {"log_id": head.log_id, "chain": head.chain})]
 
 
+def chains_with_state(archive: Archive) -> set[tuple[str, int]]:
+    sql = f"SELECT DISTINCT log_id, chain FROM {archive.state_table} FINAL WHERE kind != '{POLICY}' AND state != ''"
+    return {(row["log_id"], row["chain"]) for row in archive.query(sql)}
+
+
 def altered_kind(
     archive: Archive,
     stored: Sequence[StateRow],

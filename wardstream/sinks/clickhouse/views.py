@@ -152,7 +152,11 @@ SELECT
     if(r.log_id = '', m.session_id, r.session_id) AS session_id,
     m.elevated_by != '' AS elevated,
     m.mismatch_by != '' AS mismatch,
-    messages, actions, flagged, prompted, blocked, highest_score, first_seen, last_seen, elevated_by, mismatch_by
+    messages, actions, flagged, prompted, blocked, highest_score,
+    if(r.log_id = '', NULL, r.first_seen) AS first_seen,
+    if(r.log_id = '', NULL, r.last_seen) AS last_seen,
+    elevated_by,
+    mismatch_by
 FROM (
     SELECT
         log_id,
