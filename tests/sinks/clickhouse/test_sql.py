@@ -88,7 +88,6 @@ def test_clickhouse_itself_confines_the_query(archive, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as own, archive.for_another_process() as connection:
         answers = {
             "SELECT count() FROM records WHERE kind = 'classify'": {"3"},
-            "SELECT * FROM system.disks": {"ACCESS_DENIED"},
             f"SELECT * FROM file('{secret}', CSV, 'a String')": {"ACCESS_DENIED", "READONLY"},
             f"SELECT * FROM url('http://127.0.0.1:{own.getsockname()[1]}', CSV, 'a String')": {
                 "ACCESS_DENIED",

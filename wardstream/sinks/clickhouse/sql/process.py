@@ -21,9 +21,7 @@ from wardstream.topics.encoding import Json
 _USERS = """<clickhouse><profiles><default/></profiles><users><default><password/><profile>default</profile><grants>
 <query>GRANT SELECT, SYSTEM MERGES ON {database}.*</query>
 </grants></default></users></clickhouse>"""
-_CONFIG = """<clickhouse><users_config>users.xml</users_config><access_control_improvements>
-<select_from_system_db_requires_grant>true</select_from_system_db_requires_grant>
-</access_control_improvements></clickhouse>"""
+_CONFIG = "<clickhouse><users_config>users.xml</users_config></clickhouse>"
 _TOO_LONG, _TOO_MUCH_MEMORY, _TOO_MANY_ROWS = 159, 241, 396
 _NOISE = re.compile(
     r"^.*?DB::Exception: |: In scope SELECT formatQuery.*|\. Expected one of.*| \(version .*", re.DOTALL

@@ -53,7 +53,7 @@ def vetted(client: Client, query: str, database: str) -> str:
 
 def _formatted(client: Client, query: str) -> str:
     """ClickHouse refuses here whatever is not one statement."""
-    return str(client.query("SELECT formatQuery({query:String})", {"query": query}).first_row[0])
+    return str(client.query("SELECT formatQuery({query:String})", {"query": query}).result_rows[0][0])
 
 
 def _nodes_of(client: Client, select: str) -> list[tuple[str, str]]:
