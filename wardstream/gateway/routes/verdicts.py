@@ -91,7 +91,7 @@ def verdict_routes(service: Service) -> APIRouter:
     ) -> Response:
         """How a prompt stands, after waiting up to `wait` seconds (60 at most) for it to end. Any role."""
         grant = service.authorise(request, "agent", "approver", "auditor")
-        ask = partial(approval_state, service.pipeline, approval_id, grant.agent_id)
+        ask = partial(approval_state, service.pipeline, approval_id, grant.agents)
         seconds = min(wait, LONGEST_WAIT_SECONDS)
         interruptions = [asyncio.create_task(service.stop.wait()), asyncio.create_task(_until_left(request))]
         try:
