@@ -56,6 +56,8 @@ def forget_before(tables: Tables, before_us: int) -> None:
     in_use = {(agent_id, rule.source_id) for (agent_id, _), rule in tables.rules.items()}
     in_use |= {(agent_id, approval.source_id) for agent_id, _, approval in tables.pending()}
     in_use |= {key for key, contact in tables.contacts.items() if contact.override}
+    held = {(hold.on, hold.name) for hold in tables.legal_holds.values()}
+    in_use |= {key for key in tables.subjects if ("agent", key[0]) in held or ("source", key[1]) in held}
     unseen = {key for key, subject in tables.subjects.items() if subject.last_seen_us < before_us}
     _blank_approvals(
         tables,
