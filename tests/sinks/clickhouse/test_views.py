@@ -20,7 +20,7 @@ from wardstream.sinks.clickhouse.pages import iso_time
 from wardstream.sinks.clickhouse.rows import column_text
 from wardstream.streams.decide.recovery import open_chains
 from wardstream.streams.embedded.log import SqliteLog
-from wardstream.streams.pipeline import publish_policy
+from wardstream.streams.publishing import publish_policy
 from wardstream.topics.names import Topic
 from wardstream.trail import reader
 
