@@ -16,10 +16,11 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.records import Record
-from wardstream.sinks.clickhouse import chdb_writes
+from wardstream.sinks.clickhouse import chdb_writes, frozen_copy
 from wardstream.sinks.clickhouse.rows import COLUMNS, row_of
-from wardstream.sinks.clickhouse.schema import MIGRATIONS, VERSION_TABLE, VIEWS
+from wardstream.sinks.clickhouse.schema import MIGRATIONS, VERSION_TABLE
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
+from wardstream.sinks.clickhouse.views import VIEWS
 from wardstream.topics.encoding import Json
 
 logger = logging.getLogger(__name__)
@@ -45,6 +46,7 @@ class Archive:
     def __init__(self, settings: ClickHouseSettings, home: Home) -> None:
         self.database = settings.database
         self.table = f"{settings.database}.stored_records"
+        self.state_table = f"{settings.database}.stored_state"
         self._options = settings.connection(home.archive)
         self._is_embedded = settings.is_embedded
         self._client: Client | None = None
@@ -61,9 +63,11 @@ class Archive:
             self._disconnect()
 
     def insert(self, records: Sequence[Record]) -> None:
-        rows = [list(row_of(record).values()) for record in records]
+        self.insert_rows(self.table, [list(row_of(record).values()) for record in records], COLUMNS)
+
+    def insert_rows(self, table: str, rows: Sequence[Sequence[object]], columns: Sequence[str]) -> None:
         with self._connection() as client:
-            client.insert(self.table, rows, column_names=COLUMNS)
+            client.insert(table, rows, column_names=columns)
             self._check_writes(client)
 
     def query(self, sql: str, parameters: Json | None = None) -> list[Json]:
@@ -76,6 +80,21 @@ class Archive:
         with self._connection() as client:
             client.command(sql, parameters)
             self._check_writes(client)
+
+    @contextmanager
+    def for_another_process(self) -> Iterator[Json]:
+        """Its arguments for connecting. Only one can open an embedded archive, so it gets a copy of hard links."""
+        if not self._is_embedded:
+            self.query("SELECT 1")  # So that the schema is current.
+            yield self._options
+            return
+        folder = Path(self._options["path"]).absolute()
+        try:
+            with self._connection() as client:
+                copy = frozen_copy.make(client, self.database, folder)
+            yield self._options | {"path": str(copy)}
+        finally:
+            frozen_copy.remove(folder)
 
     def chain_ends(self) -> list[ChainEnd]:
         rows = self.query(
@@ -110,6 +129,7 @@ class Archive:
             self._disconnect()
             raise
         if self._is_embedded:
+            frozen_copy.remove(Path(self._options["path"]))  # A crash may have left one.
             threading.Thread(target=self._watch_merges, args=(client,), daemon=True).start()
         return client
 
