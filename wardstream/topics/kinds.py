@@ -54,7 +54,7 @@ class Kind(NamedTuple):
     is_verdict: bool = False
     """A policy decides it, so a replay reports on it."""
     has_marks: bool = False
-    """Its header lists its session's marks. The archive's `sessions` view reads these, so a new one is a migration."""
+    """Its header lists its session's marks. The archive's `sessions` view counts these, so a new one is a migration."""
     is_routine: bool = False
     """It comes even when no agent does anything, so listings for people leave it out."""
 
@@ -92,6 +92,21 @@ KINDS = (
         About.SESSION,
         Asked(requests.ClearSessionRequest, _CONTROL, Route("/v1/sessions/clear", operation="clear_session")),
         has_marks=True,
+    ),
+    Kind(
+        "contact_block",
+        About.AGENT,
+        Asked(requests.BlockContactRequest, _CONTROL, Route("/v1/contacts/block", operation="block_contact")),
+    ),
+    Kind(
+        "contact_trust",
+        About.AGENT,
+        Asked(requests.TrustContactRequest, _CONTROL, Route("/v1/contacts/trust", operation="trust_contact")),
+    ),
+    Kind(
+        "contact_reset",
+        About.AGENT,
+        Asked(requests.ResetContactRequest, _CONTROL, Route("/v1/contacts/reset", operation="reset_contact")),
     ),
     Kind(
         "rule_revoke",

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from wardstream.errors import WardstreamError
+from wardstream.errors import Refusal, WardstreamError
 from wardstream.ledger.audit import ContentMissing
 from wardstream.ledger.chain import BrokenChain
 from wardstream.ledger.log import DecisionLog, LogError, head_after
@@ -27,14 +27,17 @@ from wardstream.sinks.clickhouse.pages import (
     position_before_newest,
     position_of,
 )
+from wardstream.sinks.clickhouse.sql.running import Queries
 from wardstream.streams.decide.snapshot_binding import last_head
 from wardstream.streams.signing.notary import Notary
 from wardstream.streams.sink import Sink, archived_head, carry_out_erasures
+from wardstream.streams.state_copy import renew_state_copy
 from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import without_nulls
 from wardstream.trail.access import Look, Viewer
 from wardstream.trail.replay import History, changes_under, newest_policy
+from wardstream.trail.state_check import verify_state_copy
 from wardstream.trail.suggest import suggestions_from
 from wardstream.trail.verify import Unaccounted, verify_archive
 
@@ -63,6 +66,7 @@ class Trail:
         self._sinks = [Sink(log, archive, trim_every=trim_every) for log in logs] if runs_sink else []
         self._notary = notary
         self._sinking = asyncio.Lock()
+        self._queries = Queries(archive)
 
     async def run_sink(self) -> None:
         last_failure = None
@@ -106,6 +110,21 @@ class Trail:
             yield [{"row": row} for row in rows]
         yield [{"position": position_of(ends)}]
 
+    async def sql(self, query: str, viewer: Viewer) -> AsyncIterator[list[Json]]:
+        """A line of `columns`, pages of `row`, then `done`. A failure is recorded too, since it can quote a row."""
+        await self._catch_up_with_state()
+        try:
+            result = await self._queries.run(query)
+        except Refusal as refusal:
+            if refusal.code != "overloaded":
+                await viewer.record("sql", {"query": query, "error": refusal.code}, None)
+            raise
+        await viewer.record("sql", {"query": query}, len(result.lines))
+        yield [{"columns": result.columns}]
+        async for rows in pages_from_thread(result.rows(), 256):
+            yield [{"row": row} for row in rows]
+        yield [{"done": {"rows": len(result.lines)}}]
+
     async def verify(self, *, other_logs: bool = False) -> AsyncIterator[list[Json]]:
         """Lines of `{"progress": …}`, then `{"verified": …}` or `{"broken": …}`."""
         kept = await asyncio.to_thread(self._notary.all_kept) if self._notary else []
@@ -128,6 +147,10 @@ class Trail:
             async for lines in pages_from_thread(checking, 1):
                 if sink_failure is not None and "verified" in lines[0]:
                     raise sink_failure
+                if "verified" in lines[0]:
+                    await verify_state_copy(
+                        self._logs, self.archive, self._catch_up_with_state, other_logs=other_logs
+                    )
                 yield lines
         except BrokenChain as broken:
             if isinstance(broken, ContentMissing) and await self._has_erased_since(broken, stored):
@@ -150,6 +173,7 @@ class Trail:
                     )
         # Another process, or one that was cut short, may have blanked the rows and not waited.
         await asyncio.to_thread(wait_for_old_parts, self.archive)
+        await self._queries.wait_for_running()
 
     async def log_id(self, log: DecisionLog) -> str:
         return (await archived_head(log, self.archive))[0].head.log_id
@@ -185,6 +209,12 @@ class Trail:
         details = {"since": since and since.isoformat(), "agents": agents and agents.name}
         await viewer.record("replay", without_nulls(details), None)
         return History(self.archive, secrets, since, agents)
+
+    async def _catch_up_with_state(self) -> None:
+        await self.catch_up()
+        if not self._sinks:  # A worker archives an erasure's record before it acts on it.
+            for log in self._logs:
+                await renew_state_copy(log, self.archive, await self.log_id(log))
 
     async def _head_beyond_archive(self, log: DecisionLog) -> Head:
         record, _ = await archived_head(log, self.archive)

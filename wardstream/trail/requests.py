@@ -15,7 +15,7 @@ from wardstream.sinks.clickhouse.filters import RecordFilter, Time
 from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.limits import PROOFS_A_REQUEST
-from wardstream.topics.requests import HeldThing, Id, Name, Reason
+from wardstream.topics.requests import HeldThing, Id, Name, Reason, SqlText
 from wardstream.topics.validation import Strict, parse_as
 from wardstream.trail.access import Viewer
 from wardstream.trail.compliance import Compliance
@@ -76,6 +76,13 @@ class Suggestions(_Span):
 
     def answer(self, trail: Trail, viewer: Viewer) -> Pages:
         return trail.suggest(self.since, viewer, self.only, lists_unconfirmed=self.unconfirmed)
+
+
+class SqlQuery(Strict):
+    query: SqlText = Field(description="One SELECT over wardstream's tables and views, in ClickHouse's SQL.")
+
+    def answer(self, trail: Trail, viewer: Viewer) -> Pages:
+        return trail.sql(self.query, viewer)
 
 
 class _OnAChain(Strict):
@@ -200,13 +207,14 @@ class ReleaseOrder(Strict):
         yield [{"released": await compliance.custodian.release(self.hold_id)}]
 
 
-Query = RecordSearch | Verification | Candidate | Suggestions
+Query = RecordSearch | Verification | Candidate | Suggestions | SqlQuery
 """It only reads, and leaves at most the record of that."""
 Order = ExportOrder | ProofOrder | ErasureOrder | HoldOrder | HoldListing | ReleaseOrder
 """It has something signed or recorded, and so needs the decide stage too."""
 
 REQUEST_AT: dict[str, type[Query | Order]] = {
     "/v1/records/search": RecordSearch,
+    "/v1/sql": SqlQuery,
     "/v1/verify": Verification,
     "/v1/policy/replay": Candidate,
     "/v1/policy/suggest": Suggestions,

@@ -58,7 +58,7 @@ def blank(archive: Archive, log_id: str, chain: int, erasure: Erasure) -> None:
         applied = erasure if stretch.log_id == log_id else erasure.over_earlier_log()
         begun += _begin_blanking(archive, stretch, applied, {"erasing_log": log_id, "erasing_chain": chain})
     for rows_left in begun:
-        _wait_while(
+        wait_while(
             rows_left, "ClickHouse has not yet blanked the erased rows; it needs free space to rewrite them"
         )
     if begun:
@@ -168,7 +168,7 @@ def _of_sessions(
 
 def wait_for_old_parts(archive: Archive) -> None:
     def replaced_parts() -> set[str]:
-        sql = "SELECT name FROM system.parts WHERE database = {db:String} AND table = 'stored_records' AND NOT active"
+        sql = "SELECT name FROM system.parts WHERE database = {db:String} AND table LIKE 'stored%' AND NOT active"
         # With `_state`, parts that are being deleted are listed too.
         try:
             return {row["name"] for row in archive.query(f"{sql} AND _state != ''", {"db": archive.database})}
@@ -181,13 +181,13 @@ def wait_for_old_parts(archive: Archive) -> None:
             ) from None
 
     if waited_for := replaced_parts():
-        _wait_while(
+        wait_while(
             lambda: waited_for & replaced_parts(),
             "the rows are blank, but ClickHouse has not yet deleted the files that held them",
         )
 
 
-def _wait_while(outstanding: Callable[[], object], complaint: str) -> None:
+def wait_while(outstanding: Callable[[], object], complaint: str) -> None:
     deadline = time.monotonic() + PATIENCE_SECONDS
     while outstanding():
         if time.monotonic() > deadline:
