@@ -15,7 +15,7 @@ from wardstream.policy.checks.rates import Rates
 from wardstream.policy.document import Policy
 from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.knowledge.usage import Usage, call_added, usage_of
-from wardstream.policy.knowledge.view import View, moment_of
+from wardstream.policy.knowledge.view import View
 from wardstream.policy.outcome import RuntimeInputs, marks_of
 from wardstream.policy.provenance.addresses import key_of
 from wardstream.policy.provenance.balanced import Leeway, leeway_for
@@ -31,6 +31,7 @@ from wardstream.policy.state.knowledge import Facts, History
 from wardstream.policy.state.tables import Change, Hold, Session, Tables
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import REPLY, GateRequest
+from wardstream.topics.times import moment_of
 from wardstream.topics.verdicts import AdmissionNote, Finding
 
 

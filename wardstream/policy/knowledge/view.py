@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 from fnmatch import fnmatchcase
 from typing import Any
@@ -12,12 +11,7 @@ from wardstream.policy.rules.argument_rules import number_in
 from wardstream.policy.rules.conditions import readable
 from wardstream.policy.state.knowledge import EVERY_TOOL, Facts
 from wardstream.topics.encoding import Json
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-
-
-def moment_of(time_us: int) -> datetime:
-    return _EPOCH + timedelta(microseconds=time_us)
+from wardstream.topics.times import moment_of
 
 
 @dataclass(frozen=True, slots=True)

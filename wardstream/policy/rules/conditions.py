@@ -2,7 +2,6 @@
 
 import json
 import re
-from datetime import datetime
 from typing import Any
 
 from wardstream.policy.rules.expressions import EVERY_NAME, runnable, uses_of
@@ -52,7 +51,7 @@ def readable(value: object) -> Any:
     return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
 
 
-def context_of(variables: Json, functions: Json | None = None, **times: datetime) -> Any:
+def context_of(variables: Json, functions: Json | None = None, **times: object) -> Any:
     import cel
 
     try:

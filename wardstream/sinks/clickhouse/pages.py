@@ -13,6 +13,7 @@ from wardstream.sinks.clickhouse.rows import HEADER_TIME, READABLE_COLUMNS, colu
 from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import KINDS
+from wardstream.topics.times import moment_of
 
 PAGE_ROWS = 4096
 PAGE_BYTES = 16 << 20
@@ -118,7 +119,7 @@ def microseconds(moment: datetime) -> int:
 
 
 def iso_time(time_us: int) -> str:
-    return (_EPOCH + timedelta(microseconds=time_us)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+    return moment_of(time_us).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
 def _page_ends(sizes: Sequence[Json]) -> Iterator[int]:
