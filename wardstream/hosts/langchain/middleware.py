@@ -20,7 +20,7 @@ from langgraph.prebuilt import ToolNode
 from langgraph.prebuilt.tool_node import ToolCallRequest
 from langgraph.types import Command
 
-from wardstream.client import AsyncClient, ShadowOutage, WardstreamError
+from wardstream.client import AsyncClient, WardstreamError
 from wardstream.client.guarding.adapter import (
     CALL_STOPPED,
     RESULT_WITHHELD,
@@ -226,13 +226,6 @@ def _replacing(message: BaseMessage) -> Json:
 
 def _messages_of(state: Any) -> list[BaseMessage]:
     return convert_to_messages(state["messages"] if isinstance(state, dict) else state.messages)
-
-
-async def _is_blocked(client: AsyncClient, text: str, sender: Json) -> bool:
-    try:
-        return (await client.classify(text, **sender)).decision == "block"
-    except ShadowOutage:
-        return False
 
 
 async def _without_blocked(state: Any, fields: Json, is_delegated: bool, client: AsyncClient) -> Json | None:
