@@ -85,6 +85,10 @@ class Home:
         """Held by whichever process sends its alerts."""
         return self.path / f"{outlet}.lock"
 
+    @property
+    def llm_proxy_state(self) -> Path:
+        return self.path / "llm-proxy.sqlite"
+
     def token(self, name: str) -> Path:
         return self.path / f"{name}.token"
 
