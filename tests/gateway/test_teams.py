@@ -78,7 +78,6 @@ PLAIN = {
     "component": {"type": "skill", "name": "x"},
     "scope": "user",
     "query": "SELECT * FROM records",
-    "hold_id": "hold-none",
     "generation": 1,
     "bundle": {},
     "tools": [],
