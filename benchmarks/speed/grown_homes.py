@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.speed.workload import CACHE, CALLS_A_SESSION, gate_requests, policy
-from wardstream.config import StorageSettings
+from wardstream.config.settings import StorageSettings
 from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home
 from wardstream.service.sandbox import Sandbox

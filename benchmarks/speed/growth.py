@@ -13,7 +13,7 @@ from benchmarks.speed.grown_homes import grown
 from benchmarks.speed.http_load import send, settle
 from benchmarks.speed.timing import peak_megabytes, percentile_ms
 from benchmarks.speed.workload import CALLS_A_SESSION, gate_requests
-from wardstream.config import StorageSettings
+from wardstream.config.settings import StorageSettings
 from wardstream.service.sandbox import Sandbox
 from wardstream.streams.embedded.log import SqliteLog
 
