@@ -22,7 +22,7 @@ from benchmarks.speed.workload import gate_requests, policy
 from devtools.broker import running_broker
 from wardstream.client import AsyncClient, KafkaSettings
 from wardstream.service.sandbox import Sandbox
-from wardstream.streams.kafka.admin import topic_config
+from wardstream.streams.kafka.layout import topic_config
 from wardstream.topics.events import encode_event
 from wardstream.topics.names import Topic
 from wardstream.topics.requester import started
