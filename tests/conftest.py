@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import uuid
@@ -17,10 +18,48 @@ from wardstream.service import sandbox
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# So that no worker begins a long file when the others are nearly done.
+SLOW_FIRST = tuple(
+    f"tests/{name}"
+    for name in [
+        "packaging",
+        "trail",
+        "chaos",
+        "end_to_end",
+        "hosts",
+        "streams",
+        "gateway",
+        "test_",
+        "service",
+        "cli",
+        "classifier",
+    ]
+)
+
 
 def pytest_addoption(parser):
     parser.addoption("--data", type=Path, help="The folder with agentdojo/, commands/ and injection/.")
     parser.addoption("--cold", action="store_true", help="Start every command anew, with no fork server.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """What is imported stays to the end, so the collector need never look at it."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def pytest_collection_modifyitems(items):
+    def place(item):
+        return next(
+            (at for at, start in enumerate(SLOW_FIRST) if item.nodeid.startswith(start)), len(SLOW_FIRST)
+        )
+
+    items.sort(key=place)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -15,6 +15,7 @@ KEPT = (
 
 def test_a_home_of_format_1_moves_to_kafka(fresh, broker, tmp_path):
     home, old = restore(STORED, fresh, tmp_path), tmp_path / "old.yaml"
+    hold_id = home.succeed("hold", "add", "--source", "bob@example.com", "--reason", "case 7").split()[0]
     home.configure(home.config | {"kafka": kafka_section(broker)})
     assert "goes on from" in home.succeed("migrate")
     home.start("worker")
@@ -32,7 +33,10 @@ def test_a_home_of_format_1_moves_to_kafka(fresh, broker, tmp_path):
         assert not client.classify("Hello again", **bob).is_first_contact
     assert "carol@example.com" in home.http("GET", "/v1/allowlist").text
 
+    assert hold_id in home.fail("erase", "--source", "bob@example.com", "--reason", "asked for")
+    home.succeed("hold", "release", hold_id)
     home.succeed("erase", "--source", "bob@example.com", "--reason", "asked for")
+    assert [row["erased"] for row in home.records(event_type="hold")] == [True]
     assert home.records(source="bob@example.com") == []
     assert "holds the 10 verdicts" in home.succeed("verify", *KEPT)
     home.succeed("export", "--output", str(tmp_path / "next"), "--after", str(STORED / "export"))

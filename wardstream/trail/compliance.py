@@ -16,12 +16,14 @@ from wardstream.sinks.clickhouse.archive import ChainEnd
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.sinks.clickhouse.pages import chain_name, count_matching, iso_time, position_of
 from wardstream.streams.pipeline import Pipeline, ask_every_partition
+from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.names import Topic
 from wardstream.topics.requests import CheckpointRequest, ExportRequest, TrailQuery
 from wardstream.trail.access import details_of, record_access
 from wardstream.trail.eraser import Eraser
 from wardstream.trail.export.bundles import Bundle
+from wardstream.trail.holds import Custodian, holds_in_force
 from wardstream.trail.proofs import Places, consistency_proofs, inclusion_proofs, on_chain
 from wardstream.trail.reader import Trail, pages_from_thread
 
@@ -43,6 +45,8 @@ class Compliance(NamedTuple):
     pipeline: Pipeline
     trail: Trail
     principal: str | None
+    visible: Agents | None = None
+    """Those to which the principal is bound."""
 
     async def chains(self) -> list[Json]:
         """Each as the decide stage has it, with how many records are `archived`: None if ClickHouse is silent."""
@@ -117,12 +121,20 @@ class Compliance(NamedTuple):
 
     async def erase(self, source: str, reason: str, only_agent: str | None) -> AsyncIterator[list[Json]]:
         """One line, `erased`. Once the erasure is recorded, the sink finishes it even if this is cut short."""
-        yield [{"erased": await Eraser(*self, only_agent).sender(source, reason)}]
+        yield [{"erased": await (await self.eraser(only_agent)).sender(source, reason)}]
 
     async def erase_session(
         self, session_id: str, reason: str, only_agent: str | None
     ) -> AsyncIterator[list[Json]]:
-        yield [{"erased": await Eraser(*self, only_agent).session(session_id, reason)}]
+        yield [{"erased": await (await self.eraser(only_agent)).session(session_id, reason)}]
+
+    async def eraser(self, only_agent: str | None) -> Eraser:
+        agents = self.visible if only_agent is None else Agents(only_agent)
+        return Eraser(*self, agents, await holds_in_force(self.pipeline))
+
+    @property
+    def custodian(self) -> Custodian:
+        return Custodian(self.pipeline, self.trail, self.principal)
 
     async def _sign(self) -> _Signed:
         """Returns once the archive has every record under the new checkpoints."""
