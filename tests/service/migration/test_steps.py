@@ -129,6 +129,7 @@ async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_
     two, four, first_key = on_topics(2), on_topics(4), KeyFile(home).read().key.verifier
     async with running(home, EMBEDDED) as stack:
         kept = [await mail(stack, AGENTS[0], "pending", "eve@example.net")]
+        hold_id = (await stack.custodian.place("source", LEAVER["source_id"], "case 7"))["hold_id"]
         cursor = (await stack.pipeline.partition(0)).head
     assert "have expired: 1" in " ".join(await migrate(home, None, two))
     assert not list(home.path.glob("decisions.sqlite*"))
@@ -150,16 +151,17 @@ async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_
             assert (await stack.gate("payment", agent_id=agent, **MARKED))["recommendation"] == "block"
             for to, verdict in [("ann", "allow"), ("bob", "allow"), ("eve", "prompt_user")]:
                 assert (await mail(stack, agent, to, f"{to}@example.com"))["recommendation"] == verdict
-        assert sum([len((await stack.pipeline.partition(n)).tables.contacts) for n in range(4)]) == len(
-            AGENTS
-        )
+        contacts = [key for n in range(4) for key in (await stack.pipeline.partition(n)).tables.contacts]
+        assert sorted(agent for agent, _ in contacts) == sorted(AGENTS)
         with pytest.raises(Refusal, match="replay window"):
             await stack.classify("score=1", event_id="marking", agent_id=AGENTS[0], **MARKED)
-        summary = (await lines_of(stack.trail.replay(parse_policy(document_of(**POLICY)), None, UNSEEN)))[-1][
-            "summary"
-        ]
+        replay = stack.trail.replay(parse_policy(document_of(**POLICY)), None, UNSEEN)
+        summary = (await lines_of(replay))[-1]["summary"]
         assert (summary["changed"], summary["not_replayed"]) == (0, {})
 
+        with pytest.raises(Refusal, match=hold_id):
+            await stack.erase_session(LEAVER["session_id"], agent=AGENTS[-1])
+        await stack.custodian.release(hold_id)
         assert (await stack.erase(LEAVER["source_id"]))["records"] == 2 * len(AGENTS)
         erased = await stack.erase_session("trusting ann@example.com")
         assert (erased["sessions"], erased["remaining"]) == (len(AGENTS), 0)
