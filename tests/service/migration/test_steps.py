@@ -18,7 +18,7 @@ from wardstream.errors import Refusal, WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.exports import CHECKPOINTS, RECORDS
 from wardstream.ledger.keys import GivenKeys
-from wardstream.ledger.log import Damaged, LostState
+from wardstream.ledger.log import Damaged, LostState, log_id_of
 from wardstream.ledger.notes import parse_notes
 from wardstream.ledger.offline import ExportCheck
 from wardstream.ledger.receipts import parse_receipts
@@ -30,6 +30,7 @@ from wardstream.sinks.clickhouse import erasing
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.sinks.webhook.state import DeliveryState
+from wardstream.streams.continuity import bind
 from wardstream.streams.decide.recovery import recover
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
@@ -255,6 +256,12 @@ async def test_what_is_refused_leaves_the_old_log_in_use(home, on_topics):
     await create_topics(taken.kafka, {}, None)
     with pytest.raises(WardstreamError, match="hold a decision log already"):
         await migrate(home, None, taken)
+    async with SqliteLog(home.decision_log) as log:
+        log_id = await log_id_of(log)
+    bind(home, log_id, is_on_kafka=False, archive="clickhouse:8123/wardstream")
+    with pytest.raises(WardstreamError, match="the archive so far is"):
+        await migrate(home, EMBEDDED, taken)
+    home.binding.unlink()
     home.signing_key.rename(home.path / "elsewhere")
     with pytest.raises(LostState, match="signing key"):
         await migrate(home, None, taken)

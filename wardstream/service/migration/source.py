@@ -12,7 +12,7 @@ from wardstream.home import Home, make_folder, sync_path
 from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.log import DecisionLog, head_after, record_at
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
-from wardstream.streams.continuity import has_embedded_log, read_binding
+from wardstream.streams.continuity import check_history, has_embedded_log, read_binding
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.kafka.admin import has_log_topic
 from wardstream.streams.kafka.cluster import Cluster
@@ -43,7 +43,17 @@ class Source(NamedTuple):
         cluster = await stack.enter_async_context(Cluster.open(old.kafka))
         return cls(home, logs_of(cluster), cluster, archive)
 
-    async def check_stopped(self) -> None:
+    async def check_may_go(self) -> None:
+        await check_history(
+            self.home, self.logs, None, is_on_kafka=self.cluster is not None, is_thorough=False
+        )
+        binding = read_binding(self.home)
+        # Filling another one would trim the log, and so leave a gap in the service's.
+        if binding and binding.archive not in (None, self.archive.place):
+            place = binding.archive or "the home's own"
+            raise WardstreamError(
+                f"the archive so far is {place}: give the service's old configuration with --from"
+            )
         for role in ("decide", "sink"):
             if self.cluster and await has_members(self.cluster, role):
                 raise WardstreamError(
@@ -77,13 +87,8 @@ def set_archive_aside(home: Home) -> Path:
 
 def _archive_so_far(home: Home, new: Config) -> ClickHouseSettings:
     binding = read_binding(home)
-    if binding is None or not binding.archive:
-        return ClickHouseSettings() if home.archive.exists() else new.clickhouse
-    if binding.archive != new.clickhouse.place:
-        raise WardstreamError(
-            f"the archive so far is {binding.archive}: give the old configuration with --from"
-        )
-    return new.clickhouse
+    is_the_homes = home.archive.exists() and not (binding and binding.archive)
+    return ClickHouseSettings() if is_the_homes else new.clickhouse
 
 
 async def _offset_of_last(log: DecisionLog, end: Checkpoint) -> int:

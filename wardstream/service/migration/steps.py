@@ -113,9 +113,7 @@ class Migration:
             raise WardstreamError(
                 f"kafka.partitions must be a multiple of the {count} that there are, such as {2 * count}, not {wanted}"
             )
-        await source.check_stopped()
-        is_on_kafka = source.cluster is not None
-        await check_history(self._home, source.logs, None, is_on_kafka=is_on_kafka, is_thorough=False)
+        await source.check_may_go()
 
     async def _move_to(self, logs: Sequence[DecisionLog]) -> None:
         home, old_logs = self._home, self._source.logs
