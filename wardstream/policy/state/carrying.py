@@ -25,6 +25,8 @@ CARRIED = {
     "scripts": Carried.WITH_ITS_AGENT,
     "evidence": Carried.WITH_ITS_AGENT,
     "tools": Carried.WITH_ITS_AGENT,
+    "facts": Carried.WITH_ITS_AGENT,
+    "histories": Carried.WITH_ITS_AGENT,
     "legal_holds": Carried.EVERYWHERE,
 }
 """Rows are copied as they are. So none may name a place in its log, but for a pending prompt, which expires first."""
