@@ -27,6 +27,7 @@ _COMMANDS = {
     "health": "verdicts:health",
     "check": "check:check",
     "logs": "logs:logs",
+    "sql": "sql:sql",
     "verify": "verify:verify",
     "export": "export:export",
     "erase": "erase:erase",
@@ -44,6 +45,7 @@ _COMMANDS = {
     "detector": "detector:detector",
     "hook": "hooks:hook",
     "hooks": "hooks:hooks",
+    "proxy": "proxy:proxy",
     "mcp": "mcp:mcp",
     "start": "mcp:start",
 }
