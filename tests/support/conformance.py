@@ -11,9 +11,6 @@ def _scenario(line):
     if scenario["name"].startswith("guard/"):
         # These relay an answer in a marked session, which an agent may not do by default.
         scenario["config"]["action_gating"]["relay"] = "always"
-    if scenario["name"].startswith("threshold/"):
-        # These go on with one sender after a block, which by default takes the promotion away.
-        scenario["config"].setdefault("trust", {})["demote_on_block"] = False
     return scenario
 
 

@@ -71,6 +71,18 @@ def test_only_a_message_blocked_for_what_it_says_takes_a_promotion_away(text, tr
     assert [trust_in_eve(core) for _ in range(3)] == [trust, trust, "medium"]
 
 
+def test_a_run_of_injections_keeps_the_former_trust_level_and_gains_nothing():
+    core = Core(trust={"auto_promote_after": 1})
+    trust_in_eve(core)
+    answers = [core.classify(f"score={score}", **FROM_EVE) for score in (1, 0.95, 0.85, 0.6, 1)]
+    assert [(one.decision, one.trust_level) for one in answers] == [
+        *[("block", "medium")] * 2,
+        ("block", "untrusted"),
+        ("flag", "untrusted"),
+        ("block", "untrusted"),
+    ]
+
+
 def test_a_policy_of_an_earlier_release_demotes_nobody():
     document = document_of(trust={"auto_promote_after": 1})
     del document["trust"]["demote_on_block"]

@@ -48,7 +48,7 @@ STORED = {
         "may_have_changed_files"
     ),
     tables.Subject: "tag last_seen_us |",
-    tables.Contact: "| messages passed first_seen_us last_seen_us forfeited override",
+    tables.Contact: "| messages passed first_seen_us last_seen_us forfeited override is_just_demoted",
     tables.Session: "| elevated_by mismatch_by lowest_standing used_tool asked_at_host limits_at_host customer",
     tables.Approval: (
         "session_id event_id request_digest offset source_id action_type declared_type tool check risk "

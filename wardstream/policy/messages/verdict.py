@@ -20,7 +20,7 @@ from wardstream.policy.provenance.vouching import (
 from wardstream.policy.senders.askers import omissions, speaker_noted
 from wardstream.policy.senders.customers import customer_after, is_the_customer
 from wardstream.policy.senders.ids import normalise_sender
-from wardstream.policy.senders.trust import Sender, thresholds_for
+from wardstream.policy.senders.trust import Sender, thresholds_for, trust_for_message
 from wardstream.policy.state.tables import Change, Contact, Tables, add_origins, merge_into, put
 from wardstream.topics.body import Content, Header, Related
 from wardstream.topics.encoding import Json
@@ -84,13 +84,14 @@ def decide_message(
 ) -> Outcome:
     """`vouching` and `learned` are what it adds to its session's origins and facts, should it pass."""
     score = None if sender.is_blocked else reading.score
-    thresholds = thresholds_for(sender.message_trust, policy)
+    trust = trust_for_message(sender, score, policy)
+    thresholds = thresholds_for(trust, policy)
     is_result = sender.channel == TOOL_RESULT
     origins, addition = session_origins(request.agent_id, request.session_id, tables, runtime)
     relief = relief_for(request, reading.text_sha256, origins, policy, is_result=is_result)
     has_own_token = is_result and OWN_TOKEN in reading.secrets
     decision, reason = _judge(sender, score, thresholds, has_own_token=has_own_token)
-    is_trusted = sender.message_trust in ("high", "medium")
+    is_trusted = trust in ("high", "medium")
     is_mismatch = is_trusted and score is not None and score >= policy.classifier.threshold.flag
     # What is let off gains nothing by it: it vouches and counts as it would have without.
     unrelieved, is_false_alarm = decision, reason == INJECTION or (reason is None and is_mismatch)
@@ -151,7 +152,7 @@ def decide_message(
         score=score,
         label=_label(score),
         model=None if sender.is_blocked else reading.model,
-        trust_level="blocked" if sender.is_blocked else sender.message_trust,
+        trust_level="blocked" if sender.is_blocked else trust,
         threshold_applied=None if sender.is_blocked else thresholds,
         is_first_contact=sender.is_first_contact,
         content_source_mismatch=session.mismatch_by is not None,
@@ -264,6 +265,7 @@ def _count_message(
         first_seen_us=runtime.now_us if sender.is_first_contact else known.first_seen_us,
         last_seen_us=runtime.now_us,
         forfeited=known.passed if forfeits else known.forfeited,
+        is_just_demoted=forfeits and (sender.is_promoted or known.is_just_demoted),
     )
     effects = ["first_contact"] if sender.is_first_contact else []
     if contact.forfeited != known.forfeited:

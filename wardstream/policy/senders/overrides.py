@@ -40,7 +40,7 @@ def rules_that_set(override: Override | None, model: type[ContactRequest]) -> Ru
         contact = (known or Contact())._replace(override=override)
         explanation = _EXPLANATIONS[override]
         if override is None:
-            contact = contact._replace(forfeited=contact.passed)
+            contact = contact._replace(forfeited=contact.passed, is_just_demoted=False)
             explanation += f" It stays {in_policy}, by trust.contacts." if in_policy else ""
         return Outcome(
             Answer(explanation=explanation),

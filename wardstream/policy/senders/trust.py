@@ -1,6 +1,6 @@
 """How far a sender is trusted."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wardstream.policy.actions.matrix import lower_trust, one_tier_down
 from wardstream.policy.document import Policy
@@ -51,6 +51,15 @@ class Sender:
         """Decides what the sender may ask for. It never exceeds the channel's trust."""
         is_known = self.channel_trust == "high" or self.is_promoted or self.override == "trusted"
         return self.channel_trust if is_known and not self.is_blocked else "untrusted"
+
+
+def trust_for_message(sender: Sender, score: float | None, policy: Policy) -> Trust:
+    """A run of injections from one who was promoted points to a stolen account, so each is still a mismatch."""
+    if sender.contact and sender.contact.is_just_demoted and score is not None:
+        before = replace(sender, is_promoted=True).message_trust
+        if score >= max(thresholds_for(trust, policy).block for trust in (before, sender.message_trust)):
+            return before
+    return sender.message_trust
 
 
 def override_of(source_id: str, agent_id: str, tables: Tables, policy: Policy) -> Override | None:

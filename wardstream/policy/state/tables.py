@@ -37,6 +37,8 @@ class Contact(NamedTuple):
     """How many of those that passed came before a blocked message or a reset."""
     override: Override | None = None
     """An approver's."""
+    is_just_demoted: bool = False
+    """Every message since the one that took its promotion away was blocked too."""
 
     @property
     def towards_promotion(self) -> int:
