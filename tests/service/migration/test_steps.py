@@ -16,9 +16,9 @@ from tests.support.stacks import UNSEEN, Stack, lines_of
 from wardstream.config import parse_config
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.home import Home
-from wardstream.ledger.exports import CHECKPOINTS, RECORDS
+from wardstream.ledger.exports import CHECKPOINTS
 from wardstream.ledger.keys import GivenKeys
-from wardstream.ledger.log import Damaged, LostState
+from wardstream.ledger.log import Damaged, LostState, log_id_of
 from wardstream.ledger.notes import parse_notes
 from wardstream.ledger.offline import ExportCheck
 from wardstream.ledger.receipts import parse_receipts
@@ -30,6 +30,7 @@ from wardstream.sinks.clickhouse import erasing
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.sinks.webhook.state import DeliveryState
+from wardstream.streams.continuity import bind
 from wardstream.streams.decide.recovery import recover
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.embedded.pipeline import EmbeddedPipeline
@@ -129,6 +130,7 @@ async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_
     two, four, first_key = on_topics(2), on_topics(4), KeyFile(home).read().key.verifier
     async with running(home, EMBEDDED) as stack:
         kept = [await mail(stack, AGENTS[0], "pending", "eve@example.net")]
+        hold_id = (await stack.desk.custodian.place("source", LEAVER["source_id"], "case 7"))["hold_id"]
         cursor = (await stack.pipeline.partition(0)).head
     assert "have expired: 1" in " ".join(await migrate(home, None, two))
     assert not list(home.path.glob("decisions.sqlite*"))
@@ -150,27 +152,28 @@ async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_
             assert (await stack.gate("payment", agent_id=agent, **MARKED))["recommendation"] == "block"
             for to, verdict in [("ann", "allow"), ("bob", "allow"), ("eve", "prompt_user")]:
                 assert (await mail(stack, agent, to, f"{to}@example.com"))["recommendation"] == verdict
-        assert sum([len((await stack.pipeline.partition(n)).tables.contacts) for n in range(4)]) == len(
-            AGENTS
-        )
+        contacts = [key for n in range(4) for key in (await stack.pipeline.partition(n)).tables.contacts]
+        assert sorted(agent for agent, _ in contacts) == sorted(AGENTS)
         with pytest.raises(Refusal, match="replay window"):
             await stack.classify("score=1", event_id="marking", agent_id=AGENTS[0], **MARKED)
-        summary = (await lines_of(stack.trail.replay(parse_policy(document_of(**POLICY)), None, UNSEEN)))[-1][
-            "summary"
-        ]
+        replay = stack.trail.replay(parse_policy(document_of(**POLICY)), None, UNSEEN)
+        summary = (await lines_of(replay))[-1]["summary"]
         assert (summary["changed"], summary["not_replayed"]) == (0, {})
 
-        assert (await stack.erase(LEAVER["source_id"]))["records"] == 2 * len(AGENTS)
-        erased = await stack.erase_session("trusting ann@example.com")
-        assert (erased["sessions"], erased["remaining"]) == (len(AGENTS), 0)
+        with pytest.raises(Refusal, match=hold_id):
+            await stack.erase_session(LEAVER["session_id"], agent=AGENTS[-1])
+        await stack.desk.custodian.release(hold_id)
+        moved = next(agent for agent in AGENTS if partition_of_agent(agent, 4) == 3)
+        assert (await stack.erase(LEAVER["source_id"], agent=moved))["records"] == 2
+        erased = await stack.erase_session("trusting ann@example.com", agent=moved)
+        assert (erased["sessions"], erased["records"]) == (1, 3)
         assert (await stack.verify())["verified"]["chains"] == 1 + 2 + 4
         receipts = parse_receipts(json.dumps(kept))
         notes = parse_notes((tmp_path / "first" / CHECKPOINTS).read_text())
         whole = await stack.export(tmp_path / "whole")
         ExportCheck.run(whole, [stack.key], kept=notes, receipts=receipts)
-        assert "leaver@" not in (whole / RECORDS).read_text()
         filtered = ExportCheck.run(await stack.export(tmp_path / "filtered", session="mail"), [stack.key])
-        assert sum(audit.erased for audit in filtered.audits) == 2 * len(AGENTS)
+        assert sum(audit.erased for audit in filtered.audits) == 2
 
         series = SeriesCheck(GivenKeys([first_key], []), [], receipts)
         second = await stack.export(tmp_path / "second", after=Cover.of(tmp_path / "first").as_earlier)
@@ -253,6 +256,12 @@ async def test_what_is_refused_leaves_the_old_log_in_use(home, on_topics):
     await create_topics(taken.kafka, {}, None)
     with pytest.raises(WardstreamError, match="hold a decision log already"):
         await migrate(home, None, taken)
+    async with SqliteLog(home.decision_log) as log:
+        log_id = await log_id_of(log)
+    bind(home, log_id, is_on_kafka=False, archive="clickhouse:8123/wardstream")
+    with pytest.raises(WardstreamError, match="the archive so far is"):
+        await migrate(home, EMBEDDED, taken)
+    home.binding.unlink()
     home.signing_key.rename(home.path / "elsewhere")
     with pytest.raises(LostState, match="signing key"):
         await migrate(home, None, taken)
