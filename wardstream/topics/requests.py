@@ -113,6 +113,7 @@ Name = Annotated[Id, AfterValidator(_not_blank)]
 FilePath = Annotated[str, _at_most_characters(limits.PATH_LENGTH)]
 Description = Annotated[str, _at_most_bytes(limits.DESCRIPTION_SIZE)]
 Reason = Annotated[Description, AfterValidator(_not_blank)]
+SqlText = Annotated[str, _at_most_bytes(limits.SQL_QUERY_SIZE), AfterValidator(_not_blank)]
 SessionTags = Annotated[
     list[Annotated[str, Field(pattern="^[0-9a-f]{32}$")]], Field(max_length=limits.SESSIONS_AN_ERASURE)
 ]
@@ -315,6 +316,30 @@ class ClearSessionRequest(Request):
     kind = "session_clear"
 
     session_id: Id
+
+
+class BlockContactRequest(Request):
+    """Block a sender's messages and calls, whether or not they have written yet."""
+
+    kind = "contact_block"
+
+    source_id: Name
+
+
+class TrustContactRequest(Request):
+    """Trust a sender, as `trusted` in `trust.contacts` does."""
+
+    kind = "contact_trust"
+
+    source_id: Name
+
+
+class ResetContactRequest(Request):
+    """Take back an approver's block or trust, and the sender's count towards promotion."""
+
+    kind = "contact_reset"
+
+    source_id: Name
 
 
 class RevokeRuleRequest(Request):

@@ -10,10 +10,12 @@ from pydantic import ConfigDict, Field, model_validator
 from wardstream.errors import Refusal
 from wardstream.ledger.exports import After
 from wardstream.policy.document import parse_policy
+from wardstream.policy.teams import combined
 from wardstream.sinks.clickhouse.filters import RecordFilter, Time
+from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.limits import PROOFS_A_REQUEST
-from wardstream.topics.requests import HeldThing, Id, Name, Reason
+from wardstream.topics.requests import HeldThing, Id, Name, Reason, SqlText
 from wardstream.topics.validation import Strict, parse_as
 from wardstream.trail.access import Viewer
 from wardstream.trail.compliance import Compliance
@@ -42,12 +44,45 @@ class Verification(Strict):
         return trail.verify(other_logs=self.other_logs)
 
 
-class Candidate(Strict):
-    document: Json = Field(description="The policy keys of wardstream.yaml.")
+class _Span(Strict):
     since: Time | None = None
+    agent: Name | None = None
+    agents: Name | None = Field(None, description="A glob of agents, in which only `*` is special.")
+
+    @property
+    def only(self) -> Agents | None:
+        if self.agent is not None:
+            return Agents(self.agent)
+        return None if self.agents is None else Agents(self.agents, is_glob=True)
+
+
+class Candidate(_Span):
+    document: Json = Field(description="The policy keys of wardstream.yaml.")
+
+    def answer(self, trail: Trail, viewer: Viewer, team: Agents | None = None) -> Pages:
+        """It is tried as publishing it would leave the policy."""
+        parse_policy(self.document)
+
+        async def pages() -> Pages:
+            whole = parse_policy(combined(self.document, await trail.policy(), team, None).document)
+            async for page in trail.replay(whole, self.since, viewer, self.only):
+                yield page
+
+        return pages()
+
+
+class Suggestions(_Span):
+    unconfirmed: bool = Field(False, description="Also list the destinations that nobody trusted gave.")
 
     def answer(self, trail: Trail, viewer: Viewer) -> Pages:
-        return trail.replay(parse_policy(self.document), self.since, viewer)
+        return trail.suggest(self.since, viewer, self.only, lists_unconfirmed=self.unconfirmed)
+
+
+class SqlQuery(Strict):
+    query: SqlText = Field(description="One SELECT over wardstream's tables and views, in ClickHouse's SQL.")
+
+    def answer(self, trail: Trail, viewer: Viewer) -> Pages:
+        return trail.sql(self.query, viewer)
 
 
 class _OnAChain(Strict):
@@ -172,15 +207,17 @@ class ReleaseOrder(Strict):
         yield [{"released": await compliance.custodian.release(self.hold_id)}]
 
 
-Query = RecordSearch | Verification | Candidate
+Query = RecordSearch | Verification | Candidate | Suggestions | SqlQuery
 """It only reads, and leaves at most the record of that."""
 Order = ExportOrder | ProofOrder | ErasureOrder | HoldOrder | HoldListing | ReleaseOrder
 """It has something signed or recorded, and so needs the decide stage too."""
 
 REQUEST_AT: dict[str, type[Query | Order]] = {
     "/v1/records/search": RecordSearch,
+    "/v1/sql": SqlQuery,
     "/v1/verify": Verification,
     "/v1/policy/replay": Candidate,
+    "/v1/policy/suggest": Suggestions,
     "/v1/export": ExportOrder,
     "/v1/proofs": ProofOrder,
     "/v1/erase": ErasureOrder,

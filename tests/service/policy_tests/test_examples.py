@@ -124,3 +124,27 @@ def test_so_does_a_policy_that_is_invalid_or_missing(run):
     steps = [LARGE | {"expect": "block"}]
     assert run(steps, under={"rules": [{"id": "r", "outcome": "block", "tool": "a|b"}]})[0] == 2
     assert "cannot read" in run(steps, policy=None)[1]
+
+
+def test_a_caller_facts_and_advice_go_through(run):
+    own = {"id": "own", "tool": "cancel", "outcome": "block", "advice": "Only their own bookings."}
+    tools = {
+        "look_up": {"action_type": "read", "remembers": {"name": "booking", "key": "id", "fields": ["user"]}},
+        "cancel": {"action_type": "delete"},
+    }
+    rules = [own | {"when": "facts.booking[args.id].user != caller.customer"}]
+    under = POLICY | {"agents": {"desk": {"serves": "customers", "tools": tools, "rules": rules}}}
+    cancel = {"tool": "cancel", "arguments": {"id": "B1"}}
+    steps = [
+        {"message": "Cancel B1"},
+        {"tool": "look_up", "result": {"id": "B1", "user": "mia"}},
+        cancel | {"caller": {"customer": "eve"}, "rule": "own", "advice": "their own"},
+        cancel | {"expect": "allow"},
+    ]
+    asker = {
+        "agent_id": "desk",
+        "channel_type": "public_group",
+        "source_id": "c1",
+        "caller": {"customer": "mia"},
+    }
+    assert run(steps, under=under, **asker) == (0, "1 session passed, 0 failed.\n")
