@@ -6,8 +6,11 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
+
+from wardstream.gateway.app import build_app
 
 CHECKS = (
     "not_a_server_error",
@@ -57,3 +60,19 @@ def test_a_filter_of_the_wrong_type_is_refused_and_not_guessed_at(embedded, path
     answer = embedded.http("POST", path, body)
     assert answer.status_code == 422
     assert answer.json()["error"]["message"].startswith(next(iter(body)))
+
+
+def test_a_generator_finds_a_name_for_each_operation_and_a_plain_object_for_each_body():
+    openapi = build_app(SimpleNamespace(pipeline=None)).openapi()
+    operations = [one for methods in openapi["paths"].values() for one in methods.values()]
+    bodies = {
+        one["operationId"]: one["requestBody"]["content"]["application/json"]["schema"]["$ref"].rpartition(
+            "/"
+        )[2]
+        for one in operations
+        if "requestBody" in one
+    }
+    assert len({one["operationId"] for one in operations}) == len(operations)
+    assert (bodies["classify"], bodies["gate"]) == ("ClassifyRequest", "GateRequest")
+    for schema in map(openapi["components"]["schemas"].get, bodies.values()):
+        assert (schema["type"], "anyOf" in schema) == ("object", False)

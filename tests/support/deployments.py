@@ -51,8 +51,8 @@ class Deployment(Sandbox):
         """Straight over Kafka where there is one."""
         return Client(kafka=self.kafka, **options) if self.kafka else self.client(**options)
 
-    def http(self, method, path, body=None, *, token=None, content=None):
-        headers = {"Authorization": f"Bearer {token or self.token('admin')}"}
+    def http(self, method, path, body=None, *, token=None, content=None, headers=None):
+        headers = {"Authorization": f"Bearer {token or self.token('admin')}", **(headers or {})}
         content = json.dumps(body) if body is not None else content
         return self._http.request(method, self.url + path, content=content, headers=headers)
 

@@ -11,6 +11,7 @@ from pydantic import ValidationError
 
 from wardstream.client.http import HttpTransport
 from wardstream.client.outages import ThroughOutages
+from wardstream.client.spans import traced
 from wardstream.client.unanswered import Unanswered
 from wardstream.distributions import advice_for
 from wardstream.errors import NoVerdict, Refusal, ShadowOutage, WardstreamError
@@ -113,12 +114,14 @@ class AsyncClient:
         event_id: str | None = None,
         agent_id: str | None = None,
         digest_form: DigestForm | None = None,
+        traceparent: str | None = None,
     ) -> ClassifyVerdict:
         """Judge a message before the model reads it."""
         fields = self._fields(
             event_id,
             agent_id,
             digest_form=digest_form,
+            traceparent=traceparent,
             text=text,
             session_id=session_id,
             channel_type=channel_type,
@@ -163,6 +166,7 @@ class AsyncClient:
         event_id: str | None = None,
         agent_id: str | None = None,
         digest_form: DigestForm | None = None,
+        traceparent: str | None = None,
     ) -> GateVerdict:
         """Judge an action before it is taken. `channel_type` and `source_id` name who asked for it.
 
@@ -174,6 +178,7 @@ class AsyncClient:
             event_id,
             agent_id,
             digest_form=digest_form,
+            traceparent=traceparent,
             session_id=session_id,
             tool=tool,
             arguments=dict(arguments) if isinstance(arguments, Mapping) else arguments,
@@ -212,12 +217,14 @@ class AsyncClient:
         event_id: str | None = None,
         agent_id: str | None = None,
         digest_form: DigestForm | None = None,
+        traceparent: str | None = None,
     ) -> ConfirmVerdict:
         """Answer a prompt: as an approver if the token has that role, else as the agent relaying its owner."""
         fields = self._fields(
             event_id,
             agent_id,
             digest_form=digest_form,
+            traceparent=traceparent,
             decision=decision,
             session_id=session_id,
             approval_id=approval_id,
@@ -289,7 +296,9 @@ class AsyncClient:
     async def _ask(self, kind: str, fields: Json, model: type[Verdict]) -> Verdict:
         parse_request(kind, fields)
         scanned = str(fields["tools"]) if kind == ToolsRequest.kind else fields.get("text", "")
-        verdict = _checked(model, await self._transport.ask(kind, fields, self._seconds(scanned)))
+        with traced(kind, fields) as (sent, note):
+            note(reply := await self._transport.ask(kind, sent, self._seconds(scanned)))
+        verdict = _checked(model, reply)
         asked = (fields["event_id"], fields.get("agent_id", verdict.agent_id), request_digest(kind, fields))
         if (verdict.event_id, verdict.agent_id, verdict.request_digest) != asked:
             raise NoVerdict("the verdict is for another request")

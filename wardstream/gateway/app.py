@@ -29,6 +29,7 @@ def build_app(service: Service) -> FastAPI:
         summary="Verdicts on what an AI agent reads and does, each with a durable record.",
         version=version("wardstream"),
         redoc_url=None,
+        generate_unique_id_function=lambda route: route.name,
     )
     app.include_router(verdict_routes(service))
     app.include_router(plain_routes(service))
@@ -53,5 +54,16 @@ def _completed(openapi: Json) -> Json:
     components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
     for methods in openapi["paths"].values():
         if body := methods.get("post", {}).get("requestBody"):
-            components["schemas"] |= body["content"]["application/json"]["schema"].pop("$defs", {})
+            content = body["content"]["application/json"]
+            schema = _for_generators(content["schema"])
+            components["schemas"] |= schema.pop("$defs", {}) | {schema["title"]: schema}
+            content["schema"] = {"$ref": f"#/components/schemas/{schema['title']}"}
     return openapi
+
+
+def _for_generators(schema: Json) -> Json:
+    """They read a choice among required fields as a union of anything, and then give the body no type."""
+    if choices := schema.pop("anyOf", ()):
+        names = " or ".join(f"`{name}`" for choice in choices for name in choice["required"])
+        schema["description"] = f"{schema.get('description', '')} It needs {names}.".strip()
+    return schema

@@ -29,7 +29,7 @@ from wardstream.topics.encoding import Json, to_json_unchecked
 from wardstream.topics.events import Gateway, without_nulls
 from wardstream.topics.footprint import NOWHERE, Footprint
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ClassifyRequest, GateRequest, parse_request
+from wardstream.topics.requests import TRACEPARENT, ClassifyRequest, GateRequest, parse_request
 from wardstream.topics.validation import parse_as
 from wardstream.topics.verdicts import RefusalReply
 from wardstream.trail.access import RecordedLooks, Viewer, record_access
@@ -66,7 +66,7 @@ class Service:
         if kind == ClassifyRequest.kind:
             return await self._scan(request, grant)
         async with parsed_body(request) as given:
-            fields, gateway = _fields_of(given, grant), None
+            fields, gateway = _fields_of(given, grant, request), None
             if kind == GateRequest.kind:
                 gateway = self._notes[await self._scans.outlast(fields, grant.name)]
             return await self._ask(topic, kind, fields, grant, gateway)
@@ -119,12 +119,14 @@ class Service:
 async def _message_in(request: Request, grant: Grant) -> Json:
     """Checked within the body's turn, which is not held through a scan. A valid one is a few strings."""
     async with parsed_body(request) as given:
-        parse_request(ClassifyRequest.kind, fields := _fields_of(given, grant))
+        parse_request(ClassifyRequest.kind, fields := _fields_of(given, grant, request))
         return fields
 
 
-def _fields_of(given: Json, grant: Grant) -> Json:
-    fields = without_nulls(given)
+def _fields_of(given: Json, grant: Grant, request: Request) -> Json:
+    # As the standard says, a header that is not valid is ignored.
+    in_header = TRACEPARENT.fullmatch(request.headers.get("traceparent", ""))
+    fields = ({"traceparent": in_header[0]} if in_header else {}) | without_nulls(given)
     if "event_id" not in fields:
         fields["event_id"] = uuid.uuid4().hex
     if grant.agent_id is not None:

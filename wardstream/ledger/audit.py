@@ -57,7 +57,10 @@ class ChainAudit:
         chain: int,
         kept: Iterable[Checkpoint] = (),
         others: Mapping[ChainId, "ChainAudit"] = {},
+        *,
+        expects_content: bool = True,
     ) -> None:
+        self._expects_content = expects_content
         self.log_id, self.chain = log_id, chain
         self._others = others
         self.tree = Tree()
@@ -100,8 +103,9 @@ class ChainAudit:
         if header.prev != self._previous and self._previous is not None:
             raise self._broken(f"it does not link to record {seq - 1}, so one of the two was changed")
         if not salt and not content:
-            self.erased += 1
-            self._note_blank(header_bytes)
+            if self._expects_content:
+                self.erased += 1
+                self._note_blank(header_bytes)
         # With a salt of any length, bytes could be moved between salt and content unnoticed.
         elif len(salt) != SALT_SIZE or sha256(salt + content).hexdigest() != header.content_hash:
             raise self._broken("its salt and content do not match the hash in its header")

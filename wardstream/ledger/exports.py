@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 
 EXPORT_VERSION = 2
-"""Only an export that follows another, or holds an earlier log, needs it. Any other has version 1."""
+"""Only an export that follows another, holds an earlier log or has no content needs it. Any other has version 1."""
 
 RECORDS = "records.jsonl"
 PROOFS = "proofs.jsonl"
@@ -17,6 +17,8 @@ MANIFEST = "manifest.json"
 SIGNATURE = "manifest.sig"
 IN_MANIFEST = (RECORDS, PROOFS, CONSISTENCY, CHECKPOINTS, SUCCESSIONS, SUMMARY)
 FILES = (*IN_MANIFEST, MANIFEST, SIGNATURE)
+
+NO_CONTENT = "It has the headers and no content, so it does not show what that says or that it is still kept."
 
 
 class ChainSize(msgspec.Struct, frozen=True):
@@ -45,6 +47,8 @@ class Manifest(msgspec.Struct, omit_defaults=True):
     sha256: dict[str, str]
     revoked: tuple[str, ...] = ()
     after: After | None = None
+    no_content: bool = False
+    """Every row is blank, as an erased one is."""
 
     def first_seq(self, log_id: str, chain: int) -> int:
         return self.after.size_of(log_id, chain) if self.after else 0

@@ -130,7 +130,10 @@ class ExportCheck:
             else:
                 unproved.append(old)
         audits: dict[ChainId, ChainAudit] = {}
-        audits |= {chain: ChainAudit(*chain, unproved, audits) for chain in self.trail.checkpoints}
+        audits |= {
+            chain: ChainAudit(*chain, unproved, audits, expects_content=not self.manifest.no_content)
+            for chain in self.trail.checkpoints
+        }
         return dict(audits)
 
     def _chain_of(self, line: Place | Consistency) -> ChainId:

@@ -1,5 +1,6 @@
-"""What this process tells Prometheus. No label holds anything that an agent chose."""
+"""What this process tells Prometheus. Every label has a bounded set of values."""
 
+import re
 import time
 from collections import Counter as Tally
 from collections.abc import Iterable, Sequence
@@ -15,8 +16,17 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
+AGENTS_NAMED = 100
+RULES_NAMED = 200
+OTHERS = "(other)"
+# No blank, slash or @, and so no sentence, path, link or e-mail address.
+_PLAIN_NAME = re.compile(r"[\w.:-]{1,64}", re.ASCII)
+
 VERDICTS = Counter(
-    "wardstream_verdicts", "Verdicts recorded by this process.", ("kind", "decision", "would_be")
+    "wardstream_verdicts", "Verdicts recorded by this process.", ("kind", "decision", "would_be", "agent")
+)
+RULE_VERDICTS = Counter(
+    "wardstream_rule_verdicts", "Calls that a rule holds or blocks.", ("rule", "would_be")
 )
 VERDICT_SECONDS = Histogram(
     "wardstream_verdict_seconds", "From a request's sending until its record is durable.", buckets=_SECONDS
@@ -32,11 +42,33 @@ UNSIGNED = Gauge("wardstream_unsigned_records", "Records that no checkpoint cove
 UP = Gauge("wardstream_up", "1 if a part answered at this scrape.", ("part",))
 
 
+class FirstNames:
+    """The first names that this process meets get a series each. The rest share one."""
+
+    def __init__(self, room: int) -> None:
+        self._room = room
+        self._named: set[str] = set()
+
+    def label(self, name: str) -> str:
+        if len(self._named) < self._room and _PLAIN_NAME.fullmatch(name):
+            self._named.add(name)
+        return name if name in self._named else OTHERS
+
+
+_agents, _rules = FirstNames(AGENTS_NAMED), FirstNames(RULES_NAMED)
+
+
 def count_records(records: Sequence[Record], sent_us: Sequence[int], now_us: int) -> None:
-    headers = (record.header for record in records if "decision" in record.header)
-    tally = Tally((one["kind"], one["decision"], one.get("would_be", one["decision"])) for one in headers)
+    tally: Tally[tuple[Any, ...]] = Tally()
+    for header in (record.header for record in records if "decision" in record.header):
+        decision, would_be = header["decision"], header.get("would_be", header["decision"])
+        # A refused request may name any agent at all.
+        agent = OTHERS if decision == "refused" else _agents.label(header.get("agent_id") or "")
+        tally[VERDICTS, header["kind"], decision, would_be, agent] += 1
+        if would_be in ("prompt_user", "block") and (rule := header.get("related", {}).get("rule_id")):
+            tally[RULE_VERDICTS, _rules.label(rule), would_be] += 1
     for labels, count in tally.items():
-        _labelled(VERDICTS, *labels).inc(count)
+        _labelled(*labels).inc(count)
     for sent in sent_us:
         VERDICT_SECONDS.observe((now_us - sent) / 1e6)
 

@@ -63,6 +63,7 @@ class Header(_Fields):
     event_id: str = ""
     agent_id: str | None = None
     principal: str | None = None
+    traceparent: str | None = None
     input: Json = {}
     """The topic and, on Kafka, the `offset` in it and a scored message's `origin` on `messages`."""
     policy_revision: int = 0

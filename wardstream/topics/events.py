@@ -18,7 +18,7 @@ from wardstream.topics.reading import Reading, ToolReading
 from wardstream.topics.requests import DEFAULT_AGENT, FilePath, GateRequest, Name, Request, parse_request
 from wardstream.topics.validation import Strict, describe
 
-_IDS = ("event_id", "agent_id")
+_NOT_IN_DIGEST = ("event_id", "agent_id", "traceparent")
 _NO_AFTER = (
     "after: required on a topic, where a gate can overtake a message; "
     "list the event_ids of the session's unanswered messages, or give []"
@@ -93,8 +93,8 @@ def without_nulls(fields: Json) -> Json:
 
 
 def request_digest(kind: str, fields: Json) -> str:
-    """Covers the kind and every field but the two ids, which a verdict repeats as they are."""
-    covered = {**{name: value for name, value in fields.items() if name not in _IDS}, "kind": kind}
+    """A verdict repeats the two ids as they are, and a retry under a new span is the same event."""
+    covered = {**{name: value for name, value in fields.items() if name not in _NOT_IN_DIGEST}, "kind": kind}
     if fields.get("digest_form") == "rfc8785":
         return hashlib.sha256(canonical_json(covered)).hexdigest()
     return json_digest(covered)

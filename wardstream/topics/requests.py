@@ -1,6 +1,7 @@
 """What agents and operators may ask."""
 
 import json
+import re
 from typing import Annotated, Any, ClassVar, Final, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
@@ -36,6 +37,9 @@ _USER_DECISIONS: dict[str, UserDecision] = {
     "always_allow_global": "always_allow_global",
     "aag": "always_allow_global",
 }
+TRACEPARENT = re.compile(
+    r"(?!ff)[0-9a-f]{2}-(?!0{32})(?P<trace>[0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}"
+)
 _unescaped = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
 
@@ -90,6 +94,12 @@ def _not_blank(text: str) -> str:
     return text
 
 
+def _traceparent(text: str) -> str:
+    if not TRACEPARENT.fullmatch(text):
+        raise ValueError("must be a W3C traceparent: 00-, 32 hex digits, -, 16 hex digits, and -01 or -00")
+    return text
+
+
 def _user_decision(text: str) -> UserDecision:
     try:
         return _USER_DECISIONS[text.strip().lower()]
@@ -134,6 +144,9 @@ class Request(Strict):
     agent_id: Name = Field(DEFAULT_AGENT, description="One assistant, or one fleet that shares contacts.")
     digest_form: DigestForm = Field(
         "python", description="How `request_digest` is made. Any language can compute `rfc8785`."
+    )
+    traceparent: Annotated[str, AfterValidator(_traceparent)] | None = Field(
+        None, description="The W3C trace context, for the record. It is no part of `request_digest`."
     )
 
 

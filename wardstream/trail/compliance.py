@@ -76,7 +76,12 @@ class Compliance(NamedTuple):
         }
 
     async def export(
-        self, wanted: RecordFilter, old_sizes: Places, after: exports.After | None = None
+        self,
+        wanted: RecordFilter,
+        old_sizes: Places,
+        after: exports.After | None = None,
+        *,
+        no_content: bool = False,
     ) -> AsyncIterator[list[Json]]:
         """Lines of `file` and `progress`, then `exported`."""
         signed = await self._sign()
@@ -86,8 +91,11 @@ class Compliance(NamedTuple):
         count = await asyncio.to_thread(
             count_matching, self.trail.archive, ends, wanted, seen, for_people=False
         )
-        await record_access(self.pipeline, self.principal, "export", details_of(wanted, count), count)
-        bundle = Bundle(self.trail.archive, wanted, notes, iso_time(time.time_ns() // 1000), after)
+        details = details_of(wanted, count) | ({"no_content": True} if no_content else {})
+        await record_access(self.pipeline, self.principal, "export", details, count)
+        bundle = Bundle(
+            self.trail.archive, wanted, notes, iso_time(time.time_ns() // 1000), after, no_content=no_content
+        )
         async for lines in pages_from_thread(bundle.pieces(signed.key, signed.successions, old_sizes), 12):
             yield lines
         manifest = bundle.manifest(signed.revoked)

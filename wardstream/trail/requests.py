@@ -118,12 +118,21 @@ class EarlierExport(Strict):
 class ExportOrder(RecordFilter):
     kept: _KeptSizes = []
     after: EarlierExport | None = Field(None, description="Leave out the records that this export came to.")
+    no_content: bool = Field(False, description="Give each record's header alone.")
+
+    @model_validator(mode="after")
+    def _names_nobody_without_content(self) -> Self:
+        if self.no_content and (self.source, self.subject) != (None, None):
+            raise ValueError(
+                "an export with no content cannot be filtered by a person, whom its manifest would name"
+            )
+        return self
 
     def answer(self, compliance: Compliance) -> Pages:
         wanted = RecordFilter(**{name: getattr(self, name) for name in RecordFilter.model_fields})
         after = msgspec.convert(self.after.model_dump(), After) if self.after else None
         sizes = [*self.kept, *(self.after.sizes if self.after else ())]
-        return compliance.export(wanted, _places(sizes), after)
+        return compliance.export(wanted, _places(sizes), after, no_content=self.no_content)
 
 
 class ProofOrder(Strict):

@@ -46,12 +46,21 @@ from wardstream.trail.answers import closing_line
     metavar="EARLIER_EXPORT",
     help="Write only what is new since this export, under its filter, with the proof that it continues it.",
 )
+@click.option(
+    "--no-content",
+    is_flag=True,
+    help="Only the headers: no text, argument or sender. The proofs still verify.",
+)
 @filter_options
 @since_checkpoint_option("Add proofs that the trail extends")
 @config_option
 @unwinding_on_sigterm()
 def export(
-    output: ExportPlace, earlier: ExportPlace | None, wanted: RecordFilter, kept: Sequence[Note]
+    output: ExportPlace,
+    earlier: ExportPlace | None,
+    wanted: RecordFilter,
+    kept: Sequence[Note],
+    no_content: bool,
 ) -> None:
     """Write records, proofs and a summary, up to a fresh checkpoint."""
     order = wanted.model_dump(mode="json", exclude_none=True)
@@ -60,10 +69,10 @@ def export(
         if order not in ({}, cover.manifest.filter):
             raise click.UsageError(f"a series has one filter: give none, and that of {earlier} is used")
         order = cover.manifest.filter | {"after": msgspec.to_builtins(cover.as_earlier)}
-        kept = [*kept, *cover.notes]
+        kept, no_content = [*kept, *cover.notes], no_content or cover.manifest.no_content
     output = output.resolve() if isinstance(output, Path) else output
     with _published_at(output) as unfinished:
-        lines = trail_lines("POST", "/v1/export", order | {"kept": sizes_of(kept)})
+        lines = trail_lines("POST", "/v1/export", order | {"kept": sizes_of(kept), "no_content": no_content})
         key = closing_line(_written(with_progress("Exporting", lines), unfinished), "exported")["key"]
         try:
             (check,) = check_exports([unfinished], GivenKeys([VerifierKey.parse(key)], []), kept)

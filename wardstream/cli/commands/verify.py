@@ -13,7 +13,7 @@ from wardstream.cli.output.streamed import with_progress
 from wardstream.cli.output.terminal import counted, progress_bar
 from wardstream.errors import WardstreamError
 from wardstream.home import write_private
-from wardstream.ledger.exports import FILES
+from wardstream.ledger.exports import FILES, NO_CONTENT
 from wardstream.ledger.keys import GivenKeys
 from wardstream.ledger.notes import Note, VerifierKey
 from wardstream.ledger.offline import ExportCheck
@@ -167,5 +167,7 @@ def _report(checks: Sequence[ExportCheck], keys: Sequence[VerifierKey]) -> None:
         )
     elif not first.after:
         click.echo("It is the whole trail up to its checkpoints.")
+    if any(check.manifest.no_content for check in checks):
+        click.echo(NO_CONTENT)
     if last.signer not in keys:
         click.echo(f"It is signed by a successor of the key given: {last.signer}")

@@ -26,6 +26,7 @@ _OPTIONS = (
     click.option("--subject", metavar="ID", help="All that is from, to or about this person."),
     click.option("--session", metavar="ID", help="Only this session."),
     click.option("--agent", metavar="ID", help="Only this agent."),
+    click.option("--trace", metavar="ID", help="Only this W3C trace: its id, or a whole traceparent."),
     click.option("--event-type", type=click.Choice(EVENT_TYPES, case_sensitive=False)),
     click.option("--decision", type=click.Choice(DECISIONS, case_sensitive=False)),
     click.option(
@@ -35,7 +36,7 @@ _OPTIONS = (
     ),
 )
 _IDS = ("source", "subject", "session", "agent")
-_FIELDS = ("since", "until", *_IDS, "event_type", "decision", "would_be")
+_FIELDS = ("since", "until", "trace", *_IDS, "event_type", "decision", "would_be")
 
 
 def filter_options(command: Callable[..., None]) -> Callable[..., None]:

@@ -3,10 +3,10 @@
 from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
-from pydantic import AwareDatetime, BeforeValidator, Field
+from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
 from wardstream.topics.kinds import KINDS
-from wardstream.topics.requests import Name
+from wardstream.topics.requests import TRACEPARENT, Name
 from wardstream.topics.validation import Strict
 
 EFFECTS_OF_EVENT_TYPE = {
@@ -35,6 +35,13 @@ def _from_iso(given: object) -> object:
         raise ValueError("must be an ISO 8601 time with a zone, such as 2026-03-01T14:30:00Z") from None
 
 
+def _trace_id(given: str) -> str:
+    text = given.strip().lower()
+    if not (found := TRACEPARENT.fullmatch(text) or TRACEPARENT.fullmatch(f"00-{text}-{1:016}-00")):
+        raise ValueError("must be a trace id of 32 hex digits, or a whole traceparent")
+    return found["trace"]
+
+
 Time = Annotated[AwareDatetime, BeforeValidator(_from_iso)]
 
 
@@ -49,3 +56,6 @@ class RecordFilter(Strict):
     event_type: EventType | None = None
     decision: Decision | None = None
     would_be: Decision | None = None
+    trace: Annotated[str, AfterValidator(_trace_id)] | None = Field(
+        None, description="A trace id, or a whole traceparent."
+    )

@@ -146,6 +146,7 @@ def conditions(archive: Archive, wanted: RecordFilter, for_people: bool = False)
         "agent_id": wanted.agent,
         "decision": wanted.decision,
         "would_be": wanted.would_be,
+        "trace_id": wanted.trace,
     }
     if wanted.event_type in EFFECTS_OF_EVENT_TYPE:
         clauses.append("hasAny(effects, {effects:Array(String)})")

@@ -81,6 +81,7 @@ def row_of(record: Record) -> Json:
         "chain": header.chain,
         "seq": header.seq,
         "hash": record.hash,
+        "trace_id": column_text(header.traceparent)[3:35],
         "prev": header.prev,
         "log_offset": header.at,
         "header": record.header_bytes.decode(),

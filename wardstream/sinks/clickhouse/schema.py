@@ -70,6 +70,7 @@ _VERSION_1 = (
 _VERSION_2: tuple[str, ...] = ()  # Only `contacts` changed: a tool's result can have a `source_id`.
 
 _VERSION_3 = (
+    "ALTER TABLE {db}.stored_records ADD COLUMN IF NOT EXISTS trace_id String",
     """
     CREATE TABLE IF NOT EXISTS {db}.stored_state (
         log_id LowCardinality(String),

@@ -149,6 +149,8 @@ class Batch:
         header.event_id = event.event_id
         header.agent_id = None if header.kind in CHAIN_RULES else event.request.agent_id
         header.principal, header.input = event.principal, position
+        if event.request.traceparent is not None:
+            header.traceparent = event.request.traceparent
         in_force = self._partition.revision
         revision = header.policy_revision or (in_force.number if in_force else 0)
         content.reply = {**ids_of(event), **content.reply, "policy_revision": revision}

@@ -29,18 +29,30 @@ _encode = msgspec.json.encode
 
 class Bundle:
     def __init__(
-        self, archive: Archive, wanted: RecordFilter, notes: Sequence[str], created: str, after: After | None
+        self,
+        archive: Archive,
+        wanted: RecordFilter,
+        notes: Sequence[str],
+        created: str,
+        after: After | None,
+        *,
+        no_content: bool = False,
     ) -> None:
         """`notes` are the checkpoints, with those of the logs that were migrated from first."""
         self._archive = archive
         self._after = after
+        self._blanked = dict.fromkeys(("salt", "content") if no_content else (), "")
         self._wanted = wanted
         self._notes = notes
         self._checkpoints = [Checkpoint.in_note(note) for note in notes]
         self._log_id = self._checkpoints[-1].log_id
         self._unexplained = {one.chain_id: Unexplained() for one in self._checkpoints}
         self._summary = Summary(
-            self._checkpoints, wanted.model_dump(mode="json", exclude_none=True), created, after
+            self._checkpoints,
+            wanted.model_dump(mode="json", exclude_none=True),
+            created,
+            after,
+            no_content=no_content,
         )
         self._digests = {name: hashlib.sha256() for name in exports.IN_MANIFEST}
 
@@ -71,7 +83,7 @@ class Bundle:
         """Once every piece is out."""
         summary = self._summary
         digests = {name: digest.hexdigest() for name, digest in self._digests.items()}
-        is_plain = self._after is None and self._checkpoints[0].log_id == self._log_id
+        is_plain = self._after is None and not self._blanked and self._checkpoints[0].log_id == self._log_id
         manifest = Manifest(
             1 if is_plain else exports.EXPORT_VERSION,
             self._log_id,
@@ -81,6 +93,7 @@ class Bundle:
             digests,
             tuple(revoked),
             self._after,
+            bool(self._blanked),
         )
         return json.dumps(msgspec.to_builtins(manifest), indent=2) + "\n"
 
@@ -98,7 +111,9 @@ class Bundle:
         records, places = bytearray(), bytearray()
         for row in self._rows(checkpoint, earlier):
             self._summary.count(row)
-            records += _encode(Row(**{name: row[name] for name in RAW}, log_id=log_id)) + b"\n"
+            records += (
+                _encode(Row(**{name: row[name] for name in RAW} | self._blanked, log_id=log_id)) + b"\n"
+            )
             places += (
                 _encode(Place(checkpoint.chain, row["seq"], row["hash"], gaps.before(row["seq"]), log_id))
                 + b"\n"

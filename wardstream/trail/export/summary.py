@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from wardstream.ledger.checkpoints import Checkpoint
-from wardstream.ledger.exports import After
+from wardstream.ledger.exports import NO_CONTENT, After
 from wardstream.sinks.clickhouse.mentions import NOT_SEARCHED, ONLY_THEIR_OWN
 from wardstream.sinks.clickhouse.pages import iso_time
 from wardstream.topics.encoding import Json
@@ -24,8 +24,15 @@ _LEFT_OUT = {"source": ONLY_THEIR_OWN, "subject": NOT_SEARCHED}
 
 class Summary:
     def __init__(
-        self, checkpoints: Sequence[Checkpoint], wanted: Json, created: str, after: After | None
+        self,
+        checkpoints: Sequence[Checkpoint],
+        wanted: Json,
+        created: str,
+        after: After | None,
+        *,
+        no_content: bool,
     ) -> None:
+        self._no_content = no_content
         self._after = after
         self.filter = wanted
         self.created = created
@@ -53,6 +60,7 @@ class Summary:
             f"Records: {self.records:,}{period}. With their content erased: {self._erased:,}.",
             "",
             *(scope or [_WHOLE, ""]),
+            *[NO_CONTENT, ""] * self._no_content,
             *(line for name, note in _LEFT_OUT.items() if name in self.filter for line in (note, "")),
             "| Kind | Decision | Records |",
             "|---|---|--:|",
