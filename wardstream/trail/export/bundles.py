@@ -41,7 +41,7 @@ class Bundle:
         """`notes` are the checkpoints, with those of the logs that were migrated from first."""
         self._archive = archive
         self._after = after
-        self._blanked = dict.fromkeys(("salt", "content") if no_content else (), "")
+        self._blanked: Json = dict.fromkeys(("salt", "content") if no_content else (), "")
         self._wanted = wanted
         self._notes = notes
         self._checkpoints = [Checkpoint.in_note(note) for note in notes]
