@@ -19,6 +19,7 @@ _STATUS_BY_CODE = {
     "request_timeout": HTTPStatus.REQUEST_TIMEOUT,
     "event_conflict": HTTPStatus.CONFLICT,
     "event_erased": HTTPStatus.GONE,
+    "legal_hold": HTTPStatus.CONFLICT,
     "no_signing_key": HTTPStatus.CONFLICT,
     "no_pending_approval": HTTPStatus.CONFLICT,
     "ambiguous_approval": HTTPStatus.CONFLICT,
@@ -60,3 +61,7 @@ def raise_if_refused(reply: dict[str, Any]) -> dict[str, Any]:
 
 class NoVerdict(WardstreamError):
     """No answer came in time. The request may have been decided; the caller must not act on it."""
+
+
+class ShadowOutage(NoVerdict):
+    """There is no verdict, but nothing is enforced and the client has `proceed_in_shadow`: the caller may go on."""

@@ -1,23 +1,27 @@
 """The requests that are answered in a stream of lines. A gateway and a command with no service both go by these."""
 
 from collections.abc import AsyncIterator
-from typing import Annotated, Self
+from typing import Annotated, Self, get_args
 from urllib.parse import parse_qsl
 
+import msgspec
 from pydantic import ConfigDict, Field, model_validator
 
 from wardstream.errors import Refusal
+from wardstream.ledger.exports import After
 from wardstream.policy.document import parse_policy
 from wardstream.sinks.clickhouse.filters import RecordFilter, Time
 from wardstream.topics.encoding import Json
 from wardstream.topics.limits import PROOFS_A_REQUEST
-from wardstream.topics.requests import Id, Name, Reason
+from wardstream.topics.requests import HeldThing, Id, Name, Reason
 from wardstream.topics.validation import Strict, parse_as
 from wardstream.trail.access import Viewer
 from wardstream.trail.compliance import Compliance
+from wardstream.trail.proofs import Places
 from wardstream.trail.reader import Trail
 
 Pages = AsyncIterator[list[Json]]
+_HELD_THINGS: tuple[HeldThing, ...] = get_args(HeldThing)
 _Number = Annotated[int, Field(ge=0, lt=2**63)]
 
 
@@ -46,13 +50,18 @@ class Candidate(Strict):
         return trail.replay(parse_policy(self.document), self.since, viewer)
 
 
-class KeptSize(Strict):
+class _OnAChain(Strict):
+    log_id: str | None = Field(
+        None, description="By default the current log, and not one that it was migrated from."
+    )
     chain: _Number
+
+
+class KeptSize(_OnAChain):
     size: Annotated[_Number, Field(ge=1)]
 
 
-class RecordPlace(Strict):
-    chain: _Number
+class RecordPlace(_OnAChain):
     seq: _Number
 
 
@@ -62,12 +71,24 @@ _KeptSizes = Annotated[
 ]
 
 
+class ExportedSize(KeptSize):
+    log_id: str
+
+
+class EarlierExport(Strict):
+    manifest_sha256: str = Field(pattern=r"^[0-9a-f]{64}$")
+    sizes: list[ExportedSize] = Field(max_length=PROOFS_A_REQUEST, description="Of its checkpoints.")
+
+
 class ExportOrder(RecordFilter):
     kept: _KeptSizes = []
+    after: EarlierExport | None = Field(None, description="Leave out the records that this export came to.")
 
     def answer(self, compliance: Compliance) -> Pages:
         wanted = RecordFilter(**{name: getattr(self, name) for name in RecordFilter.model_fields})
-        return compliance.export(wanted, [(one.chain, one.size) for one in self.kept])
+        after = msgspec.convert(self.after.model_dump(), After) if self.after else None
+        sizes = [*self.kept, *(self.after.sizes if self.after else ())]
+        return compliance.export(wanted, _places(sizes), after)
 
 
 class ProofOrder(Strict):
@@ -75,8 +96,12 @@ class ProofOrder(Strict):
     kept: _KeptSizes = []
 
     def answer(self, compliance: Compliance) -> Pages:
-        places = [(one.chain, one.seq) for one in self.records]
-        return compliance.proofs(places, [(one.chain, one.size) for one in self.kept])
+        places = [(one.log_id, one.chain, one.seq) for one in self.records]
+        return compliance.proofs(places, _places(self.kept))
+
+
+def _places(sizes: list[KeptSize]) -> Places:
+    return [(one.log_id, one.chain, one.size) for one in sizes]
 
 
 class ErasureOrder(Strict):
@@ -102,10 +127,54 @@ class ErasureOrder(Strict):
             return compliance.erase(self.source_id, self.reason, self.agent_id)
         return compliance.erase_session(self.session_id or "", self.reason, self.agent_id)
 
+    async def check(self, compliance: Compliance) -> None:
+        """Refuses for a legal hold before the answer has begun, while it can still have a status."""
+        eraser = await compliance.eraser(self.agent_id)
+        if self.source_id is not None:
+            return await eraser.check_sender(self.source_id)
+        return await eraser.check_session(self.session_id or "")
+
+
+class HoldOrder(Strict):
+    model_config = ConfigDict(
+        json_schema_extra={"oneOf": [{"required": [f"{on}_id"]} for on in _HELD_THINGS]}
+    )
+
+    source_id: Name | None = Field(
+        None, description="A sender, with every session that has a record of theirs."
+    )
+    agent_id: Name | None = Field(None, description="All of one agent's records.")
+    session_id: Name | None = Field(None, description="A session, of any agent.")
+    reason: Reason
+
+    @model_validator(mode="after")
+    def _names_one_thing(self) -> Self:
+        if len(self._named()) != 1:
+            raise ValueError("give one of `source_id`, `agent_id` and `session_id`")
+        return self
+
+    def _named(self) -> list[tuple[HeldThing, str]]:
+        return [(on, name) for on in _HELD_THINGS if (name := getattr(self, f"{on}_id")) is not None]
+
+    async def answer(self, compliance: Compliance) -> Pages:
+        yield [{"hold": await compliance.custodian.place(*self._named()[0], self.reason)}]
+
+
+class HoldListing(Strict):
+    async def answer(self, compliance: Compliance) -> Pages:
+        yield [{"holds": await compliance.custodian.listed()}]
+
+
+class ReleaseOrder(Strict):
+    hold_id: Name
+
+    async def answer(self, compliance: Compliance) -> Pages:
+        yield [{"released": await compliance.custodian.release(self.hold_id)}]
+
 
 Query = RecordSearch | Verification | Candidate
 """It only reads, and leaves at most the record of that."""
-Order = ExportOrder | ProofOrder | ErasureOrder
+Order = ExportOrder | ProofOrder | ErasureOrder | HoldOrder | HoldListing | ReleaseOrder
 """It has something signed or recorded, and so needs the decide stage too."""
 
 REQUEST_AT: dict[str, type[Query | Order]] = {
@@ -115,6 +184,9 @@ REQUEST_AT: dict[str, type[Query | Order]] = {
     "/v1/export": ExportOrder,
     "/v1/proofs": ProofOrder,
     "/v1/erase": ErasureOrder,
+    "/v1/holds": HoldListing,
+    "/v1/holds/add": HoldOrder,
+    "/v1/holds/release": ReleaseOrder,
 }
 
 

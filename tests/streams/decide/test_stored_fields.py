@@ -27,7 +27,7 @@ from wardstream.topics.reading import Cut, FieldClue, LinkClue, Reading, ToolRea
 STORED = {
     ChainStatus: (
         "| keys successions revoked checkpoint checkpoint_seq checkpoint_us erasure_seq retained_from_us "
-        "has_expired_any held_times replaced_logs"
+        "has_expired_any held_times replaced_logs continues successor"
     ),
     Revision: "number digest document is_retention_unsure |",
     Clock: "| last_us believed_us stepped_us doubted_until_us",
@@ -62,6 +62,7 @@ STORED = {
     tables.Candidate: "action_type tool argument covers digest address |",
     tables.Receiver: "action_type tool argument covers digest address receiver_id session_id approver created_us |",
     tables.Offer: "session_id tool source_id candidates expires_us |",
+    tables.LegalHold: "hold_id on name reason placed_at | placed_by tags",
     tables.Rate: "times_us |",
     tables.Evidence: "generation received_us digest bundle |",
 }

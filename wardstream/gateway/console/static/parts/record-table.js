@@ -17,7 +17,7 @@ function rowOf(row, signal) {
     decisionBadges(row),
     button(titleOf(row), () => showRecord(row, signal), "link"),
     [row.agent_id && el("span.muted", identifier(row.agent_id, 32)), hasSession(row) && [" / ", timelineLink(row, 32)]],
-    row.source_id && identifier(row.source_id, 64),
+    row.kind === "access" ? identifier(row.principal, 64) : row.source_id && identifier(row.source_id, 64),
     el("span.clamped", row.erased ? el("i", "Content erased") : shortened(row.explanation, 240)),
   ]);
 }
