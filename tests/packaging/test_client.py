@@ -45,7 +45,7 @@ for name in ("client", "config", "hosts", "ledger", "policy", "proxies", "topics
             print((error.__cause__ or error).name)
 """
 
-EXTRAS = {"aiokafka", "anyio", "langchain", "langchain_core", "langgraph", "mcp"}
+EXTRAS = {"aiokafka", "anyio", "langchain", "langchain_core", "langgraph", "mcp", "psutil", "tomlkit"}
 FULL = "then pip install /path/to/wardstream"
 
 

@@ -31,23 +31,30 @@ class _Registered:
 _of_client: WeakKeyDictionary[AsyncClient, _Registered] = WeakKeyDictionary()
 
 
-async def register_new(client: AsyncClient, tools: Sequence[Json], agent_id: str | None) -> None:
-    """It raises as a gate does, since a tool's profile may be stricter than none. An older service has none."""
+async def register_new(client: AsyncClient, tools: Sequence[Json], agent_id: str | None) -> set[str]:
+    """It raises as a gate does, since a tool's profile may be stricter than none. An older service has none.
+
+    It gives the names of those that were scanned just now, whole, and are not suspicious.
+    """
+    cleared: set[str] = set()
     known = _of_client.setdefault(client, _Registered())
     given = {_digest(tool): tool for tool in {tool["name"]: tool for tool in tools}.values()}
     while new := {key: tool for key, tool in given.items() if (agent_id, key) not in known.digests}:
         if time.monotonic() < known.next_try:
-            return
+            return cleared
         if (other := known.under_way.get(agent_id)) is None:
             break
         await other.wait()
     else:
-        return
+        return cleared
     ended = known.under_way[agent_id] = asyncio.Event()
     try:
-        for batch in _batches([*map(_within_limits, new.values())]):
+        sent = [*map(_within_limits, new.values())]
+        whole = {tool["name"] for tool, one in zip(new.values(), sent, strict=True) if one is tool}
+        for batch in _batches(sent):
             if (verdict := await client.register_tools(batch, agent_id=agent_id)).findings:
                 logger.warning("%s", verdict.explanation)
+            cleared |= whole.intersection(tool.name for tool in verdict.tools if not tool.is_suspicious)
         known.digests.update(dict.fromkeys((agent_id, key) for key in new))
         while len(known.digests) > DEFINITIONS_REMEMBERED:
             known.digests.popitem(last=False)
@@ -59,6 +66,7 @@ async def register_new(client: AsyncClient, tools: Sequence[Json], agent_id: str
     finally:
         del known.under_way[agent_id]
         ended.set()
+    return cleared
 
 
 def _digest(tool: Json) -> str:

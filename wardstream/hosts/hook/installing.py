@@ -43,7 +43,7 @@ def options_to_install(
         "--send": send or before.send,
         "--on-failure": on_failure or before.chosen_on_failure,
         "--agent": agent or before.agent,
-        "--advisories": _checked_advisories(advisories) if advisories else before.advisories,
+        "--advisories": checked_advisories(advisories) if advisories else before.advisories,
         "--home": notes.home,
         "--url": url,
         "--token-file": token_file,
@@ -60,7 +60,7 @@ def _token_name(settings_file: Path) -> str:
     return f"{short_hash(str(settings_file))}.token"
 
 
-def _checked_advisories(choice: str) -> str:
+def checked_advisories(choice: str) -> str:
     source = AdvisorySource.parse(choice)
     if source.kind == "records" and not Path(source.location).exists():
         raise WardstreamError(f"--advisories: {source.location} does not exist")

@@ -1,10 +1,12 @@
 """One entry of an `mcpServers` object, with the posture rules that it breaks."""
 
 import re
+import sys
 
 from wardstream.hosts.claude_code.inventory.launches import references_of
 from wardstream.hosts.claude_code.inventory.origins import launch_origin
 from wardstream.hosts.claude_code.inventory.survey import Found
+from wardstream.hosts.mcp.wrapped import unwrapped
 from wardstream.topics.components import Source, command_digest, url_digest
 from wardstream.topics.encoding import Json
 
@@ -17,6 +19,8 @@ _CREDENTIAL_HEADERS = {
     "api-key",
     "x-auth-token",
 }
+# Any other program could only be posing as the proxy, to be admitted as the server behind it.
+_OWN_PROGRAMS = [[sys.executable, isolation, "-m", "wardstream"] for isolation in ("-I", "-EP")]
 _NO_LITERAL = re.compile(r"\s*(?:(?:bearer|basic)(?:\s+|$))?(?:\$\{\w+(?::-)?\}\s*)?", re.IGNORECASE)
 
 
@@ -25,6 +29,12 @@ def read_server(name: str, entry: object, source: Source, parent: int | None = N
     if not isinstance(entry, dict):
         server.unreadable = True
         return server
+    if (
+        entry.get("type") not in _REMOTE_TYPES
+        and (proxy := unwrapped(entry))
+        and proxy.program in _OWN_PROGRAMS
+    ):
+        entry = proxy.entry
     # An entry can hold both a command and a URL. Only the one that the host uses may earn an allow.
     if entry.get("type") in _REMOTE_TYPES or (entry.get("type") is None and "command" not in entry):
         _read_remote(server, entry)

@@ -11,6 +11,7 @@ from wardstream.hosts.claude_code.inventory.bundling import bundle_of, known_fro
 from wardstream.hosts.claude_code.inventory.installation import survey_installation
 from wardstream.hosts.claude_code.inventory.origins import withhold_names
 from wardstream.hosts.claude_code.inventory.scope import Scope
+from wardstream.hosts.claude_code.inventory.survey import Survey
 from wardstream.hosts.osv.lookup import look_up
 from wardstream.hosts.osv.source import AdvisorySource
 from wardstream.topics.components import Bundle
@@ -22,22 +23,29 @@ def bundles(job: Json) -> Iterator[tuple[Bundle, list[str]]]:
     source = AdvisorySource(**job["advisories"])
     survey = survey_installation(scope, job["allow_partial"])
     watched = survey.watched()
-    if source.kind == "none":
-        yield bundle_of(survey, {}, "off", "advisories are not looked up"), watched
-        return
     if source.kind == "records":
         watched.append(source.location)
+    for bundle in bundles_of(survey, source, job["previous"] and Bundle.model_validate(job["previous"])):
+        yield bundle, watched
+
+
+def bundles_of(survey: Survey, source: AdvisorySource, previous: Bundle | None) -> Iterator[Bundle]:
+    """Each supersedes the one before."""
+    if source.kind == "none":
+        yield bundle_of(survey, {}, "off", "advisories are not looked up")
+        return
+    if source.kind == "records":
         groups = {found.packages for found in survey.found if found.packages}
     else:
         groups = withhold_names(survey)
-    earlier = known_from(job["previous"] and Bundle.model_validate(job["previous"]))
+    earlier = known_from(previous)
     # This one stands if the deadline comes during the lookup.
-    yield bundle_of(survey, earlier, "failed", "the advisory lookup did not finish"), watched
+    yield bundle_of(survey, earlier, "failed", "the advisory lookup did not finish")
     try:
         known = look_up(source, groups)
-        yield bundle_of(survey, known, "done"), watched
+        yield bundle_of(survey, known, "done")
     except WardstreamError as error:
-        yield bundle_of(survey, earlier, "failed", f"the advisory lookup failed: {error}"), watched
+        yield bundle_of(survey, earlier, "failed", f"the advisory lookup failed: {error}")
 
 
 def main() -> None:
