@@ -25,10 +25,12 @@ STUBBORN = (
 
 @pytest.fixture(scope="module")
 def url():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        with subprocess.Popen([*NOTES, str(listener.fileno())], pass_fds=[listener.fileno()]) as server:
-            yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
-            server.kill()
+    with (
+        socket.create_server(("127.0.0.1", 0)) as listener,
+        subprocess.Popen([*NOTES, str(listener.fileno())], pass_fds=[listener.fileno()]) as server,
+    ):
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/mcp"
+        server.kill()
 
 
 def has_ended(process):
