@@ -7,6 +7,7 @@ from importlib.util import find_spec
 
 _CLONE = "/path/to/wardstream"
 _CLIENT_EXTRA_BY_MODULE = {
+    "agents": "openai-agents",
     "aiokafka": "kafka",
     "anyio": "mcp",
     "mcp": "mcp",
@@ -16,6 +17,7 @@ _CLIENT_EXTRA_BY_MODULE = {
     "langchain": "langchain",
     "langchain_core": "langchain",
     "langgraph": "langchain",
+    "pydantic_ai": "pydantic-ai",
 }
 
 

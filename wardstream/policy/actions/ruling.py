@@ -30,7 +30,7 @@ def rule_on(context: CallContext, findings: Sequence[Finding]) -> Ruling:
     is_answer = context.request.tool is None and _is_reply(context)
     ruling = _by_standing(context) if tools is None or is_answer else _for_customer(context, tools)
     if context.sender.is_blocked:
-        return Ruling("block", "contact_blocked", "the sender is blocked in trust.contacts")
+        return Ruling("block", "contact_blocked", "the sender is a blocked contact")
     if findings:
         worst = max(findings, key=lambda finding: STRICTNESS.index(finding.outcome))
         outcome = cast(Recommendation, worst.outcome)

@@ -4,6 +4,7 @@ from collections import Counter
 from functools import partial
 
 from wardstream.client import AsyncClient, ResultBlocked
+from wardstream.client.guarding.adapter import WITHHELD_MESSAGE
 from wardstream.client.guarding.call import scan
 from wardstream.proxies.llm.memory import Key
 from wardstream.proxies.llm.sessions import Session, recorded_id
@@ -11,8 +12,6 @@ from wardstream.proxies.llm.turns import Passage, Turn
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import TOOL_RESULT
 
-# No reason: the model's reply goes to the sender, who should learn nothing of the detector.
-WITHHELD_MESSAGE = "[This message was withheld.]"
 EARLIER_SPEAKER: Json = {"channel_type": "history", "source_id": "earlier-speaker"}
 
 
