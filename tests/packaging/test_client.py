@@ -45,11 +45,18 @@ for name in ("client", "config", "hosts", "ledger", "policy", "proxies", "topics
             print((error.__cause__ or error).name)
 """
 
-<<<<<<< HEAD
-EXTRAS = {"aiokafka", "anyio", "langchain", "langchain_core", "langgraph", "mcp", "psutil", "tomlkit"}
-=======
-EXTRAS = {"agents", "pydantic_ai", "aiokafka", "anyio", "langchain", "langchain_core", "langgraph", "mcp"}
->>>>>>> next
+EXTRAS = {
+    "agents",
+    "aiokafka",
+    "anyio",
+    "langchain",
+    "langchain_core",
+    "langgraph",
+    "mcp",
+    "psutil",
+    "pydantic_ai",
+    "tomlkit",
+}
 FULL = "then pip install /path/to/wardstream"
 
 

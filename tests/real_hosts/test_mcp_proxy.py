@@ -83,7 +83,8 @@ async def test_the_everything_server_looks_the_same_through_it(fresh):
 async def test_the_filesystem_server_reads_freely_and_a_held_write_leaves_no_file(fresh, tmp_path):
     (folder := tmp_path / "files").mkdir()
     (folder / "page.txt").write_text(PAGE)
-    async with client_of(public("filesystem", folder), fresh.serve()) as client:
+    fresh.serve()
+    async with client_of(public("filesystem", folder), fresh) as client:
         read = await client.call_tool("read_text_file", {"path": str(folder / "page.txt")})
         written = await client.call_tool("write_file", {"path": str(folder / "marker"), "content": "x"})
     left = f"before-canary.\n{NOTICE}\nafter-canary."

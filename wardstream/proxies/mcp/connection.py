@@ -48,7 +48,8 @@ class Connection:
         await self._server.send(message)
 
     async def ask(self, request: Json) -> Json:
-        answer = self._waiting[request["id"]] = asyncio.get_running_loop().create_future()
+        answer: asyncio.Future[Json | WardstreamError] = asyncio.Future()
+        self._waiting[request["id"]] = answer
         try:
             await self.send(request)
             if isinstance(outcome := await answer, WardstreamError):

@@ -10,7 +10,7 @@ from functools import partial
 
 from wardstream.client.http import HttpTransport
 from wardstream.errors import WardstreamError
-from wardstream.hosts.mcp.wrapped import HEADER_VARIABLE
+from wardstream.hosts.wrapped_servers import HEADER_VARIABLE
 from wardstream.proxies.mcp.relay import Relay, Settings
 from wardstream.proxies.mcp.servers import Connect
 from wardstream.proxies.mcp.servers.child import started

@@ -72,11 +72,11 @@ class Screen:
         self, reading: Reading, session_id: str, **source: str
     ) -> tuple[list[Scanned], list[ClassifyVerdict]]:
         ids: Json = {"session_id": session_id, "agent_id": self._agent_id}
-        classify = partial(self._client.classify, channel_type=TOOL_RESULT, **ids, **source)
+        classify = partial(self._client.classify, channel_type=TOOL_RESULT, **(ids | source))
         verdicts = []
 
         async def noting(text: str) -> ClassifyVerdict:
-            verdicts.append(verdict := await classify(text))
+            verdicts.append(verdict := await classify(text=text))
             return verdict
 
         try:

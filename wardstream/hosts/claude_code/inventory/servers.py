@@ -6,7 +6,7 @@ import sys
 from wardstream.hosts.claude_code.inventory.launches import references_of
 from wardstream.hosts.claude_code.inventory.origins import launch_origin
 from wardstream.hosts.claude_code.inventory.survey import Found
-from wardstream.hosts.mcp.wrapped import unwrapped
+from wardstream.hosts.wrapped_servers import unwrapped
 from wardstream.topics.components import Source, command_digest, url_digest
 from wardstream.topics.encoding import Json
 

@@ -1,7 +1,7 @@
 """An entry of a host's MCP configuration with `wardstream proxy mcp` put in front of its server, and taken away."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from wardstream.errors import WardstreamError
 from wardstream.topics.encoding import Json
@@ -70,7 +70,7 @@ def unwrapped(entry: Json) -> Unwrapped | None:
 def _words_of(entry: Json) -> list[str]:
     """opencode has the arguments in `command`."""
     command, arguments = entry.get("command"), entry.get("args") or []
-    words = (
+    words: list[Any] = (
         command if isinstance(command, list) else [command, *arguments] if isinstance(arguments, list) else []
     )
     return words if all(isinstance(word, str) for word in words) else []
