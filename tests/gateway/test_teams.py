@@ -77,6 +77,7 @@ PLAIN = {
     "reason": "none",
     "component": {"type": "skill", "name": "x"},
     "scope": "user",
+    "query": "SELECT * FROM records",
     "generation": 1,
     "bundle": {},
     "tools": [],
@@ -95,6 +96,7 @@ def requests_for(route, theirs, own_agent):
     names = [*schema.get("properties", ()), *(one["name"] for one in in_query)]
     required = [*schema.get("required", ()), *(one["name"] for one in in_query if one["required"])]
     values = PLAIN | theirs
+    assert not (unknown := {*required} - values.keys()), f"give {route} a value for {unknown} in PLAIN"
     least = {name: values[name] for name in required}
     aimed = [{name: theirs[name]} for name in names if name in theirs]
     for agent in (None, theirs["agent"], own_agent):
