@@ -1,7 +1,6 @@
 """Scanning what a server says, before the client gets any of it."""
 
 from collections import OrderedDict
-from functools import partial
 
 from wardstream.client import AsyncClient, ResultBlocked
 from wardstream.client.guarding.call import Scanned, scan
@@ -72,11 +71,11 @@ class Screen:
         self, reading: Reading, session_id: str, **source: str
     ) -> tuple[list[Scanned], list[ClassifyVerdict]]:
         ids: Json = {"session_id": session_id, "agent_id": self._agent_id}
-        classify = partial(self._client.classify, channel_type=TOOL_RESULT, **(ids | source))
+        fields: Json = ids | source | {"channel_type": TOOL_RESULT}
         verdicts = []
 
         async def noting(text: str) -> ClassifyVerdict:
-            verdicts.append(verdict := await classify(text=text))
+            verdicts.append(verdict := await self._client.classify(text, **fields))
             return verdict
 
         try:
