@@ -43,6 +43,7 @@ from wardstream.streams.webhook.feed import Feed
 from wardstream.topics.body import Body, Content, Header
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.names import Topic, partition_of_agent
+from wardstream.trail import reader
 from wardstream.trail.reader import Trail
 
 POLICY = {
@@ -126,7 +127,8 @@ async def migrate(home, old, new):
 
 
 async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_path, monkeypatch):
-    monkeypatch.setattr(erasing, "wait_for_old_parts", lambda _: None)  # It takes 3 s for each chain.
+    for module in (erasing, reader):
+        monkeypatch.setattr(module, "wait_for_old_parts", lambda _: None)  # It takes 3 s each time.
     two, four, first_key = on_topics(2), on_topics(4), KeyFile(home).read().key.verifier
     async with running(home, EMBEDDED) as stack:
         kept = [await mail(stack, AGENTS[0], "pending", "eve@example.net")]
