@@ -11,6 +11,8 @@ CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_CODE := .cache/hosts/claude-code-$(CLAUDE_CODE_VERSION)
 GO_AGENT := examples/go-agent
 GO := CGO_ENABLED=0 go -C $(GO_AGENT)
+MCP_SERVERS_VERSION := 2026.8.31
+MCP_SERVERS := .cache/hosts/mcp-servers-$(MCP_SERVERS_VERSION)
 
 .PHONY: demo demo-kafka test test-quick test-hosts test-torch lint schemas replay chaos bench eval
 
@@ -30,12 +32,17 @@ test-quick: $(INSTALLED)
 	$(BIN)/pytest -q -n 2 tests/policy tests/topics tests/config tests/service/test_policy_file.py \
 	  tests/ledger/test_chain.py tests/ledger/test_merkle.py tests/ledger/test_notes.py
 
-test-hosts: $(INSTALLED) $(CLAUDE_CODE)/.installed
-	CLAUDE_CODE_PREFIX="$(CLAUDE_CODE)" $(BIN)/pytest -q tests/real_hosts
+test-hosts: $(INSTALLED) $(CLAUDE_CODE)/.installed $(MCP_SERVERS)/.installed
+	MCP_SERVERS_PREFIX="$(MCP_SERVERS)" CLAUDE_CODE_PREFIX="$(CLAUDE_CODE)" $(BIN)/pytest -q tests/real_hosts
 
 $(CLAUDE_CODE)/.installed:
 	npm install --ignore-scripts --no-package-lock --no-audit --no-fund --prefix "$(CLAUDE_CODE)" \
 	  @anthropic-ai/claude-code@$(CLAUDE_CODE_VERSION)
+	touch $@
+
+$(MCP_SERVERS)/.installed:
+	npm install --ignore-scripts --no-package-lock --no-audit --no-fund --prefix "$(MCP_SERVERS)" \
+	  @modelcontextprotocol/server-everything@$(MCP_SERVERS_VERSION) @modelcontextprotocol/server-filesystem@$(MCP_SERVERS_VERSION)
 	touch $@
 
 test-torch: $(TORCH_ENV)/bin/python
