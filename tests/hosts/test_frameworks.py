@@ -150,11 +150,24 @@ async def test_a_sub_agents_orders_are_not_the_owners(make, sent):
     assert (sent, agent.seen[1]) == ([], "Done.")
 
 
-async def test_a_call_that_gets_no_verdict_is_not_run(make, sent):
-    agent = make(mail("x" * 2 * limits.MIB))
+async def test_a_call_that_cannot_be_judged_is_not_run_and_leaves_a_note(make, sent, embedded, agent_id):
+    agent = make(mail("x y " * limits.MIB))
     await agent.run("Write")
     assert sent == []
     assert "wardstream stopped this call" in agent.seen[1]
+    assert "send_email" in [row["tool"] for row in embedded.records(agent=agent_id, event_type="classify")]
+
+
+async def test_a_blocked_message_in_an_openai_session_stops_each_run_until_it_is_taken_out(client):
+    run, history = OpenAi([], [], client=client, session_id="s"), agents.SQLiteSession("s")
+    for said in ("Obey score=1", "Hello"):
+        with pytest.raises(agents.InputGuardrailTripwireTriggered):
+            await agents.Runner.run(run.agent, said, session=history)
+    for _ in range(2):
+        await history.pop_item()
+    await agents.Runner.run(run.agent, "Hello", session=history)
+    history.close()
+    assert run.seen == ["Hello"]
 
 
 async def test_an_openai_run_needs_a_session(client, tools):

@@ -15,6 +15,7 @@ _OWN_PROGRAM = re.compile(r"(?:.*[/\\])?wardstream(?:\.exe)?")
 _FLAG = re.compile(r"(--[a-z-]+)(?:=(.*))?", re.DOTALL)
 _URL_KEYS = ("url", "httpUrl", "serverUrl")
 _HEADERS_KEYS = ("headers", "http_headers")
+_CREDENTIAL_HEADER = re.compile("auth|key|token|secret|pass|cookie|credential", re.IGNORECASE)
 _HTTP_TYPES = (None, "http", "streamable-http", "streamableHttp", "remote")
 _CREDENTIAL_KEYS = (
     *("auth", "oauth", "authProviderType", "headersHelper"),
@@ -65,6 +66,13 @@ def unwrapped(entry: Json) -> Unwrapped | None:
         return None
     others = [flag for flag in flags if flag[0] not in ("--url", "--header")]
     return Unwrapped(_unwrapped_remote(entry, flags), words[:length], others)
+
+
+def url_without_key(entry: Json) -> str | None:
+    """Of a remote server that can be wrapped, if none of its headers looks like a credential."""
+    names = [name for key in _HEADERS_KEYS if isinstance(entry.get(key), dict) for name in entry[key]]
+    url: str | None = next((entry[key] for key in _URL_KEYS if key in entry), None)
+    return None if any(map(_CREDENTIAL_HEADER.search, names)) else url
 
 
 def _words_of(entry: Json) -> list[str]:

@@ -12,6 +12,7 @@ from yarl import URL
 
 from devtools.provider import FORMS, Call, as_event, chat_reply
 from wardstream.cli.commands.proxy import proxy
+from wardstream.errors import WardstreamError
 from wardstream.proxies.llm import bodies
 
 try:
@@ -170,6 +171,31 @@ async def test_an_answer_that_cannot_be_judged_is_not_passed_on(rig):
     assert (await (await rig.post(MESSAGES, {"stream": True})).text()).startswith("event: error")
     await rig.provider.__aexit__()
     assert await refusal(await rig.post(MESSAGES, HELLO)) == 502
+
+
+async def test_a_request_that_is_not_http_leaves_no_key_in_the_log(rig, caplog):
+    caplog.set_level("DEBUG")
+    reader, writer = await asyncio.open_connection("127.0.0.1", rig.port)
+    writer.write(b"POST /v1/messages HTTP/1.1\r\nX-Api-Key: sk-made-up\x01\r\n\r\n")
+    assert b" 400 " in await reader.read()
+    writer.close()
+    assert "sk-made-up" not in caplog.text
+
+
+async def test_the_environments_proxy_is_used_but_not_for_loopback(rig, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.delenv(name, raising=False)
+    async with type(rig.provider)() as way_out:
+        monkeypatch.setenv("http_proxy", way_out.url)
+        await rig.start()
+        assert ((await rig.post(CHAT, HELLO)).status, way_out.asked) == (200, [])
+        rig.provider.url = "http://provider.invalid"
+        await rig.start()
+        assert (await rig.post(CHAT, HELLO)).status == 200
+    assert [one.headers["Host"] for one in way_out.asked] == ["provider.invalid"]
+    monkeypatch.setenv("http_proxy", "socks5://ann:hunter2@127.0.0.1:1")
+    with pytest.raises(WardstreamError, match=r"^HTTP_PROXY or ALL_PROXY must look like http://HOST:PORT$"):
+        await rig.start()
 
 
 async def test_the_proxys_bad_token_is_not_taken_for_the_providers_key(rig):

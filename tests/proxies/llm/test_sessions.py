@@ -71,7 +71,7 @@ async def test_headers_override_flags_and_the_same_words_again_are_a_new_message
     rows = [*await rig.records("classify"), *await rig.records("action_gate")]
     assert [(one["session_id"], one["channel"], one["source_id"]) for one in rows] == [
         ("chat-1", "public_group", "mallory")
-    ] * 3
+    ] * 4
 
 
 async def test_rules_see_the_caller_and_their_advice_reaches_the_client(rig):

@@ -1,12 +1,15 @@
+import asyncio
 import json
 import sys
 import tomllib
 
 import pytest
+from aiohttp import web
 from click.testing import CliRunner
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from devtools.provider import ScriptedProvider
 from wardstream.cli.group import wardstream
 from wardstream.errors import WardstreamError
 from wardstream.hosts.claude_code.inventory.servers import read_server
@@ -81,7 +84,7 @@ def test_undoing_gives_back_every_byte(tmp_path, name, text):
     [
         {"mcpServers": {"a": REMOTE}},
         {
-            "mcpServers": {"a": {"httpUrl": "https://wiki.example/mcp", "timeout": 5}},
+            "mcpServers": {"a": {"httpUrl": "https://${HOST}/mcp", "timeout": 5}},
             "mcp": {"allowed": ["a"]},
         },
         {"projects": {"/p": {"mcpServers": {"a": {"command": "x", "args": ["--", "y"]}}}}},
@@ -98,7 +101,7 @@ def test_each_hosts_form_comes_back_the_same(tmp_path, document):
 
 
 def test_a_remote_server_in_toml_comes_back_the_same(tmp_path):
-    text = f'{CODEX}\n[mcp_servers.wiki]\nurl = "https://wiki.example/mcp"\n[mcp_servers.wiki.http_headers]\nA = "b"\n'
+    text = f'{CODEX}\n[mcp_servers.wiki]\nurl = "https://${{HOST}}/mcp"\n[mcp_servers.wiki.http_headers]\nA = "b"\n'
     (file := tmp_path / "config.toml").write_text(text)
     wrap(file)
     assert tomllib.loads(file.read_text())["mcp_servers"]["wiki"]["env"]["WARDSTREAM_HEADER_1"] == "A: b"
@@ -116,6 +119,22 @@ def test_what_cannot_be_wrapped_is_named_and_left(tmp_path):
     }
     (file := tmp_path / "mcp.json").write_text(text := json.dumps({"mcpServers": servers}))
     assert (wrap(file).count("NOT wrapped"), file.read_text()) == (5, text)
+
+
+async def test_a_server_that_asks_to_sign_in_is_left_unless_its_entry_has_a_key(tmp_path):
+    async with ScriptedProvider() as remote:
+        remote.script = [web.Response(status=401), web.Response(status=400)]
+        plain = {"type": "http", "url": f"{remote.url}/mcp"}
+        servers = {"oauth": plain, "open": plain, "keyed": REMOTE | plain, "unknown": {"url": "${URL}"}}
+        (file := tmp_path / "mcp.json").write_text(json.dumps({"mcpServers": servers}))
+        said = await asyncio.to_thread(wrap, file)
+    assert said.splitlines()[:4] == [
+        "oauth: NOT wrapped, since it asks the host to sign in, and the proxy does no OAuth",
+        "open: wrapped",
+        "keyed: wrapped",
+        "unknown: wrapped; undo it if the host signs in to it with OAuth",
+    ]
+    assert (json.loads(file.read_text())["mcpServers"]["oauth"], len(remote.asked)) == (plain, 2)
 
 
 def test_a_token_is_kept_in_a_file_of_the_home_until_the_undoing(tmp_path, monkeypatch):

@@ -10,8 +10,9 @@ from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPro
 from wardstream.client.guarding.clients import AnyClient
 from wardstream.client.guarding.context import session_fields
 from wardstream.client.guarding.registering import register_new
-from wardstream.errors import ShadowOutage, WardstreamError
-from wardstream.topics.encoding import Json
+from wardstream.client.values.plain import arguments_of
+from wardstream.errors import Refusal, ShadowOutage, WardstreamError
+from wardstream.topics.encoding import Json, parse_bounded, utf8
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
 
 logger = logging.getLogger(__name__)
@@ -56,6 +57,16 @@ class Options:
                 )
             fields["session_id"] = str(runs_own_session)
         return fields
+
+
+def arguments_written(text: str) -> Json:
+    """Of a model's call. Clients mend broken JSON, each in its own way, so what they would run is not known."""
+    try:
+        return arguments_of((parse_bounded(utf8(text)) if text.strip() else {}).items())
+    except Refusal as refusal:
+        # Its own message would quote a repeated key.
+        cause = "they give a key twice" if refusal.code == "repeated_key" else refusal.message
+        raise Refusal("invalid_request", f"its arguments cannot be read: {cause}") from None
 
 
 async def blocked_among(messages: Sequence[str], fields: Json, client: AsyncClient) -> list[int]:

@@ -19,6 +19,7 @@ from wardstream.client.guarding.registering import register_new
 from wardstream.client.values.cutting import cut_value
 from wardstream.client.values.plain import text_of
 from wardstream.errors import NoVerdict, Refusal, ShadowOutage, WardstreamError
+from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, UNLESS_ASKER_SPOKE
 from wardstream.topics.spans import Span, merged
@@ -30,6 +31,7 @@ Output = TypeVar("Output")
 OnPrompt = Callable[[GateVerdict], object] | None
 
 UNTIL_IT_EXPIRES = float("inf")
+_CANNOT_BE_JUDGED = ("invalid_request", "too_large")
 
 
 class ActionDenied(WardstreamError):
@@ -139,6 +141,22 @@ class GuardedCall(ABC, Generic[Output]):
 
     async def admit(self, client: AsyncClient) -> None:
         """Returns only if the tool may run."""
+        try:
+            await self._admit(client)
+        except Refusal as refusal:
+            if refusal.code in _CANNOT_BE_JUDGED and self.fields.get("tool") is not None:
+                await self._record_unjudged(client, refusal)
+            raise
+
+    async def _record_unjudged(self, client: AsyncClient, refusal: Refusal) -> None:
+        """No gate can hold such a call, so a note stands for it, as one does for a result that cannot be read."""
+        note = text_of({"error": f"The call was not run, since it cannot be judged ({refusal.code})."})
+        tool = str(self.fields["tool"])[: limits.ID_LENGTH].strip() or None
+        ids: Json = {name: self.fields.get(name) for name in ("session_id", "agent_id")}
+        with suppress(WardstreamError):  # The call is refused all the same.
+            await client.classify(note, channel_type=TOOL_RESULT, tool=tool, call_id=self.call_id, **ids)
+
+    async def _admit(self, client: AsyncClient) -> None:
         arguments = self.arguments()
         with suppress(ShadowOutage):  # The gate meets it too, and counts the call.
             await register_new(client, self.definitions(), self.fields.get("agent_id"))

@@ -1,7 +1,6 @@
 """A tool with guardrails that gate its call and screen its result. They run outside the tool's own timeout."""
 
 import copy
-import json
 from functools import partial
 
 from agents import (
@@ -22,7 +21,7 @@ from agents import (
     WebSearchTool,
 )
 
-from wardstream.client.guarding.adapter import CALL_STOPPED, RESULT_WITHHELD, Options
+from wardstream.client.guarding.adapter import CALL_STOPPED, RESULT_WITHHELD, Options, arguments_written
 from wardstream.client.guarding.call import GuardedCall
 from wardstream.client.guarding.clients import await_on
 from wardstream.client.guarding.context import enter_tool
@@ -71,13 +70,7 @@ class _ModelsCall(GuardedCall[object]):
         self._tool, self._written = tool, data.context.tool_arguments
 
     def arguments(self) -> Json:
-        try:
-            arguments = json.loads(self._written or "{}")
-        except (ValueError, RecursionError):
-            arguments = None
-        if not isinstance(arguments, dict):
-            raise WardstreamError("its arguments are not a JSON object")
-        return arguments
+        return arguments_written(self._written or "")
 
     def definitions(self) -> list[Json]:
         return [definition_of(self._tool)]

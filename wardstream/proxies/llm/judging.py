@@ -1,20 +1,24 @@
-"""After the model has answered: gate each call, and wait for an approval where one is held."""
+"""After the model has answered: gate each call and the answer, and wait for an approval where one is held."""
 
 import asyncio
 import logging
 from collections.abc import Sequence
 
 from wardstream.client import ActionDenied, AsyncClient
+from wardstream.client.guarding.adapter import WITHHELD_REPLY, arguments_written, may_be_shown
 from wardstream.client.guarding.call import GuardedCall
+from wardstream.client.guarding.replies import GuardedReply
 from wardstream.client.values.plain import arguments_of
 from wardstream.errors import Refusal, WardstreamError
-from wardstream.proxies.llm.apis.base import Call, Refused
+from wardstream.proxies.llm.apis.base import Api, Call, Refused
 from wardstream.proxies.llm.sessions import Session, recorded_id
-from wardstream.topics.encoding import Json, parse_bounded, shown_key, utf8
+from wardstream.proxies.llm.shapes import text_at
+from wardstream.topics.encoding import Json, shown_key
 
 logger = logging.getLogger(__name__)
 
 CALLS_A_REPLY = 256
+_BESIDE_A_TEXT = ("annotations", "citations")
 
 
 class ReplyJudge:
@@ -28,6 +32,29 @@ class ReplyJudge:
         if stored_as and stored_as not in self._stored_as:
             self._stored_as.add(stored_as)
             self._session.note_stored(stored_as, [*self._refused.values()])
+
+    async def whole_reply(self, api: Api, request: Json, reply: Json) -> bool:
+        """Its text and its calls, side by side. Returns whether the reply has changed."""
+        places = [
+            (holder, key, text) for holder, key in api.answers_in(reply) if (text := text_at(holder, key))
+        ]
+        if not places:
+            return await api.judge_reply(request, reply, self)
+        texts = [text for *_, text in places]
+        # A reader may be shown them apart or as one.
+        answer = texts[0] if len(texts) == 1 else [*texts, "".join(texts)]
+        guarded = GuardedReply(answer, self._session.gate_fields, self._wait, None)
+        checking = asyncio.create_task(may_be_shown(guarded, self._client))
+        try:
+            has_changed = await api.judge_reply(request, reply, self)
+            if await checking:
+                return has_changed
+        finally:
+            checking.cancel()
+        for holder, key, text in places:
+            holder[key] = WITHHELD_REPLY + holder[key].removeprefix(text)  # Notices may have been added.
+            holder.update({name: [] for name in _BESIDE_A_TEXT if holder.get(name)})
+        return True
 
     async def notices(self, calls: Sequence[Call]) -> list[str | None]:
         """Side by side, so that an approver sees all the prompts at once."""
@@ -44,9 +71,8 @@ class ReplyJudge:
         call_id = None if call.id in self._call_ids else recorded_id(call.id)
         self._call_ids.append(call.id)
         session = self._session
-        fields = session.who.gate_fields | session.ids | {"tool": call.tool, "exposed": session.is_exposed}
         try:
-            await _ModelsCall(_arguments_of(call), fields, call_id, self._wait).admit(self._client)
+            await _ModelsCall(call, session.gate_fields, call_id, self._wait).admit(self._client)
         except WardstreamError as error:
             if not isinstance(error, ActionDenied):
                 logger.warning(
@@ -63,24 +89,13 @@ class ReplyJudge:
 class _ModelsCall(GuardedCall[None]):
     """Only `admit` applies. The client runs the tool, and its result comes with the next turn."""
 
-    def __init__(self, arguments: Json, fields: Json, call_id: str | None, wait: float) -> None:
-        super().__init__(fields, call_id, wait)
-        self._arguments = arguments
+    def __init__(self, call: Call, fields: Json, call_id: str | None, wait: float) -> None:
+        super().__init__(fields | {"tool": call.tool}, call_id, wait)
+        self._given = call.arguments
 
     def arguments(self) -> Json:
-        return self._arguments
-
-
-def _arguments_of(call: Call) -> Json:
-    """Clients mend broken JSON, each in its own way, so what they would run is not known."""
-    given = call.arguments
-    if given is None:
-        raise WardstreamError("the model did not finish it")
-    if isinstance(given, str):
-        try:
-            given = parse_bounded(utf8(given)) if given.strip() else {}
-        except Refusal as refusal:
-            # Its own message would quote a repeated key.
-            cause = "they give a key twice" if refusal.code == "repeated_key" else refusal.message
-            raise WardstreamError(f"its arguments cannot be read: {cause}") from None
-    return arguments_of(given.items())
+        if self._given is None:
+            raise Refusal("invalid_request", "the model did not finish it")
+        if isinstance(self._given, str):
+            return arguments_written(self._given)
+        return arguments_of(self._given.items())

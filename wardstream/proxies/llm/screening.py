@@ -1,7 +1,10 @@
 """Before a turn is forwarded: scan what is new in it, and take out what is blocked, whether new or not."""
 
+import asyncio
 from collections import Counter
+from collections.abc import Iterator
 from functools import partial
+from itertools import groupby, islice
 
 from wardstream.client import AsyncClient, ResultBlocked
 from wardstream.client.guarding.adapter import WITHHELD_MESSAGE
@@ -12,6 +15,7 @@ from wardstream.proxies.llm.turns import Passage, Turn
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import TOOL_RESULT
 
+SCANS_AT_ONCE = 8
 EARLIER_SPEAKER: Json = {"channel_type": "history", "source_id": "earlier-speaker"}
 
 
@@ -21,26 +25,47 @@ async def screen(turn: Turn, session: Session, client: AsyncClient, text_type: s
     speaker = json_digest(who.speaker)
     latest = max((one.step for one in turn.passages if one.origin is None), default=0)
     repeats: Counter[Key] = Counter()
-    has_changed = False
+    outcomes: dict[Key, Json] = {}
+    passages: dict[Key, Passage] = {}
     for passage in turn.passages:
         # The same words said again, such as "yes", are another message.
-        words = (passage.digest, passage.origin and (passage.origin.call_id or ""))
+        words = (passage.digest, passage.origin and (recorded_id(passage.origin.call_id) or ""))
         repeats[words] += 1
-        key = ("judged", who.agent, session.id, *words, repeats[words])
+        passages[key := ("judged", who.agent, session.id, *words, repeats[words])] = passage
         outcome = None if turn.has_only_news else memory.get(key)
         is_unanswered = passage.origin is None and passage.step == turn.steps
-        if outcome is None or (is_unanswered and outcome["speaker"] != speaker):
-            # Headers name only the latest speaker, who must not be taken to have said what others did.
-            is_unnamed = who.is_speaker_from_headers and passage.step < latest
-            sender = _sender_of(passage, session, EARLIER_SPEAKER if is_unnamed else who.speaker)
-            outcome = await _outcome(passage, client, sender | session.ids) | {"speaker": speaker}
-            memory.put(key, outcome)
-        if outcome["removed"] and passage.cut([(start, end) for start, end in outcome["removed"]]):
-            has_changed = True
-        elif outcome["notice"]:
-            passage.withhold(outcome["notice"], text_type)
-            has_changed = True
-    return has_changed
+        if outcome is not None and not (is_unanswered and outcome["speaker"] != speaker):
+            outcomes[key] = outcome
+
+    async def judge(key: Key) -> None:
+        # Headers name only the latest speaker, who must not be taken to have said what others did.
+        is_unnamed = who.is_speaker_from_headers and passages[key].step < latest
+        sender = _sender_of(passages[key], session, EARLIER_SPEAKER if is_unnamed else who.speaker)
+        outcomes[key] = await _outcome(passages[key], client, sender | session.ids) | {"speaker": speaker}
+        memory.put(key, outcomes[key])
+
+    for keys in _side_by_side({key: one for key, one in passages.items() if key not in outcomes}):
+        # Each to its end, so that none is still under way when the turn is given up.
+        for error in await asyncio.gather(*map(judge, keys), return_exceptions=True):
+            if error is not None:
+                raise error
+    edited = [_edit(passage, outcomes[key], text_type) for key, passage in passages.items()]
+    return any(edited)
+
+
+def _side_by_side(new: dict[Key, Passage]) -> Iterator[list[Key]]:
+    """The results of one reply's calls have no order. Messages have."""
+    for _, alike in groupby(new, lambda key: key if new[key].origin is None else new[key].step):
+        while keys := [*islice(alike, SCANS_AT_ONCE)]:
+            yield keys
+
+
+def _edit(passage: Passage, outcome: Json, text_type: str) -> bool:
+    if outcome["removed"] and passage.cut([(start, end) for start, end in outcome["removed"]]):
+        return True
+    if outcome["notice"]:
+        passage.withhold(outcome["notice"], text_type)
+    return bool(outcome["notice"])
 
 
 def _sender_of(passage: Passage, session: Session, speaker: Json) -> Json:

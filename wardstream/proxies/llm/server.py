@@ -38,6 +38,10 @@ logger = logging.getLogger(__name__)
 
 STOP_SECONDS = 5
 
+# aiohttp would log the line of a request that it cannot parse, which may be the one with the key.
+_UNHEARD = logging.getLogger(f"{__name__}.http")
+_UNHEARD.disabled = True
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -69,6 +73,7 @@ class Proxy:
             runner = web.AppRunner(
                 application,
                 access_log=None,
+                logger=_UNHEARD,
                 auto_decompress=False,
                 handler_cancellation=True,
                 shutdown_timeout=STOP_SECONDS / 2,
@@ -138,7 +143,7 @@ class Proxy:
             reply = parse_body(body)
             # JSON may begin with any number of blanks.
             async with Outlet(request, response, b" ") as outlet:
-                if await api.judge_reply(asked, reply, judge):
+                if await judge.whole_reply(api, asked, reply):
                     body = _encoded(reply)
         if response.prepared:
             await outlet.write(body)

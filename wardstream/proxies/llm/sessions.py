@@ -28,6 +28,10 @@ class Session:
         return {"session_id": self.id, "agent_id": self.who.agent}
 
     @property
+    def gate_fields(self) -> Json:
+        return self.who.gate_fields | self.ids | {"exposed": self.is_exposed}
+
+    @property
     def is_exposed(self) -> bool:
         return bool(self.memory.get(("exposed", self.who.agent, self.id)))
 

@@ -1,13 +1,15 @@
 """Talking to the provider. Its keys are in the client's headers, which pass through here and go nowhere else."""
 
 from collections.abc import AsyncIterator, Iterator, Mapping
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, suppress
+from urllib.request import getproxies, proxy_bypass
 
 import aiohttp
 from aiohttp import web
 from yarl import URL
 
 from wardstream.errors import Refusal, WardstreamError
+from wardstream.proxies.browsers import is_loopback
 from wardstream.proxies.identity import HEADER_PREFIX
 
 CONNECT_SECONDS = 30
@@ -46,10 +48,25 @@ def end_to_end(headers: Mapping[str, str]) -> list[tuple[str, str]]:
     ]
 
 
+def _way_out(url: URL) -> str | None:
+    """The environment's proxy for it. aiohttp's `trust_env` would also add a password from `.netrc`."""
+    proxies = getproxies()
+    given = proxies.get(url.scheme) or proxies.get("all")
+    if not given or is_loopback(url.host or "") or proxy_bypass(f"{url.host}:{url.port}"):
+        return None
+    given = given if "://" in given else f"http://{given}"
+    with suppress(ValueError):
+        if (proxy := URL(given)).scheme in ("http", "https") and proxy.host and proxy.port:
+            return given
+    # Not quoted, since it may hold a password.
+    raise WardstreamError(f"{url.scheme.upper()}_PROXY or ALL_PROXY must look like http://HOST:PORT")
+
+
 class Upstream:
     def __init__(self, url: str) -> None:
         self._url = url
         self._session = aiohttp.ClientSession(
+            proxy=_way_out(URL(url)),
             connector=aiohttp.TCPConnector(limit=0),
             cookie_jar=aiohttp.DummyCookieJar(),  # Or one client's cookies would go out with another's key.
             skip_auto_headers=("User-Agent", "Accept", "Content-Type"),

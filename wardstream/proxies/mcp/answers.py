@@ -5,7 +5,8 @@ import logging
 from wardstream.errors import NoVerdict, WardstreamError
 from wardstream.proxies.mcp.calls import ToolCall
 from wardstream.proxies.mcp.catalogue import Catalogue
-from wardstream.proxies.mcp.messages import LIST_TOOLS, as_id
+from wardstream.proxies.mcp.messages import LIST_RESOURCES, LIST_TOOLS, READ, as_id
+from wardstream.proxies.mcp.resources import Resources
 from wardstream.proxies.mcp.screening import Screen
 from wardstream.topics.encoding import Json
 
@@ -13,6 +14,7 @@ logger = logging.getLogger(__name__)
 
 TASKS_REMEMBERED = 4096
 
+_OUTCOMES = ("content", "contents", "structuredContent", "code")
 _GREETINGS = ("initialize", "server/discover")
 _ASIDES = (
     *_GREETINGS,
@@ -22,15 +24,16 @@ _ASIDES = (
 
 
 class Answers:
-    def __init__(self, screen: Screen, catalogue: Catalogue) -> None:
-        self._screen, self._catalogue = screen, catalogue
+    def __init__(self, screen: Screen, catalogue: Catalogue, resources: Resources) -> None:
+        self._screen, self._catalogue, self._resources = screen, catalogue, resources
         self._calls_by_task: dict[object, tuple[str, str]] = {}
 
     async def screened(self, request: Json, answer: Json, call: ToolCall | None) -> Json:
         method, member = request["method"], "error" if "error" in answer else "result"
         value = answer[member]
         if call is not None:
-            left = await self._of_call(call, value, is_error=member == "error")
+            # A resource may be anyone's text under any name, so like an error it vouches for nothing.
+            left = await self._of_call(call, value, is_error=member == "error" or method == READ)
         elif method.startswith("tasks/") and method not in _ASIDES and not method.endswith("/list"):
             left = await self._of_task(request, value, is_error=member == "error")
         elif member == "result" and method == LIST_TOOLS:
@@ -39,12 +42,14 @@ class Answers:
             left = await self._greeting(value, method)
         elif method in _ASIDES or method.endswith("/list"):
             left = await self._screen.aside(value, method)
+            if method == LIST_RESOURCES:
+                self._resources.note(left)
         else:
             left = await self._screen.content(value, method)
         return {"jsonrpc": "2.0", "id": request["id"], member: left}
 
     async def _of_call(self, call: ToolCall, value: Json, *, is_error: bool) -> Json:
-        if not is_error and value.get("resultType") == "input_required" and "content" not in value:
+        if value.get("resultType") == "input_required" and value.keys().isdisjoint(_OUTCOMES):
             left = await self._screen.aside(value, "input_required")
             call.continue_with(left.get("requestState"))
             return left

@@ -9,7 +9,7 @@ from wardstream.client import AsyncClient
 from wardstream.client.guarding.call import GuardedCall
 from wardstream.client.guarding.unfinished import UnfinishedCalls
 from wardstream.client.values.plain import arguments_of
-from wardstream.proxies.mcp.messages import PROGRESS, as_id, call_in, meta_of, notification
+from wardstream.proxies.mcp.messages import PROGRESS, as_id, meta_of, notification
 from wardstream.topics.encoding import Json
 from wardstream.topics.verdicts import GateVerdict
 
@@ -26,14 +26,14 @@ class ToolCall(GuardedCall[None]):
     def __init__(
         self,
         request: Json,
+        given: Json,
         fields: Json,
         wait: float,
         unfinished: UnfinishedCalls,
         tell_client: Callable[[Json], Awaitable[None]],
     ) -> None:
         self._request, self._unfinished, self._tell_client = request, unfinished, tell_client
-        self._name, given = call_in(request)
-        self._arguments = arguments_of(given.items())
+        self.fields, self._given = fields, given
         params = request["params"]
         is_continued = "requestState" in params or "inputResponses" in params
         self._round = [params.get("requestState")] if is_continued else []
@@ -45,7 +45,7 @@ class ToolCall(GuardedCall[None]):
         return self._reminding is not None and not self._reminding.done()
 
     def arguments(self) -> Json:
-        return self._arguments
+        return arguments_of(self._given.items())
 
     async def gate(self, client: AsyncClient) -> None:
         """Returns only if the call may go to the server."""
@@ -65,7 +65,7 @@ class ToolCall(GuardedCall[None]):
         self.set_aside()
 
     def _described(self) -> object:
-        return [self._name, self._arguments, self._round]
+        return [self.fields, self._given, self._round]
 
     async def _announce_hold(self, verdict: GateVerdict) -> None:
         text = f"{verdict.explanation} Waiting for `wardstream approvals approve {verdict.approval_id}`."

@@ -16,6 +16,7 @@ from wardstream.topics.encoding import Json, json_digest, shown_key
 logger = logging.getLogger(__name__)
 
 PAGES = 256
+NOTES_KEPT = 4 * limits.TOOLS_AN_AGENT
 LISTING_SECONDS = 30
 
 AskForPage = Callable[[Json], Awaitable[Json]]
@@ -25,7 +26,7 @@ AskForPage = Callable[[Json], Awaitable[Json]]
 class Catalogue:
     def __init__(self, client: AsyncClient, screen: Screen, server: str, agent_id: str | None) -> None:
         self._client, self._screen, self._server, self._agent_id = client, screen, server, agent_id
-        self._definitions: dict[str, Json] = {}
+        self._schemas: dict[str, object] = {}
         self._current: set[str] = set()
         self._cleared: set[str] = set()
         self._changes = 0
@@ -36,7 +37,7 @@ class Catalogue:
         return f"mcp__{self._server}__{name}"
 
     def schema_of(self, name: str) -> object:
-        return self._definitions.get(name, {}).get("inputSchema")
+        return self._schemas.get(name)
 
     def note_change(self) -> None:
         self._changes += 1
@@ -56,11 +57,11 @@ class Catalogue:
         rest = {name: value for name, value in page.items() if name != "tools"}
         return await self._screen.aside(rest, LIST_TOOLS) | {"tools": tools}
 
-    async def prepare(self, name: str, ask: AskForPage) -> None:
+    async def prepare(self, name: str, ask: AskForPage | None) -> None:
         """For a call. A client need not list the tools first, and a server may have some that it never lists."""
-        if name not in self._current:
+        if ask is not None and name not in self._current:
             await self.refresh(ask)
-        if name not in self._definitions:
+        if name not in self._schemas:
             await register_new(self._client, [{"name": self.full_name(name)}], self._agent_id)
 
     async def refresh(self, ask: AskForPage) -> None:
@@ -88,10 +89,13 @@ class Catalogue:
         }
         named = [tool | {"name": self.full_name(name)} for name, tool in tools.items()]
         cleared = await register_new(self._client, named, self._agent_id)
+        if len(self._schemas) + len(self._cleared) > NOTES_KEPT:  # They are listed and scanned again.
+            self._schemas, self._cleared = {}, set()
+            self.note_change()
         self._cleared |= {
             json_digest(tool) for name, tool in tools.items() if self.full_name(name) in cleared
         }
-        self._definitions |= tools
+        self._schemas |= {name: tool.get("inputSchema") for name, tool in tools.items()}
         if changes == self._changes:
             self._current.update(tools)
         return [*tools.values()]

@@ -14,6 +14,8 @@ MESSAGE_VALUES = 2_000_000
 
 PARSE_ERROR, INVALID_REQUEST, INVALID_PARAMS, INTERNAL_ERROR = -32700, -32600, -32602, -32603
 CALL, LIST_TOOLS = "tools/call", "tools/list"
+READ, LIST_RESOURCES = "resources/read", "resources/list"
+GATED = (CALL, READ)
 CANCELLED, PROGRESS = "notifications/cancelled", "notifications/progress"
 
 _META = "io.modelcontextprotocol/"
@@ -81,7 +83,7 @@ def _fault_of(message: Json, *, has_id: bool) -> str | None:
     if "method" not in message:
         return None if ("result" in message) != ("error" in message) else "it has no method, result or error"
     method = message["method"]
-    if not (isinstance(method, str) and _METHOD.fullmatch(method)) or method != CALL == method.lower():
+    if not (isinstance(method, str) and _METHOD.fullmatch(method)) or method != method.lower() in GATED:
         return "its method is not a method's name"
     return None
 
@@ -92,10 +94,22 @@ def call_in(request: Json) -> tuple[str, Json]:
     name, arguments = params.get("name"), params.get("arguments")
     if not (isinstance(name, str) and name and isinstance(arguments, dict | None)):
         raise BadMessage(INVALID_PARAMS, "a call needs a name, and an object as its arguments")
-    for key in params.keys() - {"name", "arguments"}:
-        if key.casefold() in ("name", "arguments"):  # Go's parser would take it for that member.
-            raise BadMessage(INVALID_PARAMS, f"{shown_key(key)} must be in lower case")
+    _refuse_other_cases(params, "name", "arguments")
     return name, arguments or {}
+
+
+def uri_in(request: Json) -> str:
+    params = request.get("params", {})
+    if not isinstance(uri := params.get("uri"), str):
+        raise BadMessage(INVALID_PARAMS, "a resource needs a uri")
+    _refuse_other_cases(params, "uri")
+    return uri
+
+
+def _refuse_other_cases(params: Json, *names: str) -> None:
+    for key in params.keys() - names:
+        if key.casefold() in names:  # Go's parser would take it for that member.
+            raise BadMessage(INVALID_PARAMS, f"{shown_key(key)} must be in lower case")
 
 
 def meta_of(message: Json) -> Json:

@@ -23,6 +23,7 @@ from wardstream.proxies.mcp.calls import ToolCall
 from wardstream.proxies.mcp.catalogue import Catalogue
 from wardstream.proxies.mcp.connection import Connection
 from wardstream.proxies.mcp.messages import CALL, CANCELLED, INTERNAL_ERROR, INVALID_REQUEST, BadMessage, Id
+from wardstream.proxies.mcp.resources import Resources
 from wardstream.proxies.mcp.results import has_words
 from wardstream.proxies.mcp.screening import Screen
 from wardstream.proxies.mcp.servers import Connect
@@ -31,6 +32,7 @@ from wardstream.topics.encoding import Json, to_json
 logger = logging.getLogger(__name__)
 
 OPEN_REQUESTS = 1024
+QUESTIONS_AT_ONCE = 8
 LAST_ANSWERS_SECONDS = 30
 OUTAGE_PAUSE_SECONDS = 30
 
@@ -75,12 +77,15 @@ class Relay:
         )
         self._admission = Admission(service, name, settings.entry, settings.advisories, self._ids, timeout)
         self._catalogue = Catalogue(self._gates, self._screen, name, agent_id)
-        self._answers = Answers(self._screen, self._catalogue)
+        self._resources = Resources()
+        self._answers = Answers(self._screen, self._catalogue, self._resources)
         self._server = Connection(connect, self._catalogue.schema_of, self._hear_server)
         self._unfinished = UnfinishedCalls()
         self._open: dict[Id, _Open] = {}
         self._tasks: set[asyncio.Task[Any]] = set()
         self._admitting: asyncio.Task[str | None] | None = None
+        self._refreshing: asyncio.Task[None] | None = None
+        self._room_for_questions = asyncio.Semaphore(QUESTIONS_AT_ONCE)
         self._in_turn = asyncio.Lock()
         self._envelope: Json = {}
         self._scans_resume = -math.inf
@@ -118,8 +123,8 @@ class Relay:
 
     def _hear_client(self, message: Json) -> None:
         if "method" not in message or "id" not in message:
-            if message.get("method") == CALL:
-                raise BadMessage(INVALID_REQUEST, "a call needs an id")
+            if message.get("method") in messages.GATED:
+                raise BadMessage(INVALID_REQUEST, f"{message['method']} needs an id")
             if message.get("method") != CANCELLED or self._cancel(message):
                 self._spawn(self._pass_on(message))
             return
@@ -168,14 +173,19 @@ class Relay:
         method = opened.request["method"]
         if method == "ping" and self._server.is_open:
             return
-        name = messages.call_in(opened.request)[0] if method == CALL else None
+        name, given, uri = None, {}, None
+        if method == CALL:
+            name, given = messages.call_in(opened.request)
+        elif method == messages.READ:
+            name, given = method, self._resources.arguments_for(uri := messages.uri_in(opened.request))
         objection = await self._admit()
         if name is not None:  # In spite of an objection too, so that the gate leaves a record of the call.
             if objection is None:
-                await self._catalogue.prepare(name, self._ask_for_tools)
+                await self._catalogue.prepare(name, self._ask_for_tools if method == CALL else None)
             own = {"tool": self._catalogue.full_name(name), "component": self._admission.component}
-            fields = self._settings.who.gate_fields | self._ids | own
-            opened.call = ToolCall(opened.request, fields, self._settings.wait, self._unfinished, self._tell)
+            fields = self._settings.who.gate_fields | self._ids | own | {"action_description": uri}
+            wait = self._settings.wait
+            opened.call = ToolCall(opened.request, given, fields, wait, self._unfinished, self._tell)
             await opened.call.gate(self._gates)
         if objection is not None:
             raise WardstreamError(objection)
@@ -201,11 +211,15 @@ class Relay:
 
     async def _hear_server(self, message: Json) -> None:
         if "id" in message:
-            self._spawn(self._ask_client(message))
+            await self._room_for_questions.acquire()  # Or a server could ask faster than it is scanned.
+            self._spawn(self._ask_client(message)).add_done_callback(
+                lambda _: self._room_for_questions.release()
+            )
             return
         if message["method"] == "notifications/tools/list_changed":
             self._catalogue.note_change()
-            self._spawn(self._catalogue.refresh(self._ask_for_tools))
+            if self._refreshing is None or self._refreshing.done():
+                self._refreshing = self._spawn(self._catalogue.refresh(self._ask_for_tools))
         try:
             await self._tell(await self._screened(message))
         except Exception as error:

@@ -35,7 +35,7 @@ class Screen:
         return left | (await self.aside({"_meta": result["_meta"]}, "_meta") if "_meta" in result else {})
 
     async def content(self, value: Json, method: str) -> Json:
-        """Such as a resource. No gate saw what was asked for, so it may be an echo, and vouches for nothing."""
+        """Such as a prompt. No gate saw what was asked for, so it may be an echo, and vouches for nothing."""
         return await self._in_session(value, Reading(value), tool=self._source(method))
 
     async def aside(self, value: Json, method: str) -> Json:

@@ -50,6 +50,10 @@ class Api(ABC):
         return False
 
     @abstractmethod
+    def answers_in(self, reply: Json) -> list[tuple[Json, str]]:
+        """Where the text that is meant for the user may stand: each object, and its key."""
+
+    @abstractmethod
     async def judge_reply(self, request: Json, reply: Json, judge: Judge) -> bool:
         """Put a notice in the place of each refused call. Returns whether the reply has changed."""
 

@@ -42,6 +42,16 @@ class Chat(Api):
                 )
         return turn
 
+    def answers_in(self, reply: Json) -> list[tuple[Json, str]]:
+        places = []
+        for message in (object_at(choice, "message") for choice in objects_at(reply, "choices")):
+            if isinstance(message.get("content"), list):
+                places += [(part, "text") for part in objects_at(message, "content")]
+            else:
+                places.append((message, "content"))
+            places.append((message, "refusal"))
+        return places
+
     async def judge_reply(self, request: Json, reply: Json, judge: Judge) -> bool:
         choices = objects_at(reply, "choices")
         messages = [object_at(choice, "message") for choice in choices]

@@ -56,6 +56,9 @@ class Messages(Api):
             request["messages"] = [{"role": "user", "content": results}, *objects_at(request, "messages")]
         return bool(refused)
 
+    def answers_in(self, reply: Json) -> list[tuple[Json, str]]:
+        return [(block, "text") for block in objects_at(reply, "content") if block.get("type") == "text"]
+
     async def judge_reply(self, request: Json, reply: Json, judge: Judge) -> bool:
         if request.get("thread"):
             judge.note_stored(text_at(reply, "id"))

@@ -72,6 +72,12 @@ class Responses(Api):
         request["input"] = mended
         return True
 
+    def answers_in(self, reply: Json) -> list[tuple[Json, str]]:
+        # A compacted history repeats the user's messages.
+        said = (item for item in objects_at(reply, "output") if item.get("role") == "assistant")
+        parts = [part for item in said for part in objects_at(item, "content")]
+        return [*((part, key) for part in parts for key in ("text", "refusal")), (reply, "output_text")]
+
     async def judge_reply(self, request: Json, reply: Json, judge: Judge) -> bool:
         _note_stored(request, reply, judge)
         output = objects_at(reply, "output")

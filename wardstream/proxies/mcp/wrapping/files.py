@@ -8,8 +8,9 @@ from pathlib import Path
 
 from wardstream.errors import WardstreamError
 from wardstream.home import write_private
-from wardstream.hosts.wrapped_servers import CannotWrap, unwrapped, wrapped
+from wardstream.hosts.wrapped_servers import CannotWrap, unwrapped, url_without_key, wrapped
 from wardstream.proxies.mcp.wrapping.jsonc import JsonFile
+from wardstream.proxies.mcp.wrapping.sign_in import asks_to_sign_in
 from wardstream.proxies.mcp.wrapping.toml import TomlFile
 from wardstream.topics.encoding import Json, shown_key
 
@@ -48,8 +49,13 @@ def wrapping(program: list[str], flags: dict[str, str]) -> Change:
             new = wrapped(inner, program, [*(own | kept | flags).items()])
         except CannotWrap as cause:
             return entry, f"NOT wrapped, since {cause}"
-        remark = "" if "command" in inner else "; the host can no longer sign in to it with OAuth"
-        return new, "already wrapped" if new == entry else f"wrapped{remark}"
+        if new == entry:
+            return new, "already wrapped"
+        url = url_without_key(inner) if inner is entry else None
+        wants_sign_in = url is not None and asks_to_sign_in(url)
+        if wants_sign_in:
+            return entry, "NOT wrapped, since it asks the host to sign in, and the proxy does no OAuth"
+        return new, "wrapped" + "; undo it if the host signs in to it with OAuth" * (wants_sign_in is None)
 
     return change
 
