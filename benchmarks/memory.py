@@ -103,7 +103,7 @@ def _make_home(folder: Path, records: int) -> None:
         asyncio.run(_fill(home, archive, records))
 
 
-def _home_of(records: int) -> Path:
+def home_of(records: int) -> Path:
     kept = CACHE / f"copies-{records}"
     if not (kept / "ready").exists():
         shutil.rmtree(kept, ignore_errors=True)
@@ -128,7 +128,7 @@ def measure(records: int, broker: str, s3: dict[str, str], folder: Path) -> None
         }
         sandbox.configure({"kafka": kafka, **archive})
 
-    sandbox = Sandbox(shutil.copytree(_home_of(records), folder / "home", symlinks=True), {})
+    sandbox = Sandbox(shutil.copytree(home_of(records), folder / "home", symlinks=True), {})
     sandbox.environment |= s3 | {FOLDER_VARIABLE: str(folder)}
     report("export", "export", "--output", folder / "whole")
     report("export --after", "export", "--output", folder / "next", "--after", folder / "whole")

@@ -85,7 +85,7 @@ class Deployment(Sandbox):
 
     def records(self, **wanted):
         """Through the running service."""
-        answer = self.http("POST", "/v1/records/search", wanted).raise_for_status()
+        answer = self.http("POST", "/v1/records/search", {"newest": None} | wanted).raise_for_status()
         *rows, closing = map(json.loads, answer.text.splitlines())
         assert "position" in closing, closing
         return [line["row"] for line in rows]

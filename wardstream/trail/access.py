@@ -110,8 +110,8 @@ class Viewer(NamedTuple):
     looks: RecordedLooks
 
     async def record_search(self, look: Look, count_rows: Callable[[], int]) -> None:
-        """Asking where the trail ends, or for new records when there are none, shows nothing."""
-        if look.newest == 0 or self.looks.covers(look, has_found=True):
+        """Asking for new records when there are none shows nothing."""
+        if self.looks.covers(look, has_found=True):
             return
         count = await asyncio.to_thread(count_rows)
         if not count and (look.after is not None or self.looks.covers(look, has_found=False)):

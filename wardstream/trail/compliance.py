@@ -73,6 +73,7 @@ class Compliance(NamedTuple):
             "keys": keys,
             "revoked": _revoked_on(chains),
             "chains": shown,
+            "broken": self.trail.broken,
         }
 
     async def export(

@@ -22,10 +22,13 @@ from wardstream.sinks.clickhouse.lineage import Lineage
 from wardstream.sinks.clickhouse.pages import (
     Position,
     chain_name,
+    count_erased,
     count_matching,
-    matching_rows,
+    ends_at,
+    matching_lines,
     position_before_newest,
     position_of,
+    totals,
 )
 from wardstream.sinks.clickhouse.sql.running import Queries
 from wardstream.streams.decide.snapshot_binding import last_head
@@ -67,6 +70,8 @@ class Trail:
         self._notary = notary
         self._sinking = asyncio.Lock()
         self._queries = Queries(archive)
+        self.broken: Json | None = None
+        """What the last verification to finish found wrong."""
 
     async def run_sink(self) -> None:
         last_failure = None
@@ -96,19 +101,30 @@ class Trail:
         *,
         after: Position | None = None,
         newest: int | None = None,
+        cursor: Position | None = None,
+        default_rows: int | None = None,
     ) -> AsyncIterator[list[Json]]:
-        """Pages of `{"row": …}`, then `{"position": …}`, which a follower hands back as `after`."""
+        """Pages of `{"row": …}`, then `{"position": …}`, which a follower hands back as `after`.
+
+        A limited answer closes with its totals too, and with the `next` cursor if it is cut short.
+        """
         await self.catch_up()
         ends = await self.chain_ends()
+        closing: Json = {"position": position_of(ends)}
+        if newest == 0:
+            yield [closing | {"erased": await asyncio.to_thread(count_erased, self.archive, wanted)}]
+            return
         look = Look(viewer.principal, wanted, after if newest is None else None, newest, position_of(ends))
-        if newest is not None:
-            after = await asyncio.to_thread(position_before_newest, self.archive, ends, wanted, newest)
+        last = ends if cursor is None else ends_at(ends, cursor)
+        if limit := newest or default_rows:
+            after = await asyncio.to_thread(position_before_newest, self.archive, last, wanted, limit)
+            closing |= await asyncio.to_thread(totals, self.archive, ends, wanted, after)
         await viewer.record_search(
-            look, partial(count_matching, self.archive, ends, wanted, after or {}, for_people=True)
+            look, partial(count_matching, self.archive, last, wanted, after or {}, for_people=True)
         )
-        async for rows in pages_from_thread(matching_rows(self.archive, ends, wanted, after or {}), 256):
-            yield [{"row": row} for row in rows]
-        yield [{"position": position_of(ends)}]
+        async for lines in pages_from_thread(matching_lines(self.archive, last, wanted, after or {}), 256):
+            yield lines
+        yield [closing]
 
     async def sql(self, query: str, viewer: Viewer) -> AsyncIterator[list[Json]]:
         """A line of `columns`, pages of `row`, then `done`. A failure is recorded too, since it can quote a row."""
@@ -151,6 +167,7 @@ class Trail:
                     await verify_state_copy(
                         self._logs, self.archive, self._catch_up_with_state, other_logs=other_logs
                     )
+                    self.broken = None
                 yield lines
         except BrokenChain as broken:
             if isinstance(broken, ContentMissing) and await self._has_erased_since(broken, stored):
@@ -158,9 +175,11 @@ class Trail:
                     yield lines
                 return
             place = {"log_id": broken.log_id, "chain": broken.chain, "seq": broken.seq}
-            yield [{"broken": {**place, "event_id": broken.event_id, "message": str(broken)}}]
+            self.broken = {**place, "event_id": broken.event_id, "message": str(broken)}
+            yield [{"broken": self.broken}]
         except Unaccounted as error:
-            yield [{"broken": {"message": str(error)}}]
+            self.broken = {"message": str(error)}
+            yield [{"broken": self.broken}]
 
     async def finish_erasures(self) -> None:
         """Return once all that the log's erasures cover has left the disk, whichever process runs the sink."""

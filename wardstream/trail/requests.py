@@ -14,7 +14,7 @@ from wardstream.policy.teams import combined
 from wardstream.sinks.clickhouse.filters import RecordFilter, Time
 from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
-from wardstream.topics.limits import PROOFS_A_REQUEST
+from wardstream.topics.limits import PAGE_ROWS, PROOFS_A_REQUEST
 from wardstream.topics.requests import HeldThing, Id, Name, Reason, SqlText
 from wardstream.topics.validation import Strict, parse_as
 from wardstream.trail.access import Viewer
@@ -25,16 +25,24 @@ from wardstream.trail.reader import Trail
 Pages = AsyncIterator[list[Json]]
 _HELD_THINGS: tuple[HeldThing, ...] = get_args(HeldThing)
 _Number = Annotated[int, Field(ge=0, lt=2**63)]
+_Position = dict[str, Annotated[int, Field(ge=-1, lt=2**53)]]
 
 
 class RecordSearch(RecordFilter):
-    after: dict[str, Annotated[int, Field(ge=-1, lt=2**53)]] | None = Field(
-        None, description="The `position` that closed an earlier answer."
+    after: _Position | None = Field(None, description="The `position` that closed an earlier answer.")
+    newest: int | None = Field(
+        None,
+        ge=0,
+        lt=2**53,
+        description=f"Only so many of the newest records. With no `after`, {PAGE_ROWS:,} if left out; null is all.",
     )
-    newest: int | None = Field(None, ge=0, lt=2**53, description="Only so many of the newest records.")
+    cursor: _Position | None = Field(None, description="The `next` that closed an answer, for older records.")
 
     def answer(self, trail: Trail, viewer: Viewer) -> Pages:
-        return trail.records(self, viewer, after=self.after, newest=self.newest)
+        default_rows = PAGE_ROWS if self.after is None and "newest" not in self.model_fields_set else None
+        return trail.records(
+            self, viewer, after=self.after, newest=self.newest, cursor=self.cursor, default_rows=default_rows
+        )
 
 
 class Verification(Strict):

@@ -5,12 +5,13 @@ from datetime import datetime
 import pytest
 
 from wardstream.sinks.clickhouse.filters import RecordFilter
-from wardstream.sinks.clickhouse.pages import matching_rows, position_before_newest
+from wardstream.sinks.clickhouse.pages import matching_lines, position_before_newest
 from wardstream.trail.export.formats import write_csv
 
 
 def rows(archive, after=None, **wanted):
-    return list(matching_rows(archive, archive.chain_ends(), RecordFilter(**wanted), after or {}))
+    lines = matching_lines(archive, archive.chain_ends(), RecordFilter(**wanted), after or {})
+    return [line["row"] for line in lines]
 
 
 def ids(archive, after=None, **wanted):

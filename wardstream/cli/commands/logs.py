@@ -53,34 +53,36 @@ def logs(
     if export == "parquet" and output is None:
         # In a pipe, an export that failed half-way would still get its footer, and pass for a whole one.
         raise click.UsageError("--export parquet needs --output, and cannot go with --follow")
+    closing: Json = {}
     if export is not None:
-        _export(chain.from_iterable(_polls(wanted, limit, follow)), export, output)
+        _export(chain.from_iterable(_polls(wanted, limit, follow, closing)), export, output)
     else:
-        _print_table(_polls(wanted, limit or TABLE_ROWS, follow), limit, follow)
+        _print_table(_polls(wanted, limit or TABLE_ROWS, follow, closing), follow)
+    if limit is None and closing.get("next"):
+        more = "--limit or --export gives more"
+        click.echo(f"These are the newest {TABLE_ROWS} of {closing['total']:,}; {more}.", err=True)
     if export is not None or wanted.subject is not None:
         say_what_is_left_out(wanted)
 
 
-def _polls(wanted: RecordFilter, newest: int | None, follow: bool) -> Iterator[Iterator[Json]]:
-    """The rows so far, then, when following, those that are new at each look."""
-    position: Json | None = None
+def _polls(wanted: RecordFilter, newest: int | None, follow: bool, closing: Json) -> Iterator[Iterator[Json]]:
+    """The rows so far, then, when following, those that are new at each look. It fills in `closing`."""
 
     def look() -> Iterator[Json]:
-        nonlocal position
         search = {name: _plain(value) for name, value in wanted}
-        search |= {"newest": newest} if position is None else {"after": position}
+        search |= {"after": closing["position"]} if closing else {"newest": newest}
         line: Json = {}
         for line in trail_lines("POST", "/v1/records/search", search):
             if "row" in line:
                 yield line["row"]
-        position = closing_line([line], "position")
+        closing.update(line, position=closing_line([line], "position"))
 
     while follow:
         # A whole look or none of it, so that nothing is shown twice when the service restarts under it.
         try:
             yield iter(list(look()))
         except (NoVerdict, NoTrail):
-            if position is None:
+            if not closing:
                 raise
         time.sleep(FOLLOW_SECONDS)
     yield look()
@@ -104,7 +106,7 @@ def _export(rows: Iterator[Json], form: str, output: Path | None) -> None:
     click.echo(f"{counted(next(written), 'record')} written to {output}", err=True)
 
 
-def _print_table(polls: Iterator[Iterator[Json]], limit: int | None, follow: bool) -> None:
+def _print_table(polls: Iterator[Iterator[Json]], follow: bool) -> None:
     first = [_cells(row) for row in next(polls)]
     if not first and not follow:
         click.echo("No records match.")
@@ -112,8 +114,6 @@ def _print_table(polls: Iterator[Iterator[Json]], limit: int | None, follow: boo
     widths = column_widths([_HEADINGS, *first])
     for cells in chain([_HEADINGS], first, map(_cells, chain.from_iterable(polls))):
         click.echo(table_line(cells, widths))
-    if limit is None and len(first) == TABLE_ROWS:
-        click.echo(f"These are the newest {TABLE_ROWS}; --limit or --export gives more.", err=True)
 
 
 def _cells(row: Json) -> tuple[object, ...]:

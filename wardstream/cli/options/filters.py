@@ -33,8 +33,11 @@ _OPTIONS = (
         type=click.Choice(DECISIONS, case_sensitive=False),
         help="The decision but for shadow mode.",
     ),
+    click.option("--event", metavar="ID", help="Only the event with this whole id."),
+    click.option("--rule", metavar="ID", help="Only where this rule decided, or a finding names it."),
+    click.option("--finding", metavar="CODE", help="Only records with this finding or reason."),
 )
-_IDS = ("source", "subject", "session", "agent")
+_IDS = ("source", "subject", "session", "agent", "event", "rule", "finding")
 _FIELDS = ("since", "until", *_IDS, "event_type", "decision", "would_be")
 
 

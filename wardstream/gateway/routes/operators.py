@@ -46,7 +46,7 @@ def operator_routes(service: Service) -> APIRouter:
 
     @router.post("/v1/records/search", **documented(RecordSearch, media_type=LINES))
     async def search_records(request: Request) -> Response:
-        """Lines of JSON: a `row` for each record in order of time, then a `position`. Role: auditor."""
+        """Lines of JSON: a `row` for each record in order of time, then `position`, `total` and `next`. Role: auditor."""
         grant = service.authorise(request, "auditor")
         wanted = grant.narrowed(await read_model(request, RecordSearch))
         return respond_in_lines(wanted.answer(service.trail, await service.viewer(grant)))

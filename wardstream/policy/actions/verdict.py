@@ -123,6 +123,7 @@ def decide_action(
                 "approval_id": answer.approval_id or resumed_id,
                 "rule_id": answer.allowlist_rule_id or held_by or next(iter(relied_on), None),
                 "offer_id": answer.offer_id,
+                "event_id": session.marked_by,
             },
             channel=context.sender.channel,
             tool=request.tool,

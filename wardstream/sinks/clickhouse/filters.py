@@ -49,3 +49,6 @@ class RecordFilter(Strict):
     event_type: EventType | None = None
     decision: Decision | None = None
     would_be: Decision | None = None
+    event: str | None = Field(None, description="A whole event id.")
+    rule: Name | None = Field(None, description="The id of a rule that decided, or that a finding names.")
+    finding: Name | None = Field(None, description="A finding's code, or any other of a record's `reasons`.")

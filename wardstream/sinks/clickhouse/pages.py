@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
+from wardstream.sinks.clickhouse.excerpts import CONTENT_OF_MESSAGE, excerpt_in
 from wardstream.sinks.clickhouse.filters import EFFECTS_OF_EVENT_TYPE, RecordFilter
 from wardstream.sinks.clickhouse.mentions import about
 from wardstream.sinks.clickhouse.rows import HEADER_TIME, READABLE_COLUMNS, column_text
@@ -36,6 +37,13 @@ def position_of(ends: Sequence[ChainEnd]) -> Position:
     return {chain_name(end.log_id, end.chain): end.seq for end in ends}
 
 
+def ends_at(ends: Sequence[ChainEnd], position: Position) -> list[ChainEnd]:
+    """The chains as they were at `position`."""
+    return [
+        end._replace(seq=min(end.seq, position.get(chain_name(end.log_id, end.chain), -1))) for end in ends
+    ]
+
+
 def chain_rows(
     archive: Archive,
     end: ChainEnd,
@@ -63,15 +71,15 @@ def chain_rows(
             return
 
 
-def matching_rows(
+def matching_lines(
     archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, after: Position
 ) -> Iterator[Json]:
-    """Rows for people, in order of time. Each chain keeps its own order, whatever its clock did."""
+    """Each `row` for people, in order of time. A chain keeps its own order, whatever its clock did."""
     chains = (
         chain_rows(
             archive,
             end,
-            READABLE_COLUMNS,
+            (*READABLE_COLUMNS, CONTENT_OF_MESSAGE),
             wanted,
             after=after.get(chain_name(end.log_id, end.chain), -1),
             for_people=True,
@@ -79,20 +87,45 @@ def matching_rows(
         for end in ends
     )
     for row in heapq.merge(*chains, key=lambda row: row["time"]):
-        yield row | {"time": iso_time(row["time"])}
+        excerpt = (content := row.pop("excerpt")) and excerpt_in(content)
+        yield {"row": row | {"time": iso_time(row["time"])}} | ({"excerpt": excerpt} if excerpt else {})
 
 
 def count_matching(
     archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, after: Position, *, for_people: bool
 ) -> int:
+    if not (spans := _spans(ends, after)):
+        return 0
     condition, parameters = conditions(archive, wanted, for_people)
-    count = 0
-    for end in ends:
-        if (first := after.get(chain_name(end.log_id, end.chain), -1) + 1) <= end.seq:
-            span = {"log_id": end.log_id, "chain": end.chain, "first": first, "last": end.seq}
-            sql = f"SELECT count() AS matching FROM {archive.table} FINAL WHERE {_IN_SPAN} AND {condition}"
-            count += int(archive.query(sql, parameters | span)[0]["matching"])
-    return count
+    sql = f"SELECT count() AS matching FROM {archive.table} FINAL WHERE {spans} AND {condition}"
+    return int(archive.query(sql, parameters)[0]["matching"])
+
+
+def count_erased(archive: Archive, wanted: RecordFilter) -> int:
+    """Among all the records of the filter's agents."""
+    condition, parameters = conditions(archive, RecordFilter(agent=wanted.agent, agents=wanted.agents))
+    sql = f"SELECT count() AS blank FROM {archive.table} FINAL WHERE erased AND {condition}"
+    return int(archive.query(sql, parameters)[0]["blank"])
+
+
+def totals(archive: Archive, ends: Sequence[ChainEnd], wanted: RecordFilter, start: Position) -> Json:
+    """Of all that match, on whichever page. `next` is the page's `start`, if any lie before it."""
+    condition, parameters = conditions(archive, wanted, for_people=True)
+    groups = archive.query(
+        "SELECT kind, decision, count() AS made, min(time) AS oldest, "
+        f"countIf({_spans(ends_at(ends, start), {}) or 0}) AS earlier "
+        f"FROM {archive.table} FINAL WHERE {_spans(ends, {}) or 0} AND {condition} GROUP BY kind, decision",
+        parameters,
+    )
+    counts: dict[str, dict[str, int]] = {}
+    for group in groups:
+        counts.setdefault(group["kind"], {})[group["decision"]] = group["made"]
+    return {
+        "total": sum(group["made"] for group in groups),
+        "counts": counts,
+        "oldest": iso_time(min(group["oldest"] for group in groups)) if groups else None,
+        "next": start if any(group["earlier"] for group in groups) else None,
+    }
 
 
 def position_before_newest(
@@ -104,7 +137,8 @@ def position_before_newest(
     is_corrected = archive.query(f"SELECT 1 FROM {archive.table} WHERE kind = 'clock_step' LIMIT 1")
     newest = archive.query(
         f"SELECT log_id, chain, min(seq) AS first FROM (SELECT log_id, chain, seq FROM {archive.table} FINAL "
-        f"WHERE {condition} ORDER BY {HEADER_TIME if is_corrected else 'time'} DESC, seq DESC "
+        f"WHERE {_spans(ends, {}) or 0} AND {condition} "
+        f"ORDER BY {HEADER_TIME if is_corrected else 'time'} DESC, seq DESC "
         "LIMIT {count:UInt64}) GROUP BY log_id, chain",
         parameters | {"count": count},
     )
@@ -122,6 +156,17 @@ def iso_time(time_us: int) -> str:
     return moment_of(time_us).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
+def _spans(ends: Sequence[ChainEnd], after: Position) -> str:
+    """The condition for the rows after `after` and up to `ends`, which is empty if there can be none."""
+    spans = [
+        f"(log_id = unhex('{end.log_id.encode().hex()}') AND chain = {end.chain} "
+        f"AND seq BETWEEN {first} AND {end.seq})"
+        for end in ends
+        if (first := after.get(chain_name(end.log_id, end.chain), -1) + 1) <= end.seq
+    ]
+    return f"({' OR '.join(spans)})" if spans else ""
+
+
 def _page_ends(sizes: Sequence[Json]) -> Iterator[int]:
     filled = 0
     for row in sizes:
@@ -132,7 +177,8 @@ def _page_ends(sizes: Sequence[Json]) -> Iterator[int]:
 
 
 def conditions(archive: Archive, wanted: RecordFilter, for_people: bool = False) -> tuple[str, Json]:
-    clauses = [f"kind NOT IN {_ROUTINE_KINDS}" if for_people and wanted.event_type is None else "1"]
+    hides_routine = for_people and wanted.event_type is None and wanted.event is None
+    clauses = [f"kind NOT IN {_ROUTINE_KINDS}" if hides_routine else "1"]
     parameters: Json = {}
     if wanted.subject is not None:
         clauses[0], parameters = about(archive.table, wanted.subject)  # Who looked at them is about them too.
@@ -146,6 +192,7 @@ def conditions(archive: Archive, wanted: RecordFilter, for_people: bool = False)
         "agent_id": wanted.agent,
         "decision": wanted.decision,
         "would_be": wanted.would_be,
+        "event_id": wanted.event,
     }
     if wanted.event_type in EFFECTS_OF_EVENT_TYPE:
         clauses.append("hasAny(effects, {effects:Array(String)})")
@@ -159,12 +206,23 @@ def conditions(archive: Archive, wanted: RecordFilter, for_people: bool = False)
         clauses.append("""position(content, '"source_id":""') > 0""")
     if wanted.agents is not None:
         clauses.append(of_agents(Agents(wanted.agents, is_glob=True)))
+    if wanted.finding is not None:
+        clauses.append(f"has(reasons, unhex('{_in_hex(wanted.finding)}'))")
+    if wanted.rule is not None:
+        named = _in_hex(column_text({"rule_id": wanted.rule})[1:-1])
+        clauses.append(
+            f"(rule_id = unhex('{_in_hex(wanted.rule)}') OR position(findings, unhex('{named}')) > 0)"
+        )
     for column, value in equal.items():
         if value is not None:
-            # In hex, since a parameter's text form has escapes of its own and cannot hold a NUL.
             clauses.append(f"{column} = unhex({{{column}:String}})")
-            parameters[column] = column_text(value).encode().hex()
+            parameters[column] = _in_hex(value)
     return " AND ".join(clauses), parameters
+
+
+def _in_hex(text: str) -> str:
+    """A parameter's text form has escapes of its own, and cannot hold a NUL."""
+    return column_text(text).encode().hex()
 
 
 def of_agents(agents: Agents | None) -> str:

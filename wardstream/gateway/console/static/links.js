@@ -7,6 +7,9 @@ export function linkTo(page, parameters = {}) {
   return `#/${page}${String(query) && `?${query}`}`;
 }
 
+/** A bound token must name its agent exactly, and an address spells a lone surrogate out. */
+export const exactAgent = ({ agent_id: own }, agent) => (own && spelt(own) === agent ? own : agent);
+
 export function currentPlace() {
   const [, name, query] = location.hash.match(/^#\/(\w+)\??(.*)$/) ?? [];
   return { name, parameters: Object.fromEntries(new URLSearchParams(query)) };

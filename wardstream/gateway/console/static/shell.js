@@ -11,6 +11,7 @@ import { sessionsPage } from "./pages/sessions.js";
 import { timelinePage } from "./pages/timeline.js";
 import { trailPage } from "./pages/trail.js";
 import { brand } from "./parts/layout.js";
+import { notify } from "./parts/notices.js";
 import { repeat } from "./polling.js";
 
 const HEALTH_MS = 10_000;
@@ -40,6 +41,7 @@ export function shell(holder, leave, signal) {
   function open() {
     const { name, parameters } = currentPlace();
     const page = pages.find((one) => one.name === name) ?? pages[0];
+    if (name && name !== page.name) notify(`This token has no page “${name}”, so this is ${page.title}.`);
     visit.abort();
     visit = new AbortController();
     document.title = `${page.title} · wardstream`;

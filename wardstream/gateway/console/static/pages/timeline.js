@@ -1,7 +1,7 @@
 // One session in order: what it read, what marked it, and what it then tried to do.
 
 import { button, el, fill } from "../dom.js";
-import { linkTo } from "../links.js";
+import { exactAgent, linkTo } from "../links.js";
 import {
   badge,
   decisionBadges,
@@ -10,20 +10,21 @@ import {
   heading,
   identifier,
   loading,
+  refusal,
   riskBadge,
   tile,
 } from "../parts/layout.js";
+import { recordPages } from "../parts/record-pages.js";
 import { contentOf, scoreOf, showRecord, titleOf } from "../parts/record.js";
-import { keepFresh } from "../polling.js";
-import { keyOf, search, whenGrown } from "../records.js";
-import { spelt } from "../text.js";
+import { keyOf, search } from "../records.js";
+import { shortened } from "../text.js";
 import { clockTime, day, DECISIONS, fullTime, number } from "../words.js";
 
-const POLL_MS = 2000;
-const ROWS = 500;
+const ROWS = 200;
 
 // Other kinds carry no marks, which does not mean that the session has none.
 const KINDS_WITH_MARKS = ["classify", "action_gate", "action_confirm", "approval_expiry", "session_clear", "unscanned"];
+const tellsMarks = (row) => KINDS_WITH_MARKS.includes(row.kind);
 
 function step(row, newMarks, signal) {
   const tone = DECISIONS[row.would_be]?.tone ?? "neutral";
@@ -55,35 +56,38 @@ function step(row, newMarks, signal) {
   );
 }
 
-function totals(rows, marks) {
-  const count = (kind, decision) =>
-    number(rows.filter((row) => row.kind === kind && (!decision || row.decision === decision)).length);
+function totals({ classify: messages = {}, action_gate: actions = {} }, marks) {
+  const all = (counts) => number(Object.values(counts).reduce((sum, count) => sum + count, 0));
   return [
-    tile("Messages", count("classify")),
-    tile("Actions", count("action_gate")),
-    tile("Actions held", count("action_gate", "prompt_user"), "held"),
-    tile("Actions blocked", count("action_gate", "block"), "bad"),
+    tile("Messages", all(messages)),
+    tile("Actions", all(actions)),
+    tile("Actions held", number(actions.prompt_user ?? 0), "held"),
+    tile("Actions blocked", number(actions.block ?? 0), "bad"),
     tile("Marks", marks.join(", ") || "none"),
   ];
 }
 
-export function timelinePage({ holder, may, parameters: { agent = "default", session = "" }, signal }) {
+export function timelinePage({ holder, may, parameters: { agent = "default", session = "", ...unknown }, signal }) {
   const summary = el("div.card.tiles", { hidden: true });
-  const note = el("div", loading());
+  const note = el("div.card", loading());
   const list = el("ol.timeline");
   const toClear = el("a.button", { href: linkTo("sessions", { find: session }), hidden: true }, "Review marks");
-  // A bound token must name its agent exactly, and the address spells a lone surrogate out.
-  const exactAgent = holder.agent_id && spelt(holder.agent_id) === agent ? holder.agent_id : agent;
+  const wanted = { agent: exactAgent(holder, agent), session };
   let steps = new Map();
 
-  async function load() {
-    const { rows } = await search({ agent: exactAgent, session }, ROWS);
+  async function read(place) {
+    const page = await search({ ...wanted, ...place }, ROWS);
+    const newest = place.cursor ? await search(wanted, ROWS) : page;
+    return { ...page, marksNow: newest.rows.findLast(tellsMarks)?.marks ?? [] };
+  }
+
+  function show({ rows, counts, next, marksNow }) {
     const before = steps;
-    let marks = rows.length >= ROWS ? rows[0].marks : [];
+    let marks = (next && rows.find(tellsMarks)?.marks) ?? [];
     steps = new Map();
     for (const row of rows) {
       const newMarks = row.marks.filter((mark) => !marks.includes(mark));
-      if (KINDS_WITH_MARKS.includes(row.kind)) marks = row.marks;
+      if (tellsMarks(row)) marks = row.marks;
       steps.set(keyOf(row), before.get(keyOf(row)) ?? step(row, newMarks, signal));
     }
     // Steps that stay are left untouched, with whatever the reader has unfolded or focused in them.
@@ -91,25 +95,18 @@ export function timelinePage({ holder, may, parameters: { agent = "default", ses
     [...steps.values()].forEach((element, index) => {
       if (list.children[index] !== element) list.insertBefore(element, list.children[index] ?? null);
     });
-    fill(summary, totals(rows, marks)).hidden = rows.length === 0;
-    toClear.hidden = !may.approve || marks.length === 0;
-    note.hidden = rows.length > 0 && rows.length < ROWS;
-    fill(
-      note,
-      rows.length === 0
-        ? el("div.card", emptyState("No record of this session", "Check the agent and the session in the address."))
-        : el(
-            "p.caution",
-            `These are the newest ${ROWS} records. For all of them, use `,
-            el("code", "wardstream logs --session"),
-            ".",
-          ),
-    );
+    fill(summary, totals(counts, marksNow)).hidden = rows.length === 0;
+    toClear.hidden = !may.approve || marksNow.length === 0;
+    fill(note, emptyState("No record of this session", "Check the agent and the session in the address."));
+    note.hidden = rows.length > 0;
   }
 
-  keepFresh(whenGrown(load), POLL_MS, signal);
+  const refuse = (problem) => fill(note, refusal(problem));
+  const [stray] = Object.keys(unknown);
+  const pager = stray === undefined && recordPages({ read, show, refuse }, signal);
+  if (!pager) refuse(`A session has no filter “${shortened(stray, 64)}”.`);
   return [
     heading(["Session ", identifier(session)], ["Of the agent ", identifier(agent), ". Times are in UTC."], toClear),
-    el("div.stack.roomy", summary, note, list),
+    el("div.stack.roomy", summary, note, pager, list),
   ];
 }

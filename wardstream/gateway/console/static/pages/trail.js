@@ -11,6 +11,7 @@ import { counted, fullTime, number, span } from "../words.js";
 
 const POLL_MS = 3000;
 const COLUMNS = ["Chain", "Records", "In the archive", "Signed", "Latest checkpoint"];
+const COLUMNS_WHEN_BROKEN = ["Chain", "State", "Latest checkpoint"];
 
 function archiveState({ records, archived }) {
   if (archived === null) return badge("ClickHouse unreachable", "bad");
@@ -21,23 +22,29 @@ function archiveState({ records, archived }) {
   );
 }
 
-function rowOf(chain, signal) {
-  const { checkpoint } = chain;
+function checkpointOf({ chain, checkpoint }, signal) {
   const advice =
     "Keep this note somewhere else. With it, any later change to the records that it covers can be detected.";
   const show = () =>
     openDialog(
-      `Checkpoint of chain ${chain.chain}`,
+      `Checkpoint of chain ${chain}`,
       el("div.stack", el("p", advice), el("pre", checkpoint.note)),
       signal,
     );
-  return tableRow(COLUMNS, [
-    chain.chain,
-    number(chain.records),
-    archiveState(chain),
-    counted(checkpoint?.size ?? 0, "record"),
-    checkpoint ? button(fullTime(checkpoint.time), show, "link") : el("span.muted", "None yet"),
-  ]);
+  return checkpoint ? button(fullTime(checkpoint.time), show, "link") : el("span.muted", "None yet");
+}
+
+/** Counts say nothing of a broken trail, and would only reassure. */
+function stateOf(chain, { log_id: log, broken }) {
+  if (!broken) return [number(chain.records), archiveState(chain), counted(chain.checkpoint?.size ?? 0, "record")];
+  const isHere = broken.log_id === log && broken.chain === chain.chain;
+  return [isHere ? badge(`Broken at record ${broken.seq}`, "bad") : badge("Not verified", "warn")];
+}
+
+function chainTable(trail, signal) {
+  const columns = trail.broken ? COLUMNS_WHEN_BROKEN : COLUMNS;
+  const rowOf = (chain) => tableRow(columns, [chain.chain, ...stateOf(chain, trail), checkpointOf(chain, signal)]);
+  return table(columns, el("tbody", trail.chains.map(rowOf)));
 }
 
 function totals(chains) {
@@ -76,7 +83,10 @@ export function trailPage({ signal }) {
   const summary = el("div.card.tiles", loading());
   const chains = el("section.card", { hidden: true });
   const keys = el("section.card", { hidden: true });
+  const check = verification(showResult, signal);
   const drawn = new Map();
+  let latest = null;
+  let results = 0;
 
   // Redrawing what has not changed would undo a selection, and a key is there to be copied.
   function redraw(section, title, data, content) {
@@ -85,27 +95,29 @@ export function trailPage({ signal }) {
     fill(section, el("header", el("h2", title)), content).hidden = false;
   }
 
-  async function load() {
-    const trail = await call("GET", "/v1/trail");
-    fill(summary, totals(trail.chains));
-    redraw(
-      chains,
-      "Chains",
-      trail.chains,
-      table(
-        COLUMNS,
-        el(
-          "tbody",
-          trail.chains.map((chain) => rowOf(chain, signal)),
-        ),
-      ),
-    );
+  function draw(trail) {
+    latest = trail;
+    check.showBroken(trail.broken);
+    fill(summary, totals(trail.chains)).hidden = trail.broken !== null;
+    redraw(chains, "Chains", [trail.chains, trail.broken], chainTable(trail, signal));
     redraw(keys, "Identity", [trail.log_id, trail.keys], el("div.body", identity(trail)));
+  }
+
+  function showResult(broken) {
+    results += 1;
+    if (latest) draw({ ...latest, broken });
+  }
+
+  async function load() {
+    const before = results;
+    const trail = await call("GET", "/v1/trail");
+    // An answer from before a result must not take it back.
+    if (results === before) draw(trail);
   }
 
   keepFresh(load, POLL_MS, signal);
   return [
     heading("Trail", "Every verdict is a record in a hash chain, and signed checkpoints pin the chain down."),
-    el("div.stack.roomy", summary, verification(signal), chains, keys),
+    el("div.stack.roomy", summary, check.element, chains, keys),
   ];
 }

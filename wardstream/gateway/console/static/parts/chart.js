@@ -31,9 +31,12 @@ function bar({ start, counts }, top) {
   return el("div.column", { title: [fullTime(start), ...lines].join("\n") }, pieces);
 }
 
-/** `steps` are those that had a decision; the window says how many there are in all. */
-export function chart(steps, { since, stepMs, length }) {
+/** `steps` are those that had a decision, and the axis runs from `first` to `last`. */
+export function chart(steps, { first, last, stepMs }) {
   const byStart = new Map(steps.map((step) => [Date.parse(step.start), step.counts]));
+  const since = Math.floor(first / stepMs) * stepMs;
+  // A step may have begun while the service was answering.
+  const length = Math.floor((Math.max(first, last, ...byStart.keys()) - since) / stepMs) + 1;
   const bars = Array.from({ length }, (_, index) => {
     const start = since + index * stepMs;
     const made = byStart.get(start) ?? {};
@@ -52,7 +55,7 @@ export function chart(steps, { since, stepMs, length }) {
       "div.chart",
       {
         role: "img",
-        "aria-label": `${number(sum(totals))} decisions since ${fullTime(since)}, a bar for each ${span(stepMs)}`,
+        "aria-label": `${number(sum(totals))} decisions since ${fullTime(first)}, a bar for each ${span(stepMs)}`,
       },
       el(
         "div.scale",

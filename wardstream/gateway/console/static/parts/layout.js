@@ -18,6 +18,7 @@ export const emptyState = (title, ...advice) =>
     el("h2", title),
     advice.map((one) => el("p", one)),
   );
+export const refusal = (problem) => el("div", { role: "alert" }, emptyState("This cannot be shown", problem));
 export const loading = () => el("div.empty", el("p", "Waiting for the service…"));
 
 export const badge = (label, tone = "neutral") => el(`span.badge.${tone}`, label);
@@ -38,6 +39,10 @@ export const identifier = (id, length = 512) => (id === "" ? el("i", "(empty)") 
 
 export function timelineLink({ agent_id: agent, session_id: session }, length) {
   return el("a", { href: linkTo("timeline", { agent, session }) }, identifier(session, length));
+}
+
+export function eventLink(event, label, narrower = {}) {
+  return el("a", { href: linkTo("decisions", { event, ...narrower }) }, label);
 }
 
 /** Names and values, less those that have no value. */
@@ -73,12 +78,12 @@ export function tableRow(columns, cells) {
 
 export const field = (label, control) => el("label.field", el("span", label), control);
 
-export function choice(name, options, chosen) {
+export function choice(name, options) {
   const entries = Object.entries(options);
   return el(
     "select",
     { name },
-    entries.map(([value, label]) => el("option", { value, selected: value === chosen }, label)),
+    entries.map(([value, label]) => el("option", { value }, label)),
   );
 }
 

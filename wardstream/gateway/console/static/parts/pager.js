@@ -8,11 +8,13 @@ export class Pager {
   #passed = [];
   #ahead = null;
   #range = el("span.muted", { role: "status" });
-  #previous = button("Previous", () => this.#turn(() => this.#passed.pop()));
-  #next = button("Next", () => this.#turn(() => this.#passed.push(this.#ahead)));
+  #previous;
+  #next;
 
-  constructor(load) {
+  constructor(load, [back, on] = ["Previous", "Next"]) {
     this.load = load;
+    this.#previous = button(back, () => this.#turn(() => this.#passed.pop()));
+    this.#next = button(on, () => this.#turn(() => this.#passed.push(this.#ahead)));
     this.element = el("div.pager", { hidden: true }, this.#range, this.#previous, this.#next);
   }
 

@@ -2,7 +2,7 @@
 
 import { now } from "../clock.js";
 import { button, el, fill } from "../dom.js";
-import { keyOf } from "../records.js";
+import { erasures, keyOf } from "../records.js";
 import { shortened } from "../text.js";
 import { clockTime, counted, day, fullTime } from "../words.js";
 import { decisionBadges, emptyState, identifier, loading, table, tableRow, timelineLink } from "./layout.js";
@@ -22,7 +22,7 @@ function rowOf(row, signal) {
   ]);
 }
 
-export function recordTable(limit, signal) {
+export function recordTable(signal) {
   const body = el("tbody");
   const holder = el("div", loading());
   const state = el("span.muted");
@@ -30,6 +30,7 @@ export function recordTable(limit, signal) {
   release.hidden = true;
   let latest = null;
   let drawn = null;
+  let total = 0;
 
   const isCurrent = () => String(latest.map(keyOf)) === String(drawn?.map(keyOf));
   const isInUse = () =>
@@ -37,10 +38,14 @@ export function recordTable(limit, signal) {
     body.querySelector(":focus-visible") !== null ||
     document.querySelector("dialog[open]") !== null;
 
+  function showState() {
+    release.hidden = isCurrent();
+    fill(state, isCurrent() ? `Live · ${counted(total, "record")}` : "Paused ·");
+  }
+
   function draw() {
     drawn = latest;
-    release.hidden = true;
-    fill(state, drawn.length < limit ? `Live · ${counted(drawn.length, "record")}` : `Live · the newest ${limit}`);
+    showState();
     fill(
       body,
       drawn.map((row) => rowOf(row, signal)),
@@ -52,18 +57,19 @@ export function recordTable(limit, signal) {
   }
 
   function refresh() {
-    if (latest === null || isCurrent()) return;
-    if (!isInUse()) return draw();
-    fill(state, "Paused ·");
-    release.hidden = false;
+    if (latest === null) return;
+    if (drawn && (isCurrent() || isInUse())) showState();
+    else draw();
   }
 
   body.addEventListener("pointerleave", () => setTimeout(refresh));
   body.addEventListener("focusout", () => setTimeout(refresh));
+  // No pause may keep an erased text on the page.
+  erasures.addEventListener("erased", () => latest && draw(), { signal });
   return {
     element: [el("header", el("h2", "Records"), el("span.aside", state, " ", release)), holder],
-    offer(rows) {
-      latest = rows;
+    offer(rows, matching) {
+      [latest, total] = [rows, matching];
       refresh();
     },
   };
