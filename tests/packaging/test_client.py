@@ -45,7 +45,18 @@ for name in ("client", "config", "hosts", "ledger", "policy", "proxies", "topics
             print((error.__cause__ or error).name)
 """
 
-EXTRAS = {"agents", "pydantic_ai", "aiokafka", "anyio", "langchain", "langchain_core", "langgraph", "mcp"}
+EXTRAS = {
+    "agents",
+    "aiokafka",
+    "anyio",
+    "langchain",
+    "langchain_core",
+    "langgraph",
+    "mcp",
+    "psutil",
+    "pydantic_ai",
+    "tomlkit",
+}
 FULL = "then pip install /path/to/wardstream"
 
 
