@@ -5,7 +5,6 @@ python -m benchmarks.lookups [--records N]
 
 import argparse
 import json
-import os
 import shutil
 import statistics
 import time
@@ -16,17 +15,13 @@ from tempfile import TemporaryDirectory
 import httpx
 
 from benchmarks.memory import home_of
+from benchmarks.speed.timing import cpu_seconds
 from wardstream.service.sandbox import Sandbox
 
 RUNS = 5
 TARGET_SECONDS = 1.0
 SEARCH = "/v1/records/search"
 LISTS = ("approvals", "sessions?order=recent", "sessions?find=s7", "contacts", "receivers", "holds", "trail")
-
-
-def cpu_seconds(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
 
 def ask(http: httpx.Client, path: str, body: dict | None) -> list[dict]:

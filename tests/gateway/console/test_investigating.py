@@ -105,9 +105,6 @@ def test_a_block_leads_to_the_message_that_marked_its_session(tmp_path, page, vi
         dialog.get_by_role("link", name="The message that marked this session").click()
         expect(dialog.locator(".passage")).to_have_text(text[start:end][:200])
         expect(dialog).to_contain_text(f"characters {start + 1:,} to {start + 200:,} of {len(text):,}")
-        page.screenshot(path="/tmp/inv_dialog.png")
-        page.keyboard.press("Escape")
-        page.screenshot(path="/tmp/inv_page.png")
 
 
 def test_records_are_filtered_by_would_be_decision_rule_and_finding(service, agent_id, page, visit):

@@ -193,6 +193,7 @@ def conditions(archive: Archive, wanted: RecordFilter, for_people: bool = False)
         "decision": wanted.decision,
         "would_be": wanted.would_be,
         "event_id": wanted.event,
+        "trace_id": wanted.trace,
     }
     if wanted.event_type in EFFECTS_OF_EVENT_TYPE:
         clauses.append("hasAny(effects, {effects:Array(String)})")

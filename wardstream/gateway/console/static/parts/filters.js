@@ -28,6 +28,7 @@ export function filterForm(onchange) {
     field("Rule", text("rule")),
     field("Finding", text("finding")),
     field("Event id", text("event")),
+    field("Trace id", text("trace")),
   );
   const { last, since, until, event } = form.elements;
 
