@@ -14,7 +14,7 @@ def excerpt_in(stored: str) -> Json | None:
     try:
         content = Content.of(json.loads(stored))
         snippet, whole, span = content.snippet or "", content.text_length or 0, content.reply.get("span")
-        excerpt = {"length": len(snippet), "text_length": whole, "start": None, "passage": None}
+        excerpt: Json = {"length": len(snippet), "text_length": whole, "start": None, "passage": None}
         if span:
             start = min(span[0], whole - len(snippet))
             excerpt |= {"start": start, "passage": column_text(snippet[span[0] - start : span[1] - start])}
