@@ -81,12 +81,12 @@ def row_of(record: Record) -> Json:
         "chain": header.chain,
         "seq": header.seq,
         "hash": record.hash,
-        "trace_id": column_text(header.traceparent)[3:35],
         "prev": header.prev,
         "log_offset": header.at,
         "header": record.header_bytes.decode(),
         "salt": record.salt.hex(),
         "content": record.content_bytes.decode(),
+        "trace_id": column_text(header.traceparent)[3:35],
     }
 
 
