@@ -7,6 +7,7 @@ from contextlib import suppress
 import schemathesis
 
 CLOSING = {"position", "summary", "verified", "exported", "signed", "erased", "error"}
+CLOSING |= {"suggested", "holds", "hold", "released"}
 FAILURES = {"unavailable", "internal_error"}
 
 
