@@ -238,9 +238,11 @@ class GuardedCall(ABC, Generic[Output]):
             await asyncio.to_thread(self._on_prompt, verdict)
         else:
             # Or the wait would look like a hang.
-            logger.warning(
-                "%s Waiting for `wardstream approvals approve %s`.", verdict.explanation, verdict.approval_id
-            )
+            logger.warning("%s", waiting_notice(verdict))
+
+
+def waiting_notice(verdict: GateVerdict) -> str:
+    return f"{verdict.explanation} Waiting for `wardstream approvals approve {verdict.approval_id}`."
 
 
 async def scan(

@@ -6,7 +6,7 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from wardstream.client import AsyncClient
-from wardstream.client.guarding.call import GuardedCall
+from wardstream.client.guarding.call import GuardedCall, waiting_notice
 from wardstream.client.guarding.unfinished import UnfinishedCalls
 from wardstream.client.values.plain import arguments_of
 from wardstream.proxies.mcp.messages import PROGRESS, as_id, meta_of, notification
@@ -68,8 +68,7 @@ class ToolCall(GuardedCall[None]):
         return [self.fields, self._given, self._round]
 
     async def _announce_hold(self, verdict: GateVerdict) -> None:
-        text = f"{verdict.explanation} Waiting for `wardstream approvals approve {verdict.approval_id}`."
-        logger.warning("%s", text)
+        logger.warning("%s", text := waiting_notice(verdict))
         self._reminding = asyncio.create_task(self._remind(f"wardstream: {text}"))
 
     async def _remind(self, text: str) -> None:
