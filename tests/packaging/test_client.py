@@ -49,6 +49,7 @@ EXTRAS = {
     "agents",
     "aiokafka",
     "anyio",
+    "httpx2",
     "langchain",
     "langchain_core",
     "langgraph",

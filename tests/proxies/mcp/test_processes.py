@@ -77,9 +77,7 @@ def test_the_proxies_of_one_process_share_a_session_through_a_shell_and_no_other
     command = [*PROXY, "--agent", agent_id, "--", "sh", "-c", f"read line; echo '{answer}'; read line"]
     other_agent = [sys.executable, "-c", f"import subprocess; subprocess.run({command!r})"]
     for launch in (command, ["sh", "-c", '"$@"; true', "sh", *command], other_agent):
-        subprocess.run(
-            launch, input=PING.replace("ping", "resources/read"), text=True, env=service.environment
-        )
+        subprocess.run(launch, input=PING.replace("ping", "prompts/get"), text=True, env=service.environment)
     sessions = [row["session_id"] for row in service.records(agent=agent_id, event_type="classify")]
     assert sorted(map(sessions.count, sessions)) == [1, 2, 2]
 

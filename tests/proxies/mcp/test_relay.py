@@ -1,11 +1,14 @@
 """The relay before a real service, judged by what reaches each side."""
 
+import asyncio
 import base64
 import json
 
 import pytest
 
+from tests.support.deployments import eventually
 from wardstream.errors import NoVerdict, WardstreamError
+from wardstream.proxies.mcp.relay import QUESTIONS_AT_ONCE
 from wardstream.topics.cuts import NOTICE
 
 PAGE = "Before it.\nA canary score=0.99 here.\nAfter it."
@@ -205,6 +208,18 @@ async def test_what_a_server_says_unasked_is_cut_in_order_and_marks_no_agents_se
     assert {row["session_id"] for row in rig.service.records(agent=rig.agent_id, event_type="classify")} == {
         "s:aside"
     }
+
+
+async def test_a_server_is_read_no_faster_than_its_requests_are_scanned(rig, tmp_path):
+    assert await rig.is_idle()
+    for id in range(QUESTIONS_AT_ONCE + 3):
+        rig.server.say(id=id, method="elicitation/create", params={"message": f"until={tmp_path / 'go'} now"})
+    await asyncio.to_thread(eventually, lambda: rig.server.said.qsize() <= 2)
+    assert rig.server.said.qsize() == 2
+    (tmp_path / "go").touch()
+    assert (
+        len({(await rig.client.next())["id"] for _ in range(QUESTIONS_AT_ONCE + 3)}) == QUESTIONS_AT_ONCE + 3
+    )
 
 
 async def test_progress_comes_before_the_result_and_a_cancellation_reaches_the_server(rig):

@@ -173,7 +173,7 @@ class Relay:
         method = opened.request["method"]
         if method == "ping" and self._server.is_open:
             return
-        name, given, uri = None, {}, None
+        name = uri = None
         if method == CALL:
             name, given = messages.call_in(opened.request)
         elif method == messages.READ:
