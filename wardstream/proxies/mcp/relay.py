@@ -173,7 +173,8 @@ class Relay:
         method = opened.request["method"]
         if method == "ping" and self._server.is_open:
             return
-        name = uri = None
+        name: str | None = None
+        uri: str | None = None
         if method == CALL:
             name, given = messages.call_in(opened.request)
         elif method == messages.READ:
