@@ -1,0 +1,44 @@
+import type { ClassifyVerdict, GateVerdict } from "./schemas.ts";
+
+export class WardstreamError extends Error {
+  override name = this.constructor.name;
+}
+
+/** The service could not be reached, was late, or gave an answer that is not to be believed. */
+export class NoVerdict extends WardstreamError {}
+
+/** The request was turned down, with one of the HTTP API's error codes. */
+export class Refusal extends WardstreamError {
+  readonly code: string;
+
+  constructor(code: string, message: string) {
+    super(message);
+    this.code = code;
+  }
+}
+
+/** The tool was not run. `status` is `pending` if the wait ran out. */
+export class ActionDenied extends WardstreamError {
+  readonly verdict: GateVerdict;
+  readonly status: "blocked" | "denied" | "expired" | "pending";
+
+  constructor(verdict: GateVerdict, status: ActionDenied["status"]) {
+    super(`${verdict.explanation} The call was not run (${status}).`);
+    this.verdict = verdict;
+    this.status = status;
+  }
+}
+
+/** The tool ran, but what it gave back must not reach the model. */
+export class ResultBlocked extends WardstreamError {
+  readonly verdict: ClassifyVerdict;
+
+  constructor(verdict: ClassifyVerdict, cause = verdict.explanation) {
+    super(cause);
+    this.verdict = verdict;
+  }
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}

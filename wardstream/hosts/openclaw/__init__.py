@@ -1,0 +1,1 @@
+"""OpenClaw: `plugin.ts` runs inside it, and `installer` puts it there."""

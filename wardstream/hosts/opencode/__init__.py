@@ -1,0 +1,1 @@
+"""opencode: `plugin.ts` runs inside it, and `installer` puts it there."""
