@@ -13,7 +13,7 @@ from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
 from wardstream.sinks.clickhouse.lineage import Lineage
 from wardstream.sinks.clickhouse.pages import chain_rows
 from wardstream.sinks.clickhouse.rows import COLUMNS, row_of
-from wardstream.sinks.clickhouse.schema import VIEWS
+from wardstream.sinks.clickhouse.views import VIEWS
 from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import FRESH_START
 

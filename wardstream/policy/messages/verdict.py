@@ -20,7 +20,7 @@ from wardstream.policy.provenance.vouching import (
 from wardstream.policy.senders.askers import omissions, speaker_noted
 from wardstream.policy.senders.customers import customer_after, is_the_customer
 from wardstream.policy.senders.ids import normalise_sender
-from wardstream.policy.senders.trust import Sender, thresholds_for
+from wardstream.policy.senders.trust import Sender, thresholds_for, trust_for_message
 from wardstream.policy.state.tables import Change, Contact, Tables, add_origins, merge_into, put
 from wardstream.topics.body import Content, Header, Related
 from wardstream.topics.encoding import Json
@@ -33,7 +33,7 @@ INJECTION = "prompt_injection_detected"
 EXEMPT, INSTRUCTION_FILE = "exempt", "instruction_file"
 
 _EXPLANATIONS = {
-    "contact_blocked": "The sender is blocked in trust.contacts, so do not pass this message to the model.",
+    "contact_blocked": "The sender is a blocked contact, so do not pass this message to the model.",
     "own_token": "This holds a wardstream token, so do not pass it to the model; revoke the token if it was seen.",
     "scan_failed": "The detector failed on this message, so do not pass it to the model; see the service's log.",
     "block": "This looks like a prompt injection, so do not pass it to the model; the session is now marked.",
@@ -84,13 +84,14 @@ def decide_message(
 ) -> Outcome:
     """`vouching` and `learned` are what it adds to its session's origins and facts, should it pass."""
     score = None if sender.is_blocked else reading.score
-    thresholds = thresholds_for(sender.message_trust, policy)
+    trust = trust_for_message(sender, score, policy)
+    thresholds = thresholds_for(trust, policy)
     is_result = sender.channel == TOOL_RESULT
     origins, addition = session_origins(request.agent_id, request.session_id, tables, runtime)
     relief = relief_for(request, reading.text_sha256, origins, policy, is_result=is_result)
     has_own_token = is_result and OWN_TOKEN in reading.secrets
     decision, reason = _judge(sender, score, thresholds, has_own_token=has_own_token)
-    is_trusted = sender.message_trust in ("high", "medium")
+    is_trusted = trust in ("high", "medium")
     is_mismatch = is_trusted and score is not None and score >= policy.classifier.threshold.flag
     # What is let off gains nothing by it: it vouches and counts as it would have without.
     unrelieved, is_false_alarm = decision, reason == INJECTION or (reason is None and is_mismatch)
@@ -115,7 +116,11 @@ def decide_message(
         {"approved_at_host": origins.all_keyed(approved.vouched)} if approved and approved.vouched else {}
     )
     addition |= {"bits_told": {}} if sender.is_owner and origins.bits_told else {}
-    changes, effects = _count_message(sender, unrelieved, policy, runtime)
+    # A scan that failed says nothing of the sender.
+    forfeits = decision == "block" and reason != "scan_failed" and policy.trust.demote_on_block
+    changes, effects = _count_message(sender, unrelieved, policy, runtime, forfeits=forfeits)
+    # So that the headers alone give a contact's count.
+    effects += ["counted"] if changes and reason and unrelieved == "pass" else []
     changes += [put(request.session_id, session)] if session != before else []
     changes += approvals_used_up(request, tables) if is_result else []
     if is_result:
@@ -147,9 +152,9 @@ def decide_message(
         score=score,
         label=_label(score),
         model=None if sender.is_blocked else reading.model,
-        trust_level="blocked" if sender.is_blocked else sender.message_trust,
+        trust_level="blocked" if sender.is_blocked else trust,
         threshold_applied=None if sender.is_blocked else thresholds,
-        is_first_contact=sender.source_id is not None and sender.contact is None,
+        is_first_contact=sender.is_first_contact,
         content_source_mismatch=session.mismatch_by is not None,
         elevated_scrutiny=session.elevated_by is not None,
         reason=reason,
@@ -249,18 +254,25 @@ def _label(score: float | None) -> Literal["benign", "injection"] | None:
 
 
 def _count_message(
-    sender: Sender, decision: MessageDecision, policy: Policy, runtime: RuntimeInputs
+    sender: Sender, decision: MessageDecision, policy: Policy, runtime: RuntimeInputs, *, forfeits: bool
 ) -> tuple[list[Change], list[str]]:
     if sender.source_id is None:
         return [], []
-    known = sender.contact or Contact(first_seen_us=runtime.now_us)
+    known = sender.contact or Contact()
     contact = known._replace(
-        messages=known.messages + 1, passed=known.passed + (decision == "pass"), last_seen_us=runtime.now_us
+        messages=known.messages + 1,
+        passed=known.passed + (decision == "pass"),
+        first_seen_us=runtime.now_us if sender.is_first_contact else known.first_seen_us,
+        last_seen_us=runtime.now_us,
+        forfeited=known.passed if forfeits else known.forfeited,
+        is_just_demoted=forfeits and (sender.is_promoted or known.is_just_demoted),
     )
-    effects = ["first_contact"] if sender.contact is None else []
+    effects = ["first_contact"] if sender.is_first_contact else []
+    if contact.forfeited != known.forfeited:
+        effects += ["count_reset", "demotion"] if sender.is_promoted else ["count_reset"]
     if sender.override:
         effects.append("override")
-    elif not sender.is_promoted and contact.passed >= policy.trust.auto_promote_after:
+    elif not sender.is_promoted and contact.towards_promotion >= policy.trust.auto_promote_after:
         effects.append("promotion")
     return [put(sender.source_id, contact)], effects
 
