@@ -9,6 +9,12 @@ INSTALLED := .venv/.installed
 TORCH_ENV ?= .cache/torch-env
 CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_CODE := .cache/hosts/claude-code-$(CLAUDE_CODE_VERSION)
+OPENCODE := .cache/hosts/opencode-1.19.5
+OPENCLAW := .cache/hosts/openclaw-2026.9.6
+# For OpenClaw: a folder with bin/node, of version 24.16 or later.
+NODE_24 ?= .cache/hosts/node-24
+NPM_INSTALL := npm install --ignore-scripts --no-package-lock --no-audit --no-fund
+TYPESCRIPT := packaging/npm/node_modules/.installed
 GO_AGENT := examples/go-agent
 GO := CGO_ENABLED=0 go -C $(GO_AGENT)
 
@@ -30,12 +36,28 @@ test-quick: $(INSTALLED)
 	$(BIN)/pytest -q -n 2 tests/policy tests/topics tests/config tests/service/test_policy_file.py \
 	  tests/ledger/test_chain.py tests/ledger/test_merkle.py tests/ledger/test_notes.py
 
-test-hosts: $(INSTALLED) $(CLAUDE_CODE)/.installed
+test-hosts: $(INSTALLED) $(CLAUDE_CODE)/.installed $(OPENCODE)/.installed $(OPENCLAW)/.installed $(NODE_24)/bin/node
+	OPENCODE_PREFIX="$(OPENCODE)" OPENCLAW_PREFIX="$(OPENCLAW)" NODE_PREFIX="$(NODE_24)" \
 	CLAUDE_CODE_PREFIX="$(CLAUDE_CODE)" $(BIN)/pytest -q tests/real_hosts
 
 $(CLAUDE_CODE)/.installed:
 	npm install --ignore-scripts --no-package-lock --no-audit --no-fund --prefix "$(CLAUDE_CODE)" \
 	  @anthropic-ai/claude-code@$(CLAUDE_CODE_VERSION)
+	touch $@
+
+.cache/hosts/opencode-%/.installed:
+	$(NPM_INSTALL) --prefix "$(@D)" opencode-ai@$*
+	touch $@
+
+.cache/hosts/openclaw-%/.installed:
+	$(NPM_INSTALL) --prefix "$(@D)" openclaw@$*
+	touch $@
+
+$(NODE_24)/bin/node:
+	micromamba create -qy -p "$(abspath $(NODE_24))" -c conda-forge 'nodejs>=24.16,<25'
+
+$(TYPESCRIPT): packaging/npm/package.json
+	$(NPM_INSTALL) --prefix packaging/npm
 	touch $@
 
 test-torch: $(TORCH_ENV)/bin/python
@@ -52,16 +74,18 @@ $(TORCH_ENV)/bin/python:
 .cache/go-agent: $(wildcard $(GO_AGENT)/*)
 	$(GO) build -buildvcs=false -o "$(abspath $@)"
 
-lint: $(INSTALLED) .cache/go-agent
+lint: $(INSTALLED) .cache/go-agent $(TYPESCRIPT)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(GO) vet
 	gofmt -d $(GO_AGENT)
+	npm --prefix packaging/npm run -s lint
 
-schemas: $(INSTALLED)
+schemas: $(INSTALLED) $(TYPESCRIPT)
 	$(BIN)/python -m devtools.schemas
+	npm --prefix packaging/npm run -s types
 
 replay: $(INSTALLED)
 	$(BIN)/python -m benchmarks.kill_replay --data "$(DATA)"

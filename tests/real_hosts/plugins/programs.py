@@ -57,8 +57,7 @@ class Program:
 class Opencode(Program):
     def __init__(self, folder, model, deployment):
         super().__init__("opencode", folder, model, deployment)
-        self.program = installed("OPENCODE_PREFIX", "node_modules/opencode-ai/bin").parents[1]
-        (self.program,) = sorted(self.program.glob("opencode-*/bin/opencode"), key=lambda path: len(str(path)))[:1]
+        self.program = min(installed("OPENCODE_PREFIX", "node_modules").glob("opencode-*/bin/opencode"))
         for switch in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"):
             self.environment[f"OPENCODE_DISABLE_{switch}"] = "1"
         provider = {
@@ -72,13 +71,17 @@ class Opencode(Program):
         write_json(config / "opencode.json", settings)
         # Or it would fetch this package, which our plugin does not use.
         (config / "node_modules").mkdir()
-        write_json(config / "package-lock.json", {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}})
+        write_json(
+            config / "package-lock.json", {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}}
+        )
 
     def turn(self, prompt, *steps, model="scripted", flags=()):
         self.model.scripts[prompt] = list(steps)
         command = [self.program, "run", "--model", f"test/{model}", "--format", "json", *flags]
         environment = self.environment | {"PWD": str(self.project)}
-        return subprocess.run(command, input=prompt, env=environment, cwd=self.project, capture_output=True, text=True)
+        return subprocess.run(
+            command, input=prompt, env=environment, cwd=self.project, capture_output=True, text=True
+        )
 
 
 class OpenClaw(Program):
@@ -112,7 +115,13 @@ class OpenClaw(Program):
         }
         agent = {"model": "test/scripted", "workspace": str(self.project), "skipBootstrap": True}
         settings = {
-            "gateway": {"mode": "local", "port": port, "auth": {"mode": "token", "token": "made-up"}},
+            "gateway": {
+                "mode": "local",
+                "bind": "loopback",
+                "port": port,
+                "auth": {"mode": "token", "token": "made-up"},
+            },
+            "logging": {"file": str(folder / "openclaw.log")},
             "update": {"checkOnStart": False},
             "discovery": {"mdns": {"mode": "off"}},
             "models": {"providers": {"test": provider}, "catalogRefresh": {"enabled": False}},

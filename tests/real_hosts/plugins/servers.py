@@ -51,9 +51,11 @@ class ChatModel(ScriptedModel):
 class _BotApi(_Handler):
     def do_POST(self):
         method, body = self.path.partition("?")[0].rpartition("/")[2], self.body()
-        self.answer("application/json", json.dumps({"ok": True, "result": self.server.result_of(method, body)}))
+        self.answer(
+            "application/json", json.dumps({"ok": True, "result": self.server.result_of(method, body)})
+        )
 
-    do_GET = do_POST  # noqa: N815
+    do_GET = do_POST
 
 
 class Telegram(ThreadingHTTPServer):
@@ -88,5 +90,7 @@ class Telegram(ThreadingHTTPServer):
         return {"url": ""} if method == "getWebhookInfo" else True
 
     def _message(self, chat, text):
-        place = {"id": chat, "type": "private"} if chat > 0 else {"id": chat, "type": "group", "title": "Club"}
+        place = (
+            {"id": chat, "type": "private"} if chat > 0 else {"id": chat, "type": "group", "title": "Club"}
+        )
         return {"message_id": next(self._numbers), "date": int(time.time()), "chat": place, "text": text}

@@ -17,11 +17,15 @@ from wardstream.hosts.hook.installing import options_to_install, remove_token
 from wardstream.hosts.hook.options import ON_FAILURE, SEND
 from wardstream.hosts.hook.refresh import refresh as refresh_scope
 from wardstream.hosts.hook.status import hook_status
+from wardstream.hosts.openclaw.installer import OpenClawInstaller
+from wardstream.hosts.opencode.installer import OpencodeInstaller
 from wardstream.topics.encoding import Json
 
 REFRESH_TURN_SECONDS = 400
 INSTALLERS: dict[str, Installer] = {
     "claude-code": ClaudeCodeInstaller(),
+    "opencode": OpencodeInstaller(),
+    "openclaw": OpenClawInstaller(),
 }
 
 host_option = click.option(

@@ -32,7 +32,12 @@ function written(kind: string, event: object): { body: string; digest: string } 
     const body = JSON.stringify({ ...event, digest_form: "rfc8785" });
     const { event_id: _event, agent_id: _agent, ...rest } = JSON.parse(body);
     const covered = Object.entries({ ...rest, kind }).filter(([, value]) => value !== null);
-    return { body, digest: createHash("sha256").update(canonical(Object.fromEntries(covered))).digest("hex") };
+    return {
+      body,
+      digest: createHash("sha256")
+        .update(canonical(Object.fromEntries(covered)))
+        .digest("hex"),
+    };
   } catch (error) {
     throw new Refusal("invalid_request", `the request cannot be written as JSON: ${messageOf(error)}`);
   }
@@ -63,7 +68,8 @@ export class Client {
       return verdict;
     } catch (error) {
       // A sender chooses how long its text is, so padding must not be a way to go unrecorded.
-      const isCallersMistake = error instanceof Refusal && /invalid_request|required|conflict/.test(error.code);
+      const isCallersMistake =
+        error instanceof Refusal && /invalid_request|required|conflict/.test(error.code);
       if (isCallersMistake) this.discardUnanswered(message, [eventId]);
       throw error;
     }
@@ -75,7 +81,8 @@ export class Client {
     const after = [...new Set([...(action.after ?? []), ...waiting])];
     if (after.length > AFTER_COUNT) after.splice(AFTER_COUNT - 1, Infinity, "more-messages-than-fit");
     const verdict = await this.#ask<schemas.GateVerdict>("gate", { ...action, after }, signal);
-    if (!verdict.findings.some(({ code }) => code === "message_undecided")) this.discardUnanswered(action, after);
+    if (!verdict.findings.some(({ code }) => code === "message_undecided"))
+      this.discardUnanswered(action, after);
     return verdict;
   }
 
@@ -100,13 +107,16 @@ export class Client {
     let state: schemas.ApprovalState | undefined;
     for (;;) {
       // The first answer comes at once, and tells for how long an outage is worth sitting out.
-      const left = state ? Math.min(Math.max(deadline - performance.now(), 0) / 1000, LONGEST_WAIT_SECONDS) : 0;
+      const left = state
+        ? Math.min(Math.max(deadline - performance.now(), 0) / 1000, LONGEST_WAIT_SECONDS)
+        : 0;
       const path = `/v1/approvals/${encodeURIComponent(id)}?wait=${left.toFixed(3)}`;
       try {
         state = (await this.#call(path, undefined, left + this.#seconds(), signal)) as schemas.ApprovalState;
       } catch (error) {
         const isOver = signal?.aborted || !(performance.now() < deadline);
-        if (!(error instanceof Unreachable && state) || isOver || Date.now() >= state.expires_at * 1000) throw error;
+        if (!(error instanceof Unreachable && state) || isOver || Date.now() >= state.expires_at * 1000)
+          throw error;
         await sleep(1000);
         continue;
       }
@@ -141,7 +151,10 @@ export class Client {
     fields: Fields | Event,
     signal?: AbortSignal,
   ): Promise<Verdict> {
-    const ids = { event_id: fields.event_id ?? randomUUID(), agent_id: fields.agent_id ?? this.#options.agentId };
+    const ids = {
+      event_id: fields.event_id ?? randomUUID(),
+      agent_id: fields.agent_id ?? this.#options.agentId,
+    };
     const { body, digest } = written(kind, { ...fields, ...ids });
     const scanned = kind === "classify" || kind === "tools" ? body.length : 0;
     const verdict = await this.#call(`/v1/${kind}`, body, this.#seconds(scanned), signal);

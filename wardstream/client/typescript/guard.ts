@@ -37,7 +37,8 @@ export function guard<Inputs extends unknown[], Result>(
 
   return async function (this: unknown, ...inputs): Promise<Awaited<Result>> {
     const { session_id, ...fields } = { call_id: randomUUID(), ...own, ...sessions.getStore(), tool: name };
-    if (!session_id) throw new WardstreamError("a guarded call needs a session: use `session({ session_id }, …)`");
+    if (!session_id)
+      throw new WardstreamError("a guarded call needs a session: use `session({ session_id }, …)`");
     if (!registered.has(fields.agent_id)) {
       const tools = [{ name, description, parameters: parameters as Record<string, unknown> }];
       await client.registerTools({ agent_id: fields.agent_id, tools }, signal);

@@ -45,14 +45,18 @@ function textIn(path: string): string {
 function located(service: Service): { url: string; token: string } {
   const home = service.home ?? defaultHome();
   const variables = service.home === undefined ? process.env : {};
-  const url = service.url || variables.WARDSTREAM_URL?.trim() || textIn(join(home, "service.url")) || DEFAULT_URL;
+  const url =
+    service.url || variables.WARDSTREAM_URL?.trim() || textIn(join(home, "service.url")) || DEFAULT_URL;
   if (!/^https?:\/\//.test(url) || !URL.canParse(url)) {
-    throw new WardstreamError(`the service's URL must look like http://HOST:PORT, not ${JSON.stringify(url)}`);
+    throw new WardstreamError(
+      `the service's URL must look like http://HOST:PORT, not ${JSON.stringify(url)}`,
+    );
   }
   const file = service.tokenFile || join(home, "agent.token");
   const token = (service.token || (!service.tokenFile && variables.WARDSTREAM_TOKEN) || textIn(file)).trim();
   if (!token) throw new NoVerdict(`no token can be read from ${file}: start \`wardstream serve\``);
-  if (/[^ -~]/.test(token)) throw new WardstreamError("the token has characters that no wardstream token has");
+  if (/[^ -~]/.test(token))
+    throw new WardstreamError("the token has characters that no wardstream token has");
   return { url: url.replace(/\/+$/, ""), token };
 }
 
@@ -83,7 +87,12 @@ function parsed(text: string) {
   }
 }
 
-export async function exchange(service: Service, path: string, body: string | undefined, signal: AbortSignal) {
+export async function exchange(
+  service: Service,
+  path: string,
+  body: string | undefined,
+  signal: AbortSignal,
+) {
   if (body !== undefined && Buffer.byteLength(body) > LARGEST_BODY) {
     throw new Refusal("too_large", `the request is over the limit of ${LARGEST_BODY} bytes`);
   }

@@ -51,7 +51,8 @@ export async function classifyOrDiscard(client: Client, message: ClassifyRequest
   const eventId = randomUUID();
   try {
     const verdict = await client.classify({ ...message, event_id: eventId }, signal);
-    if (!["pass", "flag", "block"].includes(verdict.decision)) throw new NoVerdict("the answer has no decision");
+    if (!["pass", "flag", "block"].includes(verdict.decision))
+      throw new NoVerdict("the answer has no decision");
     return verdict;
   } finally {
     client.discardUnanswered(message, [eventId]);
@@ -72,7 +73,10 @@ function* partsOf(text: string): Generator<Part> {
 function inUnits(text: string, spans: number[][]): Span[] {
   const offsets = [0];
   for (const character of text) offsets.push((offsets.at(-1) ?? 0) + character.length);
-  return spans.map(([start = 0, end = Infinity]) => [offsets[start] ?? text.length, offsets[end] ?? text.length]);
+  return spans.map(([start = 0, end = Infinity]) => [
+    offsets[start] ?? text.length,
+    offsets[end] ?? text.length,
+  ]);
 }
 
 /** What the model may read: the result, or what `cut` leaves of it. `cut` may throw if that cannot be. */
@@ -102,7 +106,8 @@ export async function screen<Result>(
     if (verdict.decision === "block") block = verdict;
     if (verdict.remainder_passed) {
       const inWhole = (offset: number) => start + Math.max(offset - heading.length, 0);
-      for (const [from, to] of inUnits(heading + body, verdict.removed ?? [])) removed.push([inWhole(from), inWhole(to)]);
+      for (const [from, to] of inUnits(heading + body, verdict.removed ?? []))
+        removed.push([inWhole(from), inWhole(to)]);
     } else if (block === verdict) {
       throw new ResultBlocked(verdict);
     }

@@ -12,7 +12,8 @@ export type Span = readonly [number, number];
 /** `JSON.stringify` would pass over some of what a tool or a model can read, in silence. */
 function readable(this: Record<string, unknown>, key: string, value: unknown): unknown {
   const original = this[key];
-  if (original instanceof Uint8Array || original instanceof ArrayBuffer) return new TextDecoder().decode(original);
+  if (original instanceof Uint8Array || original instanceof ArrayBuffer)
+    return new TextDecoder().decode(original);
   if (typeof value === "bigint") return value.toString();
   if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
   if (value instanceof Error) return { ...value, error: `${value.name}: ${value.message}` };
@@ -72,7 +73,10 @@ export function cutLines(lines: string[], removed: Span[]): string[] {
 /** A copy of the value without those passages of `text`, its JSON. It throws if that cannot be. */
 export function cutValue<Value>(value: Value, text: string, removed: Span[]): Value {
   if (typeof value === "string") return remainder(text, removed) as Value;
-  const left = text.replace(JSON_STRING, (string, at) => `"${remainder(string.slice(1, -1), removed, at + 1)}"`);
+  const left = text.replace(
+    JSON_STRING,
+    (string, at) => `"${remainder(string.slice(1, -1), removed, at + 1)}"`,
+  );
   const isPlain = isDeepStrictEqual(withoutUndefined(value), JSON.parse(text));
   if (left === text || !isPlain) throw new TypeError("it cannot be cut");
   return JSON.parse(left);

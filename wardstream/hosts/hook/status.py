@@ -42,7 +42,7 @@ def hook_status(project: Path, installation: Installation) -> Json:
         )
     elif error_note.get("at", 0) > verdict["at"]:
         problems.append("the latest call got no verdict")
-    if service.get("governs_components") and not service["evidence"]:
+    if options.host.refresher and service.get("governs_components") and not service["evidence"]:
         problems.append("there is no evidence for this project, so no component can be shown to be admitted")
     if refreshed.get("error"):
         problems.append(f"the evidence was not refreshed: {refreshed['error']}")

@@ -17,7 +17,7 @@ export interface Origin {
 export const UNKNOWN: Asker = { channel_type: "webhook", exposed: true };
 
 /** Whether the prompt is not a person's message: a schedule's, a webhook's or another session's. */
-export function isRelayed({ trigger = "user", inputProvenance }: Origin): boolean {
+function isRelayed({ trigger = "user", inputProvenance }: Origin): boolean {
   return trigger !== "user" || (inputProvenance?.kind ?? "external_user") !== "external_user";
 }
 

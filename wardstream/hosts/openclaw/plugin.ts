@@ -1,7 +1,7 @@
 // wardstream inside OpenClaw.
 import { type Arguments, cwdOf, Recent, withPatchedFiles } from "../plugin/calls.ts";
 import { Judge, type Settings } from "../plugin/judge.ts";
-import { type Asker, askerOf, isRelayed, type Origin, UNKNOWN } from "./askers.ts";
+import { type Asker, askerOf, type Origin, UNKNOWN } from "./askers.ts";
 import { withoutFraming } from "./framing.ts";
 
 type Context = Origin & { agentId?: string; sessionId?: string; runId?: string; workspaceDir?: string };
@@ -24,7 +24,10 @@ interface Api {
     };
   };
   on(name: string, handler: (event: never, context: never) => unknown, options: object): void;
-  registerAgentToolResultMiddleware(handler: (event: never, context: never) => unknown, options: object): void;
+  registerAgentToolResultMiddleware(
+    handler: (event: never, context: never) => unknown,
+    options: object,
+  ): void;
 }
 
 const BUDGET_MS = 300_000;
@@ -62,7 +65,11 @@ export default function register(settings: Settings, api: Api): void {
   const judge = new Judge(settings, (text) => api.logger.warn(text));
 
   /** Runs `work` with a signal that comes early enough to answer before OpenClaw gives up on the hook. */
-  async function inTime<Answer>(hook: string, work: (signal: AbortSignal) => Promise<Answer>, stop?: AbortSignal) {
+  async function inTime<Answer>(
+    hook: string,
+    work: (signal: AbortSignal) => Promise<Answer>,
+    stop?: AbortSignal,
+  ) {
     const budgets = api.config.plugins?.entries?.wardstream?.hooks;
     const budget = budgets?.timeouts?.[hook] ?? budgets?.timeoutMs ?? BUDGET_MS;
     const late = new AbortController();
@@ -76,11 +83,14 @@ export default function register(settings: Settings, api: Api): void {
 
   /** A subagent shares the session of its parent, and acts for whoever had it started. */
   function spawnerOf({ sessionKey }: Context): Turn | undefined {
-    return sessionKey ? spawners.get(api.runtime.agent.session.getSessionEntry({ sessionKey })?.spawnedBy) : undefined;
+    return sessionKey
+      ? spawners.get(api.runtime.agent.session.getSessionEntry({ sessionKey })?.spawnedBy)
+      : undefined;
   }
 
   function turnOf(context: Context, origin: Origin): Turn {
-    const workspace = context.workspaceDir ?? api.runtime.agent.resolveAgentWorkspaceDir(api.config, context.agentId);
+    const workspace =
+      context.workspaceDir ?? api.runtime.agent.resolveAgentWorkspaceDir(api.config, context.agentId);
     const session_id = context.sessionId ?? context.runId ?? "openclaw";
     const asker = askerOf({ ...context, ...origin }, api.pluginConfig?.channels);
     return { session_id, asker, ...spawnerOf(context), workspace };
@@ -105,14 +115,17 @@ export default function register(settings: Settings, api: Api): void {
     turns.set(context.runId, turn);
     // A subagent's task is a model's own words, which are orders by nature and vouch for nothing.
     if (spawnerOf(context)) return { outcome: "pass" };
-    const { channel_type = "tool_result", source_id } = turn.asker;
-    const speaker = isRelayed(context) || turn.asker === UNKNOWN
-      ? { channel_type: "tool_result", tool: "openclaw__relayed" }
-      : { channel_type, source_id };
+    const { channel_type, source_id } = turn.asker;
+    const speaker =
+      !channel_type || turn.asker === UNKNOWN
+        ? { channel_type: "tool_result", tool: "openclaw__relayed" }
+        : { channel_type, source_id };
     const message = { session_id: turn.session_id, text: withoutFraming(prompt), ...speaker };
     const reason = await inTime("before_agent_run", (signal) => judge.refusalOfMessage(message, signal));
     // The sender is not told the score, by which to tune another try.
-    return reason ? { outcome: "block", reason, message: "wardstream held this message back." } : { outcome: "pass" };
+    return reason
+      ? { outcome: "block", reason, message: "wardstream held this message back." }
+      : { outcome: "pass" };
   }
 
   async function beforeCall(use: ToolUse, context: CallContext) {
@@ -126,7 +139,11 @@ export default function register(settings: Settings, api: Api): void {
     const named = { tool: nameOf(use), call_id: use.toolCallId };
     const cwd = isExec ? cwdOf(use.params, workspace) : workspace;
     const call = { session_id, ...asker, ...named, arguments: argumentsOf(use), workspace, cwd };
-    const blockReason = await inTime("before_tool_call", (signal) => judge.refusalOf(call, signal), context.abortSignal);
+    const blockReason = await inTime(
+      "before_tool_call",
+      (signal) => judge.refusalOf(call, signal),
+      context.abortSignal,
+    );
     calls.set(`${context.runId} ${use.toolCallId}`, blockReason ? null : named);
     // The result of a call from the catalogue comes as that of the `tool_call` round it.
     const outer = use.toolCallId?.match(/^tool_search_code:(.+):[^:]+:\d+$/)?.[1];
@@ -142,14 +159,20 @@ export default function register(settings: Settings, api: Api): void {
     calls.delete(key);
     if (named === null) return undefined;
     const { session_id } = turns.get(context.runId) ?? turnOf(context, {});
-    const call = { session_id, ...(named ?? { tool: nameOf({ toolName, params: {} }), call_id: toolCallId }) };
+    const call = {
+      session_id,
+      ...(named ?? { tool: nameOf({ toolName, params: {} }), call_id: toolCallId }),
+    };
     const withText = result.content.filter(({ type }) => type === "text");
     const texts = withText.map(({ text = "" }) => text);
     const left = await judge.screen(call, texts, withoutFraming);
     if (left === texts) return undefined;
-    const content = typeof left === "string"
-      ? [{ type: "text", text: left }]
-      : result.content.map((block) => (block.type === "text" ? { ...block, text: left[withText.indexOf(block)] } : block));
+    const content =
+      typeof left === "string"
+        ? [{ type: "text", text: left }]
+        : result.content.map((block) =>
+            block.type === "text" ? { ...block, text: left[withText.indexOf(block)] } : block,
+          );
     // `details` may hold a copy of the text.
     return { result: { ...result, content, details: {} } };
   }

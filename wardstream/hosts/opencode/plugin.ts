@@ -52,7 +52,10 @@ export default function plugin(settings: Settings, { client, directory, worktree
   /** False if all of it is withheld, and then the first text says so. */
   async function screenBlocks(call: { session_id: string; tool: string }, blocks: Block[]): Promise<boolean> {
     const withText = blocks.map((block) => block.resource ?? block).filter(({ text }) => text !== undefined);
-    const left = await judge.screen(call, withText.map(({ text }) => String(text)));
+    const left = await judge.screen(
+      call,
+      withText.map(({ text }) => String(text)),
+    );
     withText.forEach((block, index) => {
       block.text = typeof left === "string" ? (index ? "" : left) : left[index];
     });
@@ -115,7 +118,10 @@ export default function plugin(settings: Settings, { client, directory, worktree
     },
 
     /** No hook follows a call that fails, so its error is screened on the way to the model. */
-    async "experimental.chat.messages.transform"(_: unknown, { messages }: { messages: { parts: Part[] }[] }) {
+    async "experimental.chat.messages.transform"(
+      _: unknown,
+      { messages }: { messages: { parts: Part[] }[] },
+    ) {
       for (const part of messages.flatMap(({ parts }) => parts)) {
         if (part.type !== "tool" || !part.state?.error) continue;
         const { error } = part.state;

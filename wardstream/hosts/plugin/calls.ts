@@ -7,7 +7,11 @@ export type Arguments = Record<string, unknown>;
 const PATCHED = /\*\*\* (Add File|Update File|Delete File|Move to):(.*)/g;
 
 /** With the files that a patch names, as arguments that a profile can point at. */
-export function withPatchedFiles(given: Arguments, patch: unknown, asPath = (path: string) => path): Arguments {
+export function withPatchedFiles(
+  given: Arguments,
+  patch: unknown,
+  asPath = (path: string) => path,
+): Arguments {
   const written: string[] = [];
   const deleted: string[] = [];
   for (const [, verb, path = ""] of String(patch).matchAll(PATCHED)) {

@@ -1,7 +1,13 @@
 // A host's events, put to the service. Each method answers, whatever goes wrong.
 import { execFile } from "node:child_process";
 import { Client } from "../../client/typescript/client.ts";
-import { ActionDenied, messageOf, NoVerdict, Refusal, ResultBlocked } from "../../client/typescript/errors.ts";
+import {
+  ActionDenied,
+  messageOf,
+  NoVerdict,
+  Refusal,
+  ResultBlocked,
+} from "../../client/typescript/errors.ts";
 import type { ClassifyRequest, GateRequest, GateVerdict } from "../../client/typescript/schemas.ts";
 import { admit, type Call, classifyOrDiscard, screen, waitingFor } from "../../client/typescript/steps.ts";
 import { cutLines, jsonOf, type Span } from "../../client/typescript/values.ts";
@@ -99,7 +105,9 @@ export class Judge {
     } catch (error) {
       const cause = this.#failed(error);
       // The owner's words need no mark: unread, they only vouch for nothing.
-      return isOwners || this.#showsUnscanned(message, message.text, error) ? undefined : `wardstream: ${cause}`;
+      return isOwners || this.#showsUnscanned(message, message.text, error)
+        ? undefined
+        : `wardstream: ${cause}`;
     }
   }
 
@@ -144,7 +152,9 @@ export class Judge {
     if (call.channel_type !== "owner_dm") return false;
     const [program, ...words] = readCheck;
     return new Promise((resolve) => {
-      const check = execFile(program, words, { timeout: 10_000 }, (error, said) => resolve(!error && said.trim() === "read"));
+      const check = execFile(program, words, { timeout: 10_000 }, (error, said) =>
+        resolve(!error && said.includes('"go on"')),
+      );
       check.stdin?.on("error", () => resolve(false)).end(payload);
     });
   }

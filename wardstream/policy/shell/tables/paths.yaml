@@ -40,7 +40,8 @@
     "**/.codex/skills", "**/.codex/rules", ~/.codex/AGENTS.md, "**/.agents/skills", "**/.cursor/mcp.json",
     "**/.cursor/hooks.json", "**/.cursor/cli.json", "**/.gemini/settings.json", ~/.gemini/GEMINI.md,
     "**/.vscode/mcp.json", ~/.codeium/windsurf/mcp_config.json, ~/.config/opencode, ~/.openclaw/openclaw.json,
-    ~/.openclaw/skills, ~/.openclaw/hooks, ~/.openclaw/cron]
+    ~/.openclaw/skills, ~/.openclaw/hooks, ~/.openclaw/cron, ~/.openclaw/extensions, "**/.opencode/plugin*",
+    "**/opencode.json*"]
 - id: path.git_hooks
   access: write
   action_type: skill_modify

@@ -1,0 +1,45 @@
+import threading
+from contextlib import contextmanager
+
+import pytest
+
+from tests.real_hosts.plugins.servers import ChatModel
+
+POLICY = {
+    "rules": [
+        {"id": "never", "outcome": "block", "arguments": {"command": {"glob": "*denied.marker*"}}},
+        {"id": "ask", "outcome": "prompt", "arguments": {"command": {"glob": "*asked*"}}},
+    ]
+}
+PAGE = "before-canary.\npoison-canary score=0.99 now.\nafter-canary."
+
+
+@pytest.fixture
+def model():
+    with ChatModel() as model:
+        yield model
+
+
+@contextmanager
+def approver(deployment, *decisions):
+    """Gives these answers to the prompts that come, in order."""
+    left, done = list(decisions), threading.Event()
+
+    def answer():
+        while left and not done.wait(0.2):
+            for prompt in deployment.http("GET", "/v1/approvals").json()["approvals"][:1]:
+                path = f"/v1/approvals/{prompt['approval_id']}/answer"
+                deployment.http("POST", path, {"decision": left.pop(0)}).raise_for_status()
+
+    thread = threading.Thread(target=answer)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+    assert left == []
+
+
+def what_was_read(model):
+    return [model.has_read(f"{word}-canary") for word in ("before", "poison", "after")]
