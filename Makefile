@@ -17,6 +17,8 @@ NPM_INSTALL := npm install --ignore-scripts --no-package-lock --no-audit --no-fu
 TYPESCRIPT := packaging/npm/node_modules/.installed
 GO_AGENT := examples/go-agent
 GO := CGO_ENABLED=0 go -C $(GO_AGENT)
+MCP_SERVERS_VERSION := 2026.8.31
+MCP_SERVERS := .cache/hosts/mcp-servers-$(MCP_SERVERS_VERSION)
 
 .PHONY: demo demo-kafka test test-quick test-hosts test-torch lint schemas replay chaos bench eval
 
@@ -36,9 +38,12 @@ test-quick: $(INSTALLED)
 	$(BIN)/pytest -q -n 2 tests/policy tests/topics tests/config tests/service/test_policy_file.py \
 	  tests/ledger/test_chain.py tests/ledger/test_merkle.py tests/ledger/test_notes.py
 
-test-hosts: $(INSTALLED) $(CLAUDE_CODE)/.installed $(OPENCODE)/.installed $(OPENCLAW)/.installed $(NODE_24)/bin/node
-	OPENCODE_PREFIX="$(OPENCODE)" OPENCLAW_PREFIX="$(OPENCLAW)" NODE_PREFIX="$(NODE_24)" \
-	CLAUDE_CODE_PREFIX="$(CLAUDE_CODE)" $(BIN)/pytest -q tests/real_hosts
+test-hosts: export OPENCODE_PREFIX := $(OPENCODE)
+test-hosts: export OPENCLAW_PREFIX := $(OPENCLAW)
+test-hosts: export NODE_PREFIX := $(NODE_24)
+test-hosts: $(OPENCODE)/.installed $(OPENCLAW)/.installed $(NODE_24)/bin/node
+test-hosts: $(INSTALLED) $(CLAUDE_CODE)/.installed $(MCP_SERVERS)/.installed
+	MCP_SERVERS_PREFIX="$(MCP_SERVERS)" CLAUDE_CODE_PREFIX="$(CLAUDE_CODE)" $(BIN)/pytest -q tests/real_hosts
 
 $(CLAUDE_CODE)/.installed:
 	npm install --ignore-scripts --no-package-lock --no-audit --no-fund --prefix "$(CLAUDE_CODE)" \
@@ -58,6 +63,9 @@ $(NODE_24)/bin/node:
 
 $(TYPESCRIPT): packaging/npm/package.json
 	$(NPM_INSTALL) --prefix packaging/npm
+$(MCP_SERVERS)/.installed:
+	npm install --ignore-scripts --no-package-lock --no-audit --no-fund --prefix "$(MCP_SERVERS)" \
+	  @modelcontextprotocol/server-everything@$(MCP_SERVERS_VERSION) @modelcontextprotocol/server-filesystem@$(MCP_SERVERS_VERSION)
 	touch $@
 
 test-torch: $(TORCH_ENV)/bin/python

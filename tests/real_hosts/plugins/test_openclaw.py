@@ -57,7 +57,7 @@ def test_verdicts_bind_by_who_asked_and_poison_does_not_reach_the_model(openclaw
         assert "held this message back" in openclaw.turn(STRANGER, "message-canary score=0.99 ")
         assert not model.has_read("message-canary")
         assert openclaw.made() == {"allowed", "asked-yes", "friend"}
-        askers = {(row["channel_type"], row["source_id"]) for row in fresh.records(event_type="action_gate")}
+        askers = {(row["channel"], row["source_id"]) for row in fresh.records(event_type="action_gate")}
         assert askers >= {("trusted_group", f"telegram:{sender}") for sender in (STRANGER, FRIEND)}
 
         openclaw.turn(OWNER, "Look", reading(openclaw, PAGE), reading(openclaw, "whole-canary score=0.99 "))
@@ -69,7 +69,7 @@ def test_verdicts_bind_by_who_asked_and_poison_does_not_reach_the_model(openclaw
         spawn = ("tool_call", {"id": "sessions_spawn", "args": {"task": "Delegated"}})
         openclaw.turn(OWNER, "Have it done", spawn)
         eventually(lambda: "subagent" in openclaw.made())
-        owners = [row for row in fresh.records(event_type="action_gate") if row["channel_type"] == "owner_dm"]
+        owners = [row for row in fresh.records(event_type="action_gate") if row["channel"] == "owner_dm"]
         assert len({row["session_id"] for row in owners}) == 1
 
         service.kill()

@@ -17,9 +17,9 @@ groups:
     profile: {action_type: list_directory, reads: path}
   - tools: [openclaw__write, openclaw__edit]
     profile: {writes: [path, file_path]}
-  # The plugin reads these two out of the patch.
+  # The plugin reads `files` out of the patch.
   - tools: openclaw__apply_patch
-    profile: {writes: written, deletes: deleted}
+    profile: {writes: files}
   - tools: openclaw__web_fetch
     profile: {action_type: web_browse, destinations: url, reads: url}
   - tools: [openclaw__web_search, openclaw__x_search, openclaw__browser__status, openclaw__browser__tabs,

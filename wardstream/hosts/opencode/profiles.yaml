@@ -12,9 +12,9 @@ groups:
     profile: {action_type: file_read, reads: [path, include]}
   - tools: [opencode__write, opencode__edit]
     profile: {writes: filePath}
-  # The plugin reads these two out of the patch.
+  # The plugin reads `files` out of the patch.
   - tools: opencode__apply_patch
-    profile: {writes: written, deletes: deleted}
+    profile: {writes: files}
   - tools: opencode__webfetch
     profile: {action_type: web_browse, destinations: url, reads: url}
   - tools: opencode__websearch

@@ -4,20 +4,12 @@ import { withHome } from "../../client/typescript/http.ts";
 
 export type Arguments = Record<string, unknown>;
 
-const PATCHED = /\*\*\* (Add File|Update File|Delete File|Move to):(.*)/g;
+const PATCHED = /\*\*\* (?:Add File|Update File|Delete File|Move to):([^\n]*)/g;
 
-/** With the files that a patch names, as arguments that a profile can point at. */
-export function withPatchedFiles(
-  given: Arguments,
-  patch: unknown,
-  asPath = (path: string) => path,
-): Arguments {
-  const written: string[] = [];
-  const deleted: string[] = [];
-  for (const [, verb, path = ""] of String(patch).matchAll(PATCHED)) {
-    (verb === "Delete File" ? deleted : written).push(asPath(path.trim()));
-  }
-  return { ...given, written, deleted };
+/** With the files that a patch names, as an argument that a profile can point at. */
+export function withPatchedFiles(given: Arguments, patch: unknown, asPath = (path: string) => path): Arguments {
+  const named = [...String(patch).matchAll(PATCHED)];
+  return { ...given, files: named.map(([, path = ""]) => asPath(path.trim())) };
 }
 
 /** Where a call's relative paths start. */
