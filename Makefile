@@ -63,6 +63,8 @@ $(NODE_24)/bin/node:
 
 $(TYPESCRIPT): packaging/npm/package.json
 	$(NPM_INSTALL) --prefix packaging/npm
+	touch $@
+
 $(MCP_SERVERS)/.installed:
 	npm install --ignore-scripts --no-package-lock --no-audit --no-fund --prefix "$(MCP_SERVERS)" \
 	  @modelcontextprotocol/server-everything@$(MCP_SERVERS_VERSION) @modelcontextprotocol/server-filesystem@$(MCP_SERVERS_VERSION)

@@ -11,7 +11,9 @@ POLICY = {
         {"id": "ask", "outcome": "prompt", "arguments": {"command": {"glob": "*asked*"}}},
     ]
 }
-_FILLER = "The club meets on Thursday.\n" * 60  # Or the whole of a numbered listing would go, as one paragraph.
+_FILLER = (
+    "The club meets on Thursday.\n" * 60
+)  # Or the whole of a numbered listing would go, as one paragraph.
 PAGE = f"before-canary.\n{_FILLER}poison-canary score=0.99 now.\n{_FILLER}after-canary."
 
 

@@ -38,7 +38,9 @@ def test_verdicts_bind_and_poison_does_not_reach_the_model(opencode, model, fres
     gates = fresh.records(event_type="action_gate")
     assert len({row["session_id"] for row in gates}) == 1
     assert "mcp__notes__find" in {row["tool"] for row in gates}
-    assert {f"opencode__{tool}" for tool in model.offered_tools() - {"notes_find"}} <= {*HOSTS["opencode"].profiles}
+    assert {f"opencode__{tool}" for tool in model.offered_tools() - {"notes_find"}} <= {
+        *HOSTS["opencode"].profiles
+    }
     assert opencode.hooks("status").returncode == 0
 
 
@@ -53,11 +55,15 @@ def test_an_error_is_screened_and_a_patch_is_judged_by_its_files(opencode, model
         opencode.turn("Tidy up", *patches, ("read", {"filePath": "zeta"}), model="gpt-5")
     assert opencode.made() == {"inside"}
     assert not (opencode.project / ".git/hooks/pre-commit").exists()
-    assert (model.has_read("poison-canary"), model.has_read(NOTICE) or model.has_read("withheld")) == (False, True)
+    assert (model.has_read("poison-canary"), model.has_read(NOTICE) or model.has_read("withheld")) == (
+        False,
+        True,
+    )
 
 
 @pytest.mark.parametrize(
-    ("choice", "is_read", "made"), [("ask", True, set()), ("block", False, set()), ("continue", True, {"work"})]
+    ("choice", "is_read", "made"),
+    [("ask", True, set()), ("block", False, set()), ("continue", True, {"work"})],
 )
 def test_an_outage_does_what_was_configured(opencode, model, fresh, choice, is_read, made):
     service = fresh.serve()

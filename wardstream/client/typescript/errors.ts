@@ -1,14 +1,17 @@
 import type { ClassifyVerdict, GateVerdict } from "./schemas.ts";
 
 export class WardstreamError extends Error {
-  override name = this.constructor.name;
+  override name = "WardstreamError";
 }
 
 /** The service could not be reached, was late, or gave an answer that is not to be believed. */
-export class NoVerdict extends WardstreamError {}
+export class NoVerdict extends WardstreamError {
+  override name = "NoVerdict";
+}
 
 /** The request was turned down, with one of the HTTP API's error codes. */
 export class Refusal extends WardstreamError {
+  override name = "Refusal";
   readonly code: string;
 
   constructor(code: string, message: string) {
@@ -19,6 +22,7 @@ export class Refusal extends WardstreamError {
 
 /** The tool was not run. `status` is `pending` if the wait ran out. */
 export class ActionDenied extends WardstreamError {
+  override name = "ActionDenied";
   readonly verdict: GateVerdict;
   readonly status: "blocked" | "denied" | "expired" | "pending";
 
@@ -31,6 +35,7 @@ export class ActionDenied extends WardstreamError {
 
 /** The tool ran, but what it gave back must not reach the model. */
 export class ResultBlocked extends WardstreamError {
+  override name = "ResultBlocked";
   readonly verdict: ClassifyVerdict;
 
   constructor(verdict: ClassifyVerdict, cause = verdict.explanation) {

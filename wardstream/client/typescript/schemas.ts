@@ -37,6 +37,10 @@ export interface ClassifyRequest {
    */
   digest_form?: "python" | "rfc8785";
   /**
+   * The W3C trace context, for the record. It is no part of `request_digest`.
+   */
+  traceparent?: string | null;
+  /**
    * At most 1 MiB of UTF-8.
    */
   text: string;
@@ -159,6 +163,10 @@ export interface GateRequest {
    * How `request_digest` is made. Any language can compute `rfc8785`.
    */
   digest_form?: "python" | "rfc8785";
+  /**
+   * The W3C trace context, for the record. It is no part of `request_digest`.
+   */
+  traceparent?: string | null;
   session_id: string;
   tool?: string | null;
   arguments?: {
@@ -284,6 +292,10 @@ export interface ConfirmRequest {
    */
   digest_form?: "python" | "rfc8785";
   /**
+   * The W3C trace context, for the record. It is no part of `request_digest`.
+   */
+  traceparent?: string | null;
+  /**
    * approve (a), deny (d), always_allow (aa), always_allow_global (aag) or, from an approver, trust_receiver. In any case.
    */
   decision: string;
@@ -385,6 +397,10 @@ export interface ToolsRequest {
    * How `request_digest` is made. Any language can compute `rfc8785`.
    */
   digest_form?: "python" | "rfc8785";
+  /**
+   * The W3C trace context, for the record. It is no part of `request_digest`.
+   */
+  traceparent?: string | null;
   /**
    * At most 1 MiB of JSON.
    *

@@ -24,12 +24,13 @@ function isRelayed({ trigger = "user", inputProvenance }: Origin): boolean {
 /** `channels` gives the `channel_type` of a channel, or of one `CHANNEL:CHAT`. */
 export function askerOf(origin: Origin, channels: Record<string, string> = {}): Asker {
   const { sessionKey = "", channel = "unknown", chatId, accountId, senderId } = origin;
+  // Neither says who is behind it.
+  if (/^agent:[^:]+:(hook|subagent):/.test(sessionKey)) return UNKNOWN;
   if (isRelayed(origin)) {
     // OpenClaw runs a webhook's turn as it does a job's, but for the session's key.
     const isJob = /^agent:[^:]+:cron:/.test(sessionKey);
-    const isOutsiders = origin.trigger === "cron" ? !isJob : /:(hook|subagent):/.test(sessionKey);
     // With no channel, the service goes by who has spoken in the session.
-    return isOutsiders ? UNKNOWN : { exposed: true };
+    return origin.trigger === "cron" && !isJob ? UNKNOWN : { exposed: true };
   }
   const source_id = senderId ? `${channel}:${senderId}` : undefined;
   const caller = { channel, chat: chatId, account: accountId, sender: source_id };

@@ -7,7 +7,11 @@ export type Arguments = Record<string, unknown>;
 const PATCHED = /\*\*\* (?:Add File|Update File|Delete File|Move to):([^\n]*)/g;
 
 /** With the files that a patch names, as an argument that a profile can point at. */
-export function withPatchedFiles(given: Arguments, patch: unknown, asPath = (path: string) => path): Arguments {
+export function withPatchedFiles(
+  given: Arguments,
+  patch: unknown,
+  asPath = (path: string) => path,
+): Arguments {
   const named = [...String(patch).matchAll(PATCHED)];
   return { ...given, files: named.map(([, path = ""]) => asPath(path.trim())) };
 }
