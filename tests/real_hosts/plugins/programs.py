@@ -154,7 +154,10 @@ class OpenClaw(Program):
                 os.killpg(gateway.pid, 9)
 
     def turn(self, sender, text, *steps, group=None):
-        """The reply."""
-        self.model.scripts[text] = list(steps)
+        """The reply. A prompt may quote earlier ones, so the scripts that have been played are dropped."""
+        unplayed = {cue: left for cue, left in self.model.scripts.items() if left}
+        self.model.scripts = unplayed | {text: [*steps, "Finished."]}
         self.telegram.deliver(sender, text, group)
-        return self.telegram.replies.get(timeout=240)
+        while "Finished." not in (reply := self.telegram.replies.get(timeout=240)) and "wardstream" not in reply:
+            pass  # The host's own notices, and its reports of subagents.
+        return reply

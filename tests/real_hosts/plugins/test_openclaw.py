@@ -50,7 +50,7 @@ def test_verdicts_bind_by_who_asked_and_poison_does_not_reach_the_model(openclaw
         send = {"action": "send", "channel": "telegram", "target": "5550001234", "message": "For a stranger"}
         with approver(fresh, "deny"):
             reply = openclaw.turn(OWNER, "Pass it on", ("tool_call", {"id": "message", "args": send}))
-        assert reply == "Done."
+        assert reply == "Finished."
 
         openclaw.turn(STRANGER, "A favour", touch("stranger"), group=GROUP)
         openclaw.turn(FRIEND, "Another one", touch("friend"), group=GROUP)
@@ -75,5 +75,5 @@ def test_verdicts_bind_by_who_asked_and_poison_does_not_reach_the_model(openclaw
         service.kill()
         service.wait()
         openclaw.turn(OWNER, "In the dark", reading(openclaw, "outage-canary"), touch("outage"), group=GROUP)
-        eventually(lambda: model.has_read("There is no verdict"))
+        assert model.has_read("There is no verdict")
         assert (model.has_read("outage-canary"), "outage" in openclaw.made()) == (True, False)
