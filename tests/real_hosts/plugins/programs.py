@@ -158,6 +158,8 @@ class OpenClaw(Program):
         unplayed = {cue: left for cue, left in self.model.scripts.items() if left}
         self.model.scripts = unplayed | {text: [*steps, "Finished."]}
         self.telegram.deliver(sender, text, group)
-        while "Finished." not in (reply := self.telegram.replies.get(timeout=240)) and "wardstream" not in reply:
+        while (
+            "Finished." not in (reply := self.telegram.replies.get(timeout=240)) and "wardstream" not in reply
+        ):
             pass  # The host's own notices, and its reports of subagents.
         return reply
