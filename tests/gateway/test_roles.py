@@ -38,6 +38,7 @@ FOR_ONE_AGENT = {
     "POST /v1/confirm": {"agent", "approver"},
     "GET /v1/approvals/{approval_id}": {"agent", "approver", "auditor"},
     "GET /v1/approvals": {"approver"},
+    "GET /v1/approvals/{approval_id}/background": {"approver"},
     "POST /v1/approvals/{approval_id}/answer": {"approver"},
     "POST /v1/sessions/clear": {"approver"},
     "POST /v1/contacts/block": {"approver"},

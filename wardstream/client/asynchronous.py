@@ -209,6 +209,7 @@ class AsyncClient:
         channel_type: str | None = None,
         action_description: str | None = None,
         seen: Sequence[str] | None = None,
+        reason: str | None = None,
         event_id: str | None = None,
         agent_id: str | None = None,
         digest_form: DigestForm | None = None,
@@ -226,6 +227,7 @@ class AsyncClient:
             channel_type=channel_type,
             action_description=action_description,
             seen=seen,
+            reason=reason,
         )
         return await self._ask(ConfirmRequest.kind, fields, ConfirmVerdict)
 

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import count
 from typing import Any, Literal, Self, TypeVar, get_args
 
 import msgspec
@@ -195,6 +196,16 @@ class Tokens:
             for role in _FIRST_TOKENS:
                 if role not in grants:
                     write_private(self._home.token(role), _issue(grants, role, role, None) + "\n")
+
+    def restore_admin(self) -> str | None:
+        """Where no admin's token for every agent is left, writes a new one to the home and gives its name."""
+        with self._editing() as (grants, unrecorded):
+            if any(one.role == "admin" and not (one.revoked or one.agents) for one in grants.values()):
+                return None
+            name = next(name for number in count(2) if (name := f"admin-{number}") not in grants)
+            write_private(self._home.token("admin"), _issue(grants, name, "admin", None) + "\n")
+            unrecorded.append(TokenChange.now("token_create", grants[name]))
+            return name
 
     @contextmanager
     def _editing(self) -> Iterator[tuple[dict[str, Grant], list[TokenChange]]]:

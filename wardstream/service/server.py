@@ -50,6 +50,8 @@ async def _serve(config: Config, home: Home, host: str, port: int, stop: asyncio
         stack.enter_context(serving(home))
         tokens = Tokens(home)
         tokens.write_first_tokens()
+        if name := tokens.restore_admin():
+            logger.warning("no admin's token was left, so %s has a new one, %s", home.token("admin"), name)
         listener = stack.enter_context(listen(host, port))
         url = _url_of(listener)
         write_private(home.service_url, url + "\n")

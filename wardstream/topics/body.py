@@ -132,6 +132,10 @@ class Content(_Fields):
     caller: Json | None = None
     workspace: str | None = None
     cwd: str | None = None
+    addresses: str = ""
+    """Keyed digests of those in a message that is not the owner's."""
+    unknown: Sequence[Json] = ()
+    """The values of a held call that have no trusted origin, each with such a digest."""
     basis: Json = cast(Json, property(lambda content: vars(content).get(BASIS, {})))
     """What else a replay needs to decide it again."""
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel
 
 from wardstream.topics import requests
 from wardstream.topics.names import Topic
-from wardstream.topics.verdicts import AdmitVerdict, ToolsVerdict, TrustVerdict
+from wardstream.topics.verdicts import AdmitVerdict, ClearVerdict, ToolsVerdict, TrustVerdict
 
 
 class About(Enum):
@@ -90,7 +90,9 @@ KINDS = (
     Kind(
         "session_clear",
         About.SESSION,
-        Asked(requests.ClearSessionRequest, _CONTROL, Route("/v1/sessions/clear", operation="clear_session")),
+        Asked(
+            requests.ClearSessionRequest, _CONTROL, Route("/v1/sessions/clear", ClearVerdict, "clear_session")
+        ),
         has_marks=True,
     ),
     Kind(

@@ -73,6 +73,8 @@ class Reading:
     cuts: Sequence[Cut] = ()
     """From the least to the most that could be cut."""
     objects: Objects | None = None
+    addresses: Sequence[str] = ()
+    """Fingerprints of its first addresses. They vouch for nothing, and only show where a receiver came from."""
 
 
 @dataclass(frozen=True, slots=True)

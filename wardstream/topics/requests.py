@@ -24,7 +24,7 @@ UNLESS_ASKER_SPOKE: Final = "unless_asker_spoke"
 Exposure = bool | Literal["unless_asker_spoke"]
 DigestForm = Literal["python", "rfc8785"]
 
-UserDecision = Literal["approve", "deny", "trust_receiver", "always_allow", "always_allow_global"]
+UserDecision = Literal["approve", "deny", "trust_receiver", "always_allow", "always_allow_global", "withdraw"]
 _USER_DECISIONS: dict[str, UserDecision] = {
     "approve": "approve",
     "a": "approve",
@@ -35,6 +35,7 @@ _USER_DECISIONS: dict[str, UserDecision] = {
     "aa": "always_allow",
     "always_allow_global": "always_allow_global",
     "aag": "always_allow_global",
+    "withdraw": "withdraw",
 }
 _unescaped = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
@@ -121,6 +122,11 @@ SubjectTags = Annotated[
     list[Annotated[str, Field(pattern="^[0-9a-f]{12,24}$")]], Field(max_length=limits.SESSIONS_AN_ERASURE)
 ]
 HeldThing = Literal["source", "agent", "session"]
+DenialReason = Annotated[
+    str,
+    _at_most_characters(limits.DENIAL_REASON_LENGTH),
+    Field(description="Only with `deny`. It goes to the record and to the agent."),
+]
 SeenChanges = Annotated[
     list[Id],
     Field(max_length=1024, description="The `code` of each of the prompt's `changes` that was shown."),
@@ -200,7 +206,7 @@ class ConfirmRequest(Request):
 
     decision: Annotated[str, AfterValidator(_user_decision)] = Field(
         description="approve (a), deny (d), always_allow (aa), always_allow_global (aag) or, from an approver, "
-        "trust_receiver. In any case."
+        "trust_receiver. In any case. An agent that no longer waits gives withdraw."
     )
     session_id: Id
     approval_id: Name | None = None
@@ -209,11 +215,14 @@ class ConfirmRequest(Request):
     channel_type: Id | None = None
     action_description: Description | None = None
     seen: SeenChanges | None = None
+    reason: DenialReason | None = None
 
     @model_validator(mode="after")
     def _names_a_prompt(self) -> Self:
         if self.approval_id is None and self.action_type is None:
             raise ValueError("give `approval_id`, or `action_type` and `source_id`")
+        if self.reason is not None and self.decision != "deny":
+            raise ValueError("`reason` goes only with deny")
         return self
 
 
@@ -316,6 +325,9 @@ class ClearSessionRequest(Request):
     kind = "session_clear"
 
     session_id: Id
+    seen: Annotated[list[Id], Field(max_length=16)] | None = Field(
+        None, description="The events that were shown. A mark that another has set, or set again, stays."
+    )
 
 
 class BlockContactRequest(Request):

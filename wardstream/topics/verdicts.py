@@ -152,6 +152,10 @@ class ConfirmAnswer(Answer):
     receiver_ids: list[str] = Field([], description="Those that `trust_receiver` has trusted.")
 
 
+class ClearAnswer(Answer):
+    marks: list[str] = Field(description="Those that stay.")
+
+
 class TrustAnswer(Answer):
     receiver_ids: list[str]
 
@@ -199,12 +203,24 @@ class TrustVerdict(TrustAnswer, Receipt):
     """The record of receivers that were trusted after a host's own prompt."""
 
 
+class ClearVerdict(ClearAnswer, Receipt):
+    """The record of marks that were cleared."""
+
+
 class ApprovalState(Reply):
     approval_id: str
     agent_id: str
     session_id: str
     status: ApprovalStatus
     expires_at: float = Field(description="Unix time in seconds.")
+    gate_event_id: str | None = Field(
+        None, description="The latest gate that was given this prompt. Only its sender may run the call."
+    )
+    answer: UserDecision | None = Field(None, description="The answer that ended it, as it was granted.")
+    answered_by: str | None = Field(None, description="The name of the token that gave that answer.")
+    answered_at: float | None = Field(None, description="Unix time in seconds.")
+    is_relayed: bool = Field(False, description="The answer came from the agent, and not from an approver.")
+    reason: str | None = Field(None, description="Why it was denied, in the words of whoever denied it.")
 
 
 class ApprovalReply(Reply):

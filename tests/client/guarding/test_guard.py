@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
+from tests.support.deployments import eventually
 from wardstream import (
     ActionDenied,
     AsyncClient,
@@ -87,7 +88,7 @@ def test_a_blocked_unanswered_or_expired_call_is_not_run(client, embedded):
     with pytest.raises(ActionDenied, match=r"rule never.*\(blocked\)"):
         sender(client, sent)("x@example.invalid")
     with pytest.raises(ActionDenied, match="pending"):
-        sender(client, sent, wait=0.1)("new@example.net")
+        sender(client, sent, wait=0)("new@example.net")
     embedded.publish(POLICY | {"action_gating": {"approval_ttl_seconds": 0.1}})
     with pytest.raises(ActionDenied, match="expired"):
         sender(client, sent)("newer@example.net")
@@ -168,6 +169,20 @@ def test_a_waiting_call_that_is_blocked_meanwhile_is_not_run_though_approved(cli
     with pytest.raises(ActionDenied, match="denied"):
         sender(client, sent, on_prompt=block_and_approve)("new@example.net")
     assert sent == []
+
+
+async def test_a_call_that_is_cancelled_ends_its_prompt(client):
+    prompts = []
+
+    @guard(client, session_id="s", action_type="exec", on_prompt=prompts.append)
+    async def run():
+        return "ran"
+
+    waiting = asyncio.create_task(run())
+    await asyncio.to_thread(eventually, lambda: prompts)
+    waiting.cancel()
+    state = await asyncio.to_thread(client.approval, prompts[0].approval_id, wait=30)
+    assert (state.status, state.answer) == ("expired", "withdraw")
 
 
 @pytest.mark.parametrize("options", [{}, {"call_id": "mine"}])

@@ -24,7 +24,7 @@ def browser():
 @pytest.fixture(scope="module")
 def shared_page(browser):
     """One tab for all, since each new one starts a process."""
-    page = browser.new_page()
+    page = browser.new_page(ignore_https_errors=True)  # The TLS proxy's authority is the tests' own.
     page.set_default_timeout(PATIENCE_MS)
     return page
 

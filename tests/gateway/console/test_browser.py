@@ -7,35 +7,12 @@ import pytest
 from playwright.sync_api import expect
 
 from devtools.browser import sign_in
+from tests.support.console import STRANGER, button, card_of, hold, poll_now, tab
 from wardstream.gateway.tokens import Tokens
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 
-STRANGER = {"channel_type": "email_body", "source_id": "stranger@example.com"}
 MARKUP = "<img src=x><b id=made>bold</b>"
-
-
-def button(within, name):
-    return within.get_by_role("button", name=name)
-
-
-def tab(page, name):
-    return page.get_by_role("navigation").get_by_role("link", name=name)
-
-
-def hold(agent, **call):
-    return agent.gate(
-        **{"session_id": "s", "action_type": "exec", "channel_type": "owner_dm", **call}
-    ).approval_id
-
-
-def card_of(page, approval_id):
-    return page.get_by_role("article", name=approval_id)
-
-
-def poll_now(page):
-    """As when the reader comes back to the tab. It saves waiting out a pause."""
-    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
 
 
 def test_an_injection_is_followed_from_message_to_cleared_marks(deployment, agent_id, page, visit):
@@ -133,7 +110,7 @@ def test_no_call_moves_when_others_come_and_go_and_the_keyboard_can_answer(servi
         press_and_count = "one => (one.click(), document.querySelectorAll('article button:enabled').length)"
         assert button(page, "Remove finished").evaluate(press_and_count) == 0
         expect(deny).to_be_enabled()
-        for key in ("Tab", "Tab", "Enter", "Enter"):
+        for key in ("Tab", "Tab", "Tab", "Enter", "Enter"):
             page.keyboard.press(key)
         expect(page.get_by_text("1 call waiting")).to_be_visible()
         assert [agent.approval(one).status for one in (second, third)] == ["denied", "pending"]

@@ -66,6 +66,26 @@ def test_a_denied_call_stays_denied_and_a_waiting_one_stays_waiting(core):
     assert core.gate(**CALL | {"call_id": "d"}).recommendation == "allow"
 
 
+def test_a_withdrawn_prompt_cannot_be_approved_and_the_next_try_is_asked_anew(core):
+    held = core.gate(**CALL)
+    assert core.confirm("withdraw", approval_id=held.approval_id).decision == "deny"
+    with pytest.raises(Refusal, match="already expired"):
+        core.approve(held)
+    assert core.gate(**CALL).approval_id not in (None, held.approval_id)
+
+
+def test_a_retry_hears_the_reason_for_a_denial_with_no_secret_and_not_once_it_is_erased(core):
+    held, secret = core.gate(**CALL), "wst_" + "a1B2" * 10 + "xyz"
+    for decision, reason in (("approve", "Fine"), ("deny", "x" * 501)):
+        with pytest.raises(Refusal, match="reason"):
+            core.confirm(decision, approval_id=held.approval_id, reason=reason, as_approver=True)
+    core.confirm("deny", approval_id=held.approval_id, reason=f"Not with {secret}", as_approver=True)
+    assert secret not in repr(core.outcome)
+    assert "Not with" in core.gate(**CALL).explanation
+    core.tables.blank_approval(("default", held.approval_id), keeps_denial=True)
+    assert "Not with" not in core.gate(**CALL).explanation + repr(core.tables.approvals)
+
+
 @pytest.mark.parametrize("is_approved", [True, False])
 def test_a_resumed_call_is_judged_again_against_blocks(core, is_approved):
     held = core.gate(**CALL)

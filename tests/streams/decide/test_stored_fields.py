@@ -34,7 +34,7 @@ STORED = {
     Seen: "offset sent_us digest | subject line session is_open_call",
     Reading: (
         "model score span text_sha256 text_length excerpt excerpt_focus | secrets named fields instructed "
-        "forbidden has_quotation is_failure links sole_email own_files cuts objects"
+        "forbidden has_quotation is_failure links sole_email own_files cuts objects addresses"
     ),
     LinkClue: "fingerprint domain |",
     Objects: "text | left_out",
@@ -49,11 +49,15 @@ STORED = {
     ),
     tables.Subject: "tag last_seen_us |",
     tables.Contact: "| messages passed first_seen_us last_seen_us forfeited override is_just_demoted",
-    tables.Session: "| elevated_by mismatch_by lowest_standing used_tool asked_at_host limits_at_host customer",
+    tables.Session: (
+        "| elevated_by mismatch_by lowest_standing used_tool asked_at_host limits_at_host customer "
+        "elevated_again_by mismatch_again_by"
+    ),
     tables.Approval: (
         "session_id event_id request_digest offset source_id action_type declared_type tool check risk "
         "finding_codes destinations expires_us | status vouches hold is_asker_presumed "
-        "is_asker_identified call_id call_key resumable_until_us candidates"
+        "is_asker_identified call_id call_key resumable_until_us candidates joined_by answer answered_by "
+        "answered_us is_relayed denial_reason"
     ),
     tables.Hold: (
         "channel doubt was_exposed checked_origins read_only_the_asker is_counted types own_type is_bare "

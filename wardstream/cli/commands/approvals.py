@@ -49,6 +49,10 @@ def _described(row: Json) -> str:
         f"{'BLOCKED NOW' if change['code'] == 'blocked' else 'CHANGED SINCE'}: {_cut(change['text'])}"
         for change in row["changes"]
     ]
+    shown += [
+        f"no trusted origin: {_cut(one['address'] or '(not kept)')}, in {_cut(one['argument'] or 'the call')}"
+        for one in row.get("unknown", ())
+    ]
     shown += [f"--trust-receiver would trust: {described(one)}" for one in row.get("receivers", ())]
     # Each argument by itself, so that a long one cannot push the receiver out of sight.
     for name, value in (row["arguments"] or {}).items():
@@ -92,14 +96,16 @@ def approve(approval_id: str, always: bool, trust_receiver: bool) -> None:
 
 @approvals.command()
 @click.argument("approval_id")
+@click.option("--reason", help="Why. It goes to the record and to the agent.")
 @config_option
-def deny(approval_id: str) -> None:
+def deny(approval_id: str, reason: str | None) -> None:
     """Refuse the call."""
-    _answer(approval_id, "deny")
+    _answer(approval_id, "deny", reason)
 
 
-def _answer(approval_id: str, decision: str) -> Json:
+def _answer(approval_id: str, decision: str, reason: str | None = None) -> Json:
     path = f"/v1/approvals/{quote(approval_id, safe='', errors='replace')}/answer"
-    verdict: Json = call_as_operator("POST", path, {"event_id": uuid.uuid4().hex, "decision": decision})
+    fields = {"event_id": uuid.uuid4().hex, "decision": decision, "reason": reason}
+    verdict: Json = call_as_operator("POST", path, fields)
     print_answer(verdict)
     return verdict

@@ -53,7 +53,7 @@ def _only_row(name: str, column: str, value: str, agent: str | None) -> Json:
     return rows[0]
 
 
-def _edit(path: str, **fields: str) -> None:
+def _edit(path: str, **fields: object) -> None:
     click.echo(call_as_operator("POST", path, {"event_id": uuid.uuid4().hex, **fields})["explanation"])
 
 
@@ -142,11 +142,14 @@ def list_sessions(
 @sessions.command("clear")
 @click.argument("session_id")
 @agent_option
+@click.option(
+    "--seen", metavar="EVENT_ID", multiple=True, help="Keep each mark whose latest event is not one of these."
+)
 @config_option
-def clear_session(session_id: str, agent: str | None) -> None:
+def clear_session(session_id: str, agent: str | None, seen: tuple[str, ...]) -> None:
     """Remove a session's marks, after a false alarm."""
     agent_id = agent or _only_row("sessions", "session_id", session_id, None)["agent_id"]
-    _edit("/v1/sessions/clear", agent_id=agent_id, session_id=session_id)
+    _edit("/v1/sessions/clear", agent_id=agent_id, session_id=session_id, seen=[*seen] or None)
 
 
 @click.group()

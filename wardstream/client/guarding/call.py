@@ -22,7 +22,7 @@ from wardstream.errors import NoVerdict, Refusal, ShadowOutage, WardstreamError
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import TOOL_RESULT, UNLESS_ASKER_SPOKE
 from wardstream.topics.spans import Span, merged
-from wardstream.topics.verdicts import ClassifyVerdict, GateVerdict
+from wardstream.topics.verdicts import ApprovalState, ClassifyVerdict, GateVerdict
 
 logger = logging.getLogger(__name__)
 
@@ -30,17 +30,19 @@ Output = TypeVar("Output")
 OnPrompt = Callable[[GateVerdict], object] | None
 
 UNTIL_IT_EXPIRES = float("inf")
+WITHDRAWING_SECONDS = 2.0
 
 
 class ActionDenied(WardstreamError):
-    """The tool was not run. `status` is blocked, denied, expired, or pending if the wait ran out.
+    """The tool was not run. `status` is blocked, denied, expired, pending, or superseded by a later try.
 
-    `advice` is the rules' word for the model, which the message holds too.
+    `advice` is the rules' word for the model, and `reason` that of whoever denied it. The message holds both.
     """
 
-    def __init__(self, verdict: GateVerdict, status: str) -> None:
-        super().__init__(f"{verdict.explanation} The call was not run ({status}).")
-        self.verdict, self.status, self.advice = verdict, status, verdict.advice
+    def __init__(self, verdict: GateVerdict, status: str, reason: str | None = None) -> None:
+        why = f" The reason given: {reason}" if reason else ""
+        super().__init__(f"{verdict.explanation} The call was not run ({status}).{why}")
+        self.verdict, self.status, self.advice, self.reason = verdict, status, verdict.advice, reason
 
 
 class ResultBlocked(WardstreamError):
@@ -70,11 +72,16 @@ class GuardedCall(ABC, Generic[Output]):
     `fields` are `gate`'s, with `session_id` among them.
     """
 
+    is_expected_back = False
+    """Whether its prompt is left for another try when it stops waiting. With no wait at all, it always is."""
+
     def __init__(
         self, fields: Json, call_id: str | None, wait: float = UNTIL_IT_EXPIRES, on_prompt: OnPrompt = None
     ) -> None:
         self.fields, self._wait, self._on_prompt = fields, wait, on_prompt
         self.call_id = uuid.uuid4().hex if call_id is None else call_id
+        self.borrowed_id: str | None = None
+        """An earlier try's, under which the service knows this call."""
         self._handovers = handovers()
 
     @abstractmethod
@@ -149,16 +156,19 @@ class GuardedCall(ABC, Generic[Output]):
         # Where nobody submitted the asker's message, the agent's input may have been anyone's.
         fields: Json = self.fields | {"exposed": self.fields.get("exposed") or UNLESS_ASKER_SPOKE}
         try:
-            verdict = await client.gate(arguments=arguments, call_id=self.call_id, **fields)
+            verdict = await client.gate(
+                arguments=arguments, call_id=self.borrowed_id or self.call_id, **fields
+            )
         except ShadowOutage:
             return
         if verdict.recommendation != "allow":
             if verdict.approval_id is None:
                 raise ActionDenied(verdict, "blocked")
-            await self._announce(verdict)
-            status = (await client.approval(verdict.approval_id, wait=self._wait)).status
-            if status != "approved":
-                raise ActionDenied(verdict, status)
+            state = await self._wait_for_answer(client, verdict, verdict.approval_id)
+            if _is_superseded(verdict, state):
+                raise ActionDenied(verdict, "superseded")
+            if state.status != "approved":
+                raise ActionDenied(verdict, state.status, state.reason)
         if json.dumps(self.arguments()) != json.dumps(arguments):
             raise NoVerdict("the arguments changed while the call was being judged, so it was not run")
 
@@ -177,6 +187,25 @@ class GuardedCall(ABC, Generic[Output]):
     async def screen_error(self, client: AsyncClient, message: str) -> None:
         """A model is shown a tool's error, which can quote a page. As `error`, it vouches for nothing."""
         _raise_if_blocked(await self._scan(client, lambda: [text_of({"error": message})]))
+
+    async def _wait_for_answer(
+        self, client: AsyncClient, verdict: GateVerdict, approval_id: str
+    ) -> ApprovalState:
+        withdraws = self._wait > 0 and not self.is_expected_back
+        try:
+            await self._announce(verdict)
+            state = await client.approval(approval_id, wait=self._wait)
+        except asyncio.CancelledError:
+            if withdraws:
+                await _withdraw(client, verdict, approval_id)
+            raise
+        if withdraws and state.status == "pending":
+            return await _withdraw(client, verdict, approval_id) or state
+        return state
+
+    def _description(self) -> object:
+        """All that makes a call the same call."""
+        return [repr(sorted(self.fields.items())), self.arguments()]
 
     def _gating(self) -> Work[list[Output]]:
         return partial(_stand_in, self.admit, self.instead_of_call)
@@ -209,7 +238,9 @@ class GuardedCall(ABC, Generic[Output]):
 
     async def _scan_each(self, client: AsyncClient, read_texts: Callable[[], list[str]]) -> list[Scanned]:
         ids: Json = {name: self.fields.get(name) for name in ("session_id", "agent_id", "tool")}
-        classify = partial(client.classify, channel_type=TOOL_RESULT, call_id=self.call_id, **ids)
+        classify = partial(
+            client.classify, channel_type=TOOL_RESULT, call_id=self.borrowed_id or self.call_id, **ids
+        )
         return await scan(classify, read_texts)
 
     async def _announce(self, verdict: GateVerdict) -> None:
@@ -223,6 +254,26 @@ class GuardedCall(ABC, Generic[Output]):
             logger.warning(
                 "%s Waiting for `wardstream approvals approve %s`.", verdict.explanation, verdict.approval_id
             )
+
+
+def _is_superseded(verdict: GateVerdict, state: ApprovalState) -> bool:
+    """Of several tries that wait on one prompt, only the latest may run."""
+    return state.status in ("pending", "approved") and state.gate_event_id not in (None, verdict.event_id)
+
+
+async def _withdraw(client: AsyncClient, verdict: GateVerdict, approval_id: str) -> ApprovalState | None:
+    """How the prompt then stands, since an answer may have come first. If this fails, it expires in its time."""
+    with suppress(WardstreamError, TimeoutError):
+        async with asyncio.timeout(WITHDRAWING_SECONDS):
+            state = await client.approval(approval_id)
+            if state.status != "pending" or _is_superseded(verdict, state):
+                return state
+            with suppress(Refusal):
+                await client.confirm(
+                    "withdraw", approval_id=approval_id, session_id=state.session_id, agent_id=state.agent_id
+                )
+            return await client.approval(approval_id)
+    return None
 
 
 async def scan(

@@ -21,7 +21,11 @@ def _default_client() -> Client:
 def block_on(given: AnyClient, work: Work[Result]) -> Result:
     if isinstance(given, AsyncClient):
         raise TypeError("a run that is not async needs a Client, not an AsyncClient")
-    return (given or _default_client()).submit(work).result()
+    future = (given or _default_client()).submit(work)
+    try:
+        return future.result()
+    finally:
+        future.cancel()  # After Ctrl-C, or its prompt would go on waiting.
 
 
 def await_on(given: AnyClient, work: Work[Result]) -> Awaitable[Result]:

@@ -93,6 +93,7 @@ class _FunctionCall(GuardedCall[object]):
         call_id = fields.pop("call_id", None)
         super().__init__(fields, call_id, wait, on_prompt)
         self._named, self._described = named, described
+        self.is_expected_back = call_id is not None
         if call_id is None and (earlier := _unfinished.take(self._description)) is not None:
             self.call_id = earlier
 
@@ -108,9 +109,6 @@ class _FunctionCall(GuardedCall[object]):
 
     def set_aside(self) -> None:
         _unfinished.keep(self._description, self.call_id)
-
-    def _description(self) -> object:
-        return [repr(sorted(self.fields.items())), self.arguments()]
 
 
 def _whole(result: object) -> object:

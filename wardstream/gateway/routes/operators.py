@@ -15,16 +15,19 @@ from wardstream.gateway.exchange import (
     respond_in_lines,
 )
 from wardstream.streams.pipeline import approval_state
+from wardstream.topics.events import without_nulls
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ConfirmRequest, Name, SeenChanges
+from wardstream.topics.requests import ConfirmRequest, DenialReason, Name, SeenChanges
 from wardstream.topics.validation import Strict
 from wardstream.topics.verdicts import ConfirmVerdict
+from wardstream.trail.background import background_of
 from wardstream.trail.requests import RecordSearch, SqlQuery, Verification
 
 
 class ApproversAnswer(Strict):
     decision: str = Field(description="As for /v1/confirm.")
     seen: SeenChanges | None = None
+    reason: DenialReason | None = None
     event_id: Name | None = None
 
 
@@ -39,9 +42,18 @@ def operator_routes(service: Service) -> APIRouter:
         state = await approval_state(service.pipeline, approval_id, grant.agents)
         fields = {name: state[name] for name in ("approval_id", "agent_id", "session_id")}
         fields |= {"decision": body.decision, "event_id": body.event_id or uuid.uuid4().hex}
-        fields |= {} if body.seen is None else {"seen": body.seen}
+        fields |= without_nulls({"seen": body.seen, "reason": body.reason})
         return respond(
             await service.pipeline.ask(Topic.CONTROL, ConfirmRequest.kind, fields, principal=grant.name)
+        )
+
+    @router.get("/v1/approvals/{approval_id}/background", **documented())
+    async def background(request: Request, approval_id: str) -> Response:
+        """What the owner asked before a pending call, and where its unknown values appeared. Role: approver."""
+        grant = service.authorise(request, "approver")
+        viewer = await service.viewer(grant)
+        return respond(
+            await background_of(approval_id, grant.agents, service.pipeline, service.trail, viewer)
         )
 
     @router.post("/v1/records/search", **documented(RecordSearch, media_type=LINES))

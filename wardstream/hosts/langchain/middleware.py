@@ -36,6 +36,7 @@ from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, GuardedCall, OnPro
 from wardstream.client.guarding.clients import AnyClient, Work, await_on, block_on
 from wardstream.client.guarding.context import is_in_tool
 from wardstream.client.guarding.replies import GuardedReply
+from wardstream.client.guarding.retries import RetriedCall
 from wardstream.client.values.cutting import CannotCut
 from wardstream.client.values.plain import arguments_of
 from wardstream.hosts.langchain.definitions import definitions_of
@@ -168,7 +169,7 @@ class WardstreamMiddleware(AgentMiddleware):
         return _ModelsCall(request, self._fields(), self._options.wait, self._options.on_prompt)
 
 
-class _ModelsCall(GuardedCall[ToolOutput]):
+class _ModelsCall(RetriedCall[ToolOutput]):
     """A refusal becomes a message for the model, so that the run goes on."""
 
     def __init__(self, request: ToolCallRequest, fields: Json, wait: float, on_prompt: OnPrompt) -> None:

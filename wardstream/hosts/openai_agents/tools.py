@@ -23,9 +23,9 @@ from agents import (
 )
 
 from wardstream.client.guarding.adapter import CALL_STOPPED, RESULT_WITHHELD, Options
-from wardstream.client.guarding.call import GuardedCall
 from wardstream.client.guarding.clients import await_on
 from wardstream.client.guarding.context import enter_tool
+from wardstream.client.guarding.retries import RetriedCall
 from wardstream.client.values.plain import text_of
 from wardstream.errors import WardstreamError
 from wardstream.topics.encoding import Json
@@ -64,7 +64,7 @@ def guarded(tool: Tool, options: Options) -> Tool:
     return tool
 
 
-class _ModelsCall(GuardedCall[object]):
+class _ModelsCall(RetriedCall[object]):
     def __init__(self, tool: FunctionTool, options: Options, data: ToolInputGuardrailData) -> None:
         fields = options.gate_fields() | {"tool": tool.qualified_name}
         super().__init__(fields, data.context.tool_call_id, options.wait, options.on_prompt)

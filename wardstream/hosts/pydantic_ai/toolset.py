@@ -8,8 +8,9 @@ from pydantic_ai import ApprovalRequired, CallDeferred, RunContext, ToolDefiniti
 from pydantic_ai.toolsets import ToolsetTool, WrapperToolset
 
 from wardstream.client.guarding.adapter import CALL_STOPPED, RESULT_WITHHELD, Options
-from wardstream.client.guarding.call import GuardedCall, Scanned
+from wardstream.client.guarding.call import Scanned
 from wardstream.client.guarding.long_results import as_free_text
+from wardstream.client.guarding.retries import RetriedCall
 from wardstream.client.values.cutting import CannotCut
 from wardstream.client.values.plain import arguments_of, text_of
 from wardstream.errors import WardstreamError
@@ -37,7 +38,7 @@ class GuardedToolset(WrapperToolset[Any]):
         )
 
 
-class _ModelsCall(GuardedCall[object]):
+class _ModelsCall(RetriedCall[object]):
     """A refusal is a failed call for the model, so that the run goes on."""
 
     def __init__(self, tool: ToolDefinition, given: Json, ctx: RunContext[Any], options: Options) -> None:

@@ -23,6 +23,7 @@ from wardstream.policy.document import Policy
 from wardstream.policy.exemptions.relief import files_noted
 from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.outcome import Outcome, RuntimeInputs, marks_of, opening_of, session_origins
+from wardstream.policy.provenance.clues import fingerprint
 from wardstream.policy.provenance.sightings import composing_noted
 from wardstream.policy.provenance.vouching import call_noted
 from wardstream.policy.receivers.offers import offer_for
@@ -39,6 +40,7 @@ from wardstream.topics.requests import GateRequest
 from wardstream.topics.verdicts import ActionAnswer, Finding
 
 DESTINATIONS_LEARNED_AT_ONCE = 16
+UNKNOWN_VALUES_SHOWN = 16
 
 
 def decide_action(
@@ -108,6 +110,8 @@ def decide_action(
     if answer.approval_id is not None and is_newly_pending:
         changes += [used_up(*earlier)] if earlier else []
         changes.append(put(answer.approval_id, _approval(context, event, answer)))
+    elif answer.approval_id is not None and earlier:
+        changes.append(put(answer.approval_id, earlier.approval._replace(joined_by=event.event_id)))
 
     check = [f"check:{call.assessment.rule_id}"] if call.assessment else []
     relied_on = context.trusted_receivers if ruling.answer == "allow" else ()
@@ -222,6 +226,21 @@ def _approval(context: CallContext, event: Event, answer: ActionAnswer) -> Appro
     )
 
 
+def _unknown_values(context: CallContext) -> list[Json]:
+    """For the approver, receivers first."""
+    labels = context.call.kept.labels if context.call.kept else {}
+    claims = sorted(context.unvouched, key=lambda claim: claim.role != "destination")
+    return [
+        {
+            "role": claim.role,
+            "argument": claim.argument,
+            "address": labels.get(claim),
+            "digest": context.origins.digest(fingerprint(claim.key)),
+        }
+        for claim in claims[:UNKNOWN_VALUES_SHOWN]
+    ]
+
+
 def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Json:
     request, call, runtime = context.request, context.call, context.runtime
     basis: Json = {
@@ -252,6 +271,8 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
         "component": call.masked_component,
         "basis": basis,
     }
+    if keeps_whole and (unknown := _unknown_values(context)):
+        details["unknown"] = unknown
     if call.kept is None:
         return details
     copy = call.kept.whole if keeps_whole else call.kept.short

@@ -1,4 +1,4 @@
-"""How a prompt ends: by one answer, or by running out of time."""
+"""How a prompt ends: by one answer, by the agent giving up, or by running out of time."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, cast
@@ -11,6 +11,7 @@ from wardstream.policy.document import GatingPolicy, Policy
 from wardstream.policy.outcome import Outcome, RuntimeInputs, marks_of
 from wardstream.policy.receivers.trusting import TRUST_EFFECT, Trusted, now_trusted, trust
 from wardstream.policy.rules.allowlist import RuleScope
+from wardstream.policy.secrets import mask
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.state.tables import Approval, Change, LearnedRule, Session, Tables, put
 from wardstream.topics.body import Content, Header
@@ -19,7 +20,7 @@ from wardstream.topics.names import Topic
 from wardstream.topics.requests import ConfirmRequest, UserDecision, is_for_approvers
 from wardstream.topics.verdicts import Answer, ChangedGround, ConfirmAnswer
 
-_RECORDED_AS = {"approved": "allow", "denied": "deny", "pending": "prompt_user"}
+_RECORDED_AS = {"approved": "allow", "denied": "deny", "expired": "deny", "pending": "prompt_user"}
 
 
 class _Settlement(NamedTuple):
@@ -40,8 +41,11 @@ def decide_confirm(
     decision = cast(UserDecision, request.decision)
     if is_relayed and is_for_approvers(decision):
         raise Refusal("relay_refused", "an agent may not trust a receiver; that needs an approver's token")
+    reason = _reason_kept(request, policy, is_relayed=is_relayed)
     if decision == "deny":
-        settled = _Settlement(approval._replace(status="denied", hold=None))
+        settled = _Settlement(approval._replace(status="denied", hold=None, denial_reason=reason))
+    elif decision == "withdraw":
+        settled = _Settlement(approval.expired(), reason="approval_withdrawn")
     else:
         settled = _approve(request, approval, tables, policy, runtime, is_relayed=is_relayed)
     status = settled.approval.status
@@ -79,6 +83,15 @@ def decide_confirm(
         explanation=_explain(request.decision, decision, settled, trusted, guard_reason),
     )
     answered_by = "relayed_by_agent" if is_relayed else "answered_by_approver"
+    after = settled.approval
+    if status != "pending":
+        after = after._replace(
+            candidates=[],
+            answer=decision,
+            answered_by=event.principal,
+            answered_us=runtime.now_us,
+            is_relayed=is_relayed,
+        )
     return Outcome(
         answer,
         Header(
@@ -100,13 +113,11 @@ def decide_confirm(
             source_id=approval.source_id,
             action_type=approval.action_type,
             approver=None if is_relayed else event.principal,
+            description=reason,
             basis={"decision": request.decision, "seen": request.seen},
         ),
         changes=[
-            put(
-                approval_id,
-                settled.approval._replace(candidates=approval.candidates if status == "pending" else []),
-            ),
+            put(approval_id, after),
             *trusted.changes,
             *settled.counts,
             *(put(key, rule) for key, rule in rules.items()),
@@ -127,6 +138,13 @@ def prompts_meant(request: ConfirmRequest, tables: Tables) -> list[tuple[str, Ap
         if action_type in (approval.action_type, approval.declared_type)
         and (approval.source_id == source_id or (source_id is None and approval.is_asker_presumed))
     ]
+
+
+def _reason_kept(request: ConfirmRequest, policy: Policy, *, is_relayed: bool) -> str | None:
+    """An approver's words are no agent's input, so they are kept whatever `log_raw_input` says."""
+    if is_relayed and not policy.audit.log_raw_input:
+        return None
+    return mask((request.reason or "").strip()) or None
 
 
 def _approve(
@@ -201,9 +219,7 @@ def decide_expiry(agent_id: str, approval_id: str, tables: Tables) -> Outcome:
             risk=approval.risk,
         ),
         Content(source_id=approval.source_id, action_type=approval.action_type),
-        changes=[
-            put(approval_id, approval._replace(status="expired", hold=None, call_key=None, candidates=[]))
-        ],
+        changes=[put(approval_id, approval.expired())],
     )
 
 
@@ -214,7 +230,8 @@ def _prompt_meant(request: ConfirmRequest, tables: Tables, runtime: RuntimeInput
             raise Refusal("no_pending_approval", "this agent's session has no prompt with that approval_id")
         if approval.status != "pending" or approval.expires_us <= runtime.now_us:
             status = "expired" if approval.status == "pending" else approval.status
-            raise Refusal("no_pending_approval", f"that prompt is already {status}")
+            by = f", by {approval.answered_by}" if approval.answered_by and status != "expired" else ""
+            raise Refusal("no_pending_approval", f"that prompt is already {status}{by}")
         return request.approval_id, approval
 
     matches = [one for one in prompts_meant(request, tables) if one[1].expires_us > runtime.now_us]
@@ -247,6 +264,8 @@ def _explain(
     changed = "; ".join(change.text for change in settled.changed_grounds)
     if settled.approval.status == "pending":
         return f"Not approved yet, as this has changed since the call was held: {changed}; answer again to decide."
+    if granted == "withdraw":
+        return "The agent no longer waits, so the prompt has expired."
     if settled.reason is not None:
         return f"Denied in spite of the approval, as the call is blocked by now: {changed}."
     if granted == "deny":

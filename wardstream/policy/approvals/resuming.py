@@ -61,7 +61,8 @@ def ruling_on_resume(
     if afresh.answer == "block":
         return afresh
     if approval.status == "denied":
-        return Ruling("block", "denied_before", "this very call was denied")
+        why = f' for the reason "{approval.denial_reason}"' if approval.denial_reason else ""
+        return Ruling("block", "denied_before", f"this very call was denied{why}")
     if approval.status == "pending":
         # Also where it would now be allowed, or it could run once on that and once on the answer.
         cause = afresh.cause if afresh.answer == "prompt_user" else "this very call is waiting for an answer"

@@ -10,7 +10,11 @@ def redo(past: Past) -> Outcome:
     past.require_secret()
     basis, approval_id = past.content.basis, past.header.related["approval_id"]
     request = past.request(
-        ConfirmRequest, decision=basis["decision"], approval_id=approval_id, seen=basis.get("seen")
+        ConfirmRequest,
+        decision=basis["decision"],
+        approval_id=approval_id,
+        seen=basis.get("seen"),
+        reason=past.content.description,
     )
     return past.decided_by(decide_confirm, request)
 

@@ -15,8 +15,8 @@ def decide(
 ) -> Outcome:
     """The model has read something that nobody judged, so it counts as suspicious."""
     before = tables.session(request.agent_id, request.session_id)
-    session = before._replace(
-        elevated_by=before.elevated_by or event.event_id, lowest_standing="untrusted", used_tool=True
+    session = before.marked(event.event_id, elevated=True)._replace(
+        lowest_standing="untrusted", used_tool=True
     )
     gap = request.gap
     return Outcome(

@@ -1,12 +1,14 @@
 """All that the rules will need of a text, taken in the classify stage so that deciding stays quick."""
 
 import hashlib
+from collections.abc import Sequence
 
 from wardstream.policy.actions.matrix import normalise_name
 from wardstream.policy.approvals.failed_results import is_failure
 from wardstream.policy.knowledge.results import objects_in
-from wardstream.policy.provenance.clues import field_clues
-from wardstream.policy.provenance.fields import fields_of
+from wardstream.policy.provenance.addresses import URL, addresses_in
+from wardstream.policy.provenance.clues import field_clues, fingerprint
+from wardstream.policy.provenance.fields import Field, fields_of
 from wardstream.policy.provenance.links import link_clues
 from wardstream.policy.provenance.mentions import Mentions, mentions_in
 from wardstream.policy.provenance.own_details import sole_email_in
@@ -15,6 +17,9 @@ from wardstream.topics import limits
 from wardstream.topics.encoding import utf8
 from wardstream.topics.reading import Reading
 from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest
+
+ADDRESSES_NOTED = 64
+SEARCHED_LENGTH = 32_768
 
 
 def reading_of(
@@ -49,7 +54,15 @@ def reading_of(
         sole_email=sole_email_in(text) if is_source else None,
         own_files=mentions.own_files,
         objects=objects_in(text, has_secrets=masked != text) if is_result and request.tool else None,
+        addresses=_addresses(text, fields),
     )
+
+
+def _addresses(text: str, fields: Sequence[Field]) -> list[str]:
+    """A field's value is free of its format's escapes. Links come last, since a page has so many."""
+    searched = "\n".join([*(value for _, value in fields), text])[:SEARCHED_LENGTH]
+    keys = dict.fromkeys(addresses_in(searched))
+    return [*map(fingerprint, sorted(keys, key=lambda key: key.startswith(URL))[:ADDRESSES_NOTED])]
 
 
 def failed_reading(request: ClassifyRequest, model: str) -> Reading:

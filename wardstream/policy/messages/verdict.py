@@ -104,9 +104,8 @@ def decide_message(
 
     before = tables.session(request.agent_id, request.session_id)
     approved = host_approval(before, request.call_id) if is_result and not reading.is_failure else None
-    session = without_prompt(before, request.call_id if is_result else None)._replace(
-        elevated_by=before.elevated_by or (event_id if decision != "pass" else None),
-        mismatch_by=before.mismatch_by or (event_id if is_mismatch else None),
+    session = before.marked(event_id, elevated=decision != "pass", mismatch=is_mismatch)
+    session = without_prompt(session, request.call_id if is_result else None)._replace(
         lowest_standing=lower_trust(before.lowest_standing, sender.standing),
         customer=customer_after(sender, before, origins, policy),
     )
@@ -169,6 +168,9 @@ def decide_message(
         + (_way_out(reading, relief) if reason == INJECTION or (reason is None and is_mismatch) else ""),
     )
     related: Related = {"call_id": request.call_id}
+    sighted: Json = {}
+    if reading.addresses and not sender.is_owner:
+        sighted["addresses"] = origins.digests(reading.addresses)
     if reason == EXEMPT:
         related["rule_id"] = relief.exemption_id
     return Outcome(
@@ -204,6 +206,7 @@ def decide_message(
                 "vouching": "applied" if vouching and unrelieved == "pass" else vouching,
                 **{name: value for name, value in optional.items() if value},
             },
+            **sighted,
         ),
         changes=changes,
     )

@@ -13,6 +13,7 @@ from wardstream.policy.state.scripts import Scripts
 from wardstream.topics import limits
 from wardstream.topics.components import Bundle
 from wardstream.topics.encoding import Json, to_json, utf8
+from wardstream.topics.requests import UserDecision
 from wardstream.topics.verdicts import ApprovalStatus, Coverage, Risk, Trust
 
 State = TypeVar("State")
@@ -57,10 +58,21 @@ class Session(NamedTuple):
     """For those of them that rate limits cover, the rules' ids."""
     customer: str = ""
     """A digest of the sender whose session it is, where the agent serves customers."""
+    elevated_again_by: str | None = None
+    """The latest event that would have set the mark, had it not been set."""
+    mismatch_again_by: str | None = None
 
     @property
     def marked_by(self) -> str | None:
         return self.elevated_by or self.mismatch_by
+
+    def marked(self, event_id: str, *, elevated: bool, mismatch: bool = False) -> "Session":
+        fields: Json = {}
+        if elevated:
+            fields["elevated_again_by" if self.elevated_by else "elevated_by"] = event_id
+        if mismatch:
+            fields["mismatch_again_by" if self.mismatch_by else "mismatch_by"] = event_id
+        return self._replace(**fields)
 
 
 class Hold(NamedTuple):
@@ -119,15 +131,31 @@ class Approval(NamedTuple):
     resumable_until_us: int = 0
     candidates: Sequence[Json] = ()
     """What `trust_receiver` would trust, while the prompt is pending."""
+    joined_by: str | None = None
+    """The latest event that gated the call again while it waited."""
+    answer: UserDecision | None = None
+    answered_by: str | None = None
+    answered_us: int | None = None
+    is_relayed: bool = False
+    denial_reason: str | None = None
 
     @property
     def held_on(self) -> Hold | None:
         return None if self.hold is None else Hold(**self.hold)
 
+    def expired(self) -> "Approval":
+        return self._replace(status="expired", hold=None, call_key=None, candidates=[])
+
     def blanked(self) -> "Approval":
         """It says how the prompt ended, and nothing of the asker or the arguments."""
         return self._replace(
-            source_id=None, request_digest="", vouches="", destinations={}, hold=None, call_key=None
+            source_id=None,
+            request_digest="",
+            vouches="",
+            destinations={},
+            hold=None,
+            call_key=None,
+            denial_reason=None,
         )
 
 

@@ -254,6 +254,8 @@ def _session(agent_id: str, session_id: str, session: Session) -> Json:
         "session_id": session_id,
         "elevated_by": session.elevated_by,
         "mismatch_by": session.mismatch_by,
+        "elevated_again_by": session.elevated_again_by,
+        "mismatch_again_by": session.mismatch_again_by,
         "lowest_standing": session.lowest_standing,
         "used_tool": session.used_tool,
     }
@@ -330,9 +332,14 @@ def _held_call(approval: Approval, held: Recorded) -> Json:
         **{name: getattr(approval, name) for name in _APPROVAL_FIELDS},
         **{name: content.get(name) for name in ("arguments", "description", "workspace", "cwd")},
         "channel": header.get("channel"),
+        "unknown": [*map(unknown_value, content.get("unknown", ()))],
         **{name: content.get("reply", _ERASED_REPLY)[name] for name in ("explanation", "findings")},
         "expires": iso_time(approval.expires_us),
     }
+
+
+def unknown_value(stored: Json) -> Json:
+    return {name: stored[name] for name in ("role", "argument", "address")}
 
 
 def _changes(agent_id: str, approval: Approval, held: Recorded, partition: Partition) -> list[Json]:

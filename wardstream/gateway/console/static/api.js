@@ -17,12 +17,15 @@ export class Failure extends Error {
 }
 
 const unreachable = () => new Failure({ code: "unreachable", message: "the service cannot be reached" });
+const silent = () => new Failure({ code: "silent", message: "the service does not answer" });
 
 async function send(method, path, body, signal) {
   const csrf = localStorage.getItem(CSRF_KEY);
   const headers = { "X-Wardstream-CSRF": csrf ?? "none", "Content-Type": "application/json" };
   const options = { method, headers, signal, body: body && JSON.stringify(body), cache: "no-store" };
-  const response = await fetch(path, options).catch(() => Promise.reject(unreachable()));
+  const response = await fetch(path, options).catch(({ name }) =>
+    Promise.reject(name === "TimeoutError" ? silent() : unreachable()),
+  );
   setClock(response.headers.get("Date"));
   if (response.ok) return response;
   // A proxy's error page is not ours to parse.
@@ -36,8 +39,8 @@ async function send(method, path, body, signal) {
   throw failure;
 }
 
-export async function call(method, path, body) {
-  const response = await send(method, path, body, AbortSignal.timeout(PATIENCE_MS));
+export async function call(method, path, body, patienceMs = PATIENCE_MS) {
+  const response = await send(method, path, body, AbortSignal.timeout(patienceMs));
   return parse(await response.text().catch(() => Promise.reject(unreachable())));
 }
 

@@ -11,9 +11,13 @@ import { sessionsPage } from "./pages/sessions.js";
 import { timelinePage } from "./pages/timeline.js";
 import { trailPage } from "./pages/trail.js";
 import { brand } from "./parts/layout.js";
-import { repeat } from "./polling.js";
+import { notify } from "./parts/notices.js";
+import { keepFresh } from "./polling.js";
 
-const HEALTH_MS = 10_000;
+// Together under 10 s. The service itself waits 4 s for its partitions.
+const HEALTH_MS = 3000;
+const HEALTH_PATIENCE_MS = 5000;
+const FAULTS = { unreachable: "Service down", silent: "No answer" };
 
 const PAGES = [
   { name: "approvals", title: "Approvals", build: approvalsPage, isFor: (may) => may.approve },
@@ -40,6 +44,8 @@ export function shell(holder, leave, signal) {
   function open() {
     const { name, parameters } = currentPlace();
     const page = pages.find((one) => one.name === name) ?? pages[0];
+    const refused = PAGES.find((one) => one.name === name && one !== page);
+    if (refused) notify(`Your token may not open ${refused.title}, so this is ${page.title}.`);
     visit.abort();
     visit = new AbortController();
     document.title = `${page.title} · wardstream`;
@@ -68,15 +74,20 @@ export function shell(holder, leave, signal) {
 
 function health(signal) {
   const light = el("span.health", { role: "status" });
-  const check = async () => {
-    const [tone, label, cause] = await call("GET", "/v1/health").then(
-      () => ["good", "Giving verdicts", ""],
-      ({ code, message }) => ["bad", code === "unreachable" ? "Service down" : "No verdicts", message],
-    );
+  const show = (tone, label, cause) => {
     light.className = `health ${tone}`;
     light.title = cause;
     if (light.textContent !== label) fill(light, label);
   };
-  repeat(check, HEALTH_MS, signal);
+  const check = async () => {
+    try {
+      await call("GET", "/v1/health", undefined, HEALTH_PATIENCE_MS);
+      show("good", "Giving verdicts", "");
+    } catch (failure) {
+      show("bad", FAULTS[failure.code] ?? "No verdicts", failure.message);
+      throw failure;
+    }
+  };
+  keepFresh(check, HEALTH_MS, signal);
   return light;
 }

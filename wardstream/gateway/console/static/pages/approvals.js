@@ -1,17 +1,57 @@
 // The calls that wait for a person. Nothing here moves by itself: a new call goes at the end, and one that has
-// ended keeps its place until the approver removes it.
+// ended keeps its place until the approver removes it. With `id` in its address, the page has that call alone.
 
 import { call } from "../api.js";
 import { button, el, fill } from "../dom.js";
+import { linkTo } from "../links.js";
 import { ApprovalCard } from "../parts/approval-card.js";
-import { emptyState, heading, loading } from "../parts/layout.js";
+import { reasonOf, stateOf, toldEnding } from "../parts/ending.js";
+import { emptyState, facts, heading, identifier, loading } from "../parts/layout.js";
 import { keepFresh, repeat } from "../polling.js";
 import { counted, number } from "../words.js";
 
 const POLL_MS = 1500;
 const ROWS = 100;
 
-export function approvalsPage({ may, signal }) {
+export const approvalsPage = (visit) => (visit.parameters.id ? oneCall(visit) : waitingCalls(visit));
+
+function oneCall(visit) {
+  const { id } = visit.parameters;
+  const holder = el("div", el("div.card", loading()));
+  let card = null;
+
+  async function load() {
+    if (card?.ending) return;
+    const state = await stateOf(id);
+    if (state.status !== "pending") return card ? card.learnEnding() : fill(holder, endedCall(id, state));
+    const { approvals } = await call("GET", `/v1/approvals?${new URLSearchParams({ find: id })}`);
+    const prompt = approvals.find((one) => one.approval_id === id);
+    if (prompt && !card) fill(holder, (card = new ApprovalCard(prompt, visit)).element);
+    if (prompt && card.showChanges(prompt.changes)) card.settle();
+  }
+
+  holder.addEventListener("unfolded", () => card.settle());
+  keepFresh(load, POLL_MS, visit.signal);
+  repeat(() => card?.ending || card?.update(), 1000, visit.signal);
+  return [heading("Approvals", "One held call", el("a.button", { href: linkTo("approvals") }, "All waiting calls")), holder];
+}
+
+function endedCall(id, state) {
+  if (!state.approval_id) {
+    const causes = "The id is wrong, it ended long ago, or it is of an agent that your token is not for.";
+    return el("div.card", emptyState("No such approval", identifier(id), causes));
+  }
+  const details = { Approval: el("code", id), Agent: state.agent_id, Session: identifier(state.session_id) };
+  return el(
+    "article.card",
+    { "aria-label": `Held call ${id}` },
+    el("header", el("h2", toldEnding(state))),
+    el("div.body.stack", facts(details, "fields"), reasonOf(state)),
+  );
+}
+
+function waitingCalls(visit) {
+  const { signal } = visit;
   const cards = new Map();
   const settleAll = () => cards.forEach((card) => card.settle());
   const list = el("div.stack.roomy", { tabindex: -1, onunfolded: settleAll });
@@ -66,7 +106,7 @@ export function approvalsPage({ may, signal }) {
   async function load() {
     const { approvals, total } = await firstPrompts();
     for (const prompt of approvals.filter((one) => !cards.has(one.approval_id))) {
-      const card = new ApprovalCard(prompt, may, summarise);
+      const card = new ApprovalCard(prompt, visit, summarise);
       cards.set(prompt.approval_id, card);
       list.append(card.element);
     }

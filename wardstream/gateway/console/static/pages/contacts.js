@@ -37,6 +37,7 @@ const EDITS = [
 export function contactsPage(visit) {
   const { find, card, edit } = listing("contacts", visit, {
     title: "Contacts",
+    id: "source_id",
     placeholder: "Sender or agent",
     columns: ["Sender", "Agent", "Status", "Messages", "Last seen"],
     summary: ({ total }) => counted(total, "contact"),

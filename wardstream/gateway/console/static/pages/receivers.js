@@ -10,6 +10,7 @@ import { counted, day, fullTime } from "../words.js";
 export function receiversPage(visit) {
   const { find, card, edit } = listing("receivers", visit, {
     title: "Trusted receivers",
+    id: "receiver_id",
     placeholder: "Address or agent",
     columns: ["Receiver", "Covers", "For", "Agent", "Trusted"],
     summary: ({ total }) => counted(total, "receiver"),

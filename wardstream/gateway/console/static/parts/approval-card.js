@@ -5,21 +5,16 @@ import { now } from "../clock.js";
 import { button, el, fill } from "../dom.js";
 import { linkTo } from "../links.js";
 import { span } from "../words.js";
+import { Background, unknownValue } from "./background.js";
 import { argumentList, disguiseWarnings, explanation, findingList, hasFolds, hasMask, longText } from "./call.js";
+import { endingOf, pathOf, reasonOf, stateOf, toldEnding } from "./ending.js";
 import { facts, identifier, riskBadge, timelineLink } from "./layout.js";
 import { notify } from "./notices.js";
 import { actionOf, addressOf, coverageOf } from "./receiver.js";
 
 // Long enough that a click aimed at whatever was here before does nothing.
 const SETTLE_MS = 800;
-const ENDINGS = {
-  approved: "Approved",
-  trusted: "Approved and trusted",
-  denied: "Denied",
-  blocked: "Blocked by now, so denied",
-  expired: "Expired, so denied",
-  gone: "No longer waiting",
-};
+const REASON_LENGTH = 500;
 const NAMELESS = { tool_result: "a tool's output", unstated: "an unknown sender" };
 
 export class ApprovalCard {
@@ -30,21 +25,31 @@ export class ApprovalCard {
   #changes = [];
   #changeList = el("div.changes", { role: "alert", hidden: true });
   #status = el("span.status", { tabindex: -1 });
+  #background;
+  #reason = el("input", {
+    "aria-label": "Reason for denying",
+    placeholder: "Reason for denying, for the record and the agent",
+    maxlength: REASON_LENGTH,
+    // With another reason, it is another event.
+    oninput: () => (this.#eventIds.deny = newEventId()),
+  });
   #deny = button("Deny", () => this.#answer("deny"), "danger");
   #approve = button("Approve", () => this.#answer("approve"), "primary");
   #trust = button("Approve and trust", () => this.#answer("trust_receiver"));
 
-  constructor(prompt, may, onEnd) {
+  constructor(prompt, { may, signal }, onEnd = () => {}) {
     this.prompt = prompt;
     this.onEnd = onEnd;
-    this.path = `/v1/approvals/${encodeURIComponent(prompt.approval_id)}`;
+    this.path = pathOf(prompt.approval_id);
+    this.#background = new Background(this.path, signal);
     this.element = el(
       "article.card.approval",
       { "aria-label": `Held call ${prompt.approval_id}` },
       described(prompt, may),
+      this.#background.element,
       prompt.receivers.length > 0 && trustOffer(prompt.receivers, this.#trust),
       this.#changeList,
-      el("footer", this.#status, this.#deny, this.#approve),
+      el("footer", this.#status, this.#reason, this.#deny, this.#approve),
     );
     this.showChanges(prompt.changes);
     this.settle();
@@ -88,30 +93,21 @@ export class ApprovalCard {
     this.#trust.disabled = this.#approve.disabled || this.#changes.length > 0;
     const expiry = `Expires in ${span(Date.parse(this.prompt.expires) - now())}`;
     const waiting = isFolded ? `Show all of the call to approve it. ${expiry}` : expiry;
-    fill(this.#status, ENDINGS[this.ending] ?? (this.#isSending ? "Sending…" : waiting));
+    fill(this.#status, this.ending ? toldEnding(this.ending) : this.#isSending ? "Sending…" : waiting);
   }
 
-  /** The prompt has left the list, so ask how it ended. */
+  /** Asks the service, since another approver may have answered first. */
   async learnEnding() {
-    const { status } = await call("GET", this.path).catch((failure) => {
-      if (failure.code !== "not_found") throw failure;
-      return { status: "gone" };
-    });
-    if (status !== "pending") this.#end(status);
+    const state = await stateOf(this.prompt.approval_id);
+    if (state.status !== "pending") this.#end(state);
   }
 
-  #end(ending) {
-    this.ending = ending;
-    this.element.dataset.ending = ending;
+  #end(state) {
+    this.ending = state;
+    this.element.dataset.ending = endingOf(state);
+    this.#background.end(reasonOf(state));
     this.update();
     this.onEnd();
-  }
-
-  /** The approval met something that this card had not shown yet. */
-  #overtaken(verdict) {
-    this.showChanges(verdict.changes);
-    if (verdict.is_still_pending) this.settle();
-    else this.#end("blocked");
   }
 
   async #answer(decision) {
@@ -120,15 +116,18 @@ export class ApprovalCard {
     this.#status.focus({ preventScroll: true });
     this.update();
     try {
-      const seen = decision === "deny" ? null : this.#changes.map(({ code }) => code);
-      const verdict = await call("POST", `${this.path}/answer`, { decision, seen, event_id: this.#eventIds[decision] });
-      if (decision === "deny") this.#end("denied");
-      else if (verdict.decision === "allow") this.#end(verdict.receiver_ids.length > 0 ? "trusted" : "approved");
-      else this.#overtaken(verdict);
-      if (decision === "trust_receiver" && this.ending === "approved") notify(verdict.explanation);
+      const more = decision === "deny" ? { reason: this.#reason.value } : { seen: this.#changes.map(({ code }) => code) };
+      const verdict = await call("POST", `${this.path}/answer`, { decision, ...more, event_id: this.#eventIds[decision] });
+      // The approval met something that this card had not shown yet.
+      if (decision !== "deny" && verdict.decision === "deny") this.showChanges(verdict.changes);
+      else if (verdict.user_decision !== decision) notify(verdict.explanation);
+      if (verdict.is_still_pending) this.settle();
     } catch (failure) {
-      if (failure.code !== "unauthorized") notify(`Your answer was not confirmed. ${failure.message}`);
+      const outcome = failure.code === "no_pending_approval" ? "came too late" : "was not confirmed";
+      if (failure.code !== "unauthorized") notify(`Your answer ${outcome}. ${failure.message}`);
     }
+    // If this fails, the page's next poll asks again.
+    await this.learnEnding().catch(() => {});
     this.#isSending = false;
     this.update();
   }
@@ -179,6 +178,7 @@ function described(prompt, may) {
         el("h3", "Why it was held"),
         explanation(prompt.explanation ?? ""),
         findingList(prompt.findings),
+        prompt.unknown.length > 0 && el("ul.unknown", prompt.unknown.map((one) => el("li", unknownValue(one)))),
         facts(
           {
             [prompt.is_asker_presumed ? "Presumably asked by" : "Asked by"]: asker(prompt),
@@ -188,6 +188,7 @@ function described(prompt, may) {
             "Action type": type !== tool && type,
             Workspace: workspace,
             Folder: cwd,
+            Approval: el("code", prompt.approval_id),
           },
           "fields",
         ),
