@@ -56,7 +56,7 @@ def test_a_call_shows_what_the_owner_asked_and_where_each_unknown_receiver_came_
     )
     before = card.get_by_role("region", name="Before this call")
     expect(before).to_contain_text("Send the figures to dana@example.com")
-    expect(before).to_contain_text(re.compile("eve@example.net: in a result of read_page.*only this part"))
+    expect(before).to_contain_text("eve@example.net: in a result of read_page")
     expect(before).to_contain_text(re.compile(f"bob@example.org: in a message from {stranger}.*Add bob"))
     expect(before).not_to_contain_text("Said later")
     assert [row["reasons"] for row in service.records(event_type="access") if row["principal"] == name] == [

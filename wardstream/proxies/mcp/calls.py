@@ -23,6 +23,8 @@ _PROGRESS_STEP = 1e-6
 class ToolCall(GuardedCall[None]):
     """One that stopped while it was held keeps its prompt, so a client that timed out can ask again."""
 
+    is_expected_back = True
+
     def __init__(
         self,
         request: Json,

@@ -44,8 +44,7 @@ export function shell(holder, leave, signal) {
   function open() {
     const { name, parameters } = currentPlace();
     const page = pages.find((one) => one.name === name) ?? pages[0];
-    const refused = PAGES.find((one) => one.name === name && one !== page);
-    if (refused) notify(`Your token may not open ${refused.title}, so this is ${page.title}.`);
+    if (name && name !== page.name) notify(`This token has no page “${name}”, so this is ${page.title}.`);
     visit.abort();
     visit = new AbortController();
     document.title = `${page.title} · wardstream`;

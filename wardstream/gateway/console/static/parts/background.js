@@ -55,16 +55,17 @@ function described({ asked, unknown }) {
     el(
       "div.stack",
       el("h3", "What the owner asked, the latest first"),
-      asked.length > 0 ? asked.toReversed().map(quoted) : el("p.muted", "No message from the owner is on record in this session."),
+      asked.length > 0 ? asked.toReversed().map((one) => [warningOn(one) && el("p", warningOn(one)), quoted(one)]) : el("p.muted", "No message from the owner is on record in this session."),
     ),
     unknown.length > 0 && el("div.stack", el("h3", "Where it first appeared"), unknown.map(sighting)),
   ];
 }
 
-function quoted({ text, is_cut: isCut, would_be: decision }) {
-  const verdict = decision !== "pass" && [decisionBadges({ decision, enforced: true }), " "];
-  if (!text) return el("p.muted", verdict, "Its text is not kept.");
-  return el("blockquote.value", verdict, text, isCut && el("i.muted", " (only this part is kept)"));
+const warningOn = ({ would_be: decision }) => decision !== "pass" && decisionBadges({ decision, enforced: true });
+
+function quoted({ text, is_cut: isCut }) {
+  if (!text) return el("p.muted", "Its text is not kept.");
+  return el("blockquote.value", text, isCut && el("i.muted", " (only this part is kept)"));
 }
 
 function sighting({ first_seen: message, ...value }) {
@@ -75,5 +76,9 @@ function sighting({ first_seen: message, ...value }) {
     channel === "tool_result"
       ? ["a result of ", el("code", identifier(tool ?? "a tool"))]
       : ["a message ", sender && ["from ", identifier(sender), " "], "on ", el("code", identifier(channel ?? ""))];
-  return [el("p", address, ": in ", place, `, at ${clockTime(time)} UTC (event `, identifier(event, 64), ")"), quoted(message)];
+  const isInText = value.address && message.text?.toLowerCase().includes(value.address.toLowerCase());
+  return [
+    el("p", address, ": in ", place, `, at ${clockTime(time)} UTC (event `, identifier(event, 64), ") ", warningOn(message)),
+    isInText && quoted(message),
+  ];
 }
