@@ -9,7 +9,7 @@ from urllib.parse import urlencode
 import pytest
 from playwright.sync_api import expect
 
-from tests.gateway.console.test_browser import STRANGER, button, poll_now
+from tests.support.console import STRANGER, button, poll_now
 from tests.support.deployments import Deployment
 
 CALLS = 503
