@@ -266,7 +266,7 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
         basis["is_bare"] = call.is_bare
     # A presumption puts nobody's name on a record, except where a prompt holds it and has to be erased with them.
     names_asker = request.source_id is not None or is_pending
-    details = {
+    details: Json = {
         "source_id": context.sender.source_id if names_asker else None,
         "action_type": call.action_type,
         "component": call.masked_component,
