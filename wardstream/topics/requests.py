@@ -429,6 +429,9 @@ class HoldRequest(Request):
     placed_at: Name
     placed_by: Name | None = None
     tags: SubjectTags = Field([], description="Those that the archive has for the sender.")
+    sessions: list[str] = Field(
+        [], max_length=limits.SESSIONS_A_HOLD, description="Those that only name the sender."
+    )
 
 
 class ReleaseHoldRequest(Request):

@@ -14,9 +14,11 @@ from wardstream.policy.state.tables import LegalHold, load_state
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.erasing import IN_A_SESSION, SESSION_TAG, in_statements
 from wardstream.sinks.clickhouse.filters import RecordFilter
+from wardstream.sinks.clickhouse.mentions import naming
 from wardstream.sinks.clickhouse.pages import conditions, iso_time
 from wardstream.sinks.clickhouse.rows import column_text
 from wardstream.streams.pipeline import Pipeline, ask_every_partition
+from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import without_nulls
 from wardstream.topics.kinds import HOLD, HOLD_RELEASE
@@ -39,15 +41,25 @@ class Custodian(NamedTuple):
     async def place(self, on: HeldThing, name: str, reason: str) -> Json:
         name = normalise_sender(name) if on == "source" else name
         await self.trail.catch_up()
-        records, tags = await asyncio.to_thread(_records_and_tags, self.trail.archive, on, name)
+        archive = self.trail.archive
+        records, tags = await asyncio.to_thread(_records_and_tags, archive, on, name)
         placed = (await holds_in_force(self.pipeline)).by_id.values()
         now = iso_time(time.time_ns() // 1000)
         hold = next((one for one in placed if (one.on, one.name, one.reason) == (on, name, reason)), None)
-        hold = hold or LegalHold(
-            hold_id_of(secrets.token_hex(6)), on, name, reason, now, self.principal, tags
+        named_in = await asyncio.to_thread(_sessions_naming, archive, name) if on == "source" else []
+        room = min(
+            limits.SESSIONS_A_HOLD, limits.SESSIONS_IN_HOLDS - sum(len(one.sessions) for one in placed)
         )
-        await self._ask(HoldRequest.kind, without_nulls(hold._asdict() | {"tags": [*hold.tags]}))
-        return _shown(hold) | {"records": records}
+        # Those that another hold on this sender has come last, so that a further hold reaches the rest.
+        kept = {session for one in placed if (one.on, one.name) == (on, name) for session in one.sessions}
+        sessions = sorted(named_in, key=kept.__contains__)[: max(room, 0)]
+        hold = hold or LegalHold(
+            hold_id_of(secrets.token_hex(6)), on, name, reason, now, self.principal, tags, sessions
+        )
+        lists = {"tags": [*hold.tags], "sessions": [*hold.sessions]}
+        await self._ask(HoldRequest.kind, without_nulls(hold._asdict() | lists))
+        not_held = len({*named_in} - kept - {*hold.sessions})
+        return _shown(hold) | {"records": records, "naming": len(hold.sessions), "not_held": not_held}
 
     async def listed(self) -> list[Json]:
         chains = [
@@ -72,7 +84,7 @@ class Custodian(NamedTuple):
 
 
 def _shown(hold: LegalHold) -> Json:
-    return {name: value for name, value in hold._asdict().items() if name != "tags"}
+    return {name: value for name, value in hold._asdict().items() if name not in ("tags", "sessions")}
 
 
 def _records_and_tags(archive: Archive, on: HeldThing, name: str) -> tuple[int, list[str]]:
@@ -84,6 +96,18 @@ def _records_and_tags(archive: Archive, on: HeldThing, name: str) -> tuple[int, 
         parameters,
     )
     return int(row["records"]), sorted(row["tags"])
+
+
+def _sessions_naming(archive: Archive, person: str) -> list[str]:
+    """Oldest first, as retention would take them. Their own sessions are held by their tags."""
+    names, parameters = naming(person)
+    rows = archive.query(
+        f"SELECT session_id FROM (SELECT session_id, min(time) AS first FROM {archive.table} "
+        f"WHERE {IN_A_SESSION} AND NOT erased AND {names} GROUP BY agent_id, session_id "
+        "HAVING countIf(source_id = unhex({person:String})) = 0) GROUP BY session_id ORDER BY min(first)",
+        parameters,
+    )
+    return [row["session_id"] for row in rows]
 
 
 def refuse_if_held(

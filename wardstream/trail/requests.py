@@ -185,7 +185,7 @@ class HoldOrder(Strict):
     )
 
     source_id: Name | None = Field(
-        None, description="A sender, with every session that has a record of theirs."
+        None, description="A sender, with the sessions that they are in or that name them."
     )
     agent_id: Name | None = Field(None, description="All of one agent's records.")
     session_id: Name | None = Field(None, description="A session, of any agent.")

@@ -156,6 +156,7 @@ async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_
                 assert (await mail(stack, agent, to, f"{to}@example.com"))["recommendation"] == verdict
         contacts = [key for n in range(4) for key in (await stack.pipeline.partition(n)).tables.contacts]
         assert sorted(agent for agent, _ in contacts) == sorted(AGENTS)
+        await check_views_go_on(stack)
         with pytest.raises(Refusal, match="replay window"):
             await stack.classify("score=1", event_id="marking", agent_id=AGENTS[0], **MARKED)
         replay = stack.trail.replay(parse_policy(document_of(**POLICY)), None, UNSEEN)
@@ -186,6 +187,20 @@ async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_
         oldest = f"log_id = '{cursor.log_id}' AND kind = 'migration'"
         stack.trail.archive.command(f"DELETE FROM {stack.trail.archive.table} WHERE {oldest}")
         assert "was cut, added to or rewritten" in (await stack.verify())["broken"]["message"]
+
+
+async def check_views_go_on(stack):
+    await stack.trail.catch_up()
+    log_id, query = await stack.trail.log_id(stack.pipeline.logs[0]), stack.trail.archive.query
+    rows = query(f"SELECT * FROM wardstream.sessions WHERE agent_id = '{AGENTS[0]}' AND messages > 0")
+    shown = ("log_id", "session_id", "elevated", "messages", "actions")
+    assert sorted(tuple(map(row.get, shown)) for row in rows) == [
+        (log_id, LEAVER["session_id"], False, 2, 0),
+        (log_id, MARKED["session_id"], True, 1, 1),
+    ]
+    assert [row["event_id"] for row in query("SELECT event_id FROM wardstream.mark_history")] == [
+        "marking"
+    ] * len(AGENTS)
 
 
 async def check_webhook_goes_on(stack, cursor):

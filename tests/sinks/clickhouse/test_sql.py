@@ -12,7 +12,7 @@ import pytest
 
 from tests.support.deployments import ROOT
 from wardstream.errors import Refusal, WardstreamError
-from wardstream.sinks.clickhouse.sql import running
+from wardstream.sinks.clickhouse.sql import landlock, running
 from wardstream.sinks.clickhouse.sql.running import Queries, run_query
 from wardstream.sinks.clickhouse.sql.vetting import vetted
 from wardstream.topics import limits
@@ -54,6 +54,12 @@ def vet(archive, query):
             "WITH s AS (SELECT * FROM `system`.settings AS `x (alias y)`) SELECT * FROM s",
             "system.settings is not",
         ),
+        ("SELECT structureToProtobufSchema('a UInt8 DEFAULT toUInt8(file(''x''))')", "protobufschema is"),
+        ("SELECT structureToCapnProtoSchema('a String DEFAULT getSetting(''x'')')", "protoschema is"),
+        ("SELECT arrayReduce('quantile(toFloat64(file(''x'')))', [1])", "arrayreduce is"),
+        ("SELECT arrayReduceInRanges('sum', [(1, 1)], [1])", "arrayreduceinranges is"),
+        ("SELECT initializeAggregation('sumState', 1)", "initializeaggregation is"),
+        ("SELECT count() OVER (ROWS (SELECT 1 FROM system.one) PRECEDING)", "system.one is not"),
         ("SELECT 0 IN system.one", "system.one is not"),
         ("SELECT * FROM other.secrets", "other.secrets is not"),
     ],
@@ -99,6 +105,14 @@ def test_clickhouse_itself_confines_the_query(archive, tmp_path):
             "SELECT length(groupArray(number)) FROM numbers(1e9)": {"MEMORY_LIMIT_EXCEEDED"},
             "SELECT * FROM numbers(1001)": {"TOO_MANY_ROWS_OR_BYTES"},
         }
+        if landlock.version_here():
+            refused = {"CANNOT_OPEN_FILE"}
+            answers |= {
+                f"SELECT file('{secret}')": refused,
+                f"SELECT file(materialize('{secret}')) FROM numbers_mt(2)": refused,
+                "SELECT file('/proc/self/environ')": refused,
+                f"SELECT 1 INTO OUTFILE '{tmp_path}/written'": refused,
+            }
         given = json.dumps([connection, [*answers]])
         ran = subprocess.run(
             [sys.executable, "-c", UNVETTED],

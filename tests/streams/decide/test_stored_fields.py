@@ -63,7 +63,7 @@ STORED = {
     tables.Candidate: "action_type tool argument covers digest address |",
     tables.Receiver: "action_type tool argument covers digest address receiver_id session_id approver created_us |",
     tables.Offer: "session_id tool source_id candidates expires_us |",
-    tables.LegalHold: "hold_id on name reason placed_at | placed_by tags",
+    tables.LegalHold: "hold_id on name reason placed_at | placed_by tags sessions",
     tables.Rate: "times_us | amounts lapses_us",
     tables.Facts: "| entries lost not_replayed",
     tables.History: "| calls lost at_host",

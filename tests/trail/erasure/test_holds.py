@@ -9,6 +9,7 @@ from wardstream.errors import Refusal
 from wardstream.ledger.offline import ExportCheck
 from wardstream.sinks.clickhouse import erasing
 from wardstream.sinks.clickhouse.filters import RecordFilter
+from wardstream.topics import limits
 from wardstream.topics.names import Topic
 from wardstream.trail import reader
 from wardstream.trail.access import record_access
@@ -77,6 +78,22 @@ async def test_retention_skips_what_is_held_until_its_release(stack, log, archiv
     assert {hold.name for hold in archived_holds(archive)} == {"kept", "cy@example.com"}
     assert "verified" in await stack.verify()
     assert ExportCheck.run(await stack.export(tmp_path / "export"), [stack.key]).audits[0].erased > 5
+
+
+async def test_a_hold_on_a_sender_keeps_the_sessions_that_name_them(stack, clock, monkeypatch):
+    monkeypatch.setattr(limits, "SESSIONS_A_HOLD", 1)
+    await stack.gate("read", "pay", tool="salary", arguments={"of": "Ann@example.com"}, call_id="c")
+    await stack.classify("91000", "pay", channel_type="tool_result", tool="salary", call_id="c")
+    await stack.say("mail ann@example.com", "it's \ud800")
+    await stack.say("mail joann@example.com", "another's")
+    first, again, second = [await stack.custodian.place("source", "ann@example.com", why) for why in "aab"]
+    assert [(one["naming"], one["not_held"]) for one in (first, again, second)] == [(1, 1), (1, 1), (1, 0)]
+    for session_id, hold in [("pay", first), ("it's \ud800", second)]:
+        with pytest.raises(Refusal, match=hold["hold_id"]):
+            await stack.erase_session(session_id)
+    await pass_days(stack, clock, 2)
+    assert await kept(stack) == ["ann", "bob with ann", "owner with ann", "91000", "mail ann@example.com"]
+    assert "verified" in await stack.verify()
 
 
 async def test_erase_names_the_hold_whatever_it_selects_by(stack):

@@ -19,7 +19,9 @@ def hold() -> None:
 
 
 @hold.command()
-@click.option("--source", metavar="ID", help="A sender, with every session that has a record of theirs.")
+@click.option(
+    "--source", metavar="ID", help="A sender, with the sessions that they are in or that name them."
+)
 @click.option("--agent", metavar="ID", help="All of one agent's records.")
 @click.option("--session", metavar="ID", help="A session, of any agent.")
 @click.option("--reason", required=True, help="Why. It is kept in the hold's record.")
@@ -36,14 +38,18 @@ def add(reason: str, **options: str | None) -> None:
         f"{placed['hold_id']} holds the {on} {printable(placed['name'])}, "
         f"with {counted(placed['records'], 'record')} so far."
     )
-    if not placed["records"]:
+    if placed["naming"]:
+        click.echo(f"It also holds {counted(placed['naming'], 'session')} in which they are only named.")
+    elif not placed["records"]:
         click.echo("Check the id: until a record has it, this keeps nothing.", err=True)
-    if on == "source":
+    if placed["not_held"]:
         click.echo(
-            "Their sessions are held whole. Other sessions that only name them are not: "
-            "`wardstream logs --subject` finds those.",
+            f"Not held: {counted(placed['not_held'], 'more session')} in which they are named. "
+            "Add a hold with another --reason.",
             err=True,
         )
+    elif on == "source":
+        click.echo("A later session that only names them needs another hold.", err=True)
 
 
 @hold.command("list")

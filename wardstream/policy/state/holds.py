@@ -20,7 +20,8 @@ def own_tag(hold: LegalHold) -> str:
 
 def refusal_for(hold: LegalHold) -> Refusal:
     """It is kept in a record, so it names nobody."""
-    what = "a sender, with their sessions" if hold.on == "source" else f"the {hold.on} {hold.name!r}"
+    of_sender = "a sender, with the sessions that they are in or that name them"
+    what = of_sender if hold.on == "source" else f"the {hold.on} {hold.name!r}"
     return Refusal(
         "legal_hold",
         f"this would erase what legal hold {hold.hold_id} keeps: {what}; see `wardstream hold list`",
@@ -38,7 +39,8 @@ class Holds(NamedTuple):
     def in_force(cls, of_chains: Iterable[Tables]) -> Self:
         of_chains = list(of_chains)
         by_id = {key[1]: hold for tables in of_chains for key, hold in tables.legal_holds.items()}
-        by_name = {(hold.on, hold.name): hold for hold in by_id.values()}
+        by_name = {("session", name): hold for hold in by_id.values() for name in hold.sessions}
+        by_name |= {(hold.on, hold.name): hold for hold in by_id.values()}
         by_tag = {tag: hold for hold in by_id.values() for tag in hold.tags}
         for tables in of_chains if by_id else ():
             for (_, source_id), subject in tables.subjects.items():

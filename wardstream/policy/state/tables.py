@@ -240,6 +240,8 @@ class LegalHold(NamedTuple):
     placed_by: str | None = None
     tags: Sequence[str] = ()
     """A sender's in the archive when it was placed. `subjects` has their later ones."""
+    sessions: Sequence[str] = ()
+    """Those that then named the sender, and had no record of theirs."""
 
 
 Row = (

@@ -145,6 +145,23 @@ FROM (
 WHERE status != previous OR {_BY_AN_APPROVER}
 """
 
+# A migration changes the log, but not its `origin`: the first of those that its genesis continues.
+_LOGS = """(
+    SELECT DISTINCT
+        log_id,
+        JSONLength(header, 'continues') AS age,
+        if(age = 0, toString(log_id), JSONExtractString(header, 'continues', 1, 'log_id')) AS origin
+    FROM {db}.stored_records WHERE seq = 0
+)"""
+_LOGS_IN_FORCE = f"""(
+    SELECT earlier.log_id AS log_id, latest.log_id AS in_force
+    FROM {_LOGS} AS earlier
+    JOIN (
+        SELECT origin, argMax(log_id, age) AS log_id FROM {_LOGS} AS one
+        WHERE one.log_id IN (SELECT log_id FROM {_state("copy")}) GROUP BY origin
+    ) AS latest ON latest.origin = earlier.origin
+)"""
+
 _sessions = f"""
 SELECT
     if(r.log_id = '', m.log_id, r.log_id) AS log_id,
@@ -159,7 +176,7 @@ SELECT
     mismatch_by
 FROM (
     SELECT
-        log_id,
+        toString(logs.in_force) AS log_id,
         agent_id,
         session_id,
         countIf(kind = 'classify') AS messages,
@@ -170,9 +187,9 @@ FROM (
         max(score) AS highest_score,
         min(time) AS first_seen,
         max(time) AS last_seen
-    FROM {{db}}.records
-    WHERE kind IN {_WITH_MARKS} AND log_id IN (SELECT log_id FROM {_state("copy")})
-    GROUP BY log_id, agent_id, session_id
+    FROM {{db}}.records AS one JOIN {_LOGS_IN_FORCE} AS logs ON logs.log_id = one.log_id
+    WHERE kind IN {_WITH_MARKS}
+    GROUP BY logs.in_force, agent_id, session_id
 ) AS r
 FULL JOIN {_MARKS} AS m ON m.log_id = r.log_id AND m.agent_id = r.agent_id AND m.session_id = r.session_id
 """
@@ -186,8 +203,9 @@ SELECT
 FROM (
     SELECT
         {_PLACE}, agent_id, session_id, marks, reasons,
-        lagInFrame(length(marks)) OVER (PARTITION BY log_id, agent_id, session_id ORDER BY seq {_SO_FAR}) AS before
-    FROM {{db}}.records
+        lagInFrame(length(marks))
+            OVER (PARTITION BY origin, agent_id, session_id ORDER BY age, seq {_SO_FAR}) AS before
+    FROM {{db}}.records LEFT JOIN {_LOGS} AS logs USING (log_id)
     WHERE notEmpty(marks) OR (kind = 'session_clear' AND notEmpty(reasons))
 )
 WHERE length(marks) > before OR kind = 'session_clear'

@@ -5,7 +5,9 @@ import os
 import re
 import signal
 import sys
+import sysconfig
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,6 +17,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError, OperationalErr
 
 from wardstream.errors import Refusal
 from wardstream.sinks.clickhouse.schema import TABLES
+from wardstream.sinks.clickhouse.sql import landlock
 from wardstream.sinks.clickhouse.sql.vetting import vetted
 from wardstream.topics.encoding import Json
 
@@ -22,6 +25,12 @@ _USERS = """<clickhouse><profiles><default/></profiles><users><default><password
 <query>GRANT SELECT, SYSTEM MERGES ON {database}.*</query>
 </grants></default></users></clickhouse>"""
 _CONFIG = "<clickhouse><users_config>users.xml</users_config></clickhouse>"
+# Not all of /proc, which has this process's environment.
+_ENGINE_READS = (
+    *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo", "/etc/localtime", "/dev/urandom"),
+    *("/sys/devices/system", "/sys/fs/cgroup", "/proc/cpuinfo", "/proc/meminfo"),
+    *("/proc/self/cgroup", "/proc/self/maps", "/proc/self/statm"),
+)
 _TOO_LONG, _TOO_MUCH_MEMORY, _TOO_MANY_ROWS = 159, 241, 396
 _NOISE = re.compile(
     r"^.*?DB::Exception: |: In scope SELECT formatQuery.*|\. Expected one of.*| \(version .*", re.DOTALL
@@ -64,6 +73,7 @@ def confined_client(job: Job) -> Client:
     os.chdir(job.connection["path"])
     Path("users.xml").write_text(_USERS.format(database=job.database))
     Path("config.xml").write_text(_CONFIG)
+    _keep_to_copy()
     client = clickhouse_connect.get_client(
         **job.connection, database=job.database, chdb_options={"config-file": "config.xml"}
     )
@@ -74,10 +84,18 @@ def confined_client(job: Job) -> Client:
     return client
 
 
+def _keep_to_copy() -> None:
+    """Before chDB is imported, which starts its threads. Python may still import what it needs."""
+    found = filter(None, map(find_spec, ("chdb", "clickhouse_connect")))
+    packages = [Path(spec.origin).parents[1] for spec in found if spec.origin]
+    python = [*map(sysconfig.get_path, ("stdlib", "platstdlib")), *packages]
+    landlock.keep_to(Path.cwd(), map(Path, (*_ENGINE_READS, *python)))
+
+
 def answer(job: Job) -> bytes:
     try:
         client = confined_client(job)
-    except ClickHouseError as error:
+    except (ClickHouseError, OSError) as error:
         raise Refusal("unavailable", f"ClickHouse: {_cause(error)}") from None
     too_large = Refusal(
         "too_large", f"the answer is over {job.rows:,} rows or {job.size >> 20} MiB: add a LIMIT"

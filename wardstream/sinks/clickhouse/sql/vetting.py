@@ -18,6 +18,8 @@ _REACHES_OUT = re.compile(
     r"|hascolumnintable|generateserialid|showcertificate|getmacro|get\w*setting\w*|current_setting"
     r"|getclienthttpheader|addressto\w+|logtrace"
 )
+# They evaluate SQL that is given as a text, which the tree does not show.
+_RUNS_A_TEXT = re.compile(r"structureto\w+|arrayreduce\w*|initializeaggregation|__\w+")
 # As ClickHouse writes a query: with no comments, and with one way to quote a text and one to quote a name.
 _WORD = re.compile(r"'(?:[^'\\]|\\.)*'|`((?:[^`\\]|\\.)*)`|(\w+)", re.DOTALL)
 _NODE = re.compile(r" *(\w+) ?(.*?)(?: \(alias .*| \(children \d+\))?")
@@ -46,8 +48,9 @@ def vetted(client: Client, query: str, database: str) -> str:
             raise _refusal("SETTINGS are not allowed")
         if node == "ColumnsApplyTransformer":  # The tree does not show its function.
             raise _refusal("APPLY is not allowed")
-    if reaching_out := set(filter(_REACHES_OUT.fullmatch, words & _names_in(client, "functions"))):
-        raise _refusal(f"{min(reaching_out)} is the name of a function that reads outside the archive")
+    for function in sorted(words & _names_in(client, "functions")):
+        if _REACHES_OUT.fullmatch(function) or _RUNS_A_TEXT.fullmatch(function):
+            raise _refusal(f"{function} is the name of a function that can read outside the archive")
     return select
 
 
