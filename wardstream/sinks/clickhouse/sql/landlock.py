@@ -20,7 +20,7 @@ def keep_to(own: Path, readable: Iterable[Path]) -> None:
         return
     every_right = (1 << _RIGHTS_IN_VERSION.get(version, _RIGHTS_SINCE)) - 1
     ruleset = _checked(_syscall(_CREATE_RULESET, struct.pack("=Q", every_right), 8, 0))
-    rights = {path: _READ_FILE | _READ_FOLDER * path.is_dir() for path in readable if os.path.exists(path)}
+    rights = {path: _READ_FILE | _READ_FOLDER * path.is_dir() for path in readable if path.exists()}
     for path, allowed in (rights | {own: every_right}).items():
         opened = os.open(path, getattr(os, "O_PATH", 0))
         _checked(_syscall(_ADD_RULE, ruleset, _PATH_BENEATH, struct.pack("=Qi", allowed, opened), 0))

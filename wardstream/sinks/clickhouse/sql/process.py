@@ -89,6 +89,7 @@ def _keep_to_copy() -> None:
     found = filter(None, map(find_spec, ("chdb", "clickhouse_connect")))
     packages = [Path(spec.origin).parents[1] for spec in found if spec.origin]
     python = [*map(sysconfig.get_path, ("stdlib", "platstdlib")), *packages]
+    os.environ["TMPDIR"] = str(Path.cwd())  # That import needs a folder to write in.
     landlock.keep_to(Path.cwd(), map(Path, (*_ENGINE_READS, *python)))
 
 
