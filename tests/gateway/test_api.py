@@ -147,5 +147,4 @@ def test_the_openapi_page_needs_nothing_from_elsewhere(embedded):
     assert referred_to <= {
         f"#/components/schemas/{name}" for name in described.json()["components"]["schemas"]
     }
-    gate = described.json()["paths"]["/v1/gate"]["post"]
-    assert "arguments" in gate["requestBody"]["content"]["application/json"]["schema"]["properties"]
+    assert "arguments" in described.json()["components"]["schemas"]["GateRequest"]["properties"]

@@ -119,6 +119,9 @@ def changes(statuses):
     return [status for status, _ in groupby(statuses)]
 
 
+ONLY_LISTED = ("lowest_standing", "used_tool", "elevated_again_by", "mismatch_again_by")
+
+
 def as_listed(value, name):
     return iso_time(value) if value and name in ("first_seen", "last_seen", "created") else value
 
@@ -127,7 +130,7 @@ async def assert_views_equal_the_tables(pipeline, archive):
     for name in ("contacts", "sessions", "receivers"):
         listed = await list_rows(pipeline, name, None)
         viewed = archive.query(f"SELECT * FROM wardstream.{name}")
-        columns = [one for one in (listed or [{}])[0] if one not in ("lowest_standing", "used_tool")]
+        columns = [one for one in (listed or [{}])[0] if one not in ONLY_LISTED]
         assert sorted([column_text(as_listed(row[one], one)) for one in columns] for row in viewed) == sorted(
             [column_text(row[one]) for one in columns] for row in listed
         ), name
