@@ -42,6 +42,16 @@ test("a held call runs only once it is approved", async () => {
   await assert.rejects(shell({ wait: 0, onPrompt() {} }).run({ command: "ls asked" }), { status: "pending" });
 });
 
+test("a call that gives up ends its prompt, and two tries of one call run once", async () => {
+  const brief = shell({ wait: 0.01, onPrompt() {} });
+  await assert.rejects(brief.run({ command: "ls asked" }), { status: "expired" });
+  const prompts = [];
+  const onPrompt = ({ approval_id }) => prompts.push(approval_id) === 2 && answer(approval_id, "approve");
+  const { ran, run } = shell({ call_id: "c", onPrompt });
+  const tries = await Promise.allSettled([run({ command: "ls asked" }), run({ command: "ls asked" })]);
+  assert.deepEqual([ran.length, tries.find((one) => one.reason).reason.status], [1, "superseded"]);
+});
+
 test("arguments that change during the wait are not run", async () => {
   const given = { command: "ls asked" };
   const onPrompt = ({ approval_id }) => {

@@ -20,14 +20,17 @@ export class Refusal extends WardstreamError {
   }
 }
 
-/** The tool was not run. `status` is `pending` if the wait ran out. */
+/** The tool was not run. `reason` is that of whoever denied it. */
 export class ActionDenied extends WardstreamError {
   override name = "ActionDenied";
   readonly verdict: GateVerdict;
-  readonly status: "blocked" | "denied" | "expired" | "pending";
+  readonly status: "blocked" | "denied" | "expired" | "pending" | "superseded";
+  readonly reason: string | null;
 
-  constructor(verdict: GateVerdict, status: ActionDenied["status"]) {
-    super(`${verdict.explanation} The call was not run (${status}).`);
+  constructor(verdict: GateVerdict, status: ActionDenied["status"], reason: string | null = null) {
+    const why = reason ? ` The reason given: ${reason}` : "";
+    super(`${verdict.explanation} The call was not run (${status}).${why}`);
+    this.reason = reason;
     this.verdict = verdict;
     this.status = status;
   }

@@ -45,7 +45,8 @@ export function guard<Inputs extends unknown[], Result>(
       registered.add(fields.agent_id);
     }
     const call = { ...fields, session_id, arguments: argumentsOf(inputs) };
-    await admit(client, call, { wait, onPrompt, signal });
+    const isExpectedBack = (sessions.getStore()?.call_id ?? own.call_id) != null;
+    await admit(client, call, { wait, onPrompt, signal, isExpectedBack });
     let result: Awaited<Result>;
     try {
       result = await tool.apply(this, inputs);

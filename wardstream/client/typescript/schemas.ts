@@ -296,7 +296,7 @@ export interface ConfirmRequest {
    */
   traceparent?: string | null;
   /**
-   * approve (a), deny (d), always_allow (aa), always_allow_global (aag) or, from an approver, trust_receiver. In any case.
+   * approve (a), deny (d), always_allow (aa), always_allow_global (aag) or, from an approver, trust_receiver. In any case. An agent that no longer waits gives withdraw.
    */
   decision: string;
   session_id: string;
@@ -306,6 +306,7 @@ export interface ConfirmRequest {
   channel_type?: string | null;
   action_description?: string | null;
   seen?: string[] | null;
+  reason?: string | null;
 }
 /**
  * One way in which a held call has got worse since it was held.
@@ -337,7 +338,7 @@ export interface ConfirmVerdict {
   explanation: string;
   status?: "recorded";
   decision: "allow" | "deny";
-  user_decision: "approve" | "deny" | "trust_receiver" | "always_allow" | "always_allow_global";
+  user_decision: "approve" | "deny" | "trust_receiver" | "always_allow" | "always_allow_global" | "withdraw";
   approval_id: string;
   allowlist_created: boolean;
   allowlist_rule_id: string | null;
@@ -467,6 +468,30 @@ export interface ApprovalState {
    * Unix time in seconds.
    */
   expires_at: number;
+  /**
+   * The latest gate that was given this prompt. Only its sender may run the call.
+   */
+  gate_event_id?: string | null;
+  /**
+   * The answer that ended it, as it was granted.
+   */
+  answer?: ("approve" | "deny" | "trust_receiver" | "always_allow" | "always_allow_global" | "withdraw") | null;
+  /**
+   * The name of the token that gave that answer.
+   */
+  answered_by?: string | null;
+  /**
+   * Unix time in seconds.
+   */
+  answered_at?: number | null;
+  /**
+   * The answer came from the agent, and not from an approver.
+   */
+  is_relayed?: boolean;
+  /**
+   * Why it was denied, in the words of whoever denied it.
+   */
+  reason?: string | null;
 }
 /**
  * The reply to an `approval_status` event.

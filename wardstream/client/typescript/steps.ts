@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import type { Client } from "./client.ts";
 import { ActionDenied, NoVerdict, Refusal, ResultBlocked } from "./errors.ts";
-import type { ClassifyRequest, ClassifyVerdict, GateRequest, GateVerdict } from "./schemas.ts";
+import type { ApprovalState, ClassifyRequest, ClassifyVerdict, GateRequest, GateVerdict } from "./schemas.ts";
 import { cutValue, jsonOf, merged, type Span, textOf } from "./values.ts";
 
 const TEXT_SIZE = 1 << 20;
@@ -10,6 +10,7 @@ const RESULT_SIZE = 16 << 20;
 /** In UTF-16 units, each three bytes at most. A passage across the end of a part is whole in the next. */
 const PART_LENGTH = 340_000;
 const OVERLAP = 8 << 10;
+const WITHDRAWING_MS = 2000;
 
 export interface Waiting {
   /** The most seconds to wait for an approval. By default, until the prompt expires. */
@@ -26,8 +27,28 @@ export function waitingFor(verdict: GateVerdict): string {
   return `${verdict.explanation} Waiting for \`wardstream approvals approve ${verdict.approval_id}\`.`;
 }
 
-/** Returns only if the tool may run. */
-export async function admit(client: Client, call: GateRequest, waiting: Waiting): Promise<GateVerdict> {
+/** Of several tries that wait on one prompt, only the latest may run. */
+function isSuperseded(verdict: GateVerdict, { status, gate_event_id }: ApprovalState): boolean {
+  return ["pending", "approved"].includes(status) && (gate_event_id ?? verdict.event_id) !== verdict.event_id;
+}
+
+/** How the prompt then stands, since an answer may have come first. */
+async function withdraw(client: Client, verdict: GateVerdict, id: string): Promise<ApprovalState> {
+  const signal = AbortSignal.timeout(WITHDRAWING_MS);
+  const state = await client.approval(id, 0, signal);
+  if (state.status !== "pending" || isSuperseded(verdict, state)) return state;
+  const { agent_id, session_id } = state;
+  const answer = { decision: "withdraw", approval_id: id, agent_id, session_id };
+  await client.confirm(answer, signal).catch(() => {});
+  return client.approval(id, 0, signal);
+}
+
+/** Returns only if the tool may run. A call that `isExpectedBack`, or has no wait, leaves its prompt for another try. */
+export async function admit(
+  client: Client,
+  call: GateRequest,
+  waiting: Waiting & { isExpectedBack?: boolean },
+): Promise<GateVerdict> {
   const { wait = Infinity, onPrompt = (held) => console.warn(waitingFor(held)), signal } = waiting;
   const judged = jsonOf(call.arguments);
   // Tools that run side by side would otherwise hold each other for a result that is still being scanned.
@@ -35,10 +56,19 @@ export async function admit(client: Client, call: GateRequest, waiting: Waiting)
   const exposed = call.exposed || "unless_asker_spoke";
   const verdict = await client.gate({ ...call, arguments: JSON.parse(judged), exposed }, signal);
   if (verdict.recommendation !== "allow") {
-    if (!verdict.approval_id) throw new ActionDenied(verdict, "blocked");
+    const id = verdict.approval_id;
+    if (!id) throw new ActionDenied(verdict, "blocked");
+    // If this fails, the prompt expires in its time.
+    const giveUp = () =>
+      wait > 0 && !waiting.isExpectedBack ? withdraw(client, verdict, id).catch(() => null) : null;
     await onPrompt(verdict);
-    const { status } = await client.approval(verdict.approval_id, wait, signal);
-    if (status !== "approved") throw new ActionDenied(verdict, status);
+    let state = await client.approval(id, wait, signal).catch(async (error) => {
+      if (signal?.aborted) await giveUp();
+      throw error;
+    });
+    if (state.status === "pending") state = (await giveUp()) ?? state;
+    if (isSuperseded(verdict, state)) throw new ActionDenied(verdict, "superseded");
+    if (state.status !== "approved") throw new ActionDenied(verdict, state.status, state.reason);
   }
   if (jsonOf(call.arguments) !== judged) {
     throw new Refusal("invalid_request", "the arguments changed while the call was being judged");
