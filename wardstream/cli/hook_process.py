@@ -13,7 +13,11 @@ if TYPE_CHECKING:
     from wardstream.hosts.hook.options import Options
 
 # Each package has `host`, with its HOST, and `last_resort`. The first answers for a name that is unknown.
-HOSTS = {"claude-code": "wardstream.hosts.claude_code"}
+HOSTS = {
+    "claude-code": "wardstream.hosts.claude_code",
+    "codex": "wardstream.hosts.codex",
+    "gemini": "wardstream.hosts.gemini",
+}
 
 
 def run_hook(arguments: list[str]) -> None:

@@ -11,8 +11,8 @@ from wardstream.cli.group import wardstream
 from wardstream.errors import WardstreamError
 from wardstream.hosts.claude_code.inventory.servers import read_server
 from wardstream.hosts.hook.installing import own_program
+from wardstream.hosts.jsonc import JsonFile
 from wardstream.hosts.wrapped_servers import wrapped
-from wardstream.proxies.mcp.wrapping.jsonc import JsonFile
 
 COMMENTED = """\ufeff// Mine.\r
 {\r

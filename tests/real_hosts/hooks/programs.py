@@ -47,7 +47,9 @@ class Program:
 
 
 class Codex(Program):
-    name = "codex"
+    name, settings_name = "codex", "hooks.json"
+    # Hooks see the first as Bash, and the second not at all.
+    others = {"exec_command", "write_stdin"}
 
     def __init__(self, folder, model):
         super().__init__(folder, model)
@@ -73,6 +75,7 @@ class Codex(Program):
             command = "{NOTES[0]}"
             args = ["{NOTES[1]}"]
             required = true
+            default_tools_approval_mode = "approve"
             """
         )
 
@@ -84,6 +87,9 @@ class Codex(Program):
 
     def find(self, **arguments):
         return "mcp__notes.find", arguments
+
+    def offered_tools(self):
+        return {tool.get("name", tool["type"]) for tool in self.model.requests[-1]["tools"]}
 
     def listed_hooks(self):
         requests = [
@@ -106,7 +112,8 @@ class Codex(Program):
 
 
 class Gemini(Program):
-    name = "gemini"
+    name, settings_name = "gemini", "settings.json"
+    others = {"mcp_notes_find"}
 
     def __init__(self, folder, model):
         super().__init__(folder, model)
@@ -137,3 +144,6 @@ class Gemini(Program):
 
     def find(self, **arguments):
         return "mcp_notes_find", arguments
+
+    def offered_tools(self):
+        return {tool["name"] for tool in self.model.requests[-1]["tools"][0]["functionDeclarations"]}

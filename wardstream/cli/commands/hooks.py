@@ -12,9 +12,11 @@ from wardstream.errors import WardstreamError
 from wardstream.hosts.claude_code import settings
 from wardstream.hosts.claude_code.installer import ClaudeCodeInstaller
 from wardstream.hosts.claude_code.inventory.refresh import gather_project
+from wardstream.hosts.codex.installer import CodexInstaller
+from wardstream.hosts.gemini.installer import GeminiInstaller
 from wardstream.hosts.hook.installer import Installer
 from wardstream.hosts.hook.installing import options_to_install, remove_token
-from wardstream.hosts.hook.options import ON_FAILURE, SEND
+from wardstream.hosts.hook.options import DEFAULT_WAIT_SECONDS, LONGEST_SECONDS, ON_FAILURE, SEND
 from wardstream.hosts.hook.refresh import refresh as refresh_scope
 from wardstream.hosts.hook.status import hook_status
 from wardstream.topics.encoding import Json
@@ -22,6 +24,8 @@ from wardstream.topics.encoding import Json
 REFRESH_TURN_SECONDS = 400
 INSTALLERS: dict[str, Installer] = {
     "claude-code": ClaudeCodeInstaller(),
+    "codex": CodexInstaller(),
+    "gemini": GeminiInstaller(),
 }
 
 host_option = click.option(
@@ -50,12 +54,12 @@ project_option = click.option(
 
 
 @click.command(context_settings={"ignore_unknown_options": True})
-@click.argument("arguments", nargs=-1, metavar="claude-code")
+@click.argument("arguments", nargs=-1, metavar="claude-code|codex|gemini")
 def hook(arguments: tuple[str, ...]) -> None:
-    """Answer one Claude Code hook event from stdin.
+    """Answer one of a host's hook events from stdin.
 
-    `hooks install` writes this command and its flags: --on-failure, --send, --agent, --advisories, --home, --url
-    and --token-file. --seconds bounds how long it takes.
+    `hooks install` writes this command and its flags: --on-failure, --send, --agent, --advisories, --wait, --home,
+    --url and --token-file. --seconds bounds how long it takes.
     """
     run_hook(list(arguments))
 
@@ -91,15 +95,27 @@ def _path_of(host: Installer, place: str, project: Path) -> Path:
     metavar="SOURCE",
     help="osv (the default), none, a URL, or a folder or zip of OSV records.",
 )
-def install(host: Installer, place: str, project: Path, **choices: str | None) -> None:
+@click.option(
+    "--wait",
+    type=click.IntRange(0, LONGEST_SECONDS),
+    metavar="SECONDS",
+    help=f"In Codex and Gemini CLI, how long a held call waits for an approver. Default: {DEFAULT_WAIT_SECONDS}.",
+)
+def install(host: Installer, place: str, project: Path, wait: int | None, **choices: str | None) -> None:
     """Add the hook, keeping all other settings. A repeat keeps the choices that it does not name."""
     path = _path_of(host, place, project)
-    options = options_to_install(path, host.options_in(path), **choices)
+    if wait is not None and not host.takes_wait:
+        raise click.UsageError(f"{host.title} takes no --wait")
+    options = options_to_install(
+        path, host.options_in(path), wait=None if wait is None else str(wait), **choices
+    )
     changed = host.install(path, options)
     if changed:
         options.notes.save("installed", {"at": time.time()})
     in_force = options.on_failure
     click.echo(f"{'Installed' if changed else 'Already installed'} in {path}, with on_failure {in_force}.")
+    if changed and host.users_step:
+        click.echo(host.users_step)
     flag = "" if options.host.name == "claude-code" else f" --host {options.host.name}"
     click.echo(
         f"Keep `wardstream serve` running, start {host.title} anew, and then see `wardstream hooks status{flag}`."

@@ -18,13 +18,13 @@ class ClaudeCodeInstaller(Installer):
         return settings.settings_path(place, project)
 
     def options_in(self, path: Path) -> Options:
-        return settings.options_in(path)
+        return settings.settings_file(path).options()
 
     def install(self, path: Path, options: Options) -> bool:
-        return settings.replace_hooks(path, settings.hook_entries(own_program(), options))
+        return settings.settings_file(path).replace_hooks(settings.hook_entries(own_program(), options))
 
     def uninstall(self, path: Path) -> bool:
-        return settings.replace_hooks(path, {})
+        return settings.settings_file(path).replace_hooks({})
 
     def installation(self, project: Path) -> Installation:
         return installation_of(project)

@@ -1,18 +1,11 @@
-"""The answers of a hook that cannot start. This imports no more of wardstream, which may be broken.
+"""The answers of a hook that cannot start. This imports next to nothing of wardstream, which may be broken.
 
 A call is denied, where an outage would only ask: its result could be neither scanned, noted nor withheld.
 """
 
-import re
+from wardstream.hosts.hook.last_resort import NOTICE, event_name_in
 
-NOTICE = (
-    "wardstream: the hook cannot start, so no tool may run. Install wardstream again, or remove its hook."
-)
-
-
-def event_name_in(data: bytes) -> str:
-    named = re.search(rb'"hook_event_name"\s*:\s*"(\w+)"', data)
-    return named[1].decode() if named else "PreToolUse"
+__all__ = ["event_name_in", "last_answer"]
 
 
 def last_answer(event_name: str) -> str:

@@ -1,5 +1,6 @@
 """What Claude Code's settings show of the hook."""
 
+import shutil
 from pathlib import Path
 
 from wardstream.hosts.claude_code import settings
@@ -21,23 +22,28 @@ def installation_of(project: Path) -> Installation:
     options = settings.installed_options(project)
     installed_in, plugins, problems, advice = [], _plugin_that_ran(options.notes), [], []
     for path in dict.fromkeys(settings.settings_path(place, project) for place in settings.PLACES):
-        read = settings.read_settings(path)
-        commands = dict(settings.installed_commands(read))
+        file = settings.settings_file(path)
+        read, commands = file.value, {entry.event: entry for entry in file.entries()}
         if read.get("disableAllHooks") is True:
             problems.append(f"{path} sets disableAllHooks")
         if commands:
             installed_in.append(str(path))
             if BEFORE_CALL not in commands:
                 problems.append(f"{path} has no {BEFORE_CALL} hook")
-            elif not settings.can_start(commands[BEFORE_CALL]):
-                problems.append(f"{commands[BEFORE_CALL][0]} is gone: run `wardstream hooks install` again")
-            elif settings.is_silent_when_broken(read) and settings.options_in(path).on_failure != "continue":
+            elif not shutil.which(commands[BEFORE_CALL].words[0]):
+                problems.append(
+                    f"{commands[BEFORE_CALL].words[0]} is gone: run `wardstream hooks install` again"
+                )
+            elif (
+                commands[BEFORE_CALL].handler.get("onFailure") != "block"
+                and file.options().on_failure != "continue"
+            ):
                 advice.append(
                     f"if the hook in {path} cannot start, calls go on: run `wardstream hooks install`"
                 )
         switches = (read.get("enabledPlugins") or {}).items()
         plugins += [str(path) for name, is_on in switches if is_on and name.startswith("wardstream@")]
-    if plugins and not settings.can_start(["wardstream"]):
+    if plugins and not shutil.which("wardstream"):
         advice.append("the plugin needs `wardstream` on Claude Code's PATH, and it is not on this shell's")
     installed_in += [f"{place} (as a plugin)" for place in plugins]
     return Installation(options, installed_in, problems, advice, COVERAGE_GAPS)

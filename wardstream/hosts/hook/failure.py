@@ -43,6 +43,7 @@ class Failure:
         self._options, self._notes, self._event, self._data = options, options.notes, event, data
         self._kind = event.kind
         self._reason = f"There is no verdict ({cause})."
+        self._held = "asked about" if options.host.can_ask else "denied"
 
     def answer(self, is_plain_read: ReadCheck, *, is_marked: bool) -> Answer:
         if self._kind == START:
@@ -100,7 +101,7 @@ class Failure:
             and self._kind == CALL
             and is_plain_read(self._event, self._options)
         ):
-            return self._word("This plain read goes on; anything else is asked about.")
+            return self._word(f"This plain read goes on; anything else is {self._held}.")
         return self.strictest("See `wardstream hooks status`.")
 
     def _of_text(self, is_marked: bool) -> Answer:
@@ -109,7 +110,7 @@ class Failure:
         blocks = self._options.on_failure == "block"
         # The owner's own words need no mark: unread, they only vouch for nothing.
         if self._kind == PROMPT and self._event.is_from_owner(self._notes):
-            calls = "Calls are denied." if blocks else "Calls other than plain reads are asked about."
+            calls = "Calls are denied." if blocks else f"Calls other than plain reads are {self._held}."
             return self._word(calls)
         tool = str(self._event.tool or self._event.name)
         is_noted = is_marked or self._noted(lambda arrears: arrears.note_unscanned(tool))

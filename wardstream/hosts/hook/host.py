@@ -49,6 +49,13 @@ class Event(ABC):
     def is_from_owner(self, notes: Notes) -> bool:
         """Of a prompt. Any other is judged as a tool's result is."""
 
+    def owners_words(self) -> str:
+        """Of a prompt that is not all the owner's, the part that is. `content` is the rest."""
+        return ""
+
+    def pair_up(self, notes: Notes) -> None:  # noqa: B027
+        """Give a call and its result one `call_id`, where the host gives none."""
+
     def without(self, removed: list[Span]) -> object:
         """A result in the host's own shape, with those passages of its `content` cut out. None if it cannot be."""
         return None
@@ -84,6 +91,10 @@ class Host(ABC):
     """Where it has the session and the tool, which are looked for even in a payload that is not JSON."""
     refresher = ""
     """The module that runs `refresh`, if the host has an inventory."""
+    can_ask = True
+    """If it cannot ask its user, a held call waits for an approver, and `reply` denies what is asked about."""
+    reports_every_result = True
+    """If not, the model may have read anything, so its sessions are exposed from the start."""
 
     @abstractmethod
     def event(self, payload: Json) -> Event: ...

@@ -12,6 +12,9 @@ class Installer(ABC):
     """The host's name in a sentence."""
     places: tuple[str, ...] = ("user",)
     """What `--scope` may be."""
+    takes_wait = False
+    users_step = ""
+    """What the user still has to do before the host runs the hook."""
 
     @abstractmethod
     def path(self, place: str, project: Path) -> Path:

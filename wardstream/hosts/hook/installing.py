@@ -29,6 +29,7 @@ def options_to_install(
     send: str | None,
     agent: str | None,
     advisories: str | None,
+    wait: str | None,
 ) -> Options:
     """A choice that is None stays as it was. A token in this shell's environment is saved to a file."""
     notes = Notes(str(Home.from_environment().path), before.host.notes_folder())
@@ -44,6 +45,7 @@ def options_to_install(
         "--on-failure": on_failure or before.chosen_on_failure,
         "--agent": agent or before.agent,
         "--advisories": checked_advisories(advisories) if advisories else before.advisories,
+        "--wait": wait or before.wait,
         "--home": notes.home,
         "--url": url,
         "--token-file": token_file,

@@ -56,6 +56,7 @@ class Judging:
         self._session = {"session_id": self._event.session_id}
         self._arrears = Arrears(options, self._event.session_id)
         self.has_marked = False
+        self.is_holding = False
 
     def answer(self) -> Answer:
         event, selectors_only = self._event, self._options.send == "selectors"
@@ -107,7 +108,7 @@ class Judging:
         return answer
 
     def _gate(self) -> Answer:
-        event = self._event
+        event, host = self._event, self._options.host
         if not event.note_scheduled(self._notes):
             return Answer(STOP, NOT_NOTED)
         self._arrears.settle(self._link, event, self._deadline)
@@ -117,7 +118,7 @@ class Judging:
             "channel_type": "owner_dm",
             "tool": self._tool(),
             "approval": "host",
-            "exposed": _UNLESS_ASKER_SPOKE,
+            "exposed": _UNLESS_ASKER_SPOKE if host.reports_every_result else True,
             "component": component,
         }
         details: Json = {
@@ -127,12 +128,21 @@ class Judging:
             "after": [],  # The host waits for each result's hook before it goes on.
             "arguments": event.arguments(),
         }
+        asked = call | details
+        if not host.can_ask:
+            del asked["approval"]
         try:
             if component and component["kind"] == "mcp_tool":
                 self._register(self._tool())
-            return _answer_to(self._link.ask("gate", call | details, self._deadline))
+            verdict = self._link.ask("gate", asked, self._deadline)
         except Unjudgeable as cause:
             return self._hold_unjudged(call, cause)
+        if host.can_ask or verdict["recommendation"] != "prompt_user":
+            return _answer_to(verdict)
+        self.is_holding = True
+        from wardstream.hosts.hook.waiting import approvers_answer
+
+        return approvers_answer(self._link, verdict, self._session, self._options.waiting(CALL))
 
     def _register(self, tool: str) -> None:
         """By its name, since a hook is shown no definition. The service reads the rest from each call."""
@@ -171,13 +181,19 @@ class Judging:
         is_prompt = event.kind == PROMPT
         is_owners = is_prompt and event.is_from_owner(self._notes)
         event.note_scheduled(self._notes)  # Again, since another hook may have rewritten the call.
+        warning = ""
         try:
             if self._is_too_deep:
                 raise Unjudgeable("it is nested too deeply")
+            deadline = self._deadline - min(MARKING_SECONDS, (self._deadline - time.monotonic()) / 3)
+            if is_prompt and not is_owners and (words := event.owners_words()):
+                owners = {**self._session, "channel_type": "owner_dm", "text": words}
+                warning = _warning_of(
+                    self._link.ask("classify", owners, deadline), self._session["session_id"]
+                )
+            channel = "owner_dm" if is_owners else "tool_result"
             verdict = self._link.ask(
-                "classify",
-                {**self._session, "channel_type": "owner_dm" if is_owners else "tool_result", **self._text()},
-                self._deadline - min(MARKING_SECONDS, (self._deadline - time.monotonic()) / 3),
+                "classify", {**self._session, "channel_type": channel, **self._text()}, deadline
             )
         except (Outage, Unjudgeable, RecursionError):
             if not is_owners:
@@ -187,11 +203,11 @@ class Judging:
         if is_owners:
             return Answer(GO_ON, to_user=_warning_of(verdict, self._session["session_id"]))
         if verdict["decision"] == "pass":
-            return Answer(GO_ON)
+            return Answer(GO_ON, to_user=warning)
         if not is_prompt and (left := self._remainder(verdict)) is not None:
             return Answer(CUT, f"Event {verdict['event_id']}. {_WAS_CUT}", left=left)
         if verdict["decision"] == "flag":
-            return Answer(GO_ON) if is_prompt else Answer(WARN, verdict["explanation"])
+            return Answer(GO_ON, to_user=warning) if is_prompt else Answer(WARN, verdict["explanation"])
         if is_prompt:
             return Answer(STOP, verdict["explanation"])
         to_user = token_found(event) if verdict["reason"] == "own_token" else ""

@@ -55,13 +55,22 @@ class Link:
             raise Unjudgeable("it is nested too deeply") from None
         if len(body) > LARGEST_BODY:
             raise Unjudgeable(f"it is over the limit of {LARGEST_BODY:,} bytes")
+        self.last_reply = self._reply_to(f"POST {route}", body, ("event_id", event_id), deadline)
+        return self.last_reply
+
+    def status_of(self, approval_id: str, wait: float, deadline: float) -> str:
+        """Of a prompt, once it has ended or `wait` seconds have passed."""
+        request = f"GET approvals/{approval_id}?wait={wait:.3f}"
+        return str(self._reply_to(request, b"", ("approval_id", approval_id), deadline).get("status"))
+
+    def _reply_to(self, request: str, body: bytes, echoed: tuple[str, str], deadline: float) -> Json:
         try:
-            head, _, answer = self._exchange(route, body, deadline).partition(b"\r\n\r\n")
+            head, _, answer = self._exchange(request, body, deadline).partition(b"\r\n\r\n")
             reply: Json = json.loads(answer)
             if head[9:12] != b"200":
                 code, message = reply["error"]["code"], reply["error"]["message"]
                 raise Unjudgeable(message) if code in _CAUSED_BY_CONTENT else Outage(f"{message} ({code})")
-            if reply["event_id"] != event_id:
+            if reply[echoed[0]] != echoed[1]:
                 raise Outage("the answer is for another request")
         except OSError as error:
             if isinstance(error, TimeoutError) and len(body) > SLOW_BODY:
@@ -69,10 +78,10 @@ class Link:
             raise Outage(f"{self.url}: {error.strerror or 'no answer in time'}") from None
         except (ValueError, KeyError, TypeError, RecursionError):
             raise Outage(f"{self.url} did not answer as wardstream does") from None
-        self.last_reply = reply
         return reply
 
-    def _exchange(self, route: str, body: bytes, deadline: float) -> bytes:
+    def _exchange(self, request: str, body: bytes, deadline: float) -> bytes:
+        method, route = request.split(" ", 1)
         if not self.token:
             raise Outage(f"no token can be read from {self._token_source}: start `wardstream serve`")
         if not (self.token.isascii() and self.token.isprintable()):
@@ -86,7 +95,7 @@ class Link:
             raise Outage(f"the service's URL must look like http://HOST:PORT, not {self.url!r}")
         # HTTP/1.0, so that the answer comes in one piece and ends with the connection.
         head = (
-            f"POST {slash}{prefix}/v1/{route} HTTP/1.0\r\nHost: {authority}\r\nAuthorization: Bearer {self.token}\r\n"
+            f"{method} {slash}{prefix}/v1/{route} HTTP/1.0\r\nHost: {authority}\r\nAuthorization: Bearer {self.token}\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
         )
         # As bytes, since a str would import the IDNA codec.

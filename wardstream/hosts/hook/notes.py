@@ -89,6 +89,14 @@ class Notes:
         except OSError:
             pass
 
+    def remove_older(self, prefix: str, seconds: float) -> None:
+        for name in self.names(prefix):
+            try:
+                if time.time() - os.stat(self.path(name)).st_mtime > seconds:
+                    self.remove(name)
+            except OSError:
+                pass
+
     def count_failure(self, cause: str) -> None:
         # One byte each: appending needs no lock, and the file's size is the count.
         self._put(self.path("failures"), b".", os.O_APPEND)

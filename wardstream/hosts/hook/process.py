@@ -50,6 +50,8 @@ class _Run:
         try:
             if self._payload and self._payload.repeated_key is not None:
                 return self._host.reply(event, failure.refusal())
+            if self._judging is not None and self._judging.is_holding:
+                return self._host.reply(event, failure.strictest("The call was held, and not approved."))
             is_marked = self._judging is not None and self._judging.has_marked
             return self._host.reply(event, failure.answer(is_plain_read, is_marked=is_marked))
         except BaseException:  # The rules' compiled parts can panic, which is no Exception.
@@ -76,11 +78,12 @@ class _Run:
         if event.kind is None:
             return Answer(GO_ON)
         patience = options.patience(event.kind)
-        _allow_seconds(patience + 0.5)
+        _allow_seconds(patience + options.waiting(event.kind) + 0.5)
         self._notes.save("last-call", {"at": time.time(), "event": event.name})
         self._host.note_launch(self._notes)
         if options.mistake:
             raise Outage(options.mistake)
+        event.pair_up(self._notes)
         self._judging = Judging(options, payload, self._started + patience)
         return self._judging.answer()
 

@@ -40,16 +40,25 @@ def assessments_of(
         "write": profile.writes,
         "delete": profile.deletes,
     }
+    changes_any = any(pattern_picking(one, [*profile.writes, *profile.deletes]) for one in leaves)
     for access, patterns in accesses.items():
         paths = [
             leaf.text
             for leaf in islice((one for one in leaves if pattern_picking(one, patterns)), PATHS_A_CALL + 1)
         ]
+        # A patch writes or deletes, and need not do both.
+        if changes_any and not paths and access in ("write", "delete") and _may_lack(patterns, profile):
+            continue
         if len(paths) > PATHS_A_CALL or (patterns and not paths and access in ("write", "delete")):
             yield _UNREADABLE
         elif patterns:
             # A search with no folder given is of the working one.
             yield from (analyser.path(path, access, places) for path in paths or ["."])
+
+
+def _may_lack(patterns: Sequence[str], profile: ToolProfile) -> bool:
+    """A name that is a receiver or a target too is optional only as that."""
+    return {*patterns} <= {*profile.optional} - {*profile.destinations, *profile.targets}
 
 
 def _commands(picked: Sequence[Leaf], places: Places, analyser: ShellAnalyser) -> Iterator[Assessment]:

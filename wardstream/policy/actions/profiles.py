@@ -72,8 +72,10 @@ class ToolProfile(Section):
 
     @model_validator(mode="after")
     def _optional_ones_are_named(self) -> Self:
-        if not {*self.optional} <= {*self.destinations, *self.targets}:
-            raise ValueError("`optional` may list only names that are in `destinations` or `targets`")
+        if not {*self.optional} <= {*self.destinations, *self.targets, *self.writes, *self.deletes}:
+            raise ValueError(
+                "`optional` may list only names that are in `destinations` or `targets`, or in `writes` or `deletes`"
+            )
         return self
 
     @property

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from wardstream.errors import WardstreamError
 from wardstream.home import write_private
+from wardstream.hosts.jsonc import JsonFile
 from wardstream.hosts.wrapped_servers import CannotWrap, unwrapped, wrapped
-from wardstream.proxies.mcp.wrapping.jsonc import JsonFile
 from wardstream.proxies.mcp.wrapping.toml import TomlFile
 from wardstream.topics.encoding import Json, shown_key
 

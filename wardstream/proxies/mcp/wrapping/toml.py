@@ -6,7 +6,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from wardstream.errors import WardstreamError
-from wardstream.proxies.mcp.wrapping.jsonc import shared_end
+from wardstream.hosts.jsonc import shared_end
 
 _MARK = "\ufeff"
 

@@ -119,15 +119,16 @@ def _changed(node: _Node, value: Any) -> _Node:
                 items.append(_Item(dropped + one.before, one.label, one.key, changed, one.after))
             dropped = "" if one.key in value else dropped + _comments(one.before) + _comments(one.after)
         items += [
-            _Item(gap, f"{json.dumps(key)}: ", key, _new(value[key]))
+            _Item(gap, f"{json.dumps(key)}: ", key, _new(value[key], gap))
             for key in value
             if key not in node.value
         ]
     elif isinstance(node.value, list) and isinstance(value, list):
-        # The words of a proxy come and go at the front.
-        same = shared_end(node.value, value)
-        gone, kept = node.items[: len(node.items) - same], node.items[len(node.items) - same :]
-        items = [_Item(gap, "", "", _new(one)) for one in value[: len(value) - same]] + kept
+        last = shared_end(node.value, value)
+        old, new = node.items[: len(node.items) - last], value[: len(value) - last]
+        first = shared_end([one.node.value for one in reversed(old)], new[::-1])
+        gone, added = old[first:], [_Item(gap, "", "", _new(one, gap)) for one in new[first:]]
+        items = old[:first] + added + node.items[len(old) :]
         dropped = "".join(_comments(one.before) + _comments(one.after) for one in gone)
     else:
         return _new(value)
@@ -144,5 +145,8 @@ def _comments(blank: str) -> str:
     return blank if blank.strip() else ""
 
 
-def _new(value: Any) -> _Node:
-    return _Node(value, json.dumps(value, ensure_ascii=False))
+def _new(value: Any, gap: str = " ") -> _Node:
+    """What has objects or lists inside takes several lines, where its neighbours have a line each."""
+    children = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    indent = 2 if "\n" in gap and any(isinstance(one, dict | list) for one in children) else None
+    return _Node(value, json.dumps(value, ensure_ascii=False, indent=indent).replace("\n", gap))
