@@ -95,7 +95,8 @@ class Link:
             raise Outage(f"the service's URL must look like http://HOST:PORT, not {self.url!r}")
         # HTTP/1.0, so that the answer comes in one piece and ends with the connection.
         head = (
-            f"{method} {slash}{prefix}/v1/{route} HTTP/1.0\r\nHost: {authority}\r\nAuthorization: Bearer {self.token}\r\n"
+            f"{method} {slash}{prefix}/v1/{route} HTTP/1.0\r\nHost: {authority}\r\n"
+            f"Authorization: Bearer {self.token}\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
         )
         # As bytes, since a str would import the IDNA codec.

@@ -74,7 +74,7 @@ class ToolProfile(Section):
     def _optional_ones_are_named(self) -> Self:
         if not {*self.optional} <= {*self.destinations, *self.targets, *self.writes, *self.deletes}:
             raise ValueError(
-                "`optional` may list only names that are in `destinations` or `targets`, or in `writes` or `deletes`"
+                "`optional` may list only names that are in `destinations`, `targets`, `writes` or `deletes`"
             )
         return self
 
