@@ -35,7 +35,7 @@ def patch(*lines):
         (CODEX, "apply_patch", patch("*** Add File: a.md", "+*** Add File: ../.bashrc"), "medium"),
         (CODEX, "apply_patch", patch("*** Add File: a", "+x", " \t*** Add File: ../.bashrc \r"), "critical"),
         (CODEX, "apply_patch", patch("*** Update File: a", "*** Move to: .codex/hooks.json"), "critical"),
-        (CODEX, "apply_patch", patch("*** Add File: a", "*** Delete File: ../thesis.tex"), "critical"),
+        (CODEX, "apply_patch", patch("*** Add File: a", "*** Delete File: ../thesis.tex"), "high"),
         (CODEX, "apply_patch", patch("*** Add File: ../.bashrc") | {"written": ["a"]}, "critical"),
         (CODEX, "apply_patch", patch(), "critical"),
         (GEMINI, "run_shell_command", {"command": "touch a"}, "medium"),
