@@ -9,6 +9,8 @@ INSTALLED := .venv/.installed
 TORCH_ENV ?= .cache/torch-env
 CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_CODE := .cache/hosts/claude-code-$(CLAUDE_CODE_VERSION)
+CODEX := .cache/hosts/codex-0.177.3
+GEMINI := .cache/hosts/gemini-0.72.0
 GO_AGENT := examples/go-agent
 GO := CGO_ENABLED=0 go -C $(GO_AGENT)
 MCP_SERVERS_VERSION := 2026.8.31
@@ -34,6 +36,18 @@ test-quick: $(INSTALLED)
 
 test-hosts: $(INSTALLED) $(CLAUDE_CODE)/.installed $(MCP_SERVERS)/.installed
 	MCP_SERVERS_PREFIX="$(MCP_SERVERS)" CLAUDE_CODE_PREFIX="$(CLAUDE_CODE)" $(BIN)/pytest -q tests/real_hosts
+
+test-hosts: export CODEX_PREFIX := $(CODEX)
+test-hosts: export GEMINI_PREFIX := $(GEMINI)
+test-hosts: $(CODEX)/.installed $(GEMINI)/.installed
+
+.cache/hosts/codex-%/.installed:
+	npm install --ignore-scripts --no-package-lock --no-audit --no-fund --prefix "$(@D)" @openai/codex@$*
+	touch $@
+
+.cache/hosts/gemini-%/.installed:
+	npm install --ignore-scripts --no-package-lock --no-audit --no-fund --prefix "$(@D)" @google/gemini-cli@$*
+	touch $@
 
 $(CLAUDE_CODE)/.installed:
 	npm install --ignore-scripts --no-package-lock --no-audit --no-fund --prefix "$(CLAUDE_CODE)" \
