@@ -19,6 +19,8 @@ from wardstream.hosts.hook.installing import options_to_install, remove_token
 from wardstream.hosts.hook.options import DEFAULT_WAIT_SECONDS, LONGEST_SECONDS, ON_FAILURE, SEND
 from wardstream.hosts.hook.refresh import refresh as refresh_scope
 from wardstream.hosts.hook.status import hook_status
+from wardstream.hosts.openclaw.installer import OpenClawInstaller
+from wardstream.hosts.opencode.installer import OpencodeInstaller
 from wardstream.topics.encoding import Json
 
 REFRESH_TURN_SECONDS = 400
@@ -26,6 +28,8 @@ INSTALLERS: dict[str, Installer] = {
     "claude-code": ClaudeCodeInstaller(),
     "codex": CodexInstaller(),
     "gemini": GeminiInstaller(),
+    "opencode": OpencodeInstaller(),
+    "openclaw": OpenClawInstaller(),
 }
 
 host_option = click.option(

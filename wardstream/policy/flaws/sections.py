@@ -106,7 +106,11 @@ def _weakened_profiles(host: HostTools, tools: Mapping[str, ToolProfile]) -> Ite
     weakened: dict[str, list[str]] = {}
     for tool, built_in in host.profiles.items():
         glob = name_covering(tool, tools)
-        if glob is not None and glob != tool and _is_weaker(tools[glob], built_in):
+        # Most policies are not for a host whose tools carry its name, so only a glob that has it is meant for them.
+        prefix, has_prefix, _ = tool.partition("__")
+        if glob is None or (has_prefix and not glob.startswith(prefix)):
+            continue
+        if glob != tool and _is_weaker(tools[glob], built_in):
             weakened.setdefault(glob, []).append(tool)
     for glob, covered in weakened.items():
         cause = f"it replaces the built-in profiles of {', '.join(covered)}, and checks less than they do"
