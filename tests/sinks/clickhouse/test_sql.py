@@ -111,6 +111,7 @@ def test_clickhouse_itself_confines_the_query(archive, tmp_path):
                 f"SELECT file('{secret}')": refused,
                 f"SELECT file(materialize('{secret}')) FROM numbers_mt(2)": refused,
                 "SELECT file('/proc/self/environ')": refused,
+                "SELECT notEmpty(file('/proc/self/auxv'))": {"1"},
                 f"SELECT 1 INTO OUTFILE '{tmp_path}/written'": refused,
             }
         given = json.dumps([connection, [*answers]])

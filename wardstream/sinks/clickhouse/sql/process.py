@@ -30,6 +30,8 @@ _ENGINE_READS = (
     *("/lib", "/lib64", "/usr/lib", "/usr/lib64", "/usr/share/zoneinfo", "/etc/localtime", "/dev/urandom"),
     *("/sys/devices/system", "/sys/fs/cgroup", "/proc/cpuinfo", "/proc/meminfo"),
     *("/proc/self/cgroup", "/proc/self/maps", "/proc/self/statm"),
+    "/proc/self/auxv",  # Without it the engine looks behind the environment, which has moved, and may crash.
+    "/etc/ld.so.cache",
 )
 _TOO_LONG, _TOO_MUCH_MEMORY, _TOO_MANY_ROWS = 159, 241, 396
 _NOISE = re.compile(
@@ -88,9 +90,9 @@ def _keep_to_copy() -> None:
     """Before chDB is imported, which starts its threads. Python may still import what it needs."""
     found = filter(None, map(find_spec, ("chdb", "clickhouse_connect")))
     packages = [Path(spec.origin).parents[1] for spec in found if spec.origin]
-    python = [*map(sysconfig.get_path, ("stdlib", "platstdlib")), *packages]
+    python = [Path(sysconfig.get_path(name)) for name in ("stdlib", "platstdlib")] + packages
     os.environ["TMPDIR"] = str(Path.cwd())  # That import needs a folder to write in.
-    landlock.keep_to(Path.cwd(), map(Path, (*_ENGINE_READS, *python)))
+    landlock.keep_to(Path.cwd(), [*map(Path, _ENGINE_READS), *python])
 
 
 def answer(job: Job) -> bytes:
