@@ -9,6 +9,8 @@ INSTALLED := .venv/.installed
 TORCH_ENV ?= .cache/torch-env
 CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_CODE := .cache/hosts/claude-code-$(CLAUDE_CODE_VERSION)
+CODEX := .cache/hosts/codex-0.177.3
+GEMINI := .cache/hosts/gemini-0.72.0
 OPENCODE := .cache/hosts/opencode-1.19.5
 OPENCLAW := .cache/hosts/openclaw-2026.9.6
 # For OpenClaw: a folder with bin/node, of version 24.16 or later.
@@ -44,6 +46,18 @@ test-hosts: export NODE_PREFIX := $(NODE_24)
 test-hosts: $(OPENCODE)/.installed $(OPENCLAW)/.installed $(NODE_24)/bin/node
 test-hosts: $(INSTALLED) $(CLAUDE_CODE)/.installed $(MCP_SERVERS)/.installed
 	MCP_SERVERS_PREFIX="$(MCP_SERVERS)" CLAUDE_CODE_PREFIX="$(CLAUDE_CODE)" $(BIN)/pytest -q tests/real_hosts
+
+test-hosts: export CODEX_PREFIX := $(CODEX)
+test-hosts: export GEMINI_PREFIX := $(GEMINI)
+test-hosts: $(CODEX)/.installed $(GEMINI)/.installed
+
+.cache/hosts/codex-%/.installed:
+	$(NPM_INSTALL) --prefix "$(@D)" @openai/codex@$*
+	touch $@
+
+.cache/hosts/gemini-%/.installed:
+	$(NPM_INSTALL) --prefix "$(@D)" @google/gemini-cli@$*
+	touch $@
 
 $(CLAUDE_CODE)/.installed:
 	npm install --ignore-scripts --no-package-lock --no-audit --no-fund --prefix "$(CLAUDE_CODE)" \
