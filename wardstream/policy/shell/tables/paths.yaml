@@ -41,7 +41,7 @@
     "**/.cursor/hooks.json", "**/.cursor/cli.json", "**/.gemini/settings.json", ~/.gemini/GEMINI.md,
     "**/.vscode/mcp.json", ~/.codeium/windsurf/mcp_config.json, ~/.config/opencode, ~/.openclaw/openclaw.json,
     ~/.openclaw/skills, ~/.openclaw/hooks, ~/.openclaw/cron, ~/.openclaw/extensions, "**/.opencode/plugin*",
-    "**/opencode.json*"]
+    "**/.gemini/trustedFolders.json", "**/opencode.json*"]
 - id: path.git_hooks
   access: write
   action_type: skill_modify
