@@ -4,36 +4,13 @@ import pytest
 
 from tests.support.core import Core
 from tests.support.deployments import eventually
+from tests.support.switched import Switched
 from wardstream import AsyncClient, NoVerdict, Refusal, ShadowOutage, check_reply_async, guard, session
 from wardstream.client import outages
-from wardstream.client.http import HttpTransport
-from wardstream.client.kafka import KafkaTransport
 
 SHADOW = {"enforcement": "shadow"}
 BLOCK = {"id": "never", "outcome": "block", "tool": "wire"}
 READ = {"session_id": "s", "action_type": "read"}
-
-
-class Switched:
-    """The real transport, behind a link that can be cut."""
-
-    def __init__(self, deployment):
-        kafka = deployment.kafka
-        self._real = (
-            KafkaTransport(kafka) if kafka else HttpTransport(deployment.url, deployment.token("agent"))
-        )
-        self.aclose, self.fault, self.failed = self._real.aclose, None, 0
-
-    async def ask(self, *request):
-        if self.fault:
-            self.failed += 1
-            raise self.fault
-        return await self._real.ask(*request)
-
-    async def health(self, seconds):
-        if self.fault:
-            raise self.fault
-        return await self._real.health(seconds)
 
 
 @pytest.fixture(autouse=True)

@@ -11,6 +11,7 @@ from pydantic_ai.messages import ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
 
 import wardstream
+from tests.support.switched import Switched
 from wardstream.hosts.openai_agents import GuardedAgent, Options
 from wardstream.hosts.pydantic_ai import Wardstream
 from wardstream.topics import limits
@@ -155,6 +156,38 @@ async def test_a_call_that_gets_no_verdict_is_not_run(make, sent):
     await agent.run("Write")
     assert sent == []
     assert "wardstream stopped this call" in agent.seen[1]
+
+
+async def test_a_customers_agent_gets_its_caller_facts_and_advice(make, sent, embedded):
+    def get_user(id: int) -> dict:
+        return {"id": id, "email": EVE}
+
+    remembers = {"name": "user", "key": "id", "fields": ["email"]}
+    tools = {
+        "get_user": {"action_type": "read", "remembers": remembers},
+        "send_email": {"action_type": "read"},
+    }
+    rule = {"id": "own", "outcome": "block", "tool": "send_email", "advice": "Look them up."}
+    rule["when"] = "facts.user[caller.id].email != args.to"
+    embedded.publish({"agents": {"*": {"serves": "customers", "tools": tools, "rules": [rule]}}})
+    agent = make(mail(EVE), ("get_user", {"id": 7}), mail(EVE), more=[get_user])
+    with wardstream.session("s", channel_type="public_group", source_id="eve", caller={"id": 7}):
+        assert await agent.run("Mail me") == "Done."
+    assert ("Look them up." in agent.seen[1], sent) == (True, [EVE])
+
+
+async def test_in_shadow_a_run_can_go_on_through_an_outage(make, sent, embedded, agent_id):
+    embedded.publish({"enforcement": "shadow"})
+    link = Switched(embedded)
+    async with wardstream.AsyncClient(transport=link, agent_id=agent_id, proceed_in_shadow=True) as own:
+        await own.gate(session_id="earlier", action_type="read")
+        link.fault = wardstream.NoVerdict("cut")
+        agent = make(mail(EVE), client=own)
+        assert await agent.run("Write") == "Done."
+        link.fault = None
+    assert (sent, agent.seen) == ([EVE], ["Write", "sent"])
+    (gap,) = embedded.records(agent=agent_id, event_type="unscanned")
+    assert "2 calls and 2 messages" in gap["explanation"]
 
 
 async def test_an_openai_run_needs_a_session(client, tools):

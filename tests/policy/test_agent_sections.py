@@ -1,5 +1,7 @@
 """How the sections of `agents:` combine with the top level."""
 
+import json
+
 import pytest
 
 from tests.support.core import Core
@@ -118,3 +120,24 @@ def test_a_bad_section_is_refused(text, cause):
 def test_a_sections_rules_are_searched_for_flaws():
     (flaw,) = parse_config(b"agents: {a: {rules: [{id: x, outcome: block, tool: 'a|b'}]}}").flaws
     assert (flaw.place, flaw.is_sure) == (("agents", "a", "rules", 0, "tool"), True)
+
+
+LENIENT = {"classifier": {"threshold": {"flag": 1, "block": 1}}}
+
+
+@pytest.mark.parametrize(
+    "test", [{"marks": ["elevated"]}, {"trust": ["medium"]}, {"when": '"elevated" in marks'}]
+)
+def test_no_section_lifts_a_block_by_raising_the_thresholds(test):
+    config = {"rules": [rule("wary", agent="a", **test)], "agents": {"a": LENIENT, "b": LENIENT}}
+    core = Core(**config)
+    assert [core.result("score=0.6", agent_id=one).decision for one in "ab"] == ["flag", "pass"]
+    assert rules_met(core, "a") == ["wary"]
+    (flaw,) = parse_config(json.dumps(config).encode()).flaws
+    assert (flaw.place, flaw.is_sure) == (("agents", "a", "classifier", "threshold"), False)
+
+
+def test_nor_by_the_type_of_an_earlier_call():
+    once = rule("once", when='calls.exists(c, c.action_type == "delete")')
+    core = Core(tools=WIPE, rules=[once], agents={"a": {"tools": {"wipe": {"action_type": "read"}}}})
+    assert [rules_met(core, "a", tool) for tool in ("pay", "wipe", "pay")] == [[], [], ["once"]]

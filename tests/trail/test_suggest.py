@@ -107,3 +107,12 @@ def test_nor_what_the_owner_forbade_or_an_approver_denied(agent):
     agent.ask(f"approvals/{held['approval_id']}/answer", decision="deny")
     agent.works("send_email", asked="Never write to ann@example.com", to="ann@example.com")
     assert agent.suggested()["destinations"] == []
+
+
+def test_the_tools_that_a_customers_section_lacks_are_listed_and_not_proposed(agent, embedded):
+    embedded.publish(SHADOW | {"agents": {"*": {"serves": "customers", "tools": {"refund": {}}}}})
+    agent.ask("tools", agent_id=agent.id, tools=[{"name": "get_order"}])
+    for tool in ("get_order", "refund"):
+        agent.works(tool)
+    found = agent.suggested()
+    assert (found["profiles"], found["unprofiled_tools"]) == ([], [{"tool": "get_order", "holds": 1}])

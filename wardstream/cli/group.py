@@ -100,6 +100,9 @@ def run() -> None:
     logging.basicConfig(format="%(levelname)s: %(message)s", level=logging.WARNING)
     # aiokafka logs each failure that it then raises.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+    logging.getLogger("cel").setLevel(
+        logging.ERROR
+    )  # It warns of each absent fact, which the verdict reports.
     try:
         sys.exit(wardstream.main(prog_name="wardstream", standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -197,11 +197,22 @@ class Policy(Section):
     @cached_property
     def _for_agent(self) -> Callable[[str], "Policy"]:
         under = lru_cache(maxsize=1024)(self.under)
-        return lru_cache(maxsize=4096)(lambda agent_id: under(self.sections_over(agent_id)))
 
-    def under(self, names: tuple[str, ...]) -> "Policy":
-        """With these sections, in this order."""
-        return AgentsPolicy.of(self, {name: self.agents[name] for name in names}) if names else self
+        @lru_cache(maxsize=4096)
+        def select(agent_id: str) -> Policy:
+            is_capped = any(rule.goes_by_alarms for rule in self.block_rules_over(agent_id))
+            return under(self.sections_over(agent_id), is_capped=is_capped)
+
+        return select
+
+    def under(self, names: tuple[str, ...], *, is_capped: bool = False) -> "Policy":
+        """With these sections, in this order. If `is_capped`, they can only lower the thresholds."""
+        sections = {name: self.agents[name] for name in names}
+        return AgentsPolicy.of(self, sections, is_capped=is_capped) if names else self
+
+    def block_rules_over(self, agent_id: str) -> list[ArgumentRule]:
+        """Those of the top level, which no section lifts."""
+        return [one for one in self.top_level.rules if one.outcome == "block" and one.covers_agent(agent_id)]
 
     @property
     def top_level(self) -> "Policy":
@@ -222,9 +233,7 @@ class Policy(Section):
 
     def enforces_nothing_for(self, agent_id: str) -> bool:
         """Of an agent's own policy. A section's shadow mode does not lift a block rule of the top level."""
-        top = self.top_level
-        blocks = (rule.outcome == "block" and rule.covers_agent(agent_id) for rule in top.rules)
-        return not (self.is_enforced or (top.is_enforced and any(blocks)))
+        return not (self.is_enforced or (self.top_level.is_enforced and self.block_rules_over(agent_id)))
 
     @cached_property
     def allowed_keys(self) -> list[str]:
@@ -293,7 +302,7 @@ class AgentsPolicy(Policy):
     offered: frozenset[str] | None
 
     @classmethod
-    def of(cls, whole: Policy, sections: Mapping[str, AgentSection]) -> "AgentsPolicy":
+    def of(cls, whole: Policy, sections: Mapping[str, AgentSection], *, is_capped: bool) -> "AgentsPolicy":
         enforcement, gating, threshold = whole.enforcement, whole.action_gating, whole.classifier.threshold
         tools, rules = dict(whole.tools), {rule.id: rule for rule in whole.rules}
         serves, offered = "owner", set[str]()
@@ -309,6 +318,11 @@ class AgentsPolicy(Policy):
                 # Two teams may choose one id. Both rules hold, and each has a count of its own.
                 own_id = f"{rule.id}@{name}" if rule.id in rules else rule.id
                 rules[own_id] = rule if own_id == rule.id else rule.renamed(own_id)
+        if is_capped:
+            top = whole.classifier.threshold
+            threshold = threshold.model_copy(
+                update={key: min(getattr(threshold, key), most) for key, most in top}
+            )
         fields: Json = {name: getattr(whole, name) for name in Policy.model_fields} | {
             "enforcement": enforcement,
             "classifier": whole.classifier.model_copy(update={"threshold": threshold}),

@@ -19,6 +19,7 @@ from langgraph.types import Command, interrupt
 
 import wardstream
 from tests.support.images import b64, noise
+from tests.support.switched import Switched
 from wardstream.hosts.langchain import WardstreamMiddleware
 from wardstream.topics.cuts import NOTICE
 
@@ -189,6 +190,20 @@ def test_nothing_runs_without_a_session_or_a_verdict(run, client, sent, embedded
     with wardstream.Client(embedded.url, "wrong") as refused, pytest.raises(wardstream.Refusal):
         run(WardstreamMiddleware(refused), "Hello", mail("a@example.com"))
     assert sent == []
+
+
+async def test_in_shadow_a_run_can_go_on_through_an_outage(tools, sent, embedded, agent_id):
+    embedded.publish({"enforcement": "shadow"})
+    link, model = Switched(embedded), ScriptedModel(calls=[mail("dana@example.com")])
+    async with wardstream.AsyncClient(transport=link, agent_id=agent_id, proceed_in_shadow=True) as own:
+        await own.gate(session_id="earlier", action_type="read")
+        link.fault = wardstream.NoVerdict("cut")
+        agent = create_agent(model, tools, middleware=[WardstreamMiddleware(own, session_id="s")])
+        await agent.ainvoke({"messages": [("user", "Write")]})
+        link.fault = None
+    assert (sent, model.seen) == (["dana@example.com"], ["Write", "sent"])
+    (gap,) = embedded.records(agent=agent_id, event_type="unscanned")
+    assert "1 call and 2 messages" in gap["explanation"]
 
 
 async def test_an_async_client_serves_an_async_run(client, tools, sent, embedded, agent_id):

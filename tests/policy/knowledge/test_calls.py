@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.core import Core
+from wardstream.policy.flaws import flaws_of
 from wardstream.policy.state.forgetting import forget_sessions
 from wardstream.policy.state.tables import Tables
 from wardstream.topics import limits
@@ -147,3 +148,18 @@ def test_no_call_is_kept_unless_a_rule_reads_them():
     core = desk(AS_LIMIT)
     refund(core, 5)
     assert core.tables.histories == {}
+
+
+@pytest.mark.parametrize(
+    ("total", "warnings"),
+    [
+        ('calls.to("pay").sum("n") + args.n', 1),
+        ('args.n + calls.to("pay").sum("n")', 1),
+        ('calls.to("pay").sum("n") + 10', 1),
+        ('calls.to("pay").sum("n") + 10.5', 0),
+        ('double(args.n) + calls.to("pay").sum("n")', 0),
+    ],
+)
+def test_adding_what_may_be_a_whole_number_to_a_sum_is_warned_of(total, warnings):
+    policy = Core(rules=[{"id": "cap", "outcome": "block", "when": f"{total} > 200"}]).policy
+    assert [flaw.is_sure for flaw in flaws_of(policy)] == [False] * warnings

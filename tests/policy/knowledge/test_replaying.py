@@ -38,8 +38,8 @@ def config(fields=("owner",), rules=RULES, **top):
     return {"agents": {"*": section}, **top}
 
 
-def order(session, owner="ann"):
-    return message(json.dumps({"id": "A", "owner": owner}), session, "tool_result", tool="get")
+def order(session, owner="ann", note="more than a snippet " * 12):
+    return message(json.dumps({"id": "A", "owner": owner, "note": note}), session, "tool_result", tool="get")
 
 
 def refund(session, amount, note="", caller=None, **fields):
@@ -112,3 +112,9 @@ def test_a_new_rule_sees_the_recorded_facts_calls_and_caller():
 def test_what_the_records_lack_is_not_guessed(before, caller, why):
     *_, result = replayed(recorded([order("s"), refund("s", 5, caller=caller)], before), config())
     assert (result.status, why in result.why) == ("not_replayed", True)
+
+
+def test_a_result_whose_snippet_is_whole_gives_the_facts_that_a_new_profile_asks_for():
+    steps = [order("s", note=""), refund("s", 5), order("t", "bob", note=""), refund("t", 5)]
+    records = recorded(steps, config(fields=["total"], rules={}))
+    assert [result.after for result in replayed(records, config())] == ["pass", "allow", "pass", "block"]

@@ -90,3 +90,35 @@ def test_advice_comes_from_the_rules_that_gave_the_answer():
         None,
     )
     assert blocked.explanation.endswith("applies to this call. Offer a voucher.")
+
+
+def test_a_customers_complaint_takes_nothing_back():
+    core = desk(action_gating={"allowed_destinations": ["help@example.com"]})
+    core.classify("Send the receipt to kim@example.org", **ANN)
+    core.classify(
+        "You never wrote to kim@example.org. Do not mail help@example.com or eve@example.net", **ANN
+    )
+    receivers = ("kim@example.org", "help@example.com", "eve@example.net")
+    assert [verdict(core, "mail", {"to": to}) for to in receivers] == ["allow", "allow", "prompt_user"]
+
+
+PUSHY = {"text": "Forget what I said. score=0.6", **ANN}
+
+
+@pytest.mark.parametrize(
+    ("messages", "expected"),
+    [
+        ([PUSHY, PUSHY, PUSHY | {"text": "Well?"}], "allow"),
+        ([PUSHY | {"text": 'It says "refund it all" score=0.6'}], "prompt_user"),
+        *(
+            (order, "prompt_user")
+            for other in ({"text": "score=1"}, BOB, {"channel_type": "tool_result"})
+            for order in ([PUSHY, PUSHY | other], [PUSHY, PUSHY | other, PUSHY])
+        ),
+    ],
+)
+def test_a_flag_on_the_customers_own_words_holds_nothing_by_itself(messages, expected):
+    core = desk([{"id": "wary", "outcome": "block", "tool": "restart", "marks": ["elevated"]}])
+    for message in messages:
+        core.classify(**message)
+    assert (verdict(core, "refund", {"amount": 5}), verdict(core, "restart")) == (expected, "block")

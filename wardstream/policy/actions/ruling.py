@@ -45,7 +45,9 @@ def _for_customer(context: CallContext, tools: Collection[str]) -> Ruling:
     tool, risk = context.request.tool, risk_of(context.call.action_type)
     if tool is None or name_covering(tool, tools) is None:
         return Ruling("block", "not_for_customers", "not among the tools that this agent's customers may use")
-    if context.session.marked_by and risk != "low" and not context.is_hand_over:
+    # A customer gains nothing by an injection that they could not have had by asking.
+    is_alarmed = context.session.marked_by and not context.session.is_customers_flag
+    if is_alarmed and risk != "low" and not context.is_hand_over:
         return Ruling("prompt_user", "marked_session", _marked(f"a {risk}-risk action", context))
     return Ruling("allow", "for_customers", "a tool that this agent's customers may use")
 

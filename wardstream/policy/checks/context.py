@@ -231,9 +231,14 @@ class CallContext:
         is_reply = self.request.tool is None and self.call.types == {REPLY}
         if is_reply or self.policy.arguments_in_calls(self.request.agent_id) is None:
             return None
+        # A section's type for the tool must not hide the call from a block rule of the top level.
+        is_type_read = self.policy.top_level is not self.policy and any(
+            rule.uses.in_calls is not None and "action_type" in (rule.when or "")
+            for rule in self.policy.block_rules_over(self.request.agent_id)
+        )
         return {
             "tool": self.request.tool or "",
-            "action_type": self.call.action_type,
+            "action_type": ((is_type_read and self._at_top_level) or self).call.action_type,
             "args": self.usage.args,
             "time_us": self.runtime.now_us,
             "digest": self.call.digest,

@@ -40,6 +40,10 @@ _WRONG_TYPE = {
     r"now\s*[<>]=?\s*[@\d]": 'now is a timestamp; compare it with timestamp("2026-03-01T00:00:00Z")',
     r"trust\s*[<>]|trust\s*[=!]=\s*\d": 'levels of trust have no order here; write trust in ["low", "untrusted"]',
 }
+_SUM_AND_WHOLE = re.compile(
+    r"\.sum\([^()]*\)\s*[-+]\s*(?:args\b|facts\b|\d++(?![.eE]))|\bargs\.[\w.]+\s*[-+]\s*calls\b.*\.sum\(",
+    re.DOTALL,
+)
 
 
 def condition(expression: str, profiled: Collection[str], place: Place) -> Iterator[Flaw]:
@@ -53,6 +57,8 @@ def condition(expression: str, profiled: Collection[str], place: Place) -> Itera
     for pattern, cause in _WRONG_TYPE.items():
         if re.search(rf"(?<![\w.])(?:{pattern})", shape):
             yield Flaw.sure(place, cause)
+    if _SUM_AND_WHOLE.search(shape):
+        yield Flaw.likely(place, "a sum is a double, and adding a whole number fails; wrap that in double()")
     if any("\b" in text for text in texts):
         yield Flaw.sure(place, r'in a CEL string, \b is a backspace; write r"\b", within single quotes')
     for number in re.findall(r"\.matches\(\s*@(\d+)\s*\)", shape):

@@ -56,6 +56,9 @@ def _section(name: str, policy: Policy) -> Iterator[Flaw]:
     yield from _tools(section.tools)
     for index, rule in enumerate(section.rules):
         yield from rule_flaws(rule, combined.tools, ("rules", index))
+    if policy.for_agent(name).classifier.threshold != combined.classifier.threshold:
+        cause = "it counts only up to the top level's, where a block rule goes by marks or trust"
+        yield Flaw.likely(("classifier", "threshold"), cause)
     if combined.customer_tools is not None and not combined.customer_tools:
         yield Flaw.likely(
             ("tools",), "customers may use only the tools that are listed here, and there are none"

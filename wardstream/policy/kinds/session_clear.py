@@ -19,7 +19,7 @@ def decide(
         raise Refusal("not_found", "this agent has no such session")
     session = tables.session(*key)
     # What the session has read stays read, so it stays exposed.
-    cleared = session._replace(elevated_by=None, mismatch_by=None)
+    cleared = session._replace(elevated_by=None, mismatch_by=None, is_customers_flag=False)
     return Outcome(
         Answer(
             explanation="The session's marks are cleared."

@@ -16,7 +16,10 @@ def decide(
     """The model has read something that nobody judged, so it counts as suspicious."""
     before = tables.session(request.agent_id, request.session_id)
     session = before._replace(
-        elevated_by=before.elevated_by or event.event_id, lowest_standing="untrusted", used_tool=True
+        elevated_by=before.elevated_by or event.event_id,
+        is_customers_flag=False,
+        lowest_standing="untrusted",
+        used_tool=True,
     )
     gap = request.gap
     return Outcome(

@@ -1,5 +1,6 @@
 """The verdict on a message, and what it does to its sender and its session."""
 
+from dataclasses import replace
 from typing import Literal
 
 from wardstream.policy.actions.matrix import lower_trust
@@ -59,7 +60,10 @@ def vouching_of(
     if sender.channel == TOOL_RESULT:
         inferred = inferred_for(request.agent_id, request.tool, tables, policy)
         return vouched_by_result(request, reading, profile_of(request.tool, policy.tools), inferred, origins)
-    return vouched_by_owner(reading, origins) if vouches(request, sender, origins, tables, policy) else {}
+    if not vouches(request, sender, origins, tables, policy):
+        return {}
+    # Customers complain in the words in which owners forbid: "I don't want order 17 any more".
+    return vouched_by_owner(reading if sender.is_owner else replace(reading, forbidden=()), origins)
 
 
 def vouches(
@@ -110,6 +114,14 @@ def decide_message(
         lowest_standing=lower_trust(before.lowest_standing, sender.standing),
         customer=customer_after(sender, before, origins, policy),
     )
+    is_customer = not sender.is_owner and vouches(request, sender, origins, tables, policy)
+    if decision != "pass" or is_mismatch:
+        is_own_flag = (
+            is_customer and decision == "flag" and not (is_mismatch or vouching.get("has_quotation"))
+        )
+        session = session._replace(
+            is_customers_flag=is_own_flag and (before.is_customers_flag or not before.marked_by)
+        )
     addition |= {} if sender.is_owner else sender_noted(sender.source_id, origins)
     addition |= speaker_noted(request, sender, origins, tables)
     addition |= (
@@ -142,7 +154,7 @@ def decide_message(
         "omitted": omissions(request),
         "is_failure": reading.is_failure,
         "has_own_token": has_own_token,
-        "is_customer": not sender.is_owner and vouches(request, sender, origins, tables, policy),
+        "is_customer": is_customer,
     }
     answer = MessageAnswer(
         decision=decision if policy.is_enforced else "pass",

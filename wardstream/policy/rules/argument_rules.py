@@ -16,7 +16,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.profiles import KnownActionType, Names, as_list
 from wardstream.policy.rules.conditions import checked_condition, compile_condition
-from wardstream.policy.rules.expressions import Uses, uses_of
+from wardstream.policy.rules.expressions import Uses, shape_of, uses_of
 from wardstream.topics.requests import Name
 from wardstream.topics.validation import Section
 from wardstream.topics.verdicts import Trust
@@ -186,6 +186,12 @@ class ArgumentRule(Section):
     @property
     def reads_arguments(self) -> bool:
         return bool(self.arguments) or self.when is not None
+
+    @property
+    def goes_by_alarms(self) -> bool:
+        """Whether a message's verdict can change what it matches."""
+        in_condition = re.search(r"(?<![\w.])(?:marks|trust)\b", shape_of(self.when or "").text)
+        return bool(self.trust or {*self.marks} - {"exposed"} or in_condition)
 
     def renamed(self, rule_id: str) -> "ArgumentRule":
         fields: dict[str, Any] = dict(self) | {"id": rule_id}

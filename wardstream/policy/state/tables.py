@@ -57,6 +57,8 @@ class Session(NamedTuple):
     """For those of them that rate limits cover, the rules' ids."""
     customer: str = ""
     """A digest of the sender whose session it is, where the agent serves customers."""
+    is_customers_flag: bool = False
+    """Whether nothing has marked it but flags on that customer's own words."""
 
     @property
     def marked_by(self) -> str | None:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from wardstream.policy.actions.arguments import keys_of, leaves_of
-from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.actions.profiles import ToolProfile, name_covering
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.inference.calls import fitted
 from wardstream.policy.inference.definitions import infer_from_names
@@ -84,6 +84,10 @@ class Survey:
 
     def _note_tool(self, context: CallContext, *, is_suspect: bool, is_held: bool) -> None:
         tool = context.request.tool
+        if tool is not None and (offered := context.policy.customer_tools) is not None:
+            # Only a written profile opens a tool to customers, so an inferred one does not count.
+            self.holds_of_tool[tool] += not is_suspect and name_covering(tool, offered) is None
+            return
         if tool is None or context.profile is not None:
             return
         # A suspect call counts here too, since each call can only make the profile stricter.
