@@ -18,8 +18,8 @@ while read -r user operation kind names; do
 done <<'RIGHTS'
 agent     Write     topic  messages actions
 agent     Read      topic  verdicts
-gateway   Write     topic  messages actions control
-gateway   Read      topic  verdicts decisions snapshots
+gateway   Write     topic  messages actions control tokens
+gateway   Read      topic  verdicts decisions snapshots tokens
 gateway   Delete    topic  decisions
 classify  Read      topic  messages
 classify  Write     topic  scored
@@ -32,13 +32,13 @@ decide    Read      group  wardstream-decide
 sink      Read      topic  decisions snapshots
 sink      Delete    topic  decisions
 sink      Read      group  wardstream-sink
-setup     Create    topic  messages actions scored control decisions snapshots verdicts
-setup     Describe  topic  messages actions scored control decisions snapshots verdicts
+setup     Create    topic  messages actions scored control decisions snapshots verdicts tokens
+setup     Describe  topic  messages actions scored control decisions snapshots verdicts tokens
 setup     Read      topic  decisions snapshots
 setup     Write     topic  decisions control
 gateway   DescribeConfigs  topic  messages actions control verdicts decisions snapshots
 classify  DescribeConfigs  topic  messages scored
 decide    DescribeConfigs  topic  actions scored control verdicts decisions snapshots
 sink      DescribeConfigs  topic  decisions snapshots
-setup     DescribeConfigs  topic  messages actions scored control decisions snapshots verdicts
+setup     DescribeConfigs  topic  messages actions scored control decisions snapshots verdicts tokens
 RIGHTS

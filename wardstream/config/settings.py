@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic import Field, PrivateAttr
 
+from wardstream.config.oidc import OidcSettings
 from wardstream.defaults import DEFAULT_HOST, DEFAULT_PORT
 from wardstream.home import Home
 from wardstream.policy.document import ClassifierPolicy, Policy, parse_policy
@@ -41,6 +42,7 @@ class Config(Policy):
     storage: StorageSettings = StorageSettings()
     webhook: WebhookSettings = WebhookSettings()
     chat: ChatSettings = ChatSettings()
+    oidc: OidcSettings | None = None
     _file: Path | None = PrivateAttr(None)
     _slips: list[Flaw] = PrivateAttr([])
 
@@ -104,4 +106,5 @@ class Config(Policy):
             self.clickhouse,
             self.server,
             self.storage,
+            self.oidc,
         )

@@ -6,7 +6,7 @@ import uuid
 from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -17,7 +17,7 @@ from starlette.requests import ClientDisconnect
 
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.gateway.bodies import parsed_body
-from wardstream.gateway.console.sign_ins import CSRF_HEADER, SignIns, halves_of
+from wardstream.gateway.console.sign_ins import CSRF_HEADER, SignIns, ended, halves_of
 from wardstream.gateway.departures import drop_scan, is_abandoned
 from wardstream.gateway.scans import Scans
 from wardstream.gateway.token_records import record_token_changes
@@ -35,6 +35,10 @@ from wardstream.topics.verdicts import RefusalReply
 from wardstream.trail.access import RecordedLooks, Viewer, record_access
 from wardstream.trail.reader import Trail
 
+if TYPE_CHECKING:
+    from wardstream.gateway.console.provider import Provider
+    from wardstream.gateway.token_sharing import TokenSharing
+
 Body = TypeVar("Body", bound=BaseModel)
 
 LINES = "application/x-ndjson"
@@ -47,13 +51,15 @@ class Service:
     trail: Trail
     tokens: Tokens
     sign_ins: SignIns = field(default_factory=SignIns, kw_only=True)
+    provider: "Provider | None" = field(default=None, kw_only=True)
+    sharing: "TokenSharing | None" = field(default=None, kw_only=True)
     footprint: Footprint = field(default=NOWHERE, kw_only=True)
     stop: asyncio.Event = field(default_factory=asyncio.Event, kw_only=True)
     _scans: Scans = field(default_factory=Scans, init=False)
     _looks: RecordedLooks = field(default_factory=RecordedLooks, init=False)
 
     def authorise(self, request: Request, *roles: Role) -> Grant:
-        grant = self.tokens.authenticate(self._token_of(request))
+        grant = self._grant_of(request)
         grant.require(*roles)
         return grant
 
@@ -107,13 +113,23 @@ class Service:
         finally:
             metrics.count_request(kind, outcome, time.perf_counter() - started)
 
-    def _token_of(self, request: Request) -> str:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return token.strip()
-        if CSRF_HEADER in request.headers:
-            return self.sign_ins.token_of(halves_of(request))
-        raise Refusal("unauthorized", "send `Authorization: Bearer TOKEN`")
+    def _grant_of(self, request: Request) -> Grant:
+        if (token := bearer_of(request)) is not None:
+            return self.tokens.authenticate(token)
+        if CSRF_HEADER not in request.headers:
+            raise Refusal("unauthorized", "send `Authorization: Bearer TOKEN`")
+        halves = halves_of(request)
+        if halves.is_a_persons:
+            try:
+                return self.tokens.authenticate(halves.secret)
+            except Refusal as refusal:
+                raise ended() if refusal.code == "unauthorized" else refusal from None
+        return self.tokens.authenticate(self.sign_ins.token_of(halves))
+
+
+def bearer_of(request: Request) -> str | None:
+    scheme, _, token = request.headers.get("authorization", "").partition(" ")
+    return token.strip() if scheme.lower() == "bearer" else None
 
 
 async def _message_in(request: Request, grant: Grant) -> Json:

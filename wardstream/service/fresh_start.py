@@ -204,7 +204,12 @@ class FreshStart:
     def _renew_tokens(self) -> None:
         self._set_aside(self._home.token_registry, self._home.token("agent"), self._home.token("admin"))
         Tokens(self._home).start_again()
-        self._said.append("Every earlier token is void. There are new agent.token and admin.token files.")
+        earlier = "Every earlier token is void."
+        if self._config.uses_kafka:
+            earlier = (
+                "The tokens that the gateways share stay as they are: `wardstream token list` shows them."
+            )
+        self._said.append(f"{earlier} There are new agent.token and admin.token files.")
 
     def _heads(self, ends: Sequence[ChainEnd]) -> list[Head]:
         with Archive(self._config.clickhouse, self._home) as archive:

@@ -7,16 +7,20 @@ import threading
 from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+from starlette.types import ASGIApp
 
 from wardstream.classifier import load_detector
 from wardstream.config import Config, warn_of_flaws
 from wardstream.gateway.app import build_app
+from wardstream.gateway.catching_up import CatchingUp
 from wardstream.gateway.exchange import Service
 from wardstream.gateway.overload import Shedding
 from wardstream.gateway.shortcut import Shortcut
 from wardstream.gateway.stopping import Stopping
 from wardstream.gateway.token_records import keep_recording_token_changes
+from wardstream.gateway.token_sharing import TokenSharing
 from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home, write_private
 from wardstream.listening.server import Server, listen
@@ -34,6 +38,9 @@ from wardstream.streams.signing.notary import Notary
 from wardstream.topics.limits import CONNECTIONS
 from wardstream.trail.reader import Trail
 
+if TYPE_CHECKING:
+    from wardstream.gateway.console.provider import Provider
+
 logger = logging.getLogger(__name__)
 
 
@@ -47,6 +54,7 @@ def serve(config: Config, home: Home, host: str, port: int) -> None:
 
 async def _serve(config: Config, home: Home, host: str, port: int, stop: asyncio.Event) -> None:
     async with AsyncExitStack() as stack:
+        provider = _provider_of(config)
         stack.enter_context(serving(home))
         tokens = Tokens(home)
         tokens.write_first_tokens()
@@ -59,11 +67,14 @@ async def _serve(config: Config, home: Home, host: str, port: int, stop: asyncio
         pipeline: KafkaPipeline | EmbeddedPipeline
         every = config.storage.snapshot_every
         footprint = config.footprint(home, listener.getsockname()[1])
+        sharing = None
         if config.uses_kafka:
             pipeline = await stack.enter_async_context(
                 KafkaPipeline.open(config.kafka, home, config.clickhouse)
             )
             log_id = pipeline.log_id
+            sharing = await TokenSharing.begun(tokens, pipeline.cluster)
+            background.append(sharing.keep_sharing())
         else:
             detector = load_detector(config.classifier.model)
             stages = await stack.enter_async_context(
@@ -89,9 +100,18 @@ async def _serve(config: Config, home: Home, host: str, port: int, stop: asyncio
         await stack.enter_async_context(alerting(pipeline.logs, archive, config, home))
 
         logger.info("listening on %s; state and tokens are in %s", url, home.path)
-        await _run(
-            Service(pipeline, trail, tokens, footprint=footprint, stop=stop), listener, background, stop
+        service = Service(
+            pipeline, trail, tokens, provider=provider, sharing=sharing, footprint=footprint, stop=stop
         )
+        await _run(service, listener, background, stop)
+
+
+def _provider_of(config: Config) -> "Provider | None":
+    if config.oidc is None:
+        return None
+    from wardstream.gateway.console.provider import Provider  # Its libraries would slow every start.
+
+    return Provider(config.oidc)
 
 
 async def _run(
@@ -100,7 +120,10 @@ async def _run(
     background: list[Coroutine[Any, Any, None]],
     stop: asyncio.Event,
 ) -> None:
-    server = Server(Stopping(Shedding(Shortcut(build_app(service), service))), CONNECTIONS)
+    app: ASGIApp = Shortcut(build_app(service), service)
+    if service.sharing:
+        app = CatchingUp(app, service.tokens, service.sharing)
+    server = Server(Stopping(Shedding(app)), CONNECTIONS)
     answering = asyncio.create_task(server.answer_on(listener))
     others: list[asyncio.Task[Any]] = [
         asyncio.create_task(stop.wait()),

@@ -15,6 +15,7 @@ class Topic(StrEnum):
     DECISIONS = "decisions"
     SNAPSHOTS = "snapshots"
     VERDICTS = "verdicts"
+    TOKENS = "tokens"
 
 
 @lru_cache(maxsize=4096)

@@ -440,7 +440,9 @@ class ExportRequest(Request):
     manifest_sha256: str = Field(pattern="^[0-9a-f]{64}$")
 
 
-AccessAction = Literal["search", "export", "sql", "replay", "sign_in", "token_create", "token_revoke"]
+AccessAction = Literal[
+    "search", "export", "sql", "replay", "sign_in", "token_create", "token_rotate", "token_revoke"
+]
 
 
 class AccessRequest(Request):

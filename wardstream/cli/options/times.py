@@ -1,5 +1,6 @@
 """Times and spans as options."""
 
+import math
 import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -7,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 import click
 
 _DURATION = re.compile(r"(\d+(?:\.\d+)?)\s*([smhdw])")
+_LONGEST = timedelta(days=3650)
 _UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 
 
@@ -17,6 +19,16 @@ def start_of_last(_: click.Context, __: click.Parameter, text: str | None) -> da
         with suppress(OverflowError):
             return datetime.now(UTC) - timedelta(**{_UNITS[match[2]]: float(match[1])})
     raise click.BadParameter("give a number and s, m, h, d or w, such as 24h")
+
+
+def seconds(_: click.Context, __: click.Parameter, text: str | None) -> int | None:
+    if text is None:
+        return None
+    if match := _DURATION.fullmatch(text.strip().lower()):
+        with suppress(OverflowError):
+            if (span := timedelta(**{_UNITS[match[2]]: float(match[1])})) <= _LONGEST:
+                return math.ceil(span.total_seconds())
+    raise click.BadParameter(f"give a number and s, m, h, d or w, such as 90d, of at most {_LONGEST.days}d")
 
 
 def moment(_: click.Context, __: click.Parameter, text: str | None) -> datetime | None:

@@ -18,8 +18,8 @@ def metrics_routes(service: Service) -> APIRouter:
 
     @router.get("/metrics", **documented(media_type="text/plain"))
     async def scrape(request: Request) -> Response:
-        """For Prometheus. It answers also when the workers or ClickHouse do not. Role: auditor."""
-        require_unbound(service.authorise(request, "auditor"))
+        """For Prometheus. It answers also when the workers or ClickHouse do not. Role: metrics or auditor."""
+        require_unbound(service.authorise(request, "metrics", "auditor"))
         try:
             chains = await asyncio.wait_for(
                 Compliance(service.pipeline, service.trail, None).chains(), SCRAPE_SECONDS

@@ -14,7 +14,6 @@ from wardstream.gateway.exchange import (
     respond,
     respond_in_lines,
 )
-from wardstream.gateway.tokens import ROLES
 from wardstream.policy.document import parse_policy
 from wardstream.policy.flaws import flaws_of, refuse_sure_flaws, warnings_of
 from wardstream.policy.teams import flaws_of_team
@@ -37,8 +36,8 @@ def policy_routes(service: Service) -> APIRouter:
 
     @router.get("/v1/policy", **documented())
     async def in_force(request: Request) -> Response:
-        """The revision in force, and a digest that is equal for two policies that decide alike. Any role."""
-        service.authorise(request, *ROLES)
+        """The revision in force, and a digest that is equal for two policies that decide alike. Not for `metrics`."""
+        service.authorise(request, "agent", "approver", "auditor")
         pings = await ask_every_partition(service.pipeline, Topic.CONTROL, Ping.kind, {})
         oldest = min(pings, key=lambda ping: ping["policy_revision"])
         return respond({name: oldest[name] for name in ("policy_revision", "policy_meaning")})

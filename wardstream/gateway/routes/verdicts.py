@@ -89,7 +89,7 @@ def verdict_routes(service: Service) -> APIRouter:
     async def approval(
         request: Request, approval_id: str, wait: Annotated[float, Query(ge=0, allow_inf_nan=False)] = 0
     ) -> Response:
-        """How a prompt stands, after waiting up to `wait` seconds (60 at most) for it to end. Any role."""
+        """How a prompt stands, after waiting up to `wait` seconds (60 at most) for it to end. Not for `metrics`."""
         grant = service.authorise(request, "agent", "approver", "auditor")
         ask = partial(approval_state, service.pipeline, approval_id, grant.agents)
         seconds = min(wait, LONGEST_WAIT_SECONDS)
@@ -105,7 +105,7 @@ def verdict_routes(service: Service) -> APIRouter:
     @router.get("/v1/health", response_model=Health, responses={503: {"model": RefusalReply}})
     async def health() -> Response:
         """200 only when every partition can give verdicts. No token."""
-        service.tokens.refresh()
+        service.tokens.check_usable()
         return respond((await probe.result()).model_dump())
 
     return router

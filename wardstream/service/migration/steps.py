@@ -13,6 +13,8 @@ from contextlib import AsyncExitStack
 
 from wardstream.config import Config, vet
 from wardstream.errors import WardstreamError
+from wardstream.gateway.token_sharing import TokenSharing
+from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home
 from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.ledger.keys import Keyring
@@ -28,11 +30,13 @@ from wardstream.streams.decide.recovery import recover
 from wardstream.streams.decide.snapshot_binding import sound_snapshot
 from wardstream.streams.decide.stage import Decider
 from wardstream.streams.decide.succession import close_chain, open_successor
-from wardstream.streams.kafka.admin import made_topics
+from wardstream.streams.kafka.admin import has_topic, made_topics
+from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.log import logs_of
 from wardstream.streams.signing.notary import KeyFile, Notary
 from wardstream.streams.sink import Sink
 from wardstream.topics.encoding import Json, to_json
+from wardstream.topics.names import Topic
 from wardstream.topics.requests import PolicyRequest
 from wardstream.trail.reader import pages_from_thread
 from wardstream.trail.verify import own_logs
@@ -59,8 +63,8 @@ class Migration:
             logs = await existing_logs(home, config, stack)
             if (ends := await self._ends_if_moved(logs)) is None:
                 await self._check_source()
-                logs = logs_of((await stack.enter_async_context(made_topics(config.kafka)))[0])
-                await self._move_to(logs)
+                cluster, _ = await stack.enter_async_context(made_topics(config.kafka))
+                await self._move_to(logs := logs_of(cluster), cluster)
                 ends = await self._ends_if_moved(logs) or []
             log_id = await check_history(home, logs, None, is_on_kafka=True, is_thorough=False) or ""
             await self._check_archived(ends)
@@ -115,9 +119,10 @@ class Migration:
             )
         await source.check_may_go()
 
-    async def _move_to(self, logs: Sequence[DecisionLog]) -> None:
+    async def _move_to(self, logs: Sequence[DecisionLog], cluster: Cluster) -> None:
         home, old_logs = self._home, self._source.logs
         successor = await self._successor(logs)
+        await self._carry_tokens(cluster)
         await self._archive_old_log()
         keyring = KeyFile(home).ensure()
         for log in old_logs:
@@ -131,6 +136,14 @@ class Migration:
         await self._archive_old_log()
         for log in old_logs:
             await self._hand_over(log, logs[log.chain :: len(old_logs)], keyring)
+
+    async def _carry_tokens(self, cluster: Cluster) -> None:
+        """By way of this home's list. Old topics from before tokens were shared have none."""
+        tokens, old = Tokens(self._home), self._source.cluster
+        if old and await has_topic(old.settings, Topic.TOKENS):
+            await TokenSharing(tokens, old).learn()
+        if self._home.token_registry.exists():
+            await TokenSharing(tokens, cluster).share()
 
     async def _successor(self, logs: Sequence[DecisionLog]) -> Json:
         """Once it is shown that every chain can go there."""

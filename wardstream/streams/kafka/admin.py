@@ -16,7 +16,7 @@ from wardstream.errors import WardstreamError
 from wardstream.ledger.log import LostState, log_id_of, record_at
 from wardstream.streams.decide.recovery import open_chains
 from wardstream.streams.kafka.cluster import Cluster
-from wardstream.streams.kafka.layout import Layout, acceptable_configs
+from wardstream.streams.kafka.layout import FIXED_PARTITIONS, Layout, acceptable_configs
 from wardstream.streams.kafka.log import logs_of
 from wardstream.streams.kafka.reader import kafka_failures
 from wardstream.topics.encoding import Json
@@ -28,7 +28,6 @@ from wardstream.topics.requests import PolicyRequest
 
 logger = logging.getLogger(__name__)
 
-VERDICT_PARTITIONS = 16
 _REFUSED_SETTINGS = (PolicyViolationError.errno, InvalidConfigurationError.errno)
 
 
@@ -68,9 +67,13 @@ async def made_topics(settings: KafkaSettings) -> AsyncIterator[tuple[Cluster, l
 
 
 async def has_log_topic(settings: KafkaSettings) -> bool:
+    return await has_topic(settings, Topic.DECISIONS)
+
+
+async def has_topic(settings: KafkaSettings, topic: Topic) -> bool:
     with kafka_failures("listing topics"):
         async with started(AIOKafkaAdminClient(**settings.connection()), settings) as admin:
-            return settings.topic(Topic.DECISIONS) in await admin.list_topics()
+            return settings.topic(topic) in await admin.list_topics()
 
 
 async def _check_count(settings: KafkaSettings) -> None:
@@ -100,7 +103,8 @@ async def _create_missing(admin: AIOKafkaAdminClient, settings: KafkaSettings) -
     missing = [topic for topic in Topic if settings.topic(topic) not in existing]
     for topic in missing:
         configs = acceptable_configs(topic, replicas)
-        await _create(admin, settings.topic(topic), _partitions_of(topic, settings), replicas, configs)
+        partitions = FIXED_PARTITIONS.get(topic, settings.partitions)
+        await _create(admin, settings.topic(topic), partitions, replicas, configs)
     return [settings.topic(topic) for topic in missing]
 
 
@@ -121,10 +125,6 @@ async def _create(
         if config.get(setting) != wanted
     ]:
         logger.warning("this cluster refuses some settings, so on %r, %s", name, "; ".join(changes))
-
-
-def _partitions_of(topic: Topic, settings: KafkaSettings) -> int:
-    return VERDICT_PARTITIONS if topic == Topic.VERDICTS else settings.partitions
 
 
 async def _await_partitions(admin: AIOKafkaAdminClient, settings: KafkaSettings) -> None:

@@ -39,7 +39,9 @@ _TOPIC_CONFIGS: dict[Topic, Json] = {
     Topic.DECISIONS: _HISTORY,
     Topic.SNAPSHOTS: _HISTORY,
     Topic.VERDICTS: {"retention.ms": 10 * _MINUTE_MS, "segment.ms": 10 * _MINUTE_MS},
+    Topic.TOKENS: {"retention.ms": -1, "retention.bytes": -1},
 }
+FIXED_PARTITIONS = {Topic.VERDICTS: 16, Topic.TOKENS: 1}
 HISTORY_TOPICS = (Topic.DECISIONS, Topic.SNAPSHOTS)
 _EXACT = ("cleanup.policy",)
 _EXACT_IN_HISTORY = ("retention.ms", "retention.bytes", "unclean.leader.election.enable", "flush.messages")
@@ -85,7 +87,7 @@ def wrong_settings(topic: Topic, replicas: int, found: Mapping[str, str]) -> Ite
 
 def wrong_count(topic: Topic, count: int, chains: int) -> bool:
     """An input's partition picks the chain. Kafka cannot take partitions away, so the log's spare ones lie unused."""
-    return topic != Topic.VERDICTS and (count < chains if topic in HISTORY_TOPICS else count != chains)
+    return topic not in FIXED_PARTITIONS and (count < chains if topic in HISTORY_TOPICS else count != chains)
 
 
 class Layout:

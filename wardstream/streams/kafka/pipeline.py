@@ -41,6 +41,7 @@ class KafkaPipeline:
     def __init__(self, cluster: Cluster, layout: Layout, requester: Requester, log_id: str) -> None:
         self.logs: Sequence[DecisionLog] = logs_of(cluster)
         self.log_id = log_id
+        self.cluster = cluster
         self.prompts = requester.prompts
         self._layout = layout
         self._requester = requester

@@ -4,6 +4,7 @@ import { setClock } from "./clock.js";
 import { parse } from "./json.js";
 
 export const CSRF_KEY = "wardstream-csrf";
+const PERSON_KEY = "wardstream-person";
 const PATIENCE_MS = 40_000;
 
 /** Fires "signed-out" when the service no longer accepts the sign-in. */
@@ -30,7 +31,7 @@ async function send(method, path, body, signal) {
   const failure = error?.message ? new Failure(error) : unreachable();
   // A late answer to an earlier sign-in must not end the present one.
   if (response.status === 401 && csrf && csrf === localStorage.getItem(CSRF_KEY)) {
-    localStorage.removeItem(CSRF_KEY);
+    forget();
     events.dispatchEvent(new CustomEvent("signed-out", { detail: failure }));
   }
   throw failure;
@@ -60,18 +61,27 @@ export async function* lines(method, path, body, signal = AbortSignal.timeout(PA
 
 export const cutShort = () => new Failure({ code: "unavailable", message: "the answer was cut short" });
 
-export async function signIn(token) {
-  const { csrf, ...holder } = await call("POST", "/console/sign-in", { token });
+/** The service keeps no person's name outside the trail, so the page does. */
+export async function signIn(path, proof) {
+  const { csrf, person = "", ...holder } = await call("POST", path, proof);
+  localStorage.setItem(PERSON_KEY, person);
   localStorage.setItem(CSRF_KEY, csrf);
-  return holder;
+  return named(holder);
 }
 
-export const signedIn = async () => (localStorage.getItem(CSRF_KEY) ? call("GET", "/console/sign-in") : null);
+const named = (holder) => ({ ...holder, person: localStorage.getItem(PERSON_KEY) });
+
+export const signedIn = async () => (localStorage.getItem(CSRF_KEY) ? named(await call("GET", "/console/sign-in")) : null);
+
+function forget() {
+  localStorage.removeItem(PERSON_KEY);
+  localStorage.removeItem(CSRF_KEY);
+}
 
 export async function signOut() {
   // Without this half the cookie is useless, so signing out works even while the service is down.
   await call("DELETE", "/console/sign-in").catch(() => {});
-  localStorage.removeItem(CSRF_KEY);
+  forget();
 }
 
 /** An answer that is sent twice under one id counts once. */

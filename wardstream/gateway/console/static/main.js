@@ -4,6 +4,7 @@ import { CSRF_KEY, events, signedIn, signOut } from "./api.js";
 import { button, el, fill } from "./dom.js";
 import { signInPage } from "./pages/sign-in.js";
 import { emptyState } from "./parts/layout.js";
+import { hasReturned, signInOnReturn } from "./provider.js";
 import { shell } from "./shell.js";
 
 const app = document.getElementById("app");
@@ -42,4 +43,5 @@ async function start() {
 events.addEventListener("signed-out", ({ detail }) => askForToken(`${detail.message} Sign in again.`));
 // Tabs share one sign-in.
 addEventListener("storage", ({ key }) => key === CSRF_KEY && start());
-start();
+if (hasReturned()) signInOnReturn().then(enter, (failure) => askForToken(failure.message));
+else start();

@@ -15,6 +15,7 @@ _EXPLANATIONS = {
     "replay": "A policy was replayed over the trail",
     "sign_in": "Someone signed in to the console",
     "token_create": "A token was made",
+    "token_rotate": "A token was rotated",
     "token_revoke": "A token was revoked",
 }
 

@@ -1,6 +1,7 @@
 import { signIn } from "../api.js";
-import { el, fill } from "../dom.js";
+import { button, el, fill } from "../dom.js";
 import { brand, field } from "../parts/layout.js";
+import { isOffered, leaveForProvider } from "../provider.js";
 
 export function signInPage(reason, enter) {
   const token = el("input", {
@@ -11,12 +12,17 @@ export function signInPage(reason, enter) {
     placeholder: "wst_…",
   });
   const problem = el("p.problem", { role: "alert" }, reason);
+  const heading = el("h1", "Sign in");
+  const leave = () => leaveForProvider().catch((failure) => fill(problem, failure.message));
+  isOffered().then((offered) => {
+    if (offered) heading.after(button("Use single sign-on", leave, "primary"), el("p.muted", "Or use a token."));
+  });
 
   async function onsubmit(event) {
     event.preventDefault();
     const typed = token.value;
     token.value = "";
-    await signIn(typed).then(enter, (failure) => {
+    await signIn("/console/sign-in", { token: typed }).then(enter, (failure) => {
       fill(problem, failure.message);
       token.focus();
     });
@@ -28,7 +34,7 @@ export function signInPage(reason, enter) {
     el(
       "form.card.stack",
       { onsubmit },
-      el("h1", "Sign in"),
+      heading,
       field("Token", token),
       problem,
       el("button.primary", "Sign in"),
