@@ -64,7 +64,7 @@ def test_a_home_that_has_run_embedded_moves_to_kafka_only_on_the_record(own, tmp
 def test_grown_topics_stop_everything_until_the_inputs_are_made_again_and_no_mark_is_lost(own):
     worker = with_marks(own)
     own.serve()
-    asyncio.run(own.observer.grow(4, *set(Topic) - {Topic.VERDICTS}))
+    asyncio.run(own.observer.grow(4, *set(Topic) - {Topic.VERDICTS, Topic.TOKENS}))
     eventually(lambda: "has 4 partitions" in own.http("GET", "/v1/health").text)
     assert worker.wait(60) == 1
     own.stop()

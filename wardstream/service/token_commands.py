@@ -1,4 +1,4 @@
-"""On Kafka, a command that changes the home's tokens tells the other gateways itself, since none may be running here."""
+"""On Kafka, a command that changes the home's tokens tells the gateways itself, since none may run here."""
 
 import asyncio
 from contextlib import suppress
