@@ -8,8 +8,9 @@ x-wardstream: &wardstream
   environment:
     WARDSTREAM_CONFIG: /etc/wardstream/wardstream.yaml
     WARDSTREAM_CLICKHOUSE_PASSWORD: ${CLICKHOUSE_PASSWORD:?choose a password and put it in .env}
-    # With no value here, it is passed on only if it is set.
+    # With no value here, each is passed on only if it is set.
     WARDSTREAM_WEBHOOK_SECRET:
+    WARDSTREAM_OIDC_CLIENT_SECRET:
 
 x-after-setup: &after-setup
   topics: {condition: service_completed_successfully}

@@ -6,15 +6,21 @@ import ssl
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from operator import attrgetter
 from urllib.parse import parse_qs, urlsplit
 
 import flask
 import httpx
 import oidc_provider_mock
+from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from joserfc import jwk, jwt
 from oidc_provider_mock import User
 from werkzeug.serving import make_server
+
+# The mock's last release for Python 3.11 reads these where Authlib's server side no longer has them.
+for _name in ("redirect_uri", "data"):
+    setattr(FlaskOAuth2Request, _name, property(attrgetter(f"payload.{_name}")))
 
 GROUPS = [
     {"group": "security", "role": "admin"},
@@ -44,6 +50,7 @@ class MockProvider:
     def __init__(self):
         self.claims, self.key, self._challenges = {}, None, {}
         app = oidc_provider_mock.app(require_nonce=True, user_claims=PEOPLE)
+        app.wsgi_app = app.wsgi_app.app  # Without the debugger.
         app.before_request(self._check_verifier)
         app.after_request(self._note_challenge)
         app.after_request(self._alter_id_token)

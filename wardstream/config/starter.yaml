@@ -91,6 +91,13 @@ chat:
 
 server: {host: 127.0.0.1, port: 8019}
 
+# Single sign-on to the console. The client's secret goes in WARDSTREAM_OIDC_CLIENT_SECRET.
+# oidc:
+#   issuer: https://id.example.com
+#   client_id: wardstream
+#   console_url: https://wardstream.example.com/console
+#   groups: [{group: security, role: admin}]
+
 # Without these two, everything runs inside `wardstream serve`.
 # kafka:
 #   bootstrap_servers: ["localhost:9092"]

@@ -83,7 +83,8 @@ def test_a_person_approves_under_a_pseudonym_that_only_an_erasable_record_explai
     assert statuses(gateways, {CSRF_HEADER: halves[CSRF_HEADER]}) == {401}
 
     (answer,) = first.records(agent="airline-1", event_type="action_confirm")
-    assert re.fullmatch("oidc:[0-9a-f]{16}", principal := answer["principal"])
+    principal = answer["principal"]
+    assert re.fullmatch("oidc:[0-9a-f]{16}", principal)
     (sign_in,) = [row for row in first.records(subject=principal) if row["reasons"] == ["sign_in"]]
     details = (
         json.loads(sign_in["arguments"]) if isinstance(sign_in["arguments"], str) else sign_in["arguments"]
