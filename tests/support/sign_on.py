@@ -15,11 +15,26 @@ import oidc_provider_mock
 from authlib.integrations.flask_oauth2.requests import FlaskOAuth2Request
 from authlib.oauth2.rfc7636 import create_s256_code_challenge
 from joserfc import jwk, jwt
-from oidc_provider_mock import User
+from oidc_provider_mock import User, _app
 from werkzeug.serving import make_server
 
-# The mock's last release for Python 3.11 reads these where Authlib's server side no longer has them.
-for _name in ("redirect_uri", "data"):
+
+class _OpenIDCode(_app.OpenIDCode):
+    """The mock's last release for Python 3.11 gives these in a way that Authlib's server side has dropped."""
+
+    def get_client_claims(self, client):
+        return {"iss": flask.request.host_url.rstrip("/")}
+
+    def resolve_client_private_key(self, client):
+        return _own_key()
+
+
+def _own_key():
+    return jwk.RSAKey.import_key(flask.g.oidc_provider_mock_storage.jwk.as_dict(is_private=True))
+
+
+_app.OpenIDCode = _OpenIDCode
+for _name in ("redirect_uri", "data"):  # Likewise.
     setattr(FlaskOAuth2Request, _name, property(attrgetter(f"payload.{_name}")))
 
 GROUPS = [
@@ -91,7 +106,7 @@ class MockProvider:
 
     def _alter_id_token(self, response):
         if (self.claims or self.key) and "id_token" in (answer := response.get_json(silent=True) or {}):
-            own = jwk.RSAKey.import_key(flask.g.oidc_provider_mock_storage.jwk.as_dict(is_private=True))
+            own = _own_key()
             token = jwt.decode(answer["id_token"], own)
             claims = {
                 name: value for name, value in (token.claims | self.claims).items() if value is not None

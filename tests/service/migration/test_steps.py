@@ -15,6 +15,8 @@ from tests.support.deployments import kafka_section
 from tests.support.stacks import UNSEEN, Stack, lines_of
 from wardstream.config import parse_config
 from wardstream.errors import Refusal, WardstreamError
+from wardstream.gateway.token_sharing import TokenSharing
+from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home
 from wardstream.ledger.exports import CHECKPOINTS
 from wardstream.ledger.keys import GivenKeys
@@ -24,6 +26,7 @@ from wardstream.ledger.offline import ExportCheck
 from wardstream.ledger.receipts import parse_receipts
 from wardstream.ledger.series import Cover, SeriesCheck
 from wardstream.policy.document import parse_policy
+from wardstream.service.kafka_setup import set_up_kafka
 from wardstream.service.losses import existing_logs
 from wardstream.service.migration.steps import Migration
 from wardstream.sinks.clickhouse import erasing
@@ -251,6 +254,23 @@ async def test_it_may_stop_at_any_step_and_no_agent_is_ever_served_twice_or_blan
         assert [row["kind"] for row in archive.query(f"SELECT kind FROM {archive.table} FINAL")].count(
             "migration"
         ) == 1
+
+
+async def test_a_revocation_from_another_home_is_on_the_new_topics(tmp_path, on_topics):
+    one, two = on_topics(1), on_topics(2)
+    own, other, later = (Tokens(Home(tmp_path / name)) for name in ("own", "other", "later"))
+    await set_up_kafka(one, home := Home(tmp_path / "own"))
+    kept, revoked = own.create("kept", "agent"), own.create("revoked", "agent")
+    other.learn(own.grants())
+    other.revoke("revoked")
+    async with Cluster.open(one.kafka) as cluster:
+        await TokenSharing(other, cluster).share()
+    await migrate(home, one, two)
+    async with Cluster.open(two.kafka) as cluster:
+        await TokenSharing(later, cluster).learn()
+    assert later.authenticate(kept).name == "kept"
+    with pytest.raises(Refusal, match="revoked"):
+        later.authenticate(revoked)
 
 
 async def test_what_is_refused_leaves_the_old_log_in_use(home, on_topics):
