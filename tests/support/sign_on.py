@@ -127,6 +127,9 @@ def tls_proxy(authority, gateways):
     turns = itertools.count()
 
     class Forwarding(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
         def forward(self):
             body = self.rfile.read(int(self.headers.get("content-length", 0)))
             headers = {name: value for name, value in self.headers.items() if name.lower() != "host"}
@@ -135,16 +138,17 @@ def tls_proxy(authority, gateways):
             answer = gateway.getresponse()
             self.send_response_only(answer.status)
             for name, value in answer.getheaders():
-                if name.lower() not in ("transfer-encoding", "connection"):
+                if name.lower() not in ("transfer-encoding", "connection", "content-length"):
                     self.send_header(name, value)
+            self.send_header("Content-Length", str(len(content := answer.read())))
             self.end_headers()
-            self.wfile.write(answer.read())
+            self.wfile.write(content)
             gateway.close()
 
         do_GET = do_POST = do_DELETE = forward
 
     class Proxy(ThreadingHTTPServer):
-        request_queue_size = 64
+        request_queue_size, block_on_close = 64, False
 
         def handle_error(self, *_):
             """The browser may leave in the middle of an answer."""

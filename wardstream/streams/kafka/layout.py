@@ -39,7 +39,7 @@ _TOPIC_CONFIGS: dict[Topic, Json] = {
     Topic.DECISIONS: _HISTORY,
     Topic.SNAPSHOTS: _HISTORY,
     Topic.VERDICTS: {"retention.ms": 10 * _MINUTE_MS, "segment.ms": 10 * _MINUTE_MS},
-    Topic.TOKENS: {"retention.ms": -1, "retention.bytes": -1},
+    Topic.TOKENS: {"retention.ms": -1, "retention.bytes": -1, "segment.ms": 7 * 24 * _HOUR_MS},
 }
 FIXED_PARTITIONS = {Topic.VERDICTS: 16, Topic.TOKENS: 1}
 HISTORY_TOPICS = (Topic.DECISIONS, Topic.SNAPSHOTS)
