@@ -5,7 +5,6 @@ from collections.abc import Collection
 from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
-from pydantic.networks import AnyHttpUrl
 
 from wardstream.sinks.webhook.settings import origin_of, url_fault
 from wardstream.topics.requests import Name
@@ -54,13 +53,13 @@ class OidcSettings(Section):
             raise ValueError(
                 "must be where people open the console, such as https://wardstream.example.com/console"
             )
-        AnyHttpUrl(url)
         return url
 
     @property
     def console_origin(self) -> str:
         """As a browser spells it: in lower case, and with no default port."""
-        return origin_of(str(AnyHttpUrl(self.console_url)))
+        origin = origin_of(self.console_url).lower()
+        return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
 
     def role_of(self, groups: Collection[str]) -> GroupRole | None:
         return next((entry for entry in self.groups if entry.group in groups), None)

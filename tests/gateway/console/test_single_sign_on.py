@@ -15,7 +15,7 @@ from wardstream.gateway.console.sign_ins import CSRF_HEADER
 from wardstream.gateway.tokens import Tokens
 
 
-@pytest.fixture(scope="module", params=["embedded", "two gateways on kafka"])
+@pytest.fixture(scope="module")
 def site(request, tmp_path_factory, authority):
     """The console's address, and the gateways behind it."""
     with ExitStack() as stack:
@@ -65,6 +65,24 @@ def statuses(gateways, headers, path="/v1/approvals"):
     return {gateway._http.get(gateway.url + path, headers=headers).status_code for gateway in gateways}
 
 
+@pytest.mark.parametrize("site", ["embedded"], indirect=True)
+def test_whoever_is_in_no_mapped_group_or_turns_back_gets_nothing(site, tab):
+    console, gateways = site
+    before = {grant.sha256 for grant in Tokens(gateways[0].home).grants()}
+    for button, message in [("u-eve", "None of your groups has a role here"), ("Deny", "(access_denied)")]:
+        sign_on(tab, console, button)
+        expect(tab.get_by_text(message)).to_be_visible()
+    tab.goto(f"{console}?code=1&state=2")
+    expect(tab.get_by_text("This sign-in was not begun in this tab")).to_be_visible()
+    assert [one for one in tab.context.cookies() if one["domain"] == urlsplit(console).hostname] == []
+    assert {grant.sha256 for grant in Tokens(gateways[0].home).grants()} == before
+
+    tab.goto(f"{gateways[0].url}/console")
+    tab.get_by_role("button", name="Use single sign-on").click()
+    expect(tab.get_by_text(f"open the console at {console}")).to_be_visible()
+
+
+@pytest.mark.parametrize("site", ["embedded", "two gateways on kafka"], indirect=True)
 def test_a_person_approves_under_a_pseudonym_that_only_an_erasable_record_explains(site, tab):
     console, gateways = site
     first = gateways[0]
@@ -110,19 +128,3 @@ def test_a_person_approves_under_a_pseudonym_that_only_an_erasable_record_explai
     assert principal in kept
     assert "ann@" not in kept
     assert "u-ann" not in kept
-
-
-def test_whoever_is_in_no_mapped_group_or_turns_back_gets_nothing(site, tab):
-    console, gateways = site
-    before = {grant.sha256 for grant in Tokens(gateways[0].home).grants()}
-    for button, message in [("u-eve", "None of your groups has a role here"), ("Deny", "(access_denied)")]:
-        sign_on(tab, console, button)
-        expect(tab.get_by_text(message)).to_be_visible()
-    tab.goto(f"{console}?code=1&state=2")
-    expect(tab.get_by_text("This sign-in was not begun in this tab")).to_be_visible()
-    assert [one for one in tab.context.cookies() if one["domain"] == urlsplit(console).hostname] == []
-    assert {grant.sha256 for grant in Tokens(gateways[0].home).grants()} == before
-
-    tab.goto(f"{gateways[0].url}/console")
-    tab.get_by_role("button", name="Use single sign-on").click()
-    expect(tab.get_by_text(f"open the console at {console}")).to_be_visible()

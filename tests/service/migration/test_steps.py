@@ -26,7 +26,6 @@ from wardstream.ledger.offline import ExportCheck
 from wardstream.ledger.receipts import parse_receipts
 from wardstream.ledger.series import Cover, SeriesCheck
 from wardstream.policy.document import parse_policy
-from wardstream.service.kafka_setup import set_up_kafka
 from wardstream.service.losses import existing_logs
 from wardstream.service.migration.steps import Migration
 from wardstream.sinks.clickhouse import erasing
@@ -146,7 +145,17 @@ async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_
             kept.append(await stack.classify("my tuba", agent_id=agent, **LEAVER))
     with pytest.raises(WardstreamError, match="multiple of the 2"):
         await migrate(home, two, on_topics(3))
+    own, other, later = Tokens(home), Tokens(Home(tmp_path / "other")), Tokens(Home(tmp_path / "later"))
+    for name in ("kept", "revoked"):
+        own.create(name, "agent")
+    other.learn(own.grants())
+    other.revoke("revoked")
+    async with Cluster.open(two.kafka) as cluster:
+        await TokenSharing(other, cluster).share()
     await migrate(home, two, four)
+    async with Cluster.open(four.kafka) as cluster:
+        await TokenSharing(later, cluster).learn()
+    assert {grant.name: grant.revoked for grant in later.grants()} == {"kept": False, "revoked": True}
     with pytest.raises(LostState, match="closed, for a migration"):
         async with running(home, two):
             pass
@@ -254,23 +263,6 @@ async def test_it_may_stop_at_any_step_and_no_agent_is_ever_served_twice_or_blan
         assert [row["kind"] for row in archive.query(f"SELECT kind FROM {archive.table} FINAL")].count(
             "migration"
         ) == 1
-
-
-async def test_a_revocation_from_another_home_is_on_the_new_topics(tmp_path, on_topics):
-    one, two = on_topics(1), on_topics(2)
-    own, other, later = (Tokens(Home(tmp_path / name)) for name in ("own", "other", "later"))
-    await set_up_kafka(one, home := Home(tmp_path / "own"))
-    kept, revoked = own.create("kept", "agent"), own.create("revoked", "agent")
-    other.learn(own.grants())
-    other.revoke("revoked")
-    async with Cluster.open(one.kafka) as cluster:
-        await TokenSharing(other, cluster).share()
-    await migrate(home, one, two)
-    async with Cluster.open(two.kafka) as cluster:
-        await TokenSharing(later, cluster).learn()
-    assert later.authenticate(kept).name == "kept"
-    with pytest.raises(Refusal, match="revoked"):
-        later.authenticate(revoked)
 
 
 async def test_what_is_refused_leaves_the_old_log_in_use(home, on_topics):
