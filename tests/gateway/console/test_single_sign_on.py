@@ -104,9 +104,7 @@ def test_a_person_approves_under_a_pseudonym_that_only_an_erasable_record_explai
     principal = answer["principal"]
     assert re.fullmatch("oidc:[0-9a-f]{16}", principal)
     (sign_in,) = [row for row in first.records(subject=principal) if row["reasons"] == ["sign_in"]]
-    details = (
-        json.loads(sign_in["arguments"]) if isinstance(sign_in["arguments"], str) else sign_in["arguments"]
-    )
+    details = json.loads(sign_in["arguments"])
     assert (sign_in["principal"], details["person"], details["group"]) == (
         principal,
         "ann@example.com",
