@@ -92,6 +92,7 @@ def requests_for(route, theirs, own_agent):
     method, path = route.split()
     operation = APP.openapi()["paths"].get(path, {}).get(method.lower(), {})
     schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema", {})
+    schema = schema and APP.openapi()["components"]["schemas"][schema["$ref"].rpartition("/")[2]]
     in_query = [one for one in operation.get("parameters", ()) if one["in"] == "query"]
     names = [*schema.get("properties", ()), *(one["name"] for one in in_query)]
     required = [*schema.get("required", ()), *(one["name"] for one in in_query if one["required"])]

@@ -74,6 +74,14 @@ def test_rotating_a_first_token_writes_its_file(tokens, tmp_path):
     assert (works(tokens, old), works(tokens, new)) == (False, True)
 
 
+def test_neither_an_expired_token_nor_a_sign_in_counts_as_a_way_in_for_an_admin(tokens, clock):
+    tokens.rotate("admin", overlap=0, lifetime=60)
+    tokens.open_sign_in("laptop", "oidc:1", "admin", None, 600)
+    assert tokens.restore_admin() is None
+    clock.now += 60
+    assert tokens.restore_admin() == "admin-2"
+
+
 def test_a_rotation_elsewhere_does_not_outrun_a_revocation(homes):
     one, other = homes
     one.create("soc", "auditor")

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
+from itertools import count
 from typing import Any, Literal, Self, TypeVar, get_args
 
 import msgspec
@@ -319,6 +320,18 @@ class Tokens:
         return Grant(
             name, role, agent_id, _digest(token), is_glob=is_glob, expires=expires, lifetime=lifetime
         )
+
+    def restore_admin(self) -> str | None:
+        """Where no admin's token for every agent is left, writes a new one to the home and gives its name."""
+        with self._editing() as registry:
+            now, names = self._clock(), {grant.name for grant in registry.tokens}
+            live = [one for one in registry.tokens if not (one.revoked or one.has_expired(now))]
+            if any(one.role == "admin" and not (one.agents or one.is_sign_in) for one in live):
+                return None
+            name = next(name for number in count(2) if (name := f"admin-{number}") not in names)
+            grant = self._write_out(registry, name, "admin")
+            registry.unrecorded.append(TokenChange.now("token_create", grant))
+            return name
 
     @contextmanager
     def _editing(self) -> Iterator[_Registry]:
