@@ -41,7 +41,7 @@ def test_with_no_answer_the_call_is_denied_and_its_prompt_ends(deployment, agent
     with held_call(deployment, "codex", agent_id, "--wait=1") as hook:
         assert b"nobody approved it in 1 s" in hook.stdout.read()
     path = f"/v1/approvals/{prompt_in(deployment, agent_id)}?wait=30"
-    assert deployment.http("GET", path).json()["status"] == "denied"
+    assert deployment.http("GET", path).json()["status"] == "expired"
 
 
 def test_an_outage_does_not_let_a_held_call_go(fresh):

@@ -26,8 +26,8 @@ def approvers_answer(link: Link, verdict: Json, session: Json, seconds: float) -
         return Answer(STOP, f"{reason} The call was not run ({status}).")
     # Left pending, it could be approved when there is no call left to run.
     with suppress(Outage, Unjudgeable):
-        denial = {**session, "approval_id": approval_id, "decision": "deny"}
-        link.ask("confirm", denial, time.monotonic() + ANSWER_SECONDS)
+        withdrawal = {**session, "approval_id": approval_id, "decision": "withdraw"}
+        link.ask("confirm", withdrawal, time.monotonic() + ANSWER_SECONDS)
     return Answer(
         STOP,
         f"{reason} The call was not run, since nobody approved it in {seconds:.0f} s.",
