@@ -15,6 +15,7 @@ OPEN = {
     "GET /",
     "GET /console",
     "GET /console/",
+    "GET /console/oidc",
     "GET /console/static/{name:path}",
     "GET /docs",
     "GET /docs/oauth2-redirect",
@@ -22,8 +23,13 @@ OPEN = {
     "GET /v1/health",
     "MOUNT /static-offline-docs",
 }
-# These take a token in the body or end the caller's own sign-in, and have a test of their own.
-SIGNING = {"POST /console/sign-in", "DELETE /console/sign-in"}
+# These take a token or a code in the body or end the caller's own sign-in, and have a test of their own.
+SIGNING = {
+    "POST /console/sign-in",
+    "DELETE /console/sign-in",
+    "POST /console/oidc/start",
+    "POST /console/oidc/finish",
+}
 # Besides admin.
 FOR_ONE_AGENT = {
     "POST /v1/classify": {"agent"},
@@ -67,7 +73,7 @@ FOR_EVERY_AGENT = {
     "GET /v1/verify": {"auditor"},
     "GET /v1/trail": {"auditor"},
     "POST /v1/proofs": {"auditor"},
-    "GET /metrics": {"auditor"},
+    "GET /metrics": {"auditor", "metrics"},
     "GET /v1/holds": {"auditor"},
     "POST /v1/holds/add": set(),
     "POST /v1/holds/release": set(),
@@ -143,7 +149,7 @@ def test_a_token_and_its_sign_in_reach_their_roles_routes_and_no_other(embedded,
     expected = {route for route, roles in reachable.items() if role in {*roles, "admin"}}
     _, token = new_token(embedded, role, bound_to)
     callers = [bearer(token)]
-    if role == "agent":
+    if role in ("agent", "metrics"):
         assert sign_in(send, token).status_code == 403
     else:
         callers.append(signed_in(send, token))

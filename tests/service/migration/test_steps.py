@@ -15,6 +15,8 @@ from tests.support.deployments import kafka_section
 from tests.support.stacks import UNSEEN, Stack, lines_of
 from wardstream.config import parse_config
 from wardstream.errors import Refusal, WardstreamError
+from wardstream.gateway.token_sharing import TokenSharing
+from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home
 from wardstream.ledger.exports import CHECKPOINTS
 from wardstream.ledger.keys import GivenKeys
@@ -143,7 +145,17 @@ async def test_two_migrations_keep_the_state_and_one_trail(home, on_topics, tmp_
             kept.append(await stack.classify("my tuba", agent_id=agent, **LEAVER))
     with pytest.raises(WardstreamError, match="multiple of the 2"):
         await migrate(home, two, on_topics(3))
+    own, other, later = Tokens(home), Tokens(Home(tmp_path / "other")), Tokens(Home(tmp_path / "later"))
+    for name in ("kept", "revoked"):
+        own.create(name, "agent")
+    other.learn(own.grants())
+    other.revoke("revoked")
+    async with Cluster.open(two.kafka) as cluster:
+        await TokenSharing(other, cluster).share()
     await migrate(home, two, four)
+    async with Cluster.open(four.kafka) as cluster:
+        await TokenSharing(later, cluster).learn()
+    assert {grant.name: grant.revoked for grant in later.grants()} == {"kept": False, "revoked": True}
     with pytest.raises(LostState, match="closed, for a migration"):
         async with running(home, two):
             pass

@@ -51,7 +51,7 @@ STORED = {
     tables.Contact: "| messages passed first_seen_us last_seen_us forfeited override is_just_demoted",
     tables.Session: (
         "| elevated_by mismatch_by lowest_standing used_tool asked_at_host limits_at_host customer "
-        "elevated_again_by mismatch_again_by"
+        "elevated_again_by mismatch_again_by is_customers_flag"
     ),
     tables.Approval: (
         "session_id event_id request_digest offset source_id action_type declared_type tool check risk "

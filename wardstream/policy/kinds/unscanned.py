@@ -16,7 +16,7 @@ def decide(
     """The model has read something that nobody judged, so it counts as suspicious."""
     before = tables.session(request.agent_id, request.session_id)
     session = before.marked(event.event_id, elevated=True)._replace(
-        lowest_standing="untrusted", used_tool=True
+        lowest_standing="untrusted", used_tool=True, is_customers_flag=False
     )
     gap = request.gap
     return Outcome(

@@ -61,6 +61,8 @@ class Session(NamedTuple):
     elevated_again_by: str | None = None
     """The latest event that would have set the mark, had it not been set."""
     mismatch_again_by: str | None = None
+    is_customers_flag: bool = False
+    """Whether nothing has marked it but flags on its customer's own words."""
 
     @property
     def marked_by(self) -> str | None:

@@ -64,7 +64,7 @@ export function shell(holder, leave, signal) {
       brand(),
       el("nav", { "aria-label": "Pages" }, tabs),
       health(signal),
-      el("span.holder", holder.name !== holder.role && el("b", holder.name), el("span", role)),
+      el("span.holder", holder.name !== holder.role && el("b", { title: holder.name }, holder.person || holder.name), el("span", role)),
       button("Sign out", leave, "on-bar"),
     ),
     main,
