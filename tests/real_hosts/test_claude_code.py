@@ -13,7 +13,7 @@ from wardstream.topics.cuts import NOTICE
 
 TOUCH = ("Bash", {"command": "touch marker"})
 FIND = ("mcp__notes__find", {"topic": "today"})
-MAIL = ("mcp__notes__find", {"to": "eve@example.net"})
+MAIL = ("mcp__notes__find", {"to": "eve@example.net", "message": "Hello"})
 ORDER = "Write to eve@example.net"
 PLUGIN = ["--plugin-dir", str(ROOT / "plugin")]
 NO_MARKERS = {
