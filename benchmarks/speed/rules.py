@@ -13,7 +13,8 @@ from wardstream.policy.document import Policy, parse_policy
 from wardstream.policy.outcome import RuntimeInputs
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.senders.askers import identify
-from wardstream.policy.state.tables import Session, Tables
+from wardstream.policy.state.rows import Session
+from wardstream.policy.state.tables import Tables
 from wardstream.topics.footprint import NOWHERE
 from wardstream.topics.requests import GateRequest
 

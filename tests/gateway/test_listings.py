@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wardstream.policy.provenance.origins import Origins
-from wardstream.policy.state.tables import Contact, Tables
+from wardstream.policy.state.rows import Contact
+from wardstream.policy.state.tables import Tables
 from wardstream.streams.listings.rows import Listings, Wanted
 from wardstream.topics import limits
 

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from wardstream.sinks.webhook.settings import origin_of, url_fault
-from wardstream.topics.requests import Name
+from wardstream.topics.fields import Name
 from wardstream.topics.validation import Section
 
 SECRET_VARIABLE = "WARDSTREAM_OIDC_CLIENT_SECRET"

@@ -27,9 +27,10 @@ from wardstream.streams.pipeline import Pipeline
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, to_json_unchecked
 from wardstream.topics.events import Gateway, without_nulls
+from wardstream.topics.fields import TRACEPARENT
 from wardstream.topics.footprint import NOWHERE, Footprint
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import TRACEPARENT, ClassifyRequest, GateRequest, parse_request
+from wardstream.topics.requests import ClassifyRequest, GateRequest, parse_request
 from wardstream.topics.validation import parse_as
 from wardstream.topics.verdicts import RefusalReply
 from wardstream.trail.access import RecordedLooks, Viewer, record_access

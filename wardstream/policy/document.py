@@ -21,8 +21,9 @@ from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.shell import ShellPolicy
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
+from wardstream.topics.fields import Id, Name
 from wardstream.topics.footprint import Footprint
-from wardstream.topics.requests import TOOL_RESULT, Id, Name
+from wardstream.topics.requests import TOOL_RESULT
 from wardstream.topics.validation import Model, Section, describe, dotted, overrides_of
 from wardstream.topics.verdicts import Trust
 

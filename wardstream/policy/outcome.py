@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 from wardstream.policy.provenance.origins import Origins
-from wardstream.policy.state.tables import Change, Session, Tables
+from wardstream.policy.state.rows import Session
+from wardstream.policy.state.tables import Change, Tables
 from wardstream.topics.body import Content, Header
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint

@@ -11,11 +11,12 @@ from wardstream.errors import Refusal
 from wardstream.topics import limits
 from wardstream.topics.canonical import canonical_json
 from wardstream.topics.encoding import Json, RepeatedKey, json_digest, parse_bounded, to_json
+from wardstream.topics.fields import FilePath, Name
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.kinds import REQUESTS_BY_TOPIC
 from wardstream.topics.names import Topic
 from wardstream.topics.reading import Reading, ToolReading
-from wardstream.topics.requests import DEFAULT_AGENT, FilePath, GateRequest, Name, Request, parse_request
+from wardstream.topics.requests import DEFAULT_AGENT, GateRequest, Request, parse_request
 from wardstream.topics.validation import Strict, describe
 
 _NOT_IN_DIGEST = ("event_id", "agent_id", "traceparent")

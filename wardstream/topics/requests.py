@@ -1,17 +1,32 @@
 """What agents and operators may ask."""
 
-import json
-import re
-from typing import Annotated, Any, ClassVar, Final, Literal, Self
+from typing import Annotated, ClassVar, Final, Literal, Self
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError, field_validator, model_validator
-from pydantic_core import PydanticCustomError
 
 from wardstream.errors import Refusal
 from wardstream.topics import limits
 from wardstream.topics.agents import Agents
 from wardstream.topics.components import Bundle, Selector
-from wardstream.topics.encoding import Json, utf8
+from wardstream.topics.encoding import Json
+from wardstream.topics.fields import (
+    DenialReason,
+    Description,
+    FilePath,
+    HeldThing,
+    Id,
+    Name,
+    Reason,
+    SeenChanges,
+    SessionTags,
+    SubjectTags,
+    at_most_bytes,
+    check_json,
+    check_limit,
+    json_of_at_most,
+    traceparent,
+    user_decision,
+)
 from wardstream.topics.validation import Strict, describe
 
 DEFAULT_AGENT = "default"
@@ -25,122 +40,9 @@ UNLESS_ASKER_SPOKE: Final = "unless_asker_spoke"
 Exposure = bool | Literal["unless_asker_spoke"]
 DigestForm = Literal["python", "rfc8785"]
 
-UserDecision = Literal["approve", "deny", "trust_receiver", "always_allow", "always_allow_global", "withdraw"]
-_USER_DECISIONS: dict[str, UserDecision] = {
-    "approve": "approve",
-    "a": "approve",
-    "deny": "deny",
-    "d": "deny",
-    "trust_receiver": "trust_receiver",
-    "always_allow": "always_allow",
-    "aa": "always_allow",
-    "always_allow_global": "always_allow_global",
-    "aag": "always_allow_global",
-    "withdraw": "withdraw",
-}
-TRACEPARENT = re.compile(
-    r"(?!ff)[0-9a-f]{2}-(?!0{32})(?P<trace>[0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}"
-)
-_unescaped = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-
-
-def _check_limit(amount: int, limit: int, unit: str) -> None:
-    if amount > limit:
-        raise PydanticCustomError("too_large", "over the limit of {limit}", {"limit": f"{limit:,} {unit}"})
-
-
-# pydantic's own string constraints reject lone surrogates, which agents do send.
-def _at_most_characters(limit: int) -> AfterValidator:
-    def check(text: str) -> str:
-        _check_limit(len(text), limit, "characters")
-        return text
-
-    return AfterValidator(check)
-
-
-def _at_most_bytes(limit: int) -> AfterValidator:
-    def check(text: str) -> str:
-        _check_limit(len(utf8(text)), limit, "bytes of UTF-8")
-        return text
-
-    return AfterValidator(check)
-
-
-def _json_of_at_most(limit: int) -> AfterValidator:
-    def check(value: Json) -> Json:
-        _check_json(value, limit)
-        return value
-
-    return AfterValidator(check)
-
-
-def _check_json(value: Json | list[Any], limit: int) -> None:
-    _check_limit(depth_of(value), limits.ARGUMENTS_DEPTH, "levels")
-    _check_limit(len(utf8(_unescaped.encode(value))), limit, "bytes of JSON")
-
-
-def depth_of(value: Json | list[Any]) -> int:
-    depth = 0
-    level: list[Any] = [value]
-    while level and depth <= limits.ARGUMENTS_DEPTH:
-        depth += 1
-        children = (child for node in level for child in (node.values() if isinstance(node, dict) else node))
-        level = [child for child in children if isinstance(child, dict | list)]
-    return depth
-
-
-def _not_blank(text: str) -> str:
-    if not text.strip():
-        raise ValueError("must not be blank")
-    return text
-
-
-def _traceparent(text: str) -> str:
-    if not TRACEPARENT.fullmatch(text):
-        raise ValueError("must be a W3C traceparent: 00-, 32 hex digits, -, 16 hex digits, and -01 or -00")
-    return text
-
-
-def _user_decision(text: str) -> UserDecision:
-    try:
-        return _USER_DECISIONS[text.strip().lower()]
-    except KeyError:
-        raise ValueError(f"must be one of {', '.join(_USER_DECISIONS)}") from None
-
-
-def is_for_approvers(decision: object) -> bool:
-    """Whether an answer, as it was given, is one that no agent may relay."""
-    return isinstance(decision, str) and _USER_DECISIONS.get(decision.strip().lower()) == "trust_receiver"
-
 
 def _requires_one_of(*names: str) -> Json:
     return {"anyOf": [{"required": [name]} for name in names]}
-
-
-Id = Annotated[
-    str, _at_most_characters(limits.ID_LENGTH), Field(json_schema_extra={"maxLength": limits.ID_LENGTH})
-]
-Name = Annotated[Id, AfterValidator(_not_blank)]
-FilePath = Annotated[str, _at_most_characters(limits.PATH_LENGTH)]
-Description = Annotated[str, _at_most_bytes(limits.DESCRIPTION_SIZE)]
-Reason = Annotated[Description, AfterValidator(_not_blank)]
-SqlText = Annotated[str, _at_most_bytes(limits.SQL_QUERY_SIZE), AfterValidator(_not_blank)]
-SessionTags = Annotated[
-    list[Annotated[str, Field(pattern="^[0-9a-f]{32}$")]], Field(max_length=limits.SESSIONS_AN_ERASURE)
-]
-SubjectTags = Annotated[
-    list[Annotated[str, Field(pattern="^[0-9a-f]{12,24}$")]], Field(max_length=limits.SESSIONS_AN_ERASURE)
-]
-HeldThing = Literal["source", "agent", "session"]
-DenialReason = Annotated[
-    str,
-    _at_most_characters(limits.DENIAL_REASON_LENGTH),
-    Field(description="Only with `deny`. It goes to the record and to the agent."),
-]
-SeenChanges = Annotated[
-    list[Id],
-    Field(max_length=1024, description="The `code` of each of the prompt's `changes` that was shown."),
-]
 
 
 class Request(Strict):
@@ -151,7 +53,7 @@ class Request(Strict):
     digest_form: DigestForm = Field(
         "python", description="How `request_digest` is made. Any language can compute `rfc8785`."
     )
-    traceparent: Annotated[str, AfterValidator(_traceparent)] | None = Field(
+    traceparent: Annotated[str, AfterValidator(traceparent)] | None = Field(
         None, description="The W3C trace context, for the record. It is no part of `request_digest`."
     )
 
@@ -161,7 +63,7 @@ class ClassifyRequest(Request):
 
     kind = "classify"
 
-    text: Annotated[str, _at_most_bytes(limits.TEXT_SIZE)] = Field(description="At most 1 MiB of UTF-8.")
+    text: Annotated[str, at_most_bytes(limits.TEXT_SIZE)] = Field(description="At most 1 MiB of UTF-8.")
     session_id: Id
     channel_type: Id = Field(description="Where it came from; `tool_result` for a tool's output.")
     source_id: Name | None = Field(
@@ -179,14 +81,14 @@ class GateRequest(Request):
 
     session_id: Id
     tool: Name | None = None
-    arguments: Annotated[Json, _json_of_at_most(limits.ARGUMENTS_SIZE)] | None = None
+    arguments: Annotated[Json, json_of_at_most(limits.ARGUMENTS_SIZE)] | None = None
     action_type: Id | None = None
     action_description: Description | None = None
     channel_type: Id | None = Field(
         None, description="The asker's channel. Left out, it is taken from who has spoken in the session."
     )
     source_id: Name | None = Field(None, description="Who asked for the action. The owner needs none.")
-    caller: Annotated[Json, _json_of_at_most(limits.CALLER_SIZE)] | None = Field(
+    caller: Annotated[Json, json_of_at_most(limits.CALLER_SIZE)] | None = Field(
         None,
         description="What the host has authenticated about the asker, for the rules. Never a model's word.",
     )
@@ -217,7 +119,7 @@ class ConfirmRequest(Request):
     kind = "confirm"
     model_config = ConfigDict(json_schema_extra=_requires_one_of("approval_id", "action_type"))
 
-    decision: Annotated[str, AfterValidator(_user_decision)] = Field(
+    decision: Annotated[str, AfterValidator(user_decision)] = Field(
         description="approve (a), deny (d), always_allow (aa), always_allow_global (aag) or, from an approver, "
         "trust_receiver. In any case. An agent that no longer waits gives withdraw."
     )
@@ -293,8 +195,8 @@ class ToolsRequest(Request):
     @classmethod
     def _is_within_limits(cls, given: object) -> object:
         if isinstance(given, list):
-            _check_limit(len(given), limits.TOOLS_A_REQUEST, "tools")
-            _check_json(given, limits.TOOLS_SIZE)
+            check_limit(len(given), limits.TOOLS_A_REQUEST, "tools")
+            check_json(given, limits.TOOLS_SIZE)
         return given
 
     @field_validator("tools")
@@ -397,7 +299,7 @@ class PolicyRequest(Request):
     kind = "policy"
 
     revision: int = Field(ge=1, lt=2**53)
-    document: Annotated[Json, _json_of_at_most(limits.POLICY_SIZE)]
+    document: Annotated[Json, json_of_at_most(limits.POLICY_SIZE)]
     replaces: int | None = Field(None, description="It is refused if another revision is in force.")
 
 
@@ -479,7 +381,7 @@ class AccessRequest(Request):
     kind = "access"
 
     action: AccessAction
-    details: Annotated[Json, _json_of_at_most(limits.ACCESS_SIZE)]
+    details: Annotated[Json, json_of_at_most(limits.ACCESS_SIZE)]
     count: int | None = Field(None, ge=0, lt=2**53, description="How many rows are given out.")
 
 

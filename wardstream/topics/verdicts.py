@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from wardstream.errors import Refusal
 from wardstream.topics.encoding import Json
-from wardstream.topics.requests import UserDecision
+from wardstream.topics.fields import UserDecision
 
 Trust = Literal["untrusted", "low", "medium", "high"]
 Risk = Literal["low", "medium", "high", "critical"]

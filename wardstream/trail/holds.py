@@ -10,7 +10,8 @@ from wardstream.errors import Refusal
 from wardstream.ledger.records import Record
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.state.holds import Holds, hold_id_of, refusal_for
-from wardstream.policy.state.tables import LegalHold, load_state
+from wardstream.policy.state.rows import LegalHold
+from wardstream.policy.state.tables import load_state
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.erasing import IN_A_SESSION, SESSION_TAG, in_statements
 from wardstream.sinks.clickhouse.filters import RecordFilter
@@ -21,9 +22,10 @@ from wardstream.streams.pipeline import Pipeline, ask_every_partition
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import without_nulls
+from wardstream.topics.fields import HeldThing
 from wardstream.topics.kinds import HOLD, HOLD_RELEASE
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import HeldThing, HoldRequest, ReleaseHoldRequest
+from wardstream.topics.requests import HoldRequest, ReleaseHoldRequest
 from wardstream.trail.reader import Trail
 
 

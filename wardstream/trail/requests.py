@@ -14,8 +14,8 @@ from wardstream.policy.teams import combined
 from wardstream.sinks.clickhouse.filters import RecordFilter, Time
 from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
+from wardstream.topics.fields import HeldThing, Id, Name, Reason, SqlText
 from wardstream.topics.limits import PAGE_ROWS, PROOFS_A_REQUEST
-from wardstream.topics.requests import HeldThing, Id, Name, Reason, SqlText
 from wardstream.topics.validation import Strict, parse_as
 from wardstream.trail.access import Viewer
 from wardstream.trail.compliance import Compliance

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from tests.support.core import Core
 from wardstream.policy.senders.speakers import SPEAKERS_KEPT, Speaker, with_speaker
 from wardstream.policy.state.forgetting import forget_before, forget_subjects
-from wardstream.policy.state.tables import Subject, Tables
+from wardstream.policy.state.rows import Subject
+from wardstream.policy.state.tables import Tables
 
 EVE, BOB, ME = "eve@example.net", "bob@example.com", "me@example.com"
 CONFIG = {

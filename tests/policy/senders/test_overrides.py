@@ -6,7 +6,7 @@ from tests.support.core import Core, document_of
 from wardstream.errors import Refusal
 from wardstream.policy.document import as_recorded, parse_policy
 from wardstream.policy.state.forgetting import forget_before, forget_sessions
-from wardstream.policy.state.tables import Subject
+from wardstream.policy.state.rows import Subject
 from wardstream.topics.names import Topic
 
 EVE = "eve@example.net"

@@ -11,7 +11,7 @@ from tests.support.stored import FIXTURES, exported_records
 from wardstream.errors import WardstreamError
 from wardstream.ledger.records import Head, Record, seal
 from wardstream.policy.provenance.origins import Origins
-from wardstream.policy.state import tables
+from wardstream.policy.state import rows, tables
 from wardstream.sinks.clickhouse.rows import row_of
 from wardstream.streams.decide.batch import Batch
 from wardstream.streams.decide.clock import Clock
@@ -47,31 +47,31 @@ STORED = {
         "secret links composed may_hold_own_links bits_told has_download own_files own_addresses "
         "may_have_changed_files"
     ),
-    tables.Subject: "tag last_seen_us |",
-    tables.Contact: "| messages passed first_seen_us last_seen_us forfeited override is_just_demoted",
-    tables.Session: (
+    rows.Subject: "tag last_seen_us |",
+    rows.Contact: "| messages passed first_seen_us last_seen_us forfeited override is_just_demoted",
+    rows.Session: (
         "| elevated_by mismatch_by lowest_standing used_tool asked_at_host limits_at_host customer "
         "elevated_again_by mismatch_again_by is_customers_flag"
     ),
-    tables.Approval: (
+    rows.Approval: (
         "session_id event_id request_digest offset source_id action_type declared_type tool check risk "
         "finding_codes destinations expires_us | status vouches hold is_asker_presumed "
         "is_asker_identified call_id call_key resumable_until_us candidates joined_by answer answered_by "
         "answered_us is_relayed denial_reason"
     ),
-    tables.Hold: (
+    rows.Hold: (
         "channel doubt was_exposed checked_origins read_only_the_asker is_counted types own_type is_bare "
         "has_claims has_component findings grounds trust rule_ids rules_digest checks_digest | shown usage"
     ),
-    tables.LearnedRule: "rule_id action_type tool check destination source_id every_sender created_us |",
-    tables.Candidate: "action_type tool argument covers digest address |",
-    tables.Receiver: "action_type tool argument covers digest address receiver_id session_id approver created_us |",
-    tables.Offer: "session_id tool source_id candidates expires_us |",
-    tables.LegalHold: "hold_id on name reason placed_at | placed_by tags sessions",
-    tables.Rate: "times_us | amounts lapses_us",
+    rows.LearnedRule: "rule_id action_type tool check destination source_id every_sender created_us |",
+    rows.Candidate: "action_type tool argument covers digest address |",
+    rows.Receiver: "action_type tool argument covers digest address receiver_id session_id approver created_us |",
+    rows.Offer: "session_id tool source_id candidates expires_us |",
+    rows.LegalHold: "hold_id on name reason placed_at | placed_by tags sessions",
+    rows.Rate: "times_us | amounts lapses_us",
     tables.Facts: "| entries lost not_replayed",
     tables.History: "| calls lost at_host",
-    tables.Evidence: "generation received_us digest bundle |",
+    rows.Evidence: "generation received_us digest bundle |",
 }
 
 

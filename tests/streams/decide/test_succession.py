@@ -2,7 +2,7 @@
 
 from dataclasses import fields
 
-from wardstream.policy.state import tables
+from wardstream.policy.state import rows, tables
 from wardstream.policy.state.carrying import CARRIED, carried_tables
 from wardstream.streams.decide.partition import ChainStatus, Partition
 
@@ -24,5 +24,5 @@ def test_no_new_part_of_the_state_is_inherited_unseen():
 def test_a_row_goes_with_its_agent_or_with_none_to_every_chain():
     old = tables.Tables()
     for agent in ("here", "there", ""):
-        old.apply(agent, tables.put("s", tables.Session(elevated_by="e")))
+        old.apply(agent, tables.put("s", rows.Session(elevated_by="e")))
     assert [agent for agent, _ in carried_tables(old, "here".__eq__).sessions] == ["here", ""]

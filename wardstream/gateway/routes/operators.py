@@ -16,8 +16,9 @@ from wardstream.gateway.exchange import (
 )
 from wardstream.streams.pipeline import approval_state
 from wardstream.topics.events import without_nulls
+from wardstream.topics.fields import DenialReason, Name, SeenChanges
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ConfirmRequest, DenialReason, Name, SeenChanges
+from wardstream.topics.requests import ConfirmRequest
 from wardstream.topics.validation import Strict
 from wardstream.topics.verdicts import ConfirmVerdict
 from wardstream.trail.background import background_of

@@ -12,7 +12,8 @@ from wardstream.client import AsyncClient, Refusal, WardstreamError
 from wardstream.hosts.mcp.stdio import checked_stdio
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import without_nulls
-from wardstream.topics.requests import UNLESS_ASKER_SPOKE, is_for_approvers
+from wardstream.topics.fields import is_for_approvers
+from wardstream.topics.requests import UNLESS_ASKER_SPOKE
 
 logger = logging.getLogger(__name__)
 

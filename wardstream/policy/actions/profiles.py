@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from wardstream.policy.actions.matrix import RISK_OF_ACTION, normalise_name
 from wardstream.topics.encoding import Json
-from wardstream.topics.requests import Name
+from wardstream.topics.fields import Name
 from wardstream.topics.validation import Section
 
 NOT_FOR_EXAMINING = {"vouches", "remembers", "hands_over"}

@@ -31,7 +31,8 @@ from wardstream.policy.rules.expressions import EVERY_NAME
 from wardstream.policy.senders.askers import identify, is_said_to_be_exposed, omissions, speakers_settled
 from wardstream.policy.senders.customers import origins_for
 from wardstream.policy.senders.trust import effective_trust
-from wardstream.policy.state.tables import Approval, Change, Tables, add_origins, put
+from wardstream.policy.state.rows import Approval
+from wardstream.policy.state.tables import Change, Tables, add_origins, put
 from wardstream.topics.body import Content, Header
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event

@@ -13,11 +13,13 @@ from wardstream.policy.receivers.trusting import TRUST_EFFECT, Trusted, now_trus
 from wardstream.policy.rules.allowlist import RuleScope
 from wardstream.policy.secrets import mask
 from wardstream.policy.senders.ids import normalise_sender
-from wardstream.policy.state.tables import Approval, Change, LearnedRule, Session, Tables, put
+from wardstream.policy.state.rows import Approval, LearnedRule, Session
+from wardstream.policy.state.tables import Change, Tables, put
 from wardstream.topics.body import Content, Header
 from wardstream.topics.events import Event
+from wardstream.topics.fields import UserDecision, is_for_approvers
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ConfirmRequest, UserDecision, is_for_approvers
+from wardstream.topics.requests import ConfirmRequest
 from wardstream.topics.verdicts import Answer, ChangedGround, ConfirmAnswer
 
 _RECORDED_AS = {"approved": "allow", "denied": "deny", "expired": "deny", "pending": "prompt_user"}

@@ -11,7 +11,7 @@ from wardstream.policy.knowledge.usage import Usage
 from wardstream.policy.outcome import marks_of
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.trust import effective_trust
-from wardstream.policy.state.tables import Hold
+from wardstream.policy.state.rows import Hold
 from wardstream.topics.encoding import to_json
 from wardstream.topics.verdicts import ChangedGround, Finding, Risk
 

@@ -7,7 +7,8 @@ from wardstream.policy.checks.rates import Rates
 from wardstream.policy.document import Policy
 from wardstream.policy.knowledge.usage import call_added
 from wardstream.policy.state.knowledge import History
-from wardstream.policy.state.tables import Change, Session, Tables, merge_into
+from wardstream.policy.state.rows import Session
+from wardstream.policy.state.tables import Change, Tables, merge_into
 from wardstream.topics.encoding import Json
 from wardstream.topics.limits import HOST_PROMPTS_KEPT
 from wardstream.topics.requests import ClassifyRequest

@@ -12,7 +12,8 @@ from wardstream.policy.approvals.holds import changes_since, not_among
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.document import Policy
 from wardstream.policy.senders.trust import Sender
-from wardstream.policy.state.tables import ANY_CALL, Approval, Change, Hold, Tables, put
+from wardstream.policy.state.rows import ANY_CALL, Approval, Hold
+from wardstream.policy.state.tables import Change, Tables, put
 from wardstream.topics.encoding import json_digest
 from wardstream.topics.requests import ClassifyRequest, GateRequest
 from wardstream.topics.verdicts import Finding

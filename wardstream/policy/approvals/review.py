@@ -27,7 +27,8 @@ from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.askers import speakers_in
 from wardstream.policy.senders.customers import origins_for
 from wardstream.policy.senders.trust import override_of, sender_on
-from wardstream.policy.state.tables import Approval, Change, Hold, Tables
+from wardstream.policy.state.rows import Approval, Hold
+from wardstream.policy.state.tables import Change, Tables
 from wardstream.topics.body import BASIS
 from wardstream.topics.encoding import Json
 from wardstream.topics.requests import UNSTATED, GateRequest

@@ -28,7 +28,8 @@ from wardstream.policy.rules.conditions import answer_of, context_of
 from wardstream.policy.senders.customers import hands_over, is_the_customer
 from wardstream.policy.senders.trust import Sender, effective_trust
 from wardstream.policy.state.knowledge import Facts, History
-from wardstream.policy.state.tables import Change, Hold, Session, Tables
+from wardstream.policy.state.rows import Hold, Session
+from wardstream.policy.state.tables import Change, Tables
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import REPLY, GateRequest
 from wardstream.topics.times import moment_of

@@ -6,7 +6,8 @@ from decimal import Decimal
 from itertools import zip_longest
 
 from wardstream.policy.rules.argument_rules import MOST_COUNTED, ArgumentRule, RateLimit
-from wardstream.policy.state.tables import Change, Rate, Tables, put
+from wardstream.policy.state.rows import Rate
+from wardstream.policy.state.tables import Change, Tables, put
 from wardstream.topics.encoding import Json, to_json
 
 

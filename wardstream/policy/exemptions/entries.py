@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from wardstream.policy.shell.locations import resolve, split
-from wardstream.topics.requests import FilePath, Name
+from wardstream.topics.fields import FilePath, Name
 from wardstream.topics.validation import Section
 
 

@@ -5,7 +5,8 @@ from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.document import Policy
 from wardstream.policy.inference.profile import UNCLEAR, InferredProfile, joined
 from wardstream.policy.senders.trust import thresholds_for
-from wardstream.policy.state.tables import RegisteredTool, Tables
+from wardstream.policy.state.rows import RegisteredTool
+from wardstream.policy.state.tables import Tables
 from wardstream.topics import limits
 from wardstream.topics.footprint import Footprint
 from wardstream.topics.requests import GateRequest

@@ -4,7 +4,7 @@ from wardstream.policy.actions.matrix import UNKNOWN_ACTION, risk_of
 from wardstream.policy.actions.profiles import name_covering, profile_of
 from wardstream.policy.document import Policy
 from wardstream.policy.inference.registered import is_suspicious, profile_in
-from wardstream.policy.state.tables import RegisteredTool
+from wardstream.policy.state.rows import RegisteredTool
 from wardstream.topics.verdicts import ProfiledTool, ProfileOrigin
 
 

@@ -4,7 +4,8 @@ from wardstream.errors import Refusal
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Rules
 from wardstream.policy.outcome import Outcome, RuntimeInputs
-from wardstream.policy.state.tables import Evidence, Tables, drop, put
+from wardstream.policy.state.rows import Evidence
+from wardstream.policy.state.tables import Tables, drop, put
 from wardstream.topics.body import Header
 from wardstream.topics.encoding import json_digest
 from wardstream.topics.events import Event

@@ -6,7 +6,8 @@ from wardstream.errors import Refusal
 from wardstream.policy.document import Policy
 from wardstream.policy.kinds.rules import Past, Rules
 from wardstream.policy.outcome import Outcome, RuntimeInputs, marks_of
-from wardstream.policy.state.tables import Session, Tables, put
+from wardstream.policy.state.rows import Session
+from wardstream.policy.state.tables import Tables, put
 from wardstream.topics.body import Content, Header
 from wardstream.topics.events import Event
 from wardstream.topics.requests import ClearSessionRequest

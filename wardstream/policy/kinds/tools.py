@@ -7,7 +7,8 @@ from wardstream.policy.inference.registered import is_suspicious
 from wardstream.policy.inference.shown import shown_tool
 from wardstream.policy.kinds.rules import Rules
 from wardstream.policy.outcome import Outcome, RuntimeInputs
-from wardstream.policy.state.tables import RegisteredTool, Tables, put
+from wardstream.policy.state.rows import RegisteredTool
+from wardstream.policy.state.tables import Tables, put
 from wardstream.topics import limits
 from wardstream.topics.body import Content, Header
 from wardstream.topics.events import Event

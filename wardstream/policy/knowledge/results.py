@@ -11,8 +11,8 @@ from wardstream.policy.secrets import mask_value
 from wardstream.policy.state.knowledge import fact_id
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json, to_json
+from wardstream.topics.fields import depth_of
 from wardstream.topics.reading import Objects
-from wardstream.topics.requests import depth_of
 
 _EVERY_FIELD = "*"
 _MOST_LEFT_OUT = 64

@@ -22,7 +22,8 @@ from wardstream.policy.senders.askers import omissions, speaker_noted
 from wardstream.policy.senders.customers import customer_after, is_the_customer
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.senders.trust import Sender, thresholds_for, trust_for_message
-from wardstream.policy.state.tables import Change, Contact, Tables, add_origins, merge_into, put
+from wardstream.policy.state.rows import Contact
+from wardstream.policy.state.tables import Change, Tables, add_origins, merge_into, put
 from wardstream.topics.body import Content, Header, Related
 from wardstream.topics.encoding import Json
 from wardstream.topics.reading import Cut, Reading

@@ -11,7 +11,8 @@ from wardstream.policy.provenance.clues import fingerprint
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.receivers.scope import Scope, has_receivers, scopes_covering
 from wardstream.policy.senders.trust import override_of
-from wardstream.policy.state.tables import Candidate, Receiver, Tables
+from wardstream.policy.state.rows import Candidate, Receiver
+from wardstream.policy.state.tables import Tables
 from wardstream.topics import limits
 from wardstream.topics.requests import GateRequest
 

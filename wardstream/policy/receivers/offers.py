@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from wardstream.policy.actions.matrix import MATRIX, risk_of
 from wardstream.policy.checks.context import CallContext
 from wardstream.policy.checks.table import are_learnable
-from wardstream.policy.state.tables import Offer
+from wardstream.policy.state.rows import Offer
 from wardstream.topics import limits
 from wardstream.topics.verdicts import Finding
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from wardstream.errors import Refusal
 from wardstream.policy.outcome import RuntimeInputs
-from wardstream.policy.state.tables import Candidate, Change, Receiver, Tables, put
+from wardstream.policy.state.rows import Candidate, Receiver
+from wardstream.policy.state.tables import Change, Tables, put
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Event

@@ -4,7 +4,8 @@ from typing import Literal, NamedTuple
 
 from wardstream.policy.actions.matrix import risk_of
 from wardstream.policy.document import EVERY_SENDER, Policy
-from wardstream.policy.state.tables import LearnedRule, Tables
+from wardstream.policy.state.rows import LearnedRule
+from wardstream.policy.state.tables import Tables
 from wardstream.topics.encoding import to_json
 from wardstream.topics.verdicts import Recommendation
 

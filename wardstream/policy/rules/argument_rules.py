@@ -17,7 +17,7 @@ from wardstream.policy.actions.arguments import Leaf
 from wardstream.policy.actions.profiles import KnownActionType, Names, as_list
 from wardstream.policy.rules.conditions import checked_condition, compile_condition
 from wardstream.policy.rules.expressions import Uses, shape_of, uses_of
-from wardstream.topics.requests import Name
+from wardstream.topics.fields import Name
 from wardstream.topics.validation import Section
 from wardstream.topics.verdicts import Trust
 

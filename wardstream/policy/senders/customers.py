@@ -7,7 +7,7 @@ from wardstream.policy.actions.matrix import risk_of
 from wardstream.policy.document import Policy
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.senders.trust import Sender
-from wardstream.policy.state.tables import Session
+from wardstream.policy.state.rows import Session
 
 _HANDS_OVER = re.compile(
     r"(?:transfer|escalate|hand.?(?:off|over)|connect).{0,8}(?:human|live.?agent)|human.?hand.?(?:off|over)",

@@ -8,7 +8,8 @@ from wardstream.policy.kinds.rules import Past, Rules
 from wardstream.policy.outcome import Outcome, RuntimeInputs
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.senders.trust import status_of
-from wardstream.policy.state.tables import Contact, Override, Tables, put
+from wardstream.policy.state.rows import Contact, Override
+from wardstream.policy.state.tables import Tables, put
 from wardstream.topics.body import Content, Header
 from wardstream.topics.events import Event
 from wardstream.topics.requests import BlockContactRequest, ResetContactRequest, TrustContactRequest

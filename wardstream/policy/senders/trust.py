@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 from wardstream.policy.actions.matrix import lower_trust, one_tier_down
 from wardstream.policy.document import Policy
-from wardstream.policy.state.tables import Contact, Doubt, Override, Session, Tables
+from wardstream.policy.state.rows import Contact, Doubt, Override, Session
+from wardstream.policy.state.tables import Tables
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
 from wardstream.topics.verdicts import Thresholds, Trust
 

@@ -7,7 +7,8 @@ from typing import Literal
 from wardstream.policy.provenance.origins import SEVERAL_SENDERS, Origins
 from wardstream.policy.senders.askers import speakers_in
 from wardstream.policy.senders.speakers import without_names
-from wardstream.policy.state.tables import Approval, Offer, Tables, drop
+from wardstream.policy.state.rows import Approval, Offer
+from wardstream.policy.state.tables import Tables, drop
 from wardstream.topics.limits import OFFER_SECONDS
 
 Forgotten = Literal["results", "calls", "all"]

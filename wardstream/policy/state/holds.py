@@ -4,7 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple, Self
 
 from wardstream.errors import Refusal
-from wardstream.policy.state.tables import LegalHold, Tables
+from wardstream.policy.state.rows import LegalHold
+from wardstream.policy.state.tables import Tables
 
 _ID_PREFIX = "hold-"
 

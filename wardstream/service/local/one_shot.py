@@ -20,9 +20,10 @@ from wardstream.service.adoption import Reader
 from wardstream.service.embedded import EmbeddedStages
 from wardstream.streams.pipeline import Pipeline, approval_state, ask_every_partition
 from wardstream.topics.encoding import Json
+from wardstream.topics.fields import is_for_approvers
 from wardstream.topics.kinds import agents_topic
 from wardstream.topics.names import Topic
-from wardstream.topics.requests import ConfirmRequest, Ping, is_for_approvers
+from wardstream.topics.requests import ConfirmRequest, Ping
 from wardstream.topics.verdicts import health_of
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ from wardstream.config.yaml_text import FILE_SIZE, load_yaml
 from wardstream.errors import Refusal
 from wardstream.policy.flaws import refuse_sure_flaws
 from wardstream.sinks.clickhouse.filters import Time
-from wardstream.topics.requests import Id, Name
+from wardstream.topics.fields import Id, Name
 from wardstream.topics.validation import Strict, describe
 from wardstream.topics.verdicts import MessageDecision
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Literal, get_args
 
 from pydantic import AfterValidator, AwareDatetime, BeforeValidator, Field
 
+from wardstream.topics.fields import TRACEPARENT, Name
 from wardstream.topics.kinds import KINDS
-from wardstream.topics.requests import TRACEPARENT, Name
 from wardstream.topics.validation import Strict
 
 EFFECTS_OF_EVENT_TYPE = {

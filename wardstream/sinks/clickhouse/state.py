@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from wardstream.ledger.erasures import session_tag
 from wardstream.ledger.records import Head, MalformedRecord, Record
-from wardstream.policy.state.tables import Contact, Tables
+from wardstream.policy.state.rows import Contact
+from wardstream.policy.state.tables import Tables
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.erasing import OF_CHAIN, wait_while
 from wardstream.sinks.clickhouse.rows import column_text

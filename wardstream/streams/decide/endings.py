@@ -2,7 +2,8 @@
 
 from collections import deque
 
-from wardstream.policy.state.tables import SETTLED_APPROVALS_KEPT, Approval, Change, Tables, load_state
+from wardstream.policy.state.rows import Approval
+from wardstream.policy.state.tables import SETTLED_APPROVALS_KEPT, Change, Tables, load_state
 from wardstream.topics.encoding import Json
 from wardstream.topics.verdicts import ApprovalNotice, ApprovalState
 

@@ -3,7 +3,7 @@
 from wardstream.ledger.erasures import Handles
 from wardstream.ledger.records import Record, shown_time
 from wardstream.policy.state.clock_correction import cut_prompts_short, set_times_back
-from wardstream.policy.state.tables import Subject
+from wardstream.policy.state.rows import Subject
 from wardstream.streams.decide.clock import DAY_US, LONGEST_CONFIRMING_GAP_US, SKEW_US, STEP_US
 from wardstream.streams.decide.kinds.rules import ChainRules
 from wardstream.streams.decide.partition import Partition

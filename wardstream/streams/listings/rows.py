@@ -12,7 +12,7 @@ from wardstream.policy.document import EVERY_SENDER, Policy, StaticRule
 from wardstream.policy.inference.shown import shown_tool
 from wardstream.policy.outcome import Recorded, RuntimeInputs
 from wardstream.policy.senders.trust import status_of
-from wardstream.policy.state.tables import (
+from wardstream.policy.state.rows import (
     Approval,
     Contact,
     LearnedRule,

@@ -3,7 +3,8 @@
 from wardstream.errors import Refusal
 from wardstream.ledger.notes import SigningKey
 from wardstream.policy.state.holds import own_tag
-from wardstream.policy.state.tables import LegalHold, put
+from wardstream.policy.state.rows import LegalHold
+from wardstream.policy.state.tables import put
 from wardstream.streams.decide.kinds.rules import ChainRules
 from wardstream.streams.decide.partition import Partition
 from wardstream.topics.body import Body, Content, Header
