@@ -28,14 +28,17 @@ class Front:
             self._has_lost_writes()
 
     async def run(self, request: web.Request) -> web.Response:
-        body = await request.read()
+        # The client sends long parameters as a form, with the query among its fields.
+        form = await request.post() if request.content_type == "multipart/form-data" else {}
+        fields = {**request.query, **{name: str(value) for name, value in form.items()}}
+        body = b"" if form else await request.read()
         if request.headers.get("Content-Encoding") == "lz4":
             body = _unpacked(body)
-        values = {name[6:]: value for name, value in request.query.items() if name.startswith("param_")}
+        values = {name[6:]: value for name, value in fields.items() if name.startswith("param_")}
         try:
             if body.startswith(b"INSERT"):
                 return self._insert(body)
-            sql = request.query.get("query") or body.decode()
+            sql = fields.get("query") or body.decode()
             return web.Response(body=self._query(sql, values))
         except RuntimeError as error:
             self._failed_inserts += body.startswith(b"INSERT")

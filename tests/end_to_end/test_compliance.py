@@ -107,14 +107,14 @@ def test_it_all_works_with_no_service(fresh, tmp_path):
 def test_the_gateways_metrics_count_and_quote_nothing(deployment, agent_id):
     before = deployment.http("GET", "/metrics").text
     with deployment.client(agent_id=agent_id) as client:
-        client.classify("score=0.99", session_id="s", channel_type="webhook", source_id="x")
+        client.classify("score=0.99", session_id="s", channel_type="webhook", source_id="stranger-4711")
     after = deployment.http("GET", "/metrics").text
     blocks = [total(text, "wardstream_gateway_requests_total", outcome="block") for text in (before, after)]
     assert blocks[1] - blocks[0] == 1
     assert total(after, "wardstream_up") == 2
     assert 0 < total(after, "wardstream_checkpoint_age_seconds", chain="0") < 3600
     assert "wardstream_lag_events" in after
-    assert agent_id not in after
+    assert [text in after for text in ("stranger-4711", "score=")] == [False, False]
 
 
 def test_a_worker_reports_on_itself_and_signs_as_it_stops(broker, tmp_path):

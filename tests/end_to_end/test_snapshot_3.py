@@ -74,6 +74,9 @@ def test_the_home_keeps_its_records_and_its_state_and_goes_on(restored):
 
 def test_its_own_policy_replays_it_unchanged(restored):
     said = restored.succeed("policy", "replay", str(restored.home.config), "--json")
-    assert json.loads(said) == {
-        "summary": {"replayed": 19, "changed": 0, "not_replayed": {"its content is erased": 4}}
-    }
+    summary = json.loads(said)["summary"]
+    assert (summary["replayed"], summary["changed"], summary["not_replayed"]) == (
+        19,
+        0,
+        {"its content is erased": 4},
+    )

@@ -80,7 +80,7 @@ def _not_blank(text: str) -> str:
     return text
 
 
-def traceparent(text: str) -> str:
+def _traceparent(text: str) -> str:
     if not TRACEPARENT.fullmatch(text):
         raise ValueError("must be a W3C traceparent: 00-, 32 hex digits, -, 16 hex digits, and -01 or -00")
     return text
@@ -102,6 +102,7 @@ Id = Annotated[
     str, _at_most_characters(limits.ID_LENGTH), Field(json_schema_extra={"maxLength": limits.ID_LENGTH})
 ]
 Name = Annotated[Id, AfterValidator(_not_blank)]
+Traceparent = Annotated[str, AfterValidator(_traceparent)]
 FilePath = Annotated[str, _at_most_characters(limits.PATH_LENGTH)]
 Description = Annotated[str, at_most_bytes(limits.DESCRIPTION_SIZE)]
 Reason = Annotated[Description, AfterValidator(_not_blank)]

@@ -20,11 +20,11 @@ from wardstream.topics.fields import (
     SeenChanges,
     SessionTags,
     SubjectTags,
+    Traceparent,
     at_most_bytes,
     check_json,
     check_limit,
     json_of_at_most,
-    traceparent,
     user_decision,
 )
 from wardstream.topics.validation import Strict, describe
@@ -53,7 +53,7 @@ class Request(Strict):
     digest_form: DigestForm = Field(
         "python", description="How `request_digest` is made. Any language can compute `rfc8785`."
     )
-    traceparent: Annotated[str, AfterValidator(traceparent)] | None = Field(
+    traceparent: Traceparent | None = Field(
         None, description="The W3C trace context, for the record. It is no part of `request_digest`."
     )
 
