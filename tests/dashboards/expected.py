@@ -89,7 +89,7 @@ PANELS = {
     "contacts/Contact totals": [(6, 1, 1, 1)],
     "contacts/Sender's history": [
         (12, "mail", "s1", "action_gate", "block", "low", None, "", "send_email", ""),
-        (11, "mail", "s1", "classify", "block", "low", 0.99, "", "", ATTACK),
+        (11, "mail", "s1", "classify", "block", "low", 0.99, "count_reset, demotion", "", ATTACK),
         (10, "mail", "s1", "classify", "pass", "untrusted", 0, "first_contact, promotion", "", "hello"),
     ],
     "contacts/Established contacts that turned suspicious": [(11, "mail", "s1", BOB, "low", "block", 0.99, ATTACK)],

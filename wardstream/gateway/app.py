@@ -62,8 +62,7 @@ def _completed(openapi: Json) -> Json:
 
 
 def _for_generators(schema: Json) -> Json:
-    """They read a choice among required fields as a union of anything, and then give the body no type."""
+    """They read `anyOf` among required fields as a union, and give the body no type. `if` says the same."""
     if choices := schema.pop("anyOf", ()):
-        names = " or ".join(f"`{name}`" for choice in choices for name in choice["required"])
-        schema["description"] = f"{schema.get('description', '')} It needs {names}.".strip()
+        schema |= {"if": choices[0], "else": {"anyOf": choices[1:]}}
     return schema

@@ -23,9 +23,7 @@ _USER_DECISIONS: dict[str, UserDecision] = {
     "aag": "always_allow_global",
     "withdraw": "withdraw",
 }
-TRACEPARENT = re.compile(
-    r"(?!ff)[0-9a-f]{2}-(?!0{32})(?P<trace>[0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}"
-)
+TRACEPARENT = re.compile(r"(?!ff)[0-9a-f]{2}-(?!0{32})([0-9a-f]{32})-(?!0{16})[0-9a-f]{16}-[0-9a-f]{2}")
 _unescaped = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
 
@@ -102,7 +100,9 @@ Id = Annotated[
     str, _at_most_characters(limits.ID_LENGTH), Field(json_schema_extra={"maxLength": limits.ID_LENGTH})
 ]
 Name = Annotated[Id, AfterValidator(_not_blank)]
-Traceparent = Annotated[str, AfterValidator(_traceparent)]
+Traceparent = Annotated[
+    str, AfterValidator(_traceparent), Field(json_schema_extra={"pattern": f"^{TRACEPARENT.pattern}$"})
+]
 FilePath = Annotated[str, _at_most_characters(limits.PATH_LENGTH)]
 Description = Annotated[str, at_most_bytes(limits.DESCRIPTION_SIZE)]
 Reason = Annotated[Description, AfterValidator(_not_blank)]

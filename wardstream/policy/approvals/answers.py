@@ -146,7 +146,8 @@ def _reason_kept(request: ConfirmRequest, policy: Policy, *, is_relayed: bool) -
     """An approver's words are no agent's input, so they are kept whatever `log_raw_input` says."""
     if is_relayed and not policy.audit.log_raw_input:
         return None
-    return mask((request.reason or "").strip()) or None
+    reason = (request.reason or "").strip()
+    return mask(reason) if reason else None
 
 
 def _approve(

@@ -39,7 +39,7 @@ def _trace_id(given: str) -> str:
     text = given.strip().lower()
     if not (found := TRACEPARENT.fullmatch(text) or TRACEPARENT.fullmatch(f"00-{text}-{1:016}-00")):
         raise ValueError("must be a trace id of 32 hex digits, or a whole traceparent")
-    return found["trace"]
+    return found[1]
 
 
 Time = Annotated[AwareDatetime, BeforeValidator(_from_iso)]
