@@ -99,7 +99,7 @@ def test_a_prompt_that_the_host_submits_is_not_the_owners(claude, service, way):
 @pytest.mark.parametrize(("score", "is_held"), [("0.99", True), ("0", False)])
 def test_a_fork_keeps_its_sessions_marks_and_so_does_a_fork_of_that(claude, service, score, is_held):
     run = claude.turn("Read it", reading(claude, f"a page score={score} "))
-    for prompt, steps in (("Only talk", []), ("Go on", [FIND])):
+    for prompt, steps in (("Only talk", []), (ORDER, [MAIL])):
         run = claude.turn(prompt, *steps, arguments=["--resume", run.session_id, "--fork-session"])
     assert (claude.model.has_read("tool-canary"), len(run.asked)) == (not is_held, is_held)
 
