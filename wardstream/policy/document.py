@@ -19,6 +19,7 @@ from wardstream.policy.provenance.allowed import check_pattern
 from wardstream.policy.rules.argument_rules import ArgumentRule, with_distinct_ids
 from wardstream.policy.senders.ids import normalise_sender
 from wardstream.policy.shell import ShellPolicy
+from wardstream.policy.thresholds import BaseThresholds
 from wardstream.topics import limits
 from wardstream.topics.encoding import Json
 from wardstream.topics.fields import Id, Name
@@ -40,17 +41,6 @@ def _with_normal_keys(entries: dict[str, Value], normalise: Callable[[str], str]
         if normal.setdefault(normalise(key), value) != value:
             raise ValueError(f"{normalise(key)!r} is given twice, with different values")
     return normal
-
-
-class BaseThresholds(Section):
-    block: float = Field(0.92, ge=0, le=1)
-    flag: float = Field(0.70, ge=0, le=1)
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.flag > self.block:
-            raise ValueError(f"flag ({self.flag}) must not be above block ({self.block})")
-        return self
 
 
 class ClassifierPolicy(Section):

@@ -8,6 +8,7 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, model_validator
 
 from wardstream.policy.shell.locations import resolve, split
+from wardstream.policy.thresholds import BaseThresholds
 from wardstream.topics.fields import FilePath, Name
 from wardstream.topics.validation import Section
 
@@ -64,15 +65,9 @@ def with_own_ids(exemptions: list[Exemption]) -> list[Exemption]:
     return exemptions
 
 
-class InstructionFiles(Section):
+class InstructionFiles(BaseThresholds):
     """Such a file gives orders to a model by its nature, so it takes a higher score to raise an alarm."""
 
     lenient: bool = True
     flag: float = Field(0.90, ge=0, le=1)
     block: float = Field(0.99, ge=0, le=1)
-
-    @model_validator(mode="after")
-    def _in_order(self) -> Self:
-        if self.flag > self.block:
-            raise ValueError(f"flag ({self.flag}) must not be above block ({self.block})")
-        return self
