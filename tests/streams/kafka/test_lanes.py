@@ -1,6 +1,7 @@
 import asyncio
 import itertools
 import random
+from collections import defaultdict
 from types import SimpleNamespace
 
 import pytest
@@ -30,8 +31,18 @@ class Recorder:
         self.taken += [one.value for one in inputs]
 
 
-class Acknowledgement(asyncio.Event):
-    ack = asyncio.Event.set
+class Acknowledged(defaultdict):
+    """An event for each offset, which is set when that or a later one is acknowledged."""
+
+    def __init__(self):
+        super().__init__(asyncio.Event)
+
+    def __call__(self, topic, offset):
+        for earlier in range(offset + 1):
+            self[earlier].set()
+
+    def are_set(self, count):
+        return [self[offset].is_set() for offset in range(count)]
 
 
 @pytest.mark.parametrize("failures", [0, 2])
@@ -42,12 +53,10 @@ async def test_an_agent_gets_each_input_once_and_in_order_whatever_is_delivered(
     async with Cluster.open(settings) as cluster:
         for value in values:
             await cluster.producer.send_and_wait(settings.topic(Topic.ACTIONS), value)
-        agent = Recorder(failures)
-        lane = Lane(0, agent, cluster.reader)
-        for offset in (2, 3, 1, 2, 7):
-            last = Acknowledgement()
-            lane.offer(Input(Topic.ACTIONS, offset, values[offset]), last)
-        await last.wait()
+        agent, events = Recorder(failures), Acknowledged()
+        lane = Lane(0, agent, cluster.reader, events)
+        lane.offer(Input(Topic.ACTIONS, offset, values[offset]) for offset in (2, 3, 1, 2, 7))
+        await events[7].wait()
         lane.stop()
     assert agent.taken == values
 
@@ -69,10 +78,10 @@ class Unsteady:
 
 
 async def test_control_comes_first_and_a_failed_read_of_a_gap_goes_on_where_it_was():
-    agent, event = Recorder(topics=(Topic.ACTIONS, Topic.CONTROL)), Acknowledgement()
-    lane = Lane(0, agent, Unsteady(end=4))
-    lane.offer(Input(Topic.ACTIONS, 3, b"actions 3"), event)
-    await event.wait()
+    agent, events = Recorder(topics=(Topic.ACTIONS, Topic.CONTROL)), Acknowledged()
+    lane = Lane(0, agent, Unsteady(end=4), events)
+    lane.offer([Input(Topic.ACTIONS, 3, b"actions 3")])
+    await events[3].wait()
     lane.stop()
     lost = b""
     assert agent.taken == [
@@ -91,11 +100,11 @@ async def test_a_batch_is_acknowledged_only_once_the_agent_has_finished_with_it(
                 if inputs[0].offset:
                     raise ZeroDivisionError
 
-    events, acknowledged_early = [Acknowledgement(), Acknowledgement()], []
-    lane = Lane(0, fails_on_the_second, reader=None)
-    lane.offer(Input(Topic.ACTIONS, 0, b""), events[0])
+    events, acknowledged_early = Acknowledged(), []
+    lane = Lane(0, fails_on_the_second, None, events)
+    lane.offer([Input(Topic.ACTIONS, 0, b"")])
     await events[0].wait()
-    lane.offer(Input(Topic.ACTIONS, 1, b""), events[1])
+    lane.offer([Input(Topic.ACTIONS, 1, b"")])
     with pytest.RaisesGroup(ZeroDivisionError):
         await lane.task
     assert (acknowledged_early, events[1].is_set()) == ([False, False], False)
@@ -107,13 +116,13 @@ async def test_a_drained_lane_ends_its_batches_once_every_job_is_done_and_acknow
         async for inputs in stream.batches({Topic.MESSAGES: 0}, linger_seconds=linger_seconds):
             for one in inputs:
                 await stream.start_job(lambda _: asyncio.sleep(0.01), one)
-        at_the_end.extend(event.is_set() for event in events)
+        at_the_end.extend(events.are_set(2))
 
-    events, at_the_end = [Acknowledgement(), Acknowledgement()], []
-    lane = Lane(0, agent, reader=None)
-    lane.offer(Input(Topic.MESSAGES, 0, b""), events[0])
+    events, at_the_end = Acknowledged(), []
+    lane = Lane(0, agent, None, events)
+    lane.offer([Input(Topic.MESSAGES, 0, b"")])
     await events[0].wait()
-    lane.offer(Input(Topic.MESSAGES, 1, b""), events[1])
+    lane.offer([Input(Topic.MESSAGES, 1, b"")])
     lane.drain()
     await lane.task
     assert at_the_end == [True, True]
@@ -144,43 +153,43 @@ class Deferring:
 @pytest.mark.parametrize("seed", range(5))
 async def test_jobs_end_in_any_order_and_no_acknowledgement_passes_an_unfinished_one(seed):
     rng, count = random.Random(seed), 12
-    agent, events = Deferring(count), [Acknowledgement() for _ in range(count)]
-    lane = Lane(0, agent, reader=None)
-    for offset, event in enumerate(events):
-        lane.offer(Input(Topic.MESSAGES, offset, b""), event)
+    agent, events = Deferring(count), Acknowledged()
+    lane = Lane(0, agent, None, events)
+    for offset in range(count):
+        lane.offer([Input(Topic.MESSAGES, offset, b"")])
         await asyncio.sleep(rng.choice([0, 0.005]))
 
     for offset in rng.sample(range(count), count):
-        assert not any(event.is_set() for event in events[offset:])
+        assert not any(events.are_set(count)[offset:])
         agent.may_end[offset].set()
         await agent.ended[offset].wait()
         await asyncio.sleep(0.005)
-    await events[-1].wait()
+    await events[count - 1].wait()
     lane.stop()
-    assert all(event.is_set() for event in events)
 
 
 async def test_a_jobs_unexpected_fault_ends_the_lane_with_nothing_acknowledged():
-    lane, event = Lane(0, Deferring(1), reader=None), Acknowledgement()
-    lane.offer(Input(Topic.MESSAGES, 0, b"bug"), event)
+    events = Acknowledged()
+    lane = Lane(0, Deferring(1), None, events)
+    lane.offer([Input(Topic.MESSAGES, 0, b"bug")])
     with pytest.RaisesGroup(ZeroDivisionError):
         await lane.task
-    assert not event.is_set()
+    assert not events[0].is_set()
 
 
 async def test_large_inputs_fill_a_lane_and_only_some_run_at_once():
-    agent, events = Deferring(8), [Acknowledgement() for _ in range(8)]
-    lane = Lane(0, agent, reader=None)
-    for offset, event in enumerate(events):
+    agent, events = Deferring(8), Acknowledged()
+    lane = Lane(0, agent, None, events)
+    for offset in range(8):
         assert lane.is_full == (offset >= 4)
-        lane.offer(Input(Topic.MESSAGES, offset, bytes(FULL_AT_BYTES // 4)), event)
+        lane.offer([Input(Topic.MESSAGES, offset, bytes(FULL_AT_BYTES // 4))])
     agent.may_end[0].set()
     await agent.ended[0].wait()
     await asyncio.sleep(0.05)
     assert (agent.tried, lane.is_full) == (set(range(5)), True)
     for may_end in agent.may_end:
         may_end.set()
-    await events[-1].wait()
+    await events[7].wait()
     assert (lane.is_full, lane.failing_since) == (False, None)
     lane.stop()
 
@@ -195,11 +204,11 @@ class Level:
 async def test_a_hung_job_and_a_role_outside_its_group_fail_the_check(monkeypatch):
     clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
     monkeypatch.setattr(monitor, "time", clock)
-    agent, event, outside = Deferring(1), Acknowledgement(), ["sink"]
+    agent, events, outside = Deferring(1), Acknowledged(), ["sink"]
     agent.tried.add(0)
-    lane = Lane(0, agent, reader=None)
+    lane = Lane(0, agent, None, events)
     watching = monitor.Monitor(Level(), lambda: {("classify", 0): lane}, lambda: outside)
-    lane.offer(Input(Topic.MESSAGES, 0, b""), event)
+    lane.offer([Input(Topic.MESSAGES, 0, b"")])
     await asyncio.to_thread(eventually, lambda: lane.has_running_jobs)
 
     async def faults_after(seconds):
@@ -214,6 +223,6 @@ async def test_a_hung_job_and_a_role_outside_its_group_fail_the_check(monkeypatc
     monkeypatch.setattr(monitor, "SCAN_SECONDS_A_MIB", 0)
     assert await faults_after(monitor.STALLED_SECONDS + 1) == ["classify has finished nothing of [0]"]
     agent.may_end[0].set()
-    await event.wait()
+    await events[0].wait()
     assert await faults_after(0) == []
     lane.stop()

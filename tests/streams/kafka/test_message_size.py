@@ -62,7 +62,7 @@ def test_the_largest_requests_get_verdicts_and_records(tmp_path, broker):
 @on_kafka
 async def test_records_of_any_size_keep_their_places(log):
     noise = random.Random(0).randbytes
-    values = [b"first", noise(HOSTED_LIMIT - 256), noise(limits.MIB).hex().encode() * 2 + b"\\u007f" * 2**21]
+    values = [b"first", noise(HOSTED_LIMIT - 512), noise(limits.MIB).hex().encode() * 2 + b"\\u007f" * 2**21]
     values += [b"x" * (HOSTED_LIMIT + offset) for offset in (-255, -128, 0)] + [b"last"]
     head, secret = await last_head(log), noise(16).hex()
     _, at = await log.bounds()

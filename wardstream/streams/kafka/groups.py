@@ -33,7 +33,7 @@ async def committed_places(
     offsets = await cluster.committed(group, partition)
     places = {topic: max(offsets.get(cluster.settings.topic(topic), 0), 0) for topic in topics}
     for topic, offset in places.items():
-        # Faust would drop every event below it without a word.
+        # A lane would drop every event below it without a word.
         if offset and offset > (await cluster.reader.bounds(topic, partition))[1]:
             raise LostState(
                 f"the group {group} is past the end of {topic}[{partition}]: stop its workers, and run "

@@ -1,17 +1,17 @@
 """A lane is one partition of an agent's stream: in batches, in order and with no gaps.
 
-Faust can skip events round a rebalance, and commits past an exception. So a lane keeps its own place in each
-topic, reads for itself whatever was skipped, and acknowledges an event only after the agent has finished with it
-and with every event before it.
+The consumer can skip or repeat events round a rebalance. So a lane keeps its own place in each topic, reads for
+itself whatever was skipped, and acknowledges an event only after the agent has finished with it and with every event
+before it.
 """
 
 import asyncio
 import logging
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar, TypeVarTuple
+from typing import NamedTuple, TypeVar, TypeVarTuple
 
 from wardstream.errors import WardstreamError
 from wardstream.streams.kafka.reader import RangeReader
@@ -25,13 +25,15 @@ logger = logging.getLogger(__name__)
 LONGEST_PAUSE_SECONDS = 5.0
 MOST_RUNNING_JOBS = 2 * BATCH_SIZE
 MOST_UNACKNOWLEDGED_BATCHES = 4096
-# Enough to outlast the second that Faust can take to notice that a partition is wanted again.
+# Enough to outlast a fetch that waits on other partitions while this one is wanted again.
 FULL_AT_EVENTS = 32 * BATCH_SIZE
 FULL_AT_BYTES = 16 << 20
 
 Arguments = TypeVarTuple("Arguments")
 Result = TypeVar("Result")
 AgentLoop = Callable[["Lane"], Awaitable[None]]
+Acknowledge = Callable[[Topic, int], None]
+"""Of an offset and all before it."""
 
 
 class Input(NamedTuple):
@@ -53,12 +55,15 @@ class Input(NamedTuple):
 class Lane:
     """Runs an agent's loop, which calls `batches`, `until_done` and `start_job`. The rest is for the worker."""
 
-    def __init__(self, partition: int, agent_loop: AgentLoop, reader: RangeReader) -> None:
+    def __init__(
+        self, partition: int, agent_loop: AgentLoop, reader: RangeReader, acknowledge: Acknowledge
+    ) -> None:
         self.partition = partition
         self.chain_status: Callable[[], Json | None] = lambda: None
         """For `/metrics`. An agent that writes a chain sets it."""
         self._reader = reader
-        self._queue: asyncio.Queue[tuple[Input, Any] | None] = asyncio.Queue()
+        self._acknowledge = acknowledge
+        self._queue: asyncio.Queue[Input | None] = asyncio.Queue()
         self._waiting_bytes = 0
         self._is_draining = asyncio.Event()
         self._running: dict[asyncio.Task[None], int] = {}
@@ -70,8 +75,8 @@ class Lane:
         self._next: dict[Topic, int] = {}
         self._tasks = asyncio.TaskGroup()
         self._jobs_of_batch: list[asyncio.Task[None]] = []
-        self._unacknowledged: asyncio.Queue[tuple[list[asyncio.Task[None]], list[Any]]] = asyncio.Queue(
-            MOST_UNACKNOWLEDGED_BATCHES
+        self._unacknowledged: asyncio.Queue[tuple[list[asyncio.Task[None]], dict[Topic, int]]] = (
+            asyncio.Queue(MOST_UNACKNOWLEDGED_BATCHES)
         )
         self.task = asyncio.create_task(self._run(agent_loop))
 
@@ -92,12 +97,12 @@ class Lane:
         yield []
         while not (self._is_draining.is_set() and self._queue.empty()):
             offered = [one for one in await next_batch(self._queue, size) if one is not None]
-            async for inputs in self._without_gaps([delivered for delivered, _ in offered], size):
+            async for inputs in self._without_gaps(offered, size):
                 yield inputs
             if offered:
-                self._waiting_bytes -= sum(len(delivered.value) for delivered, _ in offered)
+                self._waiting_bytes -= sum(len(delivered.value) for delivered in offered)
                 jobs, self._jobs_of_batch = self._jobs_of_batch, []
-                await self._unacknowledged.put((jobs, [event for _, event in offered]))
+                await self._unacknowledged.put((jobs, {one.topic: one.offset for one in offered}))
             if linger_seconds and self._queue.qsize() < size and not self.is_full:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(linger_seconds):
@@ -132,10 +137,11 @@ class Lane:
         self._running_bytes += len(delivered.value)
         self._jobs_of_batch.append(job)
 
-    def offer(self, delivered: Input, event: Any) -> None:
+    def offer(self, inputs: Iterable[Input]) -> None:
         """It never waits, or one stuck partition would hold up the rest. Stop fetching while `is_full`."""
-        self._queue.put_nowait((delivered, event))
-        self._waiting_bytes += len(delivered.value)
+        for delivered in inputs:
+            self._queue.put_nowait(delivered)
+            self._waiting_bytes += len(delivered.value)
 
     @property
     def is_full(self) -> bool:
@@ -172,11 +178,11 @@ class Lane:
 
     async def _acknowledge_in_order(self) -> None:
         while True:
-            jobs, events = await self._unacknowledged.get()
+            jobs, last_offsets = await self._unacknowledged.get()
             for job in jobs:
                 await job
-            for event in events:
-                event.ack()
+            for topic, offset in last_offsets.items():
+                self._acknowledge(topic, offset)
             self._unacknowledged.task_done()
 
     async def _without_gaps(self, offered: Sequence[Input], size: int) -> AsyncIterator[Sequence[Input]]:

@@ -29,7 +29,7 @@ _HISTORY = {
     "retention.bytes": -1,
     "segment.ms": 30 * _MINUTE_MS,  # Trimmed bytes leave the disk only with their whole segment.
     "max.message.bytes": MESSAGE_SIZE,
-    "compression.type": "producer",  # A record that is larger than a message is packed, and must stay so.
+    "compression.type": "producer",  # Records are packed, and one that is larger than a message must stay so.
 }
 _TOPIC_CONFIGS: dict[Topic, Json] = {
     Topic.MESSAGES: _INPUT | _RAW_TEXT,

@@ -1,14 +1,11 @@
 """The decision log as one partition of `decisions`, with its snapshots on the same one of `snapshots`."""
 
-import asyncio
 import uuid
-from collections.abc import AsyncIterator, Awaitable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from functools import partial
 from typing import Any
 
 import msgspec
-from aiokafka.producer.message_accumulator import BatchBuilder
-from aiokafka.record.default_records import DefaultRecordBatch
 
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
@@ -19,14 +16,11 @@ from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.streams.continuity import check_history
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.reader import kafka_failures
-from wardstream.topics.kafka import MESSAGE_SIZE
+from wardstream.streams.kafka.writing import Headers, Message, write
 from wardstream.topics.names import Topic
 
 SNAPSHOT_PART_SIZE = 1 << 20
-_FRAMING = 256
-"""More than Kafka adds to a record, with our header."""
 _SECRET = "digest-secret"
-_Headers = Sequence[tuple[str, bytes]]
 
 
 class _Label(msgspec.Struct):
@@ -118,26 +112,12 @@ class KafkaLog:
                     whole.append((Snapshot(label.head, label.keep_from, data), first))
         return whole
 
-    async def _write(
-        self, topic: Topic, messages: Sequence[tuple[bytes | None, bytes]], headers: _Headers = ()
-    ) -> list[int]:
+    async def _write(self, topic: Topic, messages: Sequence[Message], headers: Headers = ()) -> list[int]:
         name = self._cluster.settings.topic(topic)
+        # Kafka's limit counts packed bytes, so even the largest record fits. A snapshot is packed already.
+        packs = topic == Topic.DECISIONS
         with kafka_failures(f"writing {name}[{self.chain}]"):
-            acks = [await self._send(name, key, value, headers) for key, value in messages]
-            return [ack.offset for ack in await asyncio.gather(*acks)]
-
-    async def _send(self, topic: str, key: bytes | None, value: bytes, headers: _Headers) -> Awaitable[Any]:
-        """A record that is too large would stall its chain. The limit counts packed bytes, and JSON packs well."""
-        producer = self._cluster.producer
-        ack: Awaitable[Any]
-        if len(value) + _FRAMING <= MESSAGE_SIZE:
-            ack = await producer.send(topic, value, key=key, partition=self.chain, headers=[*headers])
-        else:
-            batch = BatchBuilder(len(value), DefaultRecordBatch.CODEC_GZIP)
-            batch.append(timestamp=None, key=key, value=value, headers=[*headers])
-            batch.close()
-            ack = await producer.send_batch(batch, topic, partition=self.chain)
-        return ack
+            return await write(self._cluster.producer, name, self.chain, messages, headers, packs=packs)
 
 
 def logs_of(cluster: Cluster) -> list[KafkaLog]:

@@ -1,7 +1,7 @@
 """Reading a known range of one partition, outside any consumer group."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Collection, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
@@ -15,6 +15,11 @@ from wardstream.topics.names import Topic
 from wardstream.topics.requester import started
 
 PATIENCE_SECONDS = 20
+PAGE_BYTES = 8 << 20
+_UNPACKED_AT_ONCE = 16
+
+Page = dict[TopicPartition, list[Any]]
+"""aiokafka's records."""
 
 
 @contextmanager
@@ -23,6 +28,21 @@ def kafka_failures(doing: str) -> Iterator[None]:
         yield
     except (KafkaError, TimeoutError) as error:
         raise LogError(f"Kafka failed while {doing}: {error!r}") from error
+
+
+async def next_page(consumer: AIOKafkaConsumer, places: Collection[TopicPartition], seconds: float) -> Page:
+    """From `places`, or with none from all. A small fetch may unpack to gigabytes, so it is taken bit by bit."""
+    page: Page = {}
+    size, wait_ms = 0, round(seconds * 1000)
+    while size < PAGE_BYTES:
+        fetched = await consumer.getmany(*places, timeout_ms=wait_ms, max_records=_UNPACKED_AT_ONCE)
+        for place, records in fetched.items():
+            page.setdefault(place, []).extend(records)
+            size += sum(record.serialized_value_size for record in records)
+        if sum(map(len, fetched.values())) < _UNPACKED_AT_ONCE:
+            break
+        wait_ms = 0
+    return page
 
 
 class RangeReader:
@@ -65,7 +85,7 @@ class RangeReader:
             consumer.seek(place, start)
             try:
                 while True:
-                    fetched = await consumer.getmany(place, timeout_ms=200)
+                    fetched = await next_page(consumer, [place], 0.2)
                     if (position := await consumer.position(place)) > start:
                         return fetched.get(place, []), position
             finally:
@@ -85,7 +105,7 @@ class RangeReader:
             enable_auto_commit=False,
             auto_offset_reset="none",
             fetch_max_wait_ms=20,
-            max_partition_fetch_bytes=4 << 20,
+            max_partition_fetch_bytes=1 << 20,
         )
         try:
             return await self._stack.enter_async_context(started(consumer, self._settings))

@@ -1,17 +1,19 @@
-"""The Faust app round one agent. Faust gives group membership and delivery; no state lives in it."""
+"""The Faust app round one agent. Faust gives group membership and commits; no state lives in it."""
 
 import asyncio
 from collections.abc import Callable, Coroutine, Iterable, Sequence
-from functools import wraps
-from typing import Any
+from functools import partial, wraps
+from typing import Any, cast
 
 import faust
+from aiokafka import TopicPartition
 from aiokafka.errors import KafkaError
 from faust.types import TP
 
 from wardstream.errors import WardstreamError
 from wardstream.ledger.log import LostState
 from wardstream.streams.kafka.cluster import Cluster
+from wardstream.streams.kafka.consumer import PageConsumer
 from wardstream.streams.kafka.groups import group_of
 from wardstream.streams.kafka.lanes import AgentLoop, Input, Lane
 from wardstream.topics.kafka import KafkaSettings
@@ -43,9 +45,10 @@ class Role:
         self._topics = {cluster.settings.topic(topic): topic for topic in consumes}
         self.lanes: dict[int, Lane] = {}
         self.has_joined = False
-        self._held_back: set[TP] = set()
+        self._held_back: set[TopicPartition] = set()
         self._is_draining = False
         self.app = _new_app(name, cluster.settings, datadir)
+        self.app.transport.Consumer = PageConsumer  # type: ignore[misc]
         self.app.on_partitions_assigned.connect(self._on_assigned)  # type: ignore[arg-type]
         self.channel = self.app.topic(*self._topics, key_type=bytes, value_type=bytes, allow_empty=True)
 
@@ -58,9 +61,15 @@ class Role:
         self._agent_loop = agent_loop
 
         @wraps(agent_loop)
-        async def fill_lanes(stream: Any) -> None:
-            async for event in stream.noack().events():
-                self._dispatch(event)
+        async def fill_lanes(_: Any) -> None:
+            try:
+                while True:
+                    self._held_back = set(filter(self._is_full, self._held_back))
+                    page = await self._consumer.next_page(frozenset(self._held_back))
+                    for place, records in page.items():
+                        self._dispatch(place, records)
+            except Exception as error:  # Faust would start the agent again, for ever.
+                await self.app.crash(error)
 
         return fill_lanes
 
@@ -74,7 +83,6 @@ class Role:
                 if self.app.should_stop or self.app.crashed:
                     raise WardstreamError(f"the {self.name} stage stopped: {self.app.crash_reason!r}")
                 self._raise_if_a_lane_failed()
-                self._fetch_where_there_is_room()
                 await asyncio.sleep(0.2)
             await self._drain()
         finally:
@@ -84,7 +92,7 @@ class Role:
             await self.app.stop()
 
     async def check_places(self) -> None:
-        """Offsets that start again leave Faust dropping events, which only a new start mends."""
+        """Offsets that start again leave a lane dropping events, which only a new start mends."""
         for name, topic in self._topics.items():
             # The places are taken first, since a topic only grows.
             places = {number: lane.places.get(topic, 0) for number, lane in self.lanes.items()}
@@ -115,28 +123,23 @@ class Role:
             if lane.task.done():
                 lane.task.result()
 
-    def _dispatch(self, event: Any) -> None:
-        message = event.message
-        delivered = Input(self._topics[message.topic], message.offset, message.value or b"")
-        # The event is kept until all before it are finished, which behind a long scan takes minutes.
-        message.value = event.value = None
-        # Delivery can begin before Faust reports the assignment.
-        is_assigned = message.partition in self.lanes or message.tp in self.app.consumer.assignment()
-        if is_assigned and not self._is_draining and message.partition < self._cluster.partitions:
-            lane = self._lane(message.partition)
-            lane.offer(delivered, event)
-            if lane.is_full:
-                # `message.tp` is of aiokafka's type, which crashes Faust's fetcher when it is handed back.
-                place = TP(message.topic, message.partition)
-                # Unlike `pause_partitions`, this still delivers what has been fetched.
-                self.app.consumer.on_buffer_full(place)
-                self._held_back.add(place)
+    @property
+    def _consumer(self) -> PageConsumer:
+        return cast(PageConsumer, self.app.consumer)
 
-    def _fetch_where_there_is_room(self) -> None:
-        for place in list(self._held_back):
-            if (lane := self.lanes.get(place.partition)) and not lane.is_full:
-                self.app.consumer.on_buffer_drop(place)
-                self._held_back.remove(place)
+    def _dispatch(self, place: TopicPartition, records: Iterable[Any]) -> None:
+        topic, partition = self._topics[place.topic], place.partition
+        # Delivery can begin before Faust reports the assignment.
+        is_assigned = partition in self.lanes or place in self._consumer.assignment()
+        if is_assigned and not self._is_draining and partition < self._cluster.partitions:
+            self._lane(partition).offer(Input(topic, one.offset, one.value or b"") for one in records)
+            self._held_back.add(place)  # Until the next fetch finds that there is room.
+
+    def _is_full(self, place: TopicPartition) -> bool:
+        return place.partition in self.lanes and self.lanes[place.partition].is_full
+
+    def _acknowledge(self, partition: int, topic: Topic, offset: int) -> None:
+        self._consumer.finish(TP(self._cluster.settings.topic(topic), partition), offset)
 
     async def _on_assigned(self, _: Any, assigned: Iterable[Any], **__: Any) -> None:
         # A partition that stays keeps its state: if another worker wrote meanwhile, the next write is fenced.
@@ -153,7 +156,8 @@ class Role:
 
     def _lane(self, partition: int) -> Lane:
         if partition not in self.lanes:
-            self.lanes[partition] = Lane(partition, self._agent_loop, self._cluster.reader)
+            acknowledge = partial(self._acknowledge, partition)
+            self.lanes[partition] = Lane(partition, self._agent_loop, self._cluster.reader, acknowledge)
         return self.lanes[partition]
 
 
