@@ -46,14 +46,21 @@ def _trap_blocking(owner: type, method: str, write: str) -> None:
 
 
 def _trap_kafka(*, is_fenced: bool) -> None:
-    real_send, real_commit = AIOKafkaProducer.send, AIOKafkaConsumer.commit
+    real_send, real_send_batch = AIOKafkaProducer.send, AIOKafkaProducer.send_batch
+    real_commit = AIOKafkaConsumer.commit
     real_append, real_delete = KafkaLog.append, Cluster.delete_before
 
     async def send(producer, topic, *arguments, **options):
+        return await write_to(topic, real_send(producer, topic, *arguments, **options))
+
+    async def send_batch(producer, batch, topic, **options):
+        return await write_to(topic, real_send_batch(producer, batch, topic, **options))
+
+    async def write_to(topic, sending):
         if (write := _WRITE_TO_TOPIC.get(topic.rpartition(".")[2])) is None:
-            return await real_send(producer, topic, *arguments, **options)
+            return await sending
         reach(f"{write}.before")
-        acknowledged = await real_send(producer, topic, *arguments, **options)
+        acknowledged = await sending
         acknowledged.add_done_callback(lambda _: reach(f"{write}.after"))
         return acknowledged
 
@@ -78,7 +85,8 @@ def _trap_kafka(*, is_fenced: bool) -> None:
         with _writing(_TRIM_OF_TOPIC[topic]):
             await real_delete(cluster, topic, partition, offset)
 
-    AIOKafkaProducer.send, AIOKafkaConsumer.commit = send, commit
+    AIOKafkaProducer.send, AIOKafkaProducer.send_batch = send, send_batch
+    AIOKafkaConsumer.commit = commit
     KafkaLog.append, Cluster.delete_before = append, delete_before
 
 
