@@ -7,15 +7,22 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks.speed import embedded, growth, kafka, rules, trail
+from benchmarks.speed import embedded, growth, kafka, rules, steps, trail
 from benchmarks.speed.workload import ROOT, load_calls
 
-PARTS = {"rules": rules, "embedded": embedded, "kafka": kafka, "growth": growth, "trail": trail}
+PARTS = {
+    "rules": rules,
+    "steps": steps,
+    "embedded": embedded,
+    "kafka": kafka,
+    "growth": growth,
+    "trail": trail,
+}
 TARGETS = {
     "kafka_latency": "at most 2.0",
     "kafka_throughput": "at least 0.7",
-    "embedded_throughput": "at least 5",
-    "rules_time": "at most 1.0",
+    "embedded_throughput": "at least 6",
+    "rules_time": "at most 0.3",
     "growth": "at most 1.5",
 }
 

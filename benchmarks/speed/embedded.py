@@ -10,7 +10,7 @@ from pathlib import Path
 
 from benchmarks.speed.http_load import send, settle
 from benchmarks.speed.peer_processes import asking, environment, python_3_12
-from benchmarks.speed.timing import median_ratio, percentile_ms
+from benchmarks.speed.timing import CpuMeter, median_ratio, percentile_ms
 from benchmarks.speed.workload import gate_requests, policy
 from wardstream.client import Client
 from wardstream.service.sandbox import Sandbox
@@ -51,7 +51,7 @@ def measure(calls: list[dict], _: object) -> dict[str, float]:
         Sandbox(Path(folder, "home"), policy()) as sandbox,
         asking(python, "clawstrike_gate.py", f"{folder}/clawstrike.db") as ask,
     ):
-        sandbox.serve()
+        meter = CpuMeter({"embedded": sandbox.serve().pid})
         send(sandbox, islice(requests, SESSIONS), IN_FLIGHT)
         for _ in range(ROUNDS):
             settle(sandbox)
@@ -59,10 +59,11 @@ def measure(calls: list[dict], _: object) -> dict[str, float]:
             theirs = ask({"calls": some, "in_flight": IN_FLIGHT})
             peers_rates.append(theirs["verdicts"] / theirs["seconds"])
             peers_failures += theirs["failures"]
-            seconds, each = send(sandbox, islice(requests, REQUESTS_A_ROUND), IN_FLIGHT)
+            with meter.counting(REQUESTS_A_ROUND, "embedded"):
+                seconds, each = send(sandbox, islice(requests, REQUESTS_A_ROUND), IN_FLIGHT)
+                lags.append(settle(sandbox))
             rates.append(len(each) / seconds)
             latencies += each
-            lags.append(settle(sandbox))
         return {
             "embedded_throughput": median_ratio(rates, peers_rates),
             "embedded_verdicts_a_second": statistics.median(rates),
@@ -70,6 +71,7 @@ def measure(calls: list[dict], _: object) -> dict[str, float]:
             "clawstrike_locked_out": peers_failures,
             "embedded_loaded_p99_ms": percentile_ms(latencies, 99),
             "embedded_sink_lag_records": max(lags),
+            **meter.figures(),
             **beside_long_scans(sandbox, requests, calls),
         }
 

@@ -1,13 +1,15 @@
 """One decide worker on one partition, beside a bare aiokafka echo and a plain Faust agent on the same broker."""
 
 import asyncio
+import json
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import AsyncExitStack, ExitStack
+from contextlib import AsyncExitStack, ExitStack, nullcontext
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
@@ -15,12 +17,12 @@ import uvloop
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 
-from benchmarks.speed.http_load import settle
+from benchmarks.speed.http_load import send, settle
 from benchmarks.speed.peer_processes import PEERS
-from benchmarks.speed.timing import cpu_seconds, median_ratio, percentile_ms
+from benchmarks.speed.timing import CpuMeter, median_ratio, percentile_ms
 from benchmarks.speed.workload import gate_requests, policy
 from devtools.broker import running_broker
-from wardstream.client import AsyncClient, KafkaSettings
+from wardstream.client import AsyncClient, Client, KafkaSettings
 from wardstream.service.sandbox import Sandbox
 from wardstream.streams.kafka.layout import topic_config
 from wardstream.topics.events import encode_event
@@ -31,6 +33,8 @@ ROUND_TRIPS = 1000
 ROUNDS = 5
 EVENTS_A_ROUND = 6000
 SESSIONS = 500
+HTTP_GATES = 3000
+MESSAGES = 300
 ECHOES = ("aiokafka", "recording", "faust")
 _BULK_INBOX = 0
 
@@ -80,14 +84,30 @@ def measure(calls: list[dict], _: object) -> dict[str, float]:
         sandbox = stack.enter_context(Sandbox(folder, policy() | {"kafka": section}))
         sandbox.run("topics", "create").check_returncode()
         uvloop.run(create_echo_topics(server))
+        pids = {}
         for kind in ECHOES:
             command = [sys.executable, PEERS / "echo.py", kind, server, f"{kind}-in", f"{kind}-out"]
-            stack.callback(stack.enter_context(subprocess.Popen(command)).kill)
-        sandbox.start("worker", "--role", "classify")
+            stack.callback((echo := stack.enter_context(subprocess.Popen(command))).kill)
+            pids[f"{kind}_echo"] = echo.pid
+        for role in ("classify", "decide"):
+            pids[f"kafka_{role}"] = sandbox.start("worker", "--role", role).pid
         # With chDB, it is the service that runs the sink.
-        pids = {"decide": sandbox.start("worker", "--role", "decide").pid, "sink": sandbox.serve().pid}
-        requests = gate_requests(calls, SESSIONS)
-        return uvloop.run(compare(server, KafkaSettings(**section), sandbox, pids, requests))
+        pids["kafka_sink"] = pids["kafka_gateway_and_sink"] = sandbox.serve().pid
+        meter, requests = CpuMeter(pids), gate_requests(calls, SESSIONS)
+        figures = uvloop.run(compare(server, KafkaSettings(**section), sandbox, meter, requests))
+        use_other_stages(sandbox, meter, requests)
+        return figures | meter.figures()
+
+
+def use_other_stages(sandbox: Sandbox, meter: CpuMeter, requests: Iterator[dict]) -> None:
+    """The gates that are compared pass neither the gateway nor the scan. A call's arguments make a short text."""
+    settle(sandbox)
+    with meter.counting(HTTP_GATES, "kafka_gateway_and_sink"):
+        send(sandbox, islice(requests, HTTP_GATES), 32)
+        settle(sandbox)
+    with Client(sandbox.url, sandbox.token("agent")) as client, meter.counting(MESSAGES, "kafka_classify"):
+        for request in islice(requests, MESSAGES):
+            client.classify(json.dumps(request["arguments"]), session_id="read", channel_type="tool_result")
 
 
 async def create_echo_topics(server: str) -> None:
@@ -102,7 +122,7 @@ async def create_echo_topics(server: str) -> None:
 
 
 async def compare(
-    server: str, settings: KafkaSettings, sandbox: Sandbox, pids: dict[str, int], requests: Iterator[dict]
+    server: str, settings: KafkaSettings, sandbox: Sandbox, meter: CpuMeter, requests: Iterator[dict]
 ) -> dict:
     async with AsyncExitStack() as stack, asyncio.timeout(1800):
         bare, recording, agent = [
@@ -111,13 +131,15 @@ async def compare(
         worker = await Loop(
             server, Topic.ACTIONS.value, TopicPartition(Topic.VERDICTS.value, _BULK_INBOX)
         ).start(stack)
-        rates, agents_rates, lags, cpu = [], [], [], []
-        for _ in range(ROUNDS + 1):  # The first warms up the broker's compiler, and is left out.
+        rates, agents_rates, lags = [], [], []
+        for number in range(ROUNDS + 1):  # The first warms up the broker's compiler, and is left out.
             events = encoded(requests, EVENTS_A_ROUND)
-            agents_rates.append(len(events) / await agent.seconds_for(events))
-            rates.append(len(events) / await worker.seconds_for(events, b'"replayed":false'))
-            lags.append(await asyncio.to_thread(settle, sandbox))
-            cpu.append({role: cpu_seconds(pid) for role, pid in pids.items()})
+            counting = partial(meter.counting, len(events)) if number else lambda *_: nullcontext()
+            with counting("faust_echo"):
+                agents_rates.append(len(events) / await agent.seconds_for(events))
+            with counting("kafka_decide", "kafka_sink"):
+                rates.append(len(events) / await worker.seconds_for(events, b'"replayed":false'))
+                lags.append(await asyncio.to_thread(settle, sandbox))
 
         client = await stack.enter_async_context(AsyncClient(kafka=settings))
         ours, echoed, recorded = [], [], []
@@ -139,8 +161,4 @@ async def compare(
         "kafka_verdicts_a_second": statistics.median(rates[1:]),
         "faust_echoes_a_second": statistics.median(agents_rates[1:]),
         "kafka_sink_lag_records": max(lags[1:]),
-        **{
-            f"kafka_{role}_cpu_us": (cpu[-1][role] - cpu[0][role]) / ROUNDS / EVENTS_A_ROUND * 1e6
-            for role in pids
-        },
     }
