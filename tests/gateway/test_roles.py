@@ -40,6 +40,7 @@ FOR_ONE_AGENT = {
     "GET /v1/tools": {"approver", "auditor"},
     "POST /v1/tools": {"agent"},
     "POST /v1/tools/forget": {"approver"},
+    "POST /v1/lease": {"agent"},
     "POST /v1/unscanned": {"agent"},
     "POST /v1/confirm": {"agent", "approver"},
     "GET /v1/approvals/{approval_id}": {"agent", "approver", "auditor"},

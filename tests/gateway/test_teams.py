@@ -63,7 +63,9 @@ def fill(deployment, agent, secret):
         "receiver_id": answer("a", "trust_receiver")["receiver_ids"][0],
         "rule_id": answer("b", "always_allow")["allowlist_rule_id"],
         "offer_id": held("c", approval="host", call_id="c")["offer_id"],
-        "approval_id": held("d")["approval_id"],
+        "approval_id": held("d", event_id=f"gate-{agent}")["approval_id"],
+        "gate_event_id": f"gate-{agent}",
+        "seconds": 0.001,
         "tool": "get_it",
         "document": {"agents": {agent: {"enforcement": "shadow"}}},
     }

@@ -1,5 +1,6 @@
 import time
 from collections import Counter
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -14,6 +15,7 @@ from wardstream.ledger.records import Head, Record
 from wardstream.policy.document import parse_policy
 from wardstream.policy.replay import Replay
 from wardstream.streams.decide.batch import Batch
+from wardstream.streams.decide.bodies import expiry_body
 from wardstream.streams.decide.partition import Partition
 from wardstream.topics.body import Body
 from wardstream.topics.footprint import NOWHERE
@@ -53,6 +55,23 @@ def replay(deliveries, recorded=CONFIG, **changes):
 
 def shifts(results):
     return [(one.before, one.after) if one.status == "changed" else one.status for one in results]
+
+
+def test_a_prompt_whose_agent_died_ends_in_a_replay_too():
+    batch = Batch(partition := Partition(Head("log", 0), 1), 0, time.time_ns() // 1000, NOWHERE)
+    batch.take(policy(**CONFIG))
+    again = partial(action, "exec", tool="run", call_id="c")
+    batch.record(
+        expiry_body("default", batch.take(again())["approval_id"], partition.tables, is_abandoned=True)
+    )
+    approval_id = batch.take(again())["approval_id"]
+    batch.take(delivery(Topic.CONTROL, "confirm", decision="a", session_id="s", approval_id=approval_id))
+    batch.take(again())
+    replayed = Replay(parse_policy(document_of(**CONFIG)))
+    results = [
+        one for record in batch.records if (one := replayed.redo(Record.decode(record.encode()).body()))
+    ]
+    assert [(one.status, one.before) for one in results][-1] == ("same", "allow")
 
 
 UNKNOWN = {"to": "e@example.com", "body": SECRETS["github_token"]}

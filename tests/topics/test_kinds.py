@@ -38,7 +38,7 @@ def test_every_verdict_can_be_replayed():
 def test_an_agent_can_ask_for_nothing_of_an_operators():
     assert {*REQUESTS_BY_TOPIC[Topic.MESSAGES], *REQUESTS_BY_TOPIC[Topic.ACTIONS]} == {
         *("classify", "gate", "confirm", "admit", "evidence", "unscanned", "tools"),
-        *("approval_status", "evidence_status", "ping"),
+        *("approval_status", "lease", "evidence_status", "ping"),
     }
 
 

@@ -1,9 +1,12 @@
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { text } from "node:stream/consumers";
 import { test } from "node:test";
 import {
   answer,
   COMPILED,
+  HOME,
   hangUp,
   impostor,
   LEFT,
@@ -50,6 +53,24 @@ test("a call that gives up ends its prompt, and two tries of one call run once",
   const { ran, run } = shell({ call_id: "c", onPrompt });
   const tries = await Promise.allSettled([run({ command: "ls asked" }), run({ command: "ls asked" })]);
   assert.deepEqual([ran.length, tries.find((one) => one.reason).reason.status], [1, "superseded"]);
+});
+
+test("a prompt is leased, unless its call has an id to come back with", async (context) => {
+  const leases = [];
+  const url = await impostor(context, async (request, response) => {
+    const { method, headers } = request;
+    const body = method === "POST" ? await text(request) : undefined;
+    const passed = { method, body, headers: { Authorization: headers.authorization } };
+    const reply = await (await fetch(URL_OF_SERVICE + request.url, passed)).text();
+    if (request.url === "/v1/lease") leases.push(JSON.parse(reply).is_waiting);
+    response.end(reply);
+  });
+  const token = readFileSync(`${HOME}/agent.token`, "utf8").trim();
+  for (const call_id of ["c", undefined]) {
+    const { run } = shell({ client: new Client({ url, token, agentId }), call_id, wait: 0, onPrompt() {} });
+    await assert.rejects(run({ command: "ls asked" }), { status: "pending" });
+  }
+  assert.deepEqual(leases, [true]);
 });
 
 test("arguments that change during the wait are not run", async () => {

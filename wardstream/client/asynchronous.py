@@ -5,11 +5,13 @@ import time
 import uuid
 from collections import OrderedDict
 from collections.abc import AsyncGenerator, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, Protocol, Self, TypeVar
 
 from pydantic import ValidationError
 
 from wardstream.client.http import HttpTransport
+from wardstream.client.leases import Leases
 from wardstream.client.outages import ThroughOutages
 from wardstream.client.spans import traced
 from wardstream.client.unanswered import Unanswered
@@ -86,7 +88,9 @@ class AsyncClient:
         proceed_in_shadow: bool = False,
         transport: Transport | None = None,
     ) -> None:
-        transport = transport or _transport(url, token, kafka)
+        connect = partial(_transport, url, token, kafka)
+        is_borrowed, transport = transport is not None, transport or connect()
+        self._leases = Leases(transport, None if is_borrowed else connect)
         self._transport: Transport = ThroughOutages(transport) if proceed_in_shadow else transport
         self._agent_id = agent_id
         self._timeout = timeout
@@ -100,6 +104,7 @@ class AsyncClient:
         await self.close()
 
     async def close(self) -> None:
+        self._leases.close()
         await self._transport.aclose()
 
     async def classify(
@@ -264,6 +269,10 @@ class AsyncClient:
                 raise NoVerdict("the answer is about another approval")
             if state.status != "pending" or time.monotonic() >= deadline:
                 return state
+
+    async def lease(self, verdict: GateVerdict) -> None:
+        """Have a held call's prompt expire within a minute of this process's end."""
+        await self._leases.keep(verdict)
 
     async def health(self) -> Health:
         """Raises unless verdicts can be given."""

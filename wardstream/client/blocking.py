@@ -74,6 +74,7 @@ class Client:
     confirm = _blocking(AsyncClient.confirm)
     register_tools = _blocking(AsyncClient.register_tools)
     approval = _blocking(AsyncClient.approval)
+    lease = _blocking(AsyncClient.lease)
     health = _blocking(AsyncClient.health)
     wait_for_scans = _blocking(AsyncClient.wait_for_scans)
     discard_unanswered = _blocking(AsyncClient.discard_unanswered)

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from wardstream.errors import Refusal
 from wardstream.policy.actions.profiles import from_format_1
 from wardstream.policy.actions.recorded_calls import NotKept, footprint_in
-from wardstream.policy.approvals.answers import decide_expiry
+from wardstream.policy.approvals.answers import ABANDONED, decide_expiry
 from wardstream.policy.decide import RULES_OF_KIND
 from wardstream.policy.document import Policy, as_recorded, parse_policy
 from wardstream.policy.kinds.rules import Past
@@ -79,8 +79,16 @@ class Replay:
         self._adopt_secret(body)
         while overdue := self._tables.next_overdue(body.clock_us):
             self._apply(overdue[0], decide_expiry(*overdue, self._tables).changes, body)
+        if ABANDONED in body.header.reasons:
+            self._abandon(body)
         result = self._redo(body)
         return result if body.header.kind in _VERDICT_KINDS else None
+
+    def _abandon(self, body: Body) -> None:
+        """No policy decides when an agent falls silent, but the candidate may not have held the call."""
+        key = (body.header.agent_id or "", body.header.related["approval_id"] or "")
+        if (approval := self._tables.approvals.get(key)) and approval.status == "pending":
+            self._apply(key[0], decide_expiry(*key, self._tables, is_abandoned=True).changes, body)
 
     def _redo(self, body: Body) -> Result | None:
         header, before = body.header, _label(body.header)

@@ -172,6 +172,7 @@ KINDS = (
 
 QUERIES = (
     Asked(requests.ApprovalQuery, _ACTIONS + _CONTROL),
+    Asked(requests.LeaseRequest, _ACTIONS, Route("/v1/lease")),
     Asked(requests.EvidenceQuery, _ACTIONS, Route("/v1/evidence/status")),
     Asked(requests.TrailQuery, _CONTROL),
     Asked(requests.Ping, _MESSAGES + _CONTROL),

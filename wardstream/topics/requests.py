@@ -399,6 +399,16 @@ class ApprovalQuery(Request):
     approval_id: Name
 
 
+class LeaseRequest(Request):
+    """Have a prompt expire unless this is sent again in time. It leaves no record."""
+
+    kind = "lease"
+
+    approval_id: Name
+    gate_event_id: Name = Field(description="The `event_id` of the gate that waits.")
+    seconds: float = Field(limits.LEASE_SECONDS, gt=0, le=3600)
+
+
 class EvidenceQuery(Request):
     """Ask what evidence is in force for a scope. It leaves no record."""
 

@@ -37,9 +37,13 @@ def test_the_approver_decides(embedded, agent_id, host, decision):
 
 
 def test_with_no_answer_the_call_is_denied_and_its_prompt_ends(deployment, agent_id):
-    deployment.publish({})
+    def leases():
+        return re.findall(r'.*kind="lease",outcome="ok".*', deployment.http("GET", "/metrics").text)
+
+    before = leases()
     with held_call(deployment, "codex", agent_id, "--wait=1") as hook:
         assert b"nobody approved it in 1 s" in hook.stdout.read()
+    assert leases() != before
     path = f"/v1/approvals/{prompt_in(deployment, agent_id)}?wait=30"
     assert deployment.http("GET", path).json()["status"] == "expired"
 

@@ -76,6 +76,8 @@ class GuardedCall(ABC, Generic[Output]):
 
     is_expected_back = False
     """Whether its prompt is left for another try when it stops waiting. With no wait at all, it always is."""
+    outlives_process = False
+    """Whether that try may come from another process, as it can where the caller chose the call's id."""
 
     def __init__(
         self, fields: Json, call_id: str | None, wait: float = UNTIL_IT_EXPIRES, on_prompt: OnPrompt = None
@@ -211,6 +213,8 @@ class GuardedCall(ABC, Generic[Output]):
     ) -> ApprovalState:
         withdraws = self._wait > 0 and not self.is_expected_back
         try:
+            if not self.outlives_process:
+                await client.lease(verdict)
             await self._announce(verdict)
             state = await client.approval(approval_id, wait=self._wait)
         except asyncio.CancelledError:

@@ -93,7 +93,7 @@ class _FunctionCall(GuardedCall[object]):
         call_id = fields.pop("call_id", None)
         super().__init__(fields, call_id, wait, on_prompt)
         self._named, self._described = named, described
-        self.is_expected_back = call_id is not None
+        self.is_expected_back = self.outlives_process = call_id is not None
         if call_id is None and (earlier := _unfinished.take(self._description)) is not None:
             self.call_id = earlier
 

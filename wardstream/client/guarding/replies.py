@@ -18,7 +18,9 @@ class GuardedReply(GuardedCall[object]):
         if fields.get("session_id") is None:
             raise WardstreamError("a checked reply needs a session: use `with wardstream.session(ID):`")
         fields = fields | {"action_type": REPLY}
-        super().__init__(fields, fields.pop("call_id", None), wait, on_prompt)
+        call_id = fields.pop("call_id", None)
+        super().__init__(fields, call_id, wait, on_prompt)
+        self.outlives_process = call_id is not None
         self._answer = answer
 
     def arguments(self) -> Json:

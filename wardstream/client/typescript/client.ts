@@ -5,6 +5,9 @@ import { exchange, type Service, Unreachable } from "./http.ts";
 import type * as schemas from "./schemas.ts";
 
 const LONGEST_WAIT_SECONDS = 60;
+const RENEWAL_MS = 15_000;
+const RENEWALS_A_LEASE = 4;
+const LEASE_ANSWER_MS = 2000;
 const LONGEST_TIMER = 2 ** 31 - 1;
 const SCAN_SECONDS_A_MIB = 240;
 const AFTER_COUNT = 128;
@@ -123,6 +126,22 @@ export class Client {
       if (state.approval_id !== id) throw new NoVerdict("the answer is about another approval");
       if (state.status !== "pending" || !(performance.now() < deadline)) return state;
     }
+  }
+
+  /** Has a held call's prompt expire within a minute of this process's end. If this fails, it waits out its time. */
+  async lease({ agent_id, approval_id, event_id: gate_event_id }: schemas.GateVerdict): Promise<void> {
+    const lease = { agent_id, approval_id, gate_event_id };
+    let failures = 0;
+    const renew = async () => {
+      const reply = await this.#ask<{ is_waiting: boolean }>(
+        "lease",
+        lease,
+        AbortSignal.timeout(LEASE_ANSWER_MS),
+      ).catch(() => null);
+      failures = reply ? 0 : failures + 1;
+      if (reply?.is_waiting ?? failures < RENEWALS_A_LEASE) setTimeout(renew, RENEWAL_MS).unref();
+    };
+    await renew();
   }
 
   /** Returns once the session's messages that are under way have their verdicts, or have failed. */

@@ -61,6 +61,7 @@ export async function admit(
     // If this fails, the prompt expires in its time.
     const giveUp = () =>
       wait > 0 && !waiting.isExpectedBack ? withdraw(client, verdict, id).catch(() => null) : null;
+    if (!waiting.isExpectedBack) await client.lease(verdict);
     await onPrompt(verdict);
     let state = await client.approval(id, wait, signal).catch(async (error) => {
       if (signal?.aborted) await giveUp();

@@ -58,6 +58,12 @@ class Link:
         self.last_reply = self._reply_to(f"POST {route}", body, ("event_id", event_id), deadline)
         return self.last_reply
 
+    def lease(self, approval_id: str, gate_event_id: str, deadline: float) -> None:
+        """Its reply says nothing of the policy, so the verdict stays the last one."""
+        verdict = self.last_reply
+        self.ask("lease", {"approval_id": approval_id, "gate_event_id": gate_event_id}, deadline)
+        self.last_reply = verdict
+
     def status_of(self, approval_id: str, wait: float, deadline: float) -> str:
         """Of a prompt, once it has ended or `wait` seconds have passed."""
         request = f"GET approvals/{approval_id}?wait={wait:.3f}"

@@ -12,14 +12,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wardstream.topics.encoding import Json
 
-LOOK_SECONDS = 30.0
+LOOK_SECONDS = 15.0
+"""Each look renews the prompt's lease, which lasts a minute."""
 ANSWER_SECONDS = 1.5
 RETRY_SECONDS = 0.5
 
 
 def approvers_answer(link: Link, verdict: Json, session: Json, seconds: float) -> Answer:
     approval_id, reason = verdict["approval_id"], verdict["explanation"]
-    status = _status_within(seconds, link, approval_id)
+    status = _status_within(seconds, link, approval_id, verdict["event_id"])
     if status == "approved":
         return Answer(GO_ON)
     if status != "pending":
@@ -35,11 +36,13 @@ def approvers_answer(link: Link, verdict: Json, session: Json, seconds: float) -
     )
 
 
-def _status_within(seconds: float, link: Link, approval_id: str) -> str:
+def _status_within(seconds: float, link: Link, approval_id: str, gate_event_id: str) -> str:
     """A prompt outlasts a restart of the service, so the wait does too."""
     end = time.monotonic() + seconds
     while (left := end - time.monotonic()) > 0:
-        wait = min(left, LOOK_SECONDS)
+        with suppress(Outage, Unjudgeable):
+            link.lease(approval_id, gate_event_id, time.monotonic() + min(left, ANSWER_SECONDS))
+        wait = min(max(end - time.monotonic(), 0), LOOK_SECONDS)
         with suppress(Outage, Unjudgeable):
             if (
                 status := link.status_of(approval_id, wait, time.monotonic() + wait + ANSWER_SECONDS)

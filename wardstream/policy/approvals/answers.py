@@ -22,6 +22,8 @@ from wardstream.topics.names import Topic
 from wardstream.topics.requests import ConfirmRequest
 from wardstream.topics.verdicts import Answer, ChangedGround, ConfirmAnswer
 
+ABANDONED = "approval_abandoned"
+
 _RECORDED_AS = {"approved": "allow", "denied": "deny", "expired": "deny", "pending": "prompt_user"}
 
 
@@ -207,22 +209,23 @@ def _rules_learned(
     return rules
 
 
-def decide_expiry(agent_id: str, approval_id: str, tables: Tables) -> Outcome:
+def decide_expiry(agent_id: str, approval_id: str, tables: Tables, *, is_abandoned: bool = False) -> Outcome:
     approval = tables.approvals[agent_id, approval_id]
+    cause = "The agent has fallen silent" if is_abandoned else "Nobody answered the prompt in time"
     return Outcome(
-        Answer(explanation="Nobody answered the prompt in time, so the action is denied."),
+        Answer(explanation=f"{cause}, so the action is denied."),
         Header(
             kind="approval_expiry",
             session_id=approval.session_id,
             related={"approval_id": approval_id, "event_id": approval.event_id},
             tool=approval.tool,
             decision="deny",
-            reasons=["approval_expired"],
+            reasons=[ABANDONED if is_abandoned else "approval_expired"],
             marks=marks_of(tables.session(agent_id, approval.session_id)),
             risk=approval.risk,
         ),
         Content(source_id=approval.source_id, action_type=approval.action_type),
-        changes=[put(approval_id, approval.expired())],
+        changes=[put(approval_id, approval.expired()._replace(answer="withdraw" if is_abandoned else None))],
     )
 
 

@@ -137,6 +137,11 @@ class Approval(NamedTuple):
     def held_on(self) -> Hold | None:
         return None if self.hold is None else Hold(**self.hold)
 
+    @property
+    def gate_event_id(self) -> str:
+        """Of the try that would run."""
+        return self.joined_by or self.event_id
+
     def expired(self) -> "Approval":
         return self._replace(status="expired", hold=None, call_key=None, candidates=[])
 

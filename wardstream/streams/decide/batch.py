@@ -61,6 +61,8 @@ class Batch:
         tables = self._partition.tables
         while len(self.records) < EXPIRIES_A_BATCH and (overdue := tables.next_overdue(self._now_us)):
             self.record(expiry_body(*overdue, tables))
+        for abandoned in self._partition.leases.take_abandoned(tables, self._now_us, EXPIRIES_A_BATCH):
+            self.record(expiry_body(*abandoned, tables, is_abandoned=True))
         if erasure := retention_body(self._partition, self._now_us, retention_days_in_file):
             self.record(erasure)
 

@@ -25,8 +25,8 @@ def body_of(outcome: Outcome) -> Body:
     return Body(header, content)
 
 
-def expiry_body(agent_id: str, approval_id: str, tables: Tables) -> Body:
-    body = body_of(decide_expiry(agent_id, approval_id, tables))
+def expiry_body(agent_id: str, approval_id: str, tables: Tables, *, is_abandoned: bool = False) -> Body:
+    body = body_of(decide_expiry(agent_id, approval_id, tables, is_abandoned=is_abandoned))
     body.header.event_id, body.header.agent_id = f"expiry-{approval_id}", agent_id
     return body
 

@@ -17,7 +17,7 @@ def state_of(agent_id: str, approval_id: str, approval: Approval) -> ApprovalSta
         session_id=approval.session_id,
         status=approval.status,
         expires_at=approval.expires_us / 1e6,
-        gate_event_id=approval.joined_by or approval.event_id,
+        gate_event_id=approval.gate_event_id,
         answer=approval.answer,
         answered_by=approval.answered_by,
         answered_at=None if approval.answered_us is None else approval.answered_us / 1e6,

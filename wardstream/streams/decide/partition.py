@@ -11,6 +11,7 @@ from wardstream.policy.document import Policy, as_recorded, parse_policy
 from wardstream.policy.state.tables import Tables
 from wardstream.streams.decide.clock import Clock
 from wardstream.streams.decide.endings import Endings
+from wardstream.streams.decide.leases import Leases
 from wardstream.streams.decide.replay_window import Window
 from wardstream.topics.body import Body
 from wardstream.topics.encoding import Json, json_digest
@@ -94,3 +95,5 @@ class Partition:
     clock: Clock = field(default_factory=Clock)
     endings: Endings = field(default_factory=Endings, compare=False)
     """No snapshot has them."""
+    leases: Leases = field(default_factory=Leases, compare=False)
+    """Nor these."""

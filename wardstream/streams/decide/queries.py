@@ -16,6 +16,7 @@ from wardstream.topics.requests import (
     ApprovalQuery,
     CheckpointRequest,
     EvidenceQuery,
+    LeaseRequest,
     Ping,
     Request,
     TrailQuery,
@@ -46,6 +47,8 @@ def reply_to_query(event: Event, partition: Partition, now_us: int, key: Signing
 def _answer(request: Request, partition: Partition, now_us: int) -> Json:
     if isinstance(request, ApprovalQuery):
         return _approval(request.approval_id, partition.tables)
+    if isinstance(request, LeaseRequest):
+        return {"is_waiting": partition.leases.renew(request, partition.tables)}
     if isinstance(request, TrailQuery):
         return chain_status(partition)
     revision = partition.revision
