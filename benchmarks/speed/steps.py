@@ -1,6 +1,7 @@
 """The CPU time of each step of a gate, with no transport: what no way of delivering events can save."""
 
 import asyncio
+import gc
 import tempfile
 import time
 from collections import Counter
@@ -32,6 +33,7 @@ SESSIONS = 500
 
 def measure(calls: list[dict], _: object) -> dict[str, float]:
     load_catalogue()
+    gc.set_threshold(10_000)  # As in a service.
     with tempfile.TemporaryDirectory() as folder:
         seconds = asyncio.run(seconds_by_step(Home(Path(folder)), gate_requests(calls, SESSIONS)))
     seconds["ordered"] = seconds.pop("decide") - seconds["examine"]

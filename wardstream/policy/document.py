@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Mapping
 from fnmatch import fnmatchcase
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Annotated, Literal, Self, TypeAlias, TypeVar
 
 from pydantic import AfterValidator, Field, ValidationError, field_validator, model_validator
@@ -246,9 +246,11 @@ class Policy(Section):
     ) -> CallSettings:
         """The footprint is the service's own files, ports and processes, which are no part of a policy."""
         snippet_length = self.audit.raw_input_max_chars if self.audit.log_raw_input else None
-        return CallSettings(
-            profile_of(tool, self.tools) or inferred, self._shell_json, footprint, snippet_length
-        )
+        return CallSettings(self._profile_of(tool) or inferred, self._shell_json, footprint, snippet_length)
+
+    @cached_property
+    def _profile_of(self) -> Callable[[str | None], ToolProfile | None]:
+        return lru_cache(maxsize=4096)(partial(profile_of, written=self.tools))
 
     def remembered_from(self, tool: str | None) -> list[Remembering]:
         """A section's profile does not take away the facts that the top level's rules go by."""

@@ -7,7 +7,7 @@ the note stands. Once it is not, the answer is `NotKept`, and never a guess from
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import fields, replace
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 from wardstream.policy.actions.calls import Call
@@ -22,6 +22,7 @@ from wardstream.policy.document import Policy
 from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.knowledge.usage import Usage
+from wardstream.policy.once import once
 from wardstream.policy.outcome import Outcome, marks_of
 from wardstream.policy.provenance.balanced import Leeway
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim
@@ -151,7 +152,7 @@ def _as_noted(from_kept: Call, notes: Json) -> Call:
 
 
 class _PartialContext(CallContext):
-    @cached_property
+    @once
     def unvouched(self) -> Sequence[Claim]:
         if "claims" not in self.notes:
             return super().unvouched
@@ -164,12 +165,12 @@ class _PartialContext(CallContext):
         noted = self.notes.get("claims")
         return list(noted.get("trusted_receivers", ())) if noted else super().trusted_receivers
 
-    @cached_property
+    @once
     def goes_against_owner(self) -> bool:
         noted = self.notes.get("claims")
         return bool(noted["goes_against_owner"]) if noted else super().goes_against_owner
 
-    @cached_property
+    @once
     def usage(self) -> Usage:
         counted = [rule.rate_limit.sum for rule in self.rules if rule.rate_limit and rule.rate_limit.sum]
         counted += self.policy.arguments_in_calls(self.request.agent_id) or ()
@@ -233,13 +234,13 @@ def _as_reexamined(
 class _ReexaminedContext(_PartialContext):
     """Its kept addresses are judged afresh, and its lost ones as they were when its tool had no profile."""
 
-    @cached_property
+    @once
     def _of_kept(self) -> CallContext:
         call = replace(self.call, claims=[claim for claim in self.call.claims if claim.key])
         given: Json = {one.name: getattr(self, one.name) for one in fields(self) if one.init} | {"call": call}
         return CallContext(**given)
 
-    @cached_property
+    @once
     def unvouched(self) -> Sequence[Claim]:
         kept = self._of_kept.unvouched
         lost = {claim.argument for claim in self.call.claims if not claim.key}
@@ -257,7 +258,7 @@ class _ReexaminedContext(_PartialContext):
             )
         return [*kept, *held]
 
-    @cached_property
+    @once
     def leeway(self) -> Leeway:
         return self._of_kept.leeway
 
@@ -265,7 +266,7 @@ class _ReexaminedContext(_PartialContext):
     def trusted_receivers(self) -> Sequence[str]:
         return self._of_kept.trusted_receivers
 
-    @cached_property
+    @once
     def goes_against_owner(self) -> bool:
         return self._of_kept.goes_against_owner
 

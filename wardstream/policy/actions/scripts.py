@@ -13,7 +13,7 @@ from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.shell import Assessment
 from wardstream.policy.shell.assessment import SEVERITY
 from wardstream.policy.shell.languages import unread_by_name
-from wardstream.policy.shell.traces import ANY_FILE, ANY_TASK, TASK, Reading, Run, Traces
+from wardstream.policy.shell.traces import ANY_FILE, ANY_TASK, NO_TRACES, TASK, Reading, Run, Traces
 from wardstream.policy.state.scripts import Scripts, any_file_for, both_effects, both_files
 from wardstream.policy.state.tables import Change
 from wardstream.topics.encoding import Json
@@ -37,6 +37,8 @@ _UNREAD: Json = {
 def with_scripts(context: CallContext) -> CallContext:
     """The call gets its `noted`, its `flags`, and the action type of the worst file that it runs."""
     call = context.call
+    if call.noted is None and call.traces == NO_TRACES:
+        return context
     noted = _noted(context) if call.noted is None else call.noted
     call = replace(call, noted=noted, flags=frozenset(noted.get("flags", ())))
     if "runs" in noted:
@@ -73,8 +75,10 @@ def _addition(noted: Json, *, replaces: bool) -> Json:
 def _noted(context: CallContext) -> Json:
     """The call's traces as digests. Its record keeps them, since it may keep neither the contents nor the paths."""
     traces, origins = context.call.traces, context.origins
-    stored = _stored(context).merged({"keyed_by": origins.keyed_by}) if any(traces[:3]) else Scripts()
-    written = _written(context, stored)
+    stored = _stored(context)
+    if stored.keyed_by != origins.keyed_by:
+        stored = stored.merged({"keyed_by": origins.keyed_by})
+    written = _written(context, stored) if traces.written or traces.copied else Scripts()
     notes: Json = {
         "written": {name: value for name, value in written._asdict().items() if value},
         "replaced": [

@@ -249,9 +249,11 @@ def _details(context: CallContext, *, is_pending: bool, keeps_whole: bool) -> Js
         "declared_type": request.action_type,
         "approval": request.approval,
         "undecided_messages": runtime.undecided_messages,
-        **{f"own_{part}": values for part, values in runtime.footprint._asdict().items()},
+        "own_paths": runtime.footprint.paths,
+        "own_ports": runtime.footprint.ports,
+        "own_pids": runtime.footprint.pids,
         "secrets": call.secrets,
-        "traces": call.noted,
+        "traces": call.noted or {},
         "replayable": not request.arguments,
     }
     optional = {

@@ -6,7 +6,6 @@ The asker and the session's exposure stay as they were: what was read after a ca
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
 from typing import NamedTuple
 
 from wardstream.policy.actions.calls import Call, riskiest
@@ -22,6 +21,7 @@ from wardstream.policy.checks.table import findings_on
 from wardstream.policy.document import Policy
 from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.knowledge.usage import Usage
+from wardstream.policy.once import once
 from wardstream.policy.outcome import Recorded, RuntimeInputs, session_origins
 from wardstream.policy.rules.argument_rules import ArgumentRule
 from wardstream.policy.senders.askers import speakers_in
@@ -59,11 +59,11 @@ class _ContextWithoutArguments(CallContext):
     def meets_argument_tests(self, rule: ArgumentRule) -> bool:
         return not rule.reads_arguments or self._known_matches is None or rule.id in self._known_matches
 
-    @cached_property
+    @once
     def usage(self) -> Usage:
         return Usage(**self.hold.usage) if self.hold else Usage()
 
-    @cached_property
+    @once
     def _known_matches(self) -> Sequence[str] | None:
         return self.hold.rule_ids if self.hold and self.hold.rules_digest == rules_digest(self) else None
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import ClassVar, get_args
 
 from wardstream.policy.actions.arguments import Leaf, pattern_picking
@@ -16,6 +15,7 @@ from wardstream.policy.document import Policy
 from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.knowledge.usage import Usage, call_added, usage_of
 from wardstream.policy.knowledge.view import View
+from wardstream.policy.once import once
 from wardstream.policy.outcome import RuntimeInputs, marks_of
 from wardstream.policy.provenance.addresses import key_of
 from wardstream.policy.provenance.balanced import Leeway, leeway_for
@@ -35,10 +35,12 @@ from wardstream.topics.requests import REPLY, GateRequest
 from wardstream.topics.times import moment_of
 from wardstream.topics.verdicts import AdmissionNote, Finding
 
+_NO_LEEWAY = Leeway()
 
-@dataclass(frozen=True)
+
+@dataclass
 class CallContext:
-    """One call with all that is known of it."""
+    """One call with all that is known of it. It is never changed, but a frozen one takes long to make."""
 
     request: GateRequest
     call: Call
@@ -58,7 +60,7 @@ class CallContext:
     _picked: dict[str, list[Leaf]] = field(default_factory=dict, init=False)
     _relied_on: dict[str, None] = field(default_factory=dict, init=False)
 
-    @cached_property
+    @once
     def is_exposed(self) -> bool:
         """Whether someone less trusted than this sender may have put words in the agent's mouth."""
         if self.hold is not None:
@@ -66,13 +68,13 @@ class CallContext:
         lowest, standing = map(TRUST_ORDER.index, (self.session.lowest_standing, self.sender.standing))
         return self.session.used_tool or lowest < standing
 
-    @cached_property
+    @once
     def checks_origins(self) -> bool:
         if self.hold is not None:
             return self.hold.checked_origins
         return self.is_exposed or self.origins.has_quotation or self.policy.customer_tools is not None
 
-    @cached_property
+    @once
     def reads_only_the_asker(self) -> bool:
         if self.hold is not None:
             return self.hold.read_only_the_asker
@@ -87,18 +89,18 @@ class CallContext:
     def profile(self) -> ToolProfile | None:
         return self.call.settings.profile
 
-    @cached_property
+    @once
     def scope(self) -> RuleScope:
         check = self.call.assessment.rule_id if self.call.assessment else None
         return RuleScope(
             self.call.action_type, self.request.tool, check, self.sender.source_id, self.sender.is_identified
         )
 
-    @cached_property
+    @once
     def admission(self) -> AdmissionNote | None:
         return admission_of(self.request.component, self.request.agent_id, self.tables, self.policy)
 
-    @cached_property
+    @once
     def unvouched(self) -> Sequence[Claim]:
         claims = [claim for claim in self._strictly_unvouched if claim not in self.leeway.covered]
         # The person who takes over has to be told of the very link that raised the alarm.
@@ -112,14 +114,14 @@ class CallContext:
     def is_balanced(self) -> bool:
         return self.policy.action_gating.provenance == "balanced" and not self.session.marked_by
 
-    @cached_property
+    @once
     def leeway(self) -> Leeway:
-        if not (self.is_balanced and self._strictly_unvouched):
-            return Leeway()
+        if not (self._strictly_unvouched and self.is_balanced):
+            return _NO_LEEWAY
         call = self.call
         return leeway_for(self._strictly_unvouched, call.web_use, self.origins, is_grave=call.may_be_grave)
 
-    @cached_property
+    @once
     def _strictly_unvouched(self) -> Sequence[Claim]:
         if not (self.checks_origins and self.call.claims):
             return [claim for claim in self.call.claims if is_withdrawn(claim, self.origins)]
@@ -143,11 +145,11 @@ class CallContext:
         _ = self.unvouched
         return list(self._relied_on)
 
-    @cached_property
+    @once
     def candidates(self) -> Sequence[Json]:
         return [one._asdict() for one in self._memory.candidates(self.unvouched)]
 
-    @cached_property
+    @once
     def _memory(self) -> Memory:
         return Memory(self.request, self.call, self.origins, self.tables, self.policy)
 
@@ -160,7 +162,7 @@ class CallContext:
             self._relied_on[receiver.receiver_id] = None
         return receiver is not None
 
-    @cached_property
+    @once
     def goes_against_owner(self) -> bool:
         return any(is_withdrawn(claim, self.origins) for claim in self.unvouched)
 
@@ -168,7 +170,7 @@ class CallContext:
     def rules(self) -> Sequence[ArgumentRule]:
         return self.policy.rules_for(self.request.agent_id, self.request.tool)
 
-    @cached_property
+    @once
     def matching_rules(self) -> Sequence[ArgumentRule]:
         return [rule for rule in self.rules if self._matches(rule) or self._matches_at_top_level(rule)]
 
@@ -179,7 +181,7 @@ class CallContext:
             and any(one.rule_id in self._top_level_blocks for one in findings)
         )
 
-    @cached_property
+    @once
     def _top_level_blocks(self) -> frozenset[str]:
         rules = self.policy.top_level.rules_for(self.request.agent_id, self.request.tool)
         return frozenset(rule.id for rule in rules if rule.outcome == "block")
@@ -194,7 +196,7 @@ class CallContext:
         reads_type = rule.action_type or "action_type" in (rule.when or "")
         return bool(reads_type) and self._at_top_level is not None and self._at_top_level._matches(rule)
 
-    @cached_property
+    @once
     def _at_top_level(self) -> "CallContext | None":
         settings = settings_of(self.request, self.tables, self.policy.top_level, self.call.settings.footprint)
         if settings.profile == self.profile:
@@ -220,7 +222,7 @@ class CallContext:
             self.usage.amounts,
         )
 
-    @cached_property
+    @once
     def usage(self) -> Usage:
         return usage_of(
             self.request, self.call, self.policy.arguments_in_calls(self.request.agent_id), self.rules
@@ -253,7 +255,7 @@ class CallContext:
         changes = list(self.rates.count_call(limited)) if limited else []
         return changes + (call_added(self.request.session_id, call) if (call := self.as_earlier_call) else [])
 
-    @cached_property
+    @once
     def knowledge(self) -> View:
         key = (self.request.agent_id, self.request.session_id)
         history = self.tables.histories.get(key, History())
@@ -294,7 +296,7 @@ class CallContext:
     def meets_test(self, pattern: str, test: ValueTest) -> bool:
         return any(map(test.holds_for, self._values(pattern)))
 
-    @cached_property
+    @once
     def _cel_variables(self) -> object:
         return context_of(
             {

@@ -29,6 +29,8 @@ CAUSES: Mapping[str, str | Callable[[CallContext, Finding], str]] = {
 def advice_on(context: CallContext, findings: Iterable[Finding], answer: str) -> str | None:
     """From the rules that gave this answer."""
     ids = {one.rule_id for one in findings if one.code in CAUSES and one.outcome == answer != "allow"}
+    if not ids:
+        return None
     advice = dict.fromkeys(rule.advice for rule in context.rules if rule.id in ids and rule.advice)
     return " ".join(islice(advice, FINDINGS_A_KIND)) or None
 

@@ -32,13 +32,12 @@ def files_noted(request: GateRequest, call: Call, origins: Origins, policy: Poli
         elif new := [f" {mark}" for mark in marks if mark not in origins.written]:
             addition["written"] = "".join(new)
     if request.tool is not None and request.call_id is not None:
-        key, note = (
-            _key(request.tool, request.call_id, origins),
-            _note_of_read(request, call, origins, policy),
-        )
-        # A call id that is used again must not inherit the earlier call's path.
-        if note is not None or key in origins.reads:
-            addition["reads"] = {key: note}
+        note = _note_of_read(request, call, origins, policy)
+        if note is not None or origins.reads:
+            key = _key(request.tool, request.call_id, origins)
+            # A call id that is used again must not inherit the earlier call's path.
+            if note is not None or key in origins.reads:
+                addition["reads"] = {key: note}
     return addition
 
 

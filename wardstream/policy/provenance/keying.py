@@ -1,8 +1,8 @@
 """Digests under a chain's secret, which no record holds. A salt alone would not stop a dictionary."""
 
-import base64
 import hashlib
 import re
+from binascii import b2a_base64
 from functools import lru_cache
 
 _MARK = "~"
@@ -20,7 +20,7 @@ def keyed(digest: str, secret: str, size: int) -> str:
     if not secret:
         return digest
     hashed = hashlib.blake2b(digest.encode(), key=secret.encode(), digest_size=size)
-    return _MARK + base64.b64encode(hashed.digest()).decode()
+    return _MARK + b2a_base64(hashed.digest(), newline=False).decode()
 
 
 def all_keyed(digests: str, secret: str, size: int) -> str:

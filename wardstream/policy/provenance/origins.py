@@ -3,8 +3,8 @@
 Whatever falls out of a list is no longer vouched for, so running out of room can only add prompts.
 """
 
-import base64
 import hashlib
+from binascii import b2a_base64
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
@@ -20,9 +20,20 @@ SEVERAL_SENDERS = "several"
 _UNKNOWN = "?"
 _DIGEST_SIZE = 6
 _SHARED_DIGEST_SIZE = 12
-_LISTS = ("named", "vouched", "approved_at_host", "withdrawn")
-_GROWING = ("links", "composed", "own_files", "own_addresses")
-_SET_ONCE = ("may_hold_own_links", "has_download", "may_have_changed_files")
+_VOUCHING = ("named", "vouched", "approved_at_host")
+_LISTS = (*_VOUCHING, "withdrawn")
+_GROWING = ("links", "composed", "own_files", "own_addresses", "written")
+_REPLACED = ("sender", "changed_us", "keyed_by", "bits_told")
+_SET_ONCE = (
+    "salt",
+    "has_forgotten_calls",
+    "has_quotation",
+    "has_lost_withdrawals",
+    "may_have_written_anywhere",
+    "may_hold_own_links",
+    "has_download",
+    "may_have_changed_files",
+)
 
 
 class Origins(NamedTuple):
@@ -75,11 +86,12 @@ class Origins(NamedTuple):
 
     def digest(self, text: str) -> str:
         salted = hashlib.blake2b(utf8(text), key=self.salt.encode(), digest_size=_DIGEST_SIZE)
-        return " " + keyed(base64.b64encode(salted.digest()).decode(), self.secret, _DIGEST_SIZE)
+        return " " + keyed(b2a_base64(salted.digest(), newline=False).decode(), self.secret, _DIGEST_SIZE)
 
     def digests(self, fingerprints: Iterable[str]) -> str:
         """Sorted, since in the text's own order a snippet would tell which is which."""
-        return "".join(sorted(map(self.digest, [*dict.fromkeys(fingerprints)][-DIGESTS_KEPT:])))
+        distinct = [*dict.fromkeys(fingerprints)]
+        return "".join(sorted(map(self.digest, distinct[-DIGESTS_KEPT:]))) if distinct else ""
 
     def shared_digest(self, fingerprint: str) -> str:
         """The same in every session, for a learned rule."""
@@ -116,43 +128,29 @@ class Origins(NamedTuple):
         if "rekeyed" in addition:
             rest = {name: value for name, value in addition.items() if name != "rekeyed"}
             return self._replace(**addition["rekeyed"]).merged(rest, now_us)
-        calls = self.calls + addition.get("calls", "")
-        too_many = calls.count("\n") - CALLS_KEPT
+        changed: Json = {"changed_us": now_us, "secret": ""}
+        for name, added in addition.items():
+            if name in _REPLACED:
+                changed[name] = added
+            elif name in _GROWING:
+                changed[name] = _newest(getattr(self, name), added)
+            elif name in _SET_ONCE:
+                changed[name] = getattr(self, name) or added
+        if "calls" in addition:
+            calls = self.calls + addition["calls"]
+            if (too_many := calls.count("\n") - CALLS_KEPT) > 0:
+                calls, changed["has_forgotten_calls"] = calls.split("\n", too_many)[-1], True
+            changed["calls"] = calls
         withdrawn = _newest(self.withdrawn, addition.get("withdrawn", ""), addition.get("restored", ""))
-        speakers = self.speakers
-        if addition.get("speakers") is not None:
-            speakers = reduce(with_speaker, (Speaker(*one) for one in addition["speakers"]), speakers or ())
-
-        def vouching(name: str) -> str:
+        for name in _VOUCHING:
             # What is withdrawn leaves these too, so that falling out of its own list does not bring it back.
-            added, is_changed = addition.get(name, ""), name in addition or "withdrawn" in addition
-            return _newest(getattr(self, name), added, withdrawn if is_changed else "")
-
-        plain: Json = {name: _newest(getattr(self, name), addition.get(name, "")) for name in _GROWING}
-        plain |= {name: getattr(self, name) or addition.get(name, False) for name in _SET_ONCE}
-        return Origins(
-            salt=self.salt or addition.get("salt", ""),
-            named=vouching("named"),
-            vouched=vouching("vouched"),
-            approved_at_host=vouching("approved_at_host"),
-            withdrawn=withdrawn,
-            has_quotation=self.has_quotation or addition.get("has_quotation", False),
-            speakers=speakers,
-            written=_newest(self.written, addition.get("written", "")),
-            may_have_written_anywhere=self.may_have_written_anywhere
-            or addition.get("may_have_written_anywhere", False),
-            reads=_latest_reads(self.reads, addition.get("reads", {})),
-            calls=calls.split("\n", too_many)[-1] if too_many > 0 else calls,
-            has_forgotten_calls=self.has_forgotten_calls
-            or addition.get("has_forgotten_calls", False)
-            or too_many > 0,
-            sender=addition.get("sender", self.sender),
-            changed_us=addition.get("changed_us", now_us),
-            has_lost_withdrawals=self.has_lost_withdrawals or addition.get("has_lost_withdrawals", False),
-            keyed_by=addition.get("keyed_by", self.keyed_by),
-            bits_told=addition.get("bits_told", self.bits_told),
-            **plain,
-        )
+            if name in addition or "withdrawn" in addition:
+                changed[name] = _newest(getattr(self, name), addition.get(name, ""), withdrawn)
+        if addition.get("speakers") is not None:
+            spoken = (Speaker(*one) for one in addition["speakers"])
+            changed["speakers"] = reduce(with_speaker, spoken, self.speakers or ())
+        reads = _latest_reads(self.reads, addition.get("reads", {}))
+        return self._replace(withdrawn=withdrawn, reads=reads, **changed)
 
     def without_results(self) -> "Origins":
         """The calls stay without their values, so that no echo of one passes for a tool's own word."""

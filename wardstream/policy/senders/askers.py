@@ -44,7 +44,8 @@ def omissions(request: ClassifyRequest | GateRequest) -> list[str]:
 
 
 def speakers_in(agent_id: str, session_id: str, tables: Tables) -> Sequence[Speaker]:
-    origins = tables.origins.get((agent_id, session_id), Origins())
+    if (origins := tables.origins.get((agent_id, session_id))) is None:
+        return ()
     if origins.speakers is not None:
         return origins.speakers
     # An older release kept no speakers. Its `sender` counts tools too, so they are taken for strangers.
@@ -104,6 +105,8 @@ def _presumed(speakers: Sequence[Speaker], agent_id: str, tables: Tables, policy
         return sender_on(channel, speaker.source_id, agent_id, tables, policy)
 
     speakers = speakers or (OWNER,)
+    if len(speakers) == 1 and (alone := as_of_now(speakers[0])).is_owner and alone.source_id is None:
+        return alone
     senders = list(map(as_of_now, speakers))
     owner_at = max((at for at, sender in enumerate(senders) if sender.is_owner), default=None)
     if owner_at is None:
