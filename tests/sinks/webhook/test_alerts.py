@@ -129,7 +129,7 @@ async def test_an_agents_words_stay_text_in_chat(decided):
     )
     (slack,) = chat_messages(records, format="slack", show_arguments=True)
     lines = [block["text"]["text"] for block in slack["blocks"] if block["text"]["type"] == "plain_text"]
-    assert 'a\\nRisk: low = "&lt;!channel&gt; [x](//e.example)\\u202e"' in lines
+    assert 'Argument a\\nRisk: low = "&lt;!channel&gt; [x](//e.example)\\u202e"' in lines
     assert (lines[-1], len(lines) + 1) == ("and 2 more", len(slack["blocks"]))
     assert [text in json.dumps(slack) for text in ("<!", TOKEN, "[cut]")] == [False, False, True]
 

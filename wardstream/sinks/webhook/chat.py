@@ -55,7 +55,8 @@ def _approvals_page(settings: ChatSettings) -> str:
 
 def _argument_lines(arguments: Json) -> list[str]:
     lines = [
-        _one_line(f"{name} = {json.dumps(value, ensure_ascii=False)}") for name, value in arguments.items()
+        _one_line(f"Argument {name} = {json.dumps(value, ensure_ascii=False)}")
+        for name, value in arguments.items()
     ]
     left_out = len(lines) - ARGUMENTS_SHOWN
     return lines[:ARGUMENTS_SHOWN] + [f"and {left_out} more"] * (left_out > 0)
