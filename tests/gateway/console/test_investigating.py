@@ -51,7 +51,7 @@ def test_every_record_can_be_reached_and_the_totals_are_of_all(embedded, busy, p
     expect(button(page, "Older")).to_be_disabled()
 
     go(page, "timeline", agent=busy, session="s")
-    for shown, steps in (("1 to 200", 200), ("201 to 400", 200), ("401 to 505", 105)):
+    for shown, steps in (("306 to 505", 200), ("106 to 305", 200), ("1 to 105", 105)):
         expect(page.get_by_text(f"{shown} of 505")).to_be_visible()
         expect(page.locator(".step")).to_have_count(steps)
         expect(page.locator(".tile b")).to_have_text(["1", "504", "0", "1", "elevated"])
@@ -138,11 +138,19 @@ def test_a_link_that_is_invalid_or_not_allowed_says_so_and_shows_nothing(embedde
         ("decisions", {"since": "2026-03-02", "last": "1h"}, "not both"),
         ("decisions", {"agent": "other"}, "bound to busy-*"),
         ("timeline", {"agent": busy, "session": "s", "decision": "block"}, "no filter “decision”"),
+        *((name, {"agent": busy}, "no filter “agent”") for name in ("sessions", "contacts", "receivers")),
         ("timeline", {"agent": "other", "session": "s"}, "bound to busy-*"),
     ]:
         go(page, name, **filters)
         expect(page.get_by_role("main").get_by_role("alert")).to_contain_text(problem)
         assert page.locator("tbody tr, .step, .tile").count() == 0
+    page.goto(f"{embedded.url}/console#/decisions?rule=a&rule=b")
+    expect(page.get_by_role("main").get_by_role("alert")).to_contain_text("“rule” is given more than once")
+    go(page, "decisions", agent=busy, since="0001-01-01", until="9999-12-31")
+    expect(page.get_by_text("Live · 505 records")).to_be_visible()
+    go(page, "sessions")
+    page.get_by_label("Find").fill(busy)
+    expect(page).to_have_url(f"{embedded.url}/console#/sessions?find={busy}")
     go(page, "trail")
     expect(page.locator("#notices")).to_contain_text("no page “trail”")
 

@@ -12,5 +12,6 @@ export const exactAgent = ({ agent_id: own }, agent) => (own && spelt(own) === a
 
 export function currentPlace() {
   const [, name, query] = location.hash.match(/^#\/(\w+)\??(.*)$/) ?? [];
-  return { name, parameters: Object.fromEntries(new URLSearchParams(query)) };
+  const given = new URLSearchParams(query);
+  return { name, parameters: Object.fromEntries(given), filters: [...given.keys()] };
 }

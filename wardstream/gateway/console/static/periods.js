@@ -34,6 +34,13 @@ export function boundsOf({ last, since, until }) {
   return { since: since && withZone(since), until: until && withZone(until) };
 }
 
+/** No record is outside these years, and the service refuses a chart of over a thousand. */
+export function chartable(time) {
+  const [first, last] = ["1970-01-01T00:00Z", "2300-01-01T00:00Z"];
+  if (Date.parse(time) < Date.parse(first)) return first;
+  return Date.parse(time) > Date.parse(last) ? last : time;
+}
+
 /** Steps start at multiples of their length, so the first and the last may be only partly within the bounds. */
 export function stepsOver(since, until) {
   const [first, last] = [Date.parse(since), until ? Date.parse(until) : now()];

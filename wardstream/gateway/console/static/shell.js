@@ -10,9 +10,11 @@ import { receiversPage } from "./pages/receivers.js";
 import { sessionsPage } from "./pages/sessions.js";
 import { timelinePage } from "./pages/timeline.js";
 import { trailPage } from "./pages/trail.js";
-import { brand } from "./parts/layout.js";
+import { FILTERS } from "./parts/filters.js";
+import { brand, heading, refusal } from "./parts/layout.js";
 import { notify } from "./parts/notices.js";
 import { keepFresh } from "./polling.js";
+import { shortened } from "./text.js";
 
 // Together under 10 s. The service itself waits 4 s for its partitions.
 const HEALTH_MS = 3000;
@@ -20,13 +22,13 @@ const HEALTH_PATIENCE_MS = 5000;
 const FAULTS = { unreachable: "Service down", silent: "No answer" };
 
 const PAGES = [
-  { name: "approvals", title: "Approvals", build: approvalsPage, isFor: (may) => may.approve },
-  { name: "decisions", title: "Decisions", build: decisionsPage, isFor: (may) => may.audit },
-  { name: "sessions", title: "Sessions", build: sessionsPage, isFor: () => true },
-  { name: "contacts", title: "Contacts", build: contactsPage, isFor: () => true },
-  { name: "receivers", title: "Receivers", build: receiversPage, isFor: () => true },
-  { name: "timeline", title: "Timeline", build: timelinePage, isFor: (may) => may.audit, under: "sessions" },
-  { name: "trail", title: "Trail", build: trailPage, isFor: (may) => may.audit && may.seeEveryAgent },
+  { name: "approvals", title: "Approvals", build: approvalsPage, filters: ["id"], isFor: (may) => may.approve },
+  { name: "decisions", title: "Decisions", build: decisionsPage, filters: FILTERS, isFor: (may) => may.audit },
+  { name: "sessions", title: "Sessions", build: sessionsPage, filters: ["find"], isFor: () => true },
+  { name: "contacts", title: "Contacts", build: contactsPage, filters: ["find"], isFor: () => true },
+  { name: "receivers", title: "Receivers", build: receiversPage, filters: ["find"], isFor: () => true },
+  { name: "timeline", title: "Timeline", build: timelinePage, filters: ["agent", "session"], isFor: (may) => may.audit, under: "sessions" },
+  { name: "trail", title: "Trail", build: trailPage, filters: [], isFor: (may) => may.audit && may.seeEveryAgent },
 ];
 
 export function shell(holder, leave, signal) {
@@ -42,14 +44,15 @@ export function shell(holder, leave, signal) {
   let visit = new AbortController();
 
   function open() {
-    const { name, parameters } = currentPlace();
+    const { name, parameters, filters } = currentPlace();
     const page = pages.find((one) => one.name === name) ?? pages[0];
     if (name && name !== page.name) notify(`This token has no page “${name}”, so this is ${page.title}.`);
     visit.abort();
     visit = new AbortController();
     document.title = `${page.title} · wardstream`;
     for (const tab of tabs) tab.ariaCurrent = tab.hash === linkTo(page.under ?? page.name) ? "page" : null;
-    fill(main, page.build({ holder, may, parameters, signal: visit.signal }));
+    const problem = problemWith(filters, page);
+    fill(main, problem ? refused(page, problem) : page.build({ holder, may, parameters, signal: visit.signal }));
     main.focus({ preventScroll: true });
     scrollTo(0, 0);
   }
@@ -69,6 +72,19 @@ export function shell(holder, leave, signal) {
     ),
     main,
   ];
+}
+
+/** A filter that is dropped in silence would pass for one that holds. */
+function problemWith(filters, page) {
+  const stray = filters.find((name) => !page.filters.includes(name));
+  if (stray !== undefined) return `This page has no filter “${shortened(stray, 64)}”.`;
+  const repeated = filters.find((name, place) => filters.indexOf(name) < place);
+  return repeated && `The filter “${repeated}” is given more than once.`;
+}
+
+function refused({ name, title, under }, problem) {
+  const reset = el("a.button", { href: linkTo(under ?? name) }, "Reset filters");
+  return [heading(title, "The address has a fault.", reset), el("div.card", refusal(problem))];
 }
 
 function health(signal) {

@@ -10,16 +10,17 @@ import { heading, loading, refusal } from "../parts/layout.js";
 import { recordPages } from "../parts/record-pages.js";
 import { recordTable } from "../parts/record-table.js";
 import { showRecord } from "../parts/record.js";
-import { boundsOf, problemWithPeriod, stepsOver } from "../periods.js";
+import { boundsOf, chartable, problemWithPeriod, stepsOver } from "../periods.js";
 import { search } from "../records.js";
 
 const ROWS = 100;
 
 async function pageAndChart(wanted, place) {
   const page = await search({ ...wanted, ...place }, ROWS);
-  const since = wanted.since ?? page.oldest ?? wanted.until ?? new Date(now()).toISOString();
-  const axis = stepsOver(since, wanted.until);
-  const { steps } = await call("POST", "/v1/records/activity", { ...wanted, since, step_seconds: axis.stepMs / 1000 });
+  const since = chartable(wanted.since ?? page.oldest ?? wanted.until ?? new Date(now()).toISOString());
+  const until = wanted.until && chartable(wanted.until);
+  const axis = stepsOver(since, until);
+  const { steps } = await call("POST", "/v1/records/activity", { ...wanted, since, until, step_seconds: axis.stepMs / 1000 });
   return { ...page, chart: chart(steps, axis) };
 }
 

@@ -17,7 +17,6 @@ import {
 import { recordPages } from "../parts/record-pages.js";
 import { contentOf, scoreOf, showRecord, titleOf } from "../parts/record.js";
 import { keyOf, search } from "../records.js";
-import { shortened } from "../text.js";
 import { clockTime, day, DECISIONS, fullTime, number } from "../words.js";
 
 const ROWS = 200;
@@ -67,7 +66,7 @@ function totals({ classify: messages = {}, action_gate: actions = {} }, marks) {
   ];
 }
 
-export function timelinePage({ holder, may, parameters: { agent = "default", session = "", ...unknown }, signal }) {
+export function timelinePage({ holder, may, parameters: { agent = "default", session = "" }, signal }) {
   const summary = el("div.card.tiles", { hidden: true });
   const note = el("div.card", loading());
   const list = el("ol.timeline");
@@ -102,9 +101,7 @@ export function timelinePage({ holder, may, parameters: { agent = "default", ses
   }
 
   const refuse = (problem) => fill(note, refusal(problem));
-  const [stray] = Object.keys(unknown);
-  const pager = stray === undefined && recordPages({ read, show, refuse }, signal);
-  if (!pager) refuse(`A session has no filter “${shortened(stray, 64)}”.`);
+  const pager = recordPages({ read, show, refuse, countsFromOldest: true }, signal);
   return [
     heading(["Session ", identifier(session)], ["Of the agent ", identifier(agent), ". Times are in UTC."], toClear),
     el("div.stack.roomy", summary, note, pager, list),

@@ -6,6 +6,7 @@ import { shortened } from "../text.js";
 import { DECISIONS, KINDS } from "../words.js";
 import { choice, field } from "./layout.js";
 
+export const FILTERS = "last since until decision would_be event_type agent session source rule finding event trace".split(" ");
 const DEFAULT_PERIOD = "1h";
 const CHANGES = { trust_update: "Trust changed", allowlist_creation: "Rule learned" };
 
@@ -44,8 +45,7 @@ export function filterForm(onchange) {
     form.reset();
     last.value = parameters.since || parameters.until || parameters.event ? "" : DEFAULT_PERIOD;
     const problems = Object.entries(parameters).map(([name, value]) => {
-      const control = [...form.elements].find((one) => one.name === name);
-      if (!control) return `There is no filter “${shortened(name, 64)}”.`;
+      const control = form.elements[name];
       control.value = value;
       return control.value !== value && `The filter “${name}” cannot be “${shortened(value, 64)}”.`;
     });

@@ -2,6 +2,7 @@
 
 import { call } from "../api.js";
 import { el, fill } from "../dom.js";
+import { linkTo } from "../links.js";
 import { keepFresh } from "../polling.js";
 import { spelt } from "../text.js";
 import { loading, table, tableRow } from "./layout.js";
@@ -25,6 +26,7 @@ export function listing(name, { may, parameters, signal }, { title, id, placehol
   let typing = null;
 
   function findSoon() {
+    history.replaceState(null, "", linkTo(name, find.value ? { find: find.value } : {}));
     clearTimeout(typing);
     typing = setTimeout(() => signal.aborted || pages.restart(), TYPING_MS);
   }

@@ -27,9 +27,10 @@ export class Pager {
     this.#turn(() => (this.#passed = []));
   }
 
-  show(rows, total, next) {
+  show(rows, total, next, countsFromEnd = false) {
     const before = this.#passed.reduce((sum, page) => sum + page.rows, 0);
-    const words = rows ? `${number(before + 1)} to ${number(before + rows)} of ${number(total)}` : "";
+    const skipped = countsFromEnd ? Math.max(total - before - rows, 0) : before;
+    const words = rows ? `${number(skipped + 1)} to ${number(skipped + rows)} of ${number(total)}` : "";
     if (this.#range.textContent !== words) fill(this.#range, words);
     this.#ahead = next && { cursor: next, rows };
     this.#previous.disabled = !before;

@@ -9,7 +9,7 @@ const POLL_MS = 2000;
 const REFUSALS = ["invalid_request", "forbidden"];
 
 /** Gives the pager. `read` takes the part of a search that names the page, and `refuse` the service's objection. */
-export function recordPages({ read, show, refuse }, signal) {
+export function recordPages({ read, show, refuse, countsFromOldest }, signal) {
   const pages = new Pager(() => load().catch((failure) => notify(failure.message)), ["Newer", "Older"]);
   let latest = null;
 
@@ -20,7 +20,7 @@ export function recordPages({ read, show, refuse }, signal) {
     try {
       const page = await asked;
       if (!isWanted()) return;
-      pages.show(page.rows.length, page.total, page.next);
+      pages.show(page.rows.length, page.total, page.next, countsFromOldest);
       show(page);
     } catch (failure) {
       if (!REFUSALS.includes(failure.code)) throw failure;
