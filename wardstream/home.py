@@ -78,6 +78,10 @@ class Home:
     def checkpoints(self) -> Path:
         return self.path / "checkpoints"
 
+    @property
+    def failed_verification(self) -> Path:
+        return self.path / "failed-verification.json"
+
     def delivery_state(self, outlet: str) -> Path:
         return self.path / f"{outlet}.sqlite"
 

@@ -58,8 +58,6 @@ async def _serve(config: Config, home: Home, host: str, port: int, stop: asyncio
         stack.enter_context(serving(home))
         tokens = Tokens(home)
         tokens.write_first_tokens()
-        if name := tokens.restore_admin():
-            logger.warning("no admin's token was left, so %s has a new one, %s", home.token("admin"), name)
         listener = stack.enter_context(listen(host, port))
         url = _url_of(listener)
         write_private(home.service_url, url + "\n")
@@ -86,6 +84,9 @@ async def _serve(config: Config, home: Home, host: str, port: int, stop: asyncio
             policy_file = stages.policy_file(Reader.SERVICE)
             await policy_file.adopt_if_changed(config)
             background += [policy_file.watch(config), stages.keep_noting_length()]
+        # Only now, since the last one may have been revoked in another home.
+        if name := tokens.restore_admin():
+            logger.warning("no admin's token was left, so %s has a new one, %s", home.token("admin"), name)
         bind(
             home,
             log_id,
@@ -94,7 +95,12 @@ async def _serve(config: Config, home: Home, host: str, port: int, stop: asyncio
             archive=config.clickhouse.place,
         )
         trail = Trail(
-            pipeline.logs, archive, runs_sink=config.serve_runs_sink, trim_every=every, notary=Notary(home)
+            pipeline.logs,
+            archive,
+            runs_sink=config.serve_runs_sink,
+            trim_every=every,
+            notary=Notary(home),
+            failure_note=home.failed_verification,
         )
         background.append(keep_recording_token_changes(tokens, pipeline))
         if config.serve_runs_sink:

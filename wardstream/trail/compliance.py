@@ -73,7 +73,7 @@ class Compliance(NamedTuple):
             "keys": keys,
             "revoked": _revoked_on(chains),
             "chains": shown,
-            "broken": self.trail.broken,
+            "broken": self.trail.last_failure.read(),
         }
 
     async def export(

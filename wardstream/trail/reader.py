@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Iterator, Sequence
 from datetime import datetime
 from functools import partial
 from itertools import islice
+from pathlib import Path
 from typing import TypeVar
 
 from wardstream.errors import Refusal, WardstreamError
@@ -39,6 +40,7 @@ from wardstream.topics.agents import Agents
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import without_nulls
 from wardstream.trail.access import Look, Viewer
+from wardstream.trail.last_failure import LastFailure
 from wardstream.trail.replay import History, changes_under, newest_policy
 from wardstream.trail.state_check import verify_state_copy
 from wardstream.trail.suggest import suggestions_from
@@ -63,6 +65,7 @@ class Trail:
         runs_sink: bool,
         trim_every: int,
         notary: Notary | None = None,
+        failure_note: Path | None = None,
     ) -> None:
         self._logs = logs
         self.archive = archive
@@ -70,8 +73,7 @@ class Trail:
         self._notary = notary
         self._sinking = asyncio.Lock()
         self._queries = Queries(archive)
-        self.broken: Json | None = None
-        """What the last verification to finish found wrong."""
+        self.last_failure = LastFailure(failure_note)
 
     async def run_sink(self) -> None:
         last_failure = None
@@ -167,7 +169,7 @@ class Trail:
                     await verify_state_copy(
                         self._logs, self.archive, self._catch_up_with_state, other_logs=other_logs
                     )
-                    self.broken = None
+                    self.last_failure.note(None)
                 yield lines
         except BrokenChain as broken:
             if isinstance(broken, ContentMissing) and await self._has_erased_since(broken, stored):
@@ -175,11 +177,13 @@ class Trail:
                     yield lines
                 return
             place = {"log_id": broken.log_id, "chain": broken.chain, "seq": broken.seq}
-            self.broken = {**place, "event_id": broken.event_id, "message": str(broken)}
-            yield [{"broken": self.broken}]
+            yield self._failed({**place, "event_id": broken.event_id, "message": str(broken)})
         except Unaccounted as error:
-            self.broken = {"message": str(error)}
-            yield [{"broken": self.broken}]
+            yield self._failed({"message": str(error)})
+
+    def _failed(self, failure: Json) -> list[Json]:
+        self.last_failure.note(failure)
+        return [{"broken": failure}]
 
     async def finish_erasures(self) -> None:
         """Return once all that the log's erasures cover has left the disk, whichever process runs the sink."""

@@ -269,11 +269,15 @@ def test_the_trail_shows_an_erasure_an_outage_and_a_forgery(fresh, page, visit):
     expect(page.locator("#notices")).to_be_empty()
     sign_in(page, fresh.url, token, "#/trail")
     button(page, "Verify now").click()
-    for _ in ("as the check ends", "for whoever opens the page later"):
+    for moment in ("as the check ends", "after a restart"):
+        if moment == "after a restart":
+            fresh.stop()
+            fresh.serve(port)
+            page.reload()
+            sign_in(page, fresh.url, token, "#/trail")
         expect(page.locator(".outcome")).to_have_text(re.compile(f"The trail is broken.*{stopped.event_id}"))
         expect(page.locator(".badge")).to_have_text([f"Broken at record {stopped.record.seq}"])
         assert not re.search("Up to date|Signed|In the archive", page.get_by_role("main").inner_text())
-        page.reload()
     page.get_by_role("link", name="Open the record").click()
     expect(page.get_by_role("dialog")).to_contain_text(stopped.event_id)
 

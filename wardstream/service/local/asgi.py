@@ -19,7 +19,13 @@ from wardstream.trail.reader import Trail
 def gateway_over(pipeline: Pipeline, home: Home, config: Config) -> ASGIApp:
     # Never opened: these requests read the decision log alone.
     archive = Archive(config.clickhouse, home)
-    trail = Trail(pipeline.logs, archive, runs_sink=False, trim_every=config.storage.snapshot_every)
+    trail = Trail(
+        pipeline.logs,
+        archive,
+        runs_sink=False,
+        trim_every=config.storage.snapshot_every,
+        failure_note=home.failed_verification,
+    )
     return build_app(Service(pipeline, trail, Tokens(home)))
 
 

@@ -55,7 +55,12 @@ async def trail_pages(
         def trail_of(logs: Sequence[DecisionLog]) -> Trail:
             every = config.storage.snapshot_every
             return Trail(
-                logs, archive, runs_sink=config.serve_runs_sink, trim_every=every, notary=Notary(home)
+                logs,
+                archive,
+                runs_sink=config.serve_runs_sink,
+                trim_every=every,
+                notary=Notary(home),
+                failure_note=home.failed_verification,
             )
 
         stages = partial(_stages, home, config, embedded_stages)
