@@ -56,6 +56,19 @@ async def test_neither_an_old_backup_nor_an_emptied_topic_undoes_a_revocation(cl
     assert await cluster.reader.bounds(Topic.TOKENS, 0) == (2, 3)
 
 
+async def test_a_start_replaces_the_last_admin_token_that_another_home_revoked(cluster, tmp_path):
+    kafka = cluster.settings.model_dump(include={"bootstrap_servers", "topic_prefix", "partitions"})
+    with Deployment(tmp_path / "gateway", kafka=kafka) as gateway:
+        (tokens := Tokens(gateway.home)).write_first_tokens()
+        await TokenSharing(tokens, cluster).share()
+        elsewhere = await TokenSharing.begun(others := Tokens(Home(tmp_path / "other")), cluster)
+        others.revoke("admin")
+        await elsewhere.share()
+        gateway.start("serve", "--port", "0")
+        eventually(lambda: "listening on" in gateway.output.read_text())
+        assert tokens.authenticate(gateway.token("admin")).name == "admin-2"
+
+
 async def test_a_gateway_that_cannot_learn_stops_accepting_until_it_can(
     cluster, tmp_path, monkeypatch, caplog
 ):
