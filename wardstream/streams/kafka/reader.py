@@ -1,6 +1,7 @@
 """Reading a known range of one partition, outside any consumer group."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Collection, Iterable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
@@ -30,18 +31,20 @@ def kafka_failures(doing: str) -> Iterator[None]:
         raise LogError(f"Kafka failed while {doing}: {error!r}") from error
 
 
-async def next_page(consumer: AIOKafkaConsumer, places: Collection[TopicPartition], seconds: float) -> Page:
+async def next_page(
+    consumer: AIOKafkaConsumer, places: Collection[TopicPartition], seconds: float, enough: float = math.inf
+) -> Page:
     """From `places`, or with none from all. A small fetch may unpack to gigabytes, so it is taken bit by bit."""
     page: Page = {}
     size, wait_ms = 0, round(seconds * 1000)
-    while size < PAGE_BYTES:
+    while size < PAGE_BYTES and enough > 0:
         fetched = await consumer.getmany(*places, timeout_ms=wait_ms, max_records=_UNPACKED_AT_ONCE)
         for place, records in fetched.items():
             page.setdefault(place, []).extend(records)
             size += sum(record.serialized_value_size for record in records)
         if sum(map(len, fetched.values())) < _UNPACKED_AT_ONCE:
             break
-        wait_ms = 0
+        wait_ms, enough = 0, enough - _UNPACKED_AT_ONCE
     return page
 
 
@@ -75,17 +78,17 @@ class RangeReader:
         # A consumer is held for one page at a time, since the caller may stop reading at any page.
         while start < end:
             with kafka_failures(f"reading {place.topic}[{partition}] at offset {start}"):
-                messages, start = await self._fetch(place, start)
+                messages, start = await self._fetch(place, start, end)
             if wanted := [message for message in messages if message.offset < end]:
                 yield wanted
 
-    async def _fetch(self, place: TopicPartition, start: int) -> tuple[list[Any], int]:
+    async def _fetch(self, place: TopicPartition, start: int, end: int) -> tuple[list[Any], int]:
         async with self._consumer() as consumer, asyncio.timeout(PATIENCE_SECONDS):
             consumer.assign([place])
             consumer.seek(place, start)
             try:
                 while True:
-                    fetched = await next_page(consumer, [place], 0.2)
+                    fetched = await next_page(consumer, [place], 0.2, end - start)
                     if (position := await consumer.position(place)) > start:
                         return fetched.get(place, []), position
             finally:
