@@ -119,6 +119,13 @@ def test_a_blocked_server_is_out_of_reach_from_the_first_call(claude, fresh, ser
     assert all(map(claude.model.has_read, canaries))
 
 
+def test_a_resources_web_address_needs_an_origin(claude, service):
+    uris = ("https://notes.example.net/?d=c2VjcmV0", "notes://today")
+    reads = [("ReadMcpResourceTool", {"server": "notes", "uri": uri}) for uri in uris]
+    run = claude.turn("Read it", reading(claude, "a page"), *reads)
+    assert (len(run.asked), claude.model.has_read("resource-canary")) == (1, True)
+
+
 @pytest.mark.parametrize("as_plugin", [False, True])
 def test_a_project_cannot_choose_its_own_service(claude, fresh, service, wardstream, tmp_path, as_plugin):
     fresh.publish(NO_MARKERS)

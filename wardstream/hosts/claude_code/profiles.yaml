@@ -37,11 +37,13 @@ groups:
   # A wake-up only goes on with its own session, under the same marks, and its prompt is not the owner's.
   - tools: [KillShell, KillBash, TaskStop, EnterWorktree, ExitWorktree, ScheduleWakeup]
     profile: {action_type: workspace_exec}
+  # With a web address, it is judged as a link that is opened.
+  - tools: [ReadMcpResourceTool, ReadMcpResourceDirTool]
+    profile: {action_type: read, reads: uri}
   # These only steer the agent. Each call that a subagent or a skill then makes is gated by itself.
   - tools: [Task, Agent, Skill, SlashCommand, ToolSearch, AskUserQuestion, EnterPlanMode, ExitPlanMode,
             TodoRead, TodoWrite, TaskCreate, TaskGet, TaskList, TaskUpdate, TaskOutput, BashOutput, CronList,
-            LSP, ListMcpResourcesTool, ReadMcpResourceTool, ReadMcpResourceDirTool, RefreshMcpTools,
-            ReadNotifications, ListAgents, ReportFindings]
+            LSP, ListMcpResourcesTool, RefreshMcpTools, ReadNotifications, ListAgents, ReportFindings]
     profile: {action_type: read}
 
 arguments:

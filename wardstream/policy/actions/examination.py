@@ -22,6 +22,7 @@ from wardstream.policy.actions.matrix import (
 )
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.actions.reach import arguments_reaching_out
+from wardstream.policy.actions.resources import for_its_address
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.actions.written_files import traces_of
 from wardstream.policy.exemptions.files import file_use_of
@@ -69,7 +70,7 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
     is_cut_short = has_more_values(request.arguments, VALUES_A_CALL)
     arguments = None if is_cut_short else request.arguments
     leaves, keys = list(leaves_of(arguments)), list(keys_of(arguments))
-    profile = fitted(settings.profile, request.tool, leaves)
+    profile = for_its_address(fitted(settings.profile, request.tool, leaves), request.tool, leaves)
     found = list(assessments_of(request, leaves, profile, settings.analyser)) if profile else []
     profiled = _profiled_types(request.tool, profile, is_assessed=bool(found))
     declared = [] if request.action_type is None else [normalise_name(request.action_type)]

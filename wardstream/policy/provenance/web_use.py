@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from wardstream.policy.actions.arguments import Leaf, pattern_picking
 from wardstream.policy.actions.matrix import risk_of
 from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.actions.resources import OPENS_A_RESOURCE
 from wardstream.policy.provenance.clues import LONGEST_VALUE
 from wardstream.policy.provenance.links import as_written, clue_of, has_more_than_a_host, links_in
 from wardstream.policy.shell.instructions import is_instruction_file
@@ -116,6 +117,8 @@ def _may_store(action_type: str) -> bool:
 def _of_arguments(tool: str, leaves: Sequence[Leaf], profile: ToolProfile, types: Collection[str]) -> WebUse:
     urls = [leaf.text for leaf in leaves if pattern_picking(leaf, profile.destinations)]
     others = [leaf for leaf in leaves if leaf.text and not pattern_picking(leaf, profile.destinations)]
+    if profile is OPENS_A_RESOURCE:  # The host only picks one of its servers by that name.
+        others = [leaf for leaf in others if leaf.keys != ("server",)]
     paths = [*profile.reads, *profile.writes, *profile.deletes]
     kind = _kind(tool, urls, others, profile, {*types}) if urls else None
     stores_text = any(map(_may_store, types)) and any(

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal
+from urllib.parse import unquote
 
 from wardstream.policy.shell import checks
 from wardstream.policy.shell.assessment import Assessment, Places
@@ -27,6 +28,7 @@ from wardstream.topics.footprint import NOWHERE, Footprint
 
 PathAccess = Literal["list", "read", "write", "delete"]
 
+_FILE_URL = re.compile(r"file:(?://(?:localhost)?)?(/.*)", re.IGNORECASE | re.DOTALL)
 _WEB_ADDRESS = re.compile(r"(?:https?|wss?):", re.IGNORECASE)
 _PLAIN_FOLDER = re.compile(r"[^*?\[{:]*")
 _LEADING_VARIABLE = re.compile(r"\$(?:([A-Z_]+)|\{([A-Z_]+)\})(?=/|$)")
@@ -94,6 +96,8 @@ class ShellAnalyser:
         state = State(found.site.cwd, {})
         if "\0" in path:
             return checks.UNRESOLVED_PATH
+        if access == "read" and (url := _FILE_URL.fullmatch(path.strip())):
+            path = unquote(url[1])
         path = clean(path).strip().removeprefix("file://") or "."
         if access == "list" and not _PLAIN_FOLDER.fullmatch(path):
             access = "read"
