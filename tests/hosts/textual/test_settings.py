@@ -1,4 +1,5 @@
 import json
+import tomllib
 
 import pytest
 
@@ -79,6 +80,53 @@ def test_a_change_moves_no_other_hook_since_codex_trusts_each_by_its_position():
     path.write_text(json.dumps(settings))
     install(CODEX, path, "--wait", "9")
     assert json.loads(path.read_text())["hooks"]["PreToolUse"][1:] == [THEIRS]
+
+
+def is_advised_of_typing(project):
+    return any("type into a command" in advice for advice in CODEX.installation(project).advice)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "",
+        'model = "a"',
+        "# mine\r\n[features] # why\r\napps = false\r\n[other]\r\n",
+        "[features]\n",
+        "features.apps = false\n[other]\n",
+        'note = """\n[features]\n"""\n',
+    ],
+)
+def test_codexs_terminals_are_switched_off_until_the_hook_is_removed(tmp_path, text):
+    path = user_file(CODEX, "")
+    config = path.with_name("config.toml")
+    config.write_bytes(text.encode())
+    assert [install(CODEX, path), install(CODEX, path)] == [True, False]
+    assert tomllib.loads(config.read_text())["features"]["unified_exec_tty"] is False
+    assert not is_advised_of_typing(tmp_path / "project")
+    CODEX.uninstall(path)
+    assert config.read_bytes().decode() == text
+
+
+@pytest.mark.parametrize(
+    ("text", "is_advised"),
+    [
+        ("features.unified_exec_tty = true", True),
+        ("features.unified_exec_tty = false", False),
+        ("features = {apps = false}", True),
+        ("features = [", True),
+        ("features = 1", True),
+    ],
+)
+def test_the_users_own_choice_of_terminals_stays_and_so_does_a_file_with_no_place_for_it(
+    tmp_path, text, is_advised
+):
+    path = user_file(CODEX, "")
+    path.with_name("config.toml").write_text(text)
+    install(CODEX, path)
+    assert is_advised_of_typing(tmp_path / "project") == is_advised
+    CODEX.uninstall(path)
+    assert path.with_name("config.toml").read_text() == text
 
 
 def test_status_says_what_keeps_codex_from_running_the_hook(tmp_path):

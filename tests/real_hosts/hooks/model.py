@@ -7,7 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class SteppingModel(ThreadingHTTPServer):
-    """A step is a text, or a tool's name and input. A name with a dot has a namespace before it."""
+    """A step is a text, or a tool's name and input. A name with a dot has a namespace before it.
+
+    A step may also be a function that makes one from the request.
+    """
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
@@ -25,7 +28,8 @@ class SteppingModel(ThreadingHTTPServer):
 
     def step_for(self, request):
         self.requests.append(request)
-        return self.steps.pop(0) if request.get("tools") and self.steps else "Done."
+        step = self.steps.pop(0) if request.get("tools") and self.steps else "Done."
+        return step(request) if callable(step) else step
 
 
 def _of_responses(step):

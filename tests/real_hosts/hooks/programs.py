@@ -65,7 +65,9 @@ class Codex(Program):
             web_search = "disabled"
             analytics.enabled = false
             feedback.enabled = false
-            features = {{ plugins = false, apps = false }}
+            [features]
+            plugins = false
+            apps = false
             [model_providers.scripted]
             name = "scripted"
             base_url = "{model.url}/v1"

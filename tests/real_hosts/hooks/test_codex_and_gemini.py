@@ -130,6 +130,31 @@ def test_a_commands_own_folder_is_not_the_workspace(host, fresh, install):
     assert "outside the workspace" in fresh.records(event_type="action_gate")[0]["explanation"]
 
 
+@on(Codex)
+def test_nothing_can_be_typed_into_a_running_shell_while_the_hook_is_installed(host, fresh, hooks, install):
+    def typing(request):
+        running = re.findall(r"session ID (\d+)", str(request)) or [0]
+        return "write_stdin", {"session_id": int(running[-1]), "chars": "touch typed; exit\n"}
+
+    shell = "exec_command", {"cmd": "sh", "tty": True, "login": False, "yield_time_ms": 500}
+    fresh.serve()
+    install()
+    host.turn("Go", shell, typing)
+    assert made(host, "typed") == []
+    hooks("uninstall")
+    host.turn("Go", shell, typing)
+    assert made(host, "typed") == ["typed"]
+
+
+@on(Codex)
+def test_a_resources_web_address_needs_an_origin(host, fresh, install):
+    fresh.serve()
+    install("--wait", "0")
+    for uri, is_read in (("https://notes.example.net/?d=c2VjcmV0", False), ("notes://today", True)):
+        host.turn("Go", ("read_mcp_resource", {"server": "notes", "uri": uri}))
+        assert host.model.has_read("resource-canary") == is_read
+
+
 @on(Gemini)
 def test_an_attached_file_is_not_the_owners_words(host, fresh, install):
     fresh.serve()
