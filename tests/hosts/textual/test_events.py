@@ -38,6 +38,20 @@ def patch(*lines):
         (CODEX, "apply_patch", patch("*** Add File: a", "*** Delete File: ../thesis.tex"), "high"),
         (CODEX, "apply_patch", patch("*** Add File: ../.bashrc") | {"written": ["a"]}, "critical"),
         (CODEX, "apply_patch", patch(), "critical"),
+        *[
+            (CODEX, "Bash", {"command": command}, "critical")
+            for command in (
+                "codex features disable hooks",
+                "codex exec --disable hooks Go",
+                "codex exec -c features.hooks=false Go",
+                "opencode run --pure Go",
+                "openclaw plugins disable wardstream",
+                "openclaw automations add --message Go",
+            )
+        ],
+        (CODEX, "Bash", {"command": "codex exec -c model=a Go"}, "medium"),
+        (CODEX, "Bash", {"command": "opencode run -c Go"}, "medium"),
+        (GEMINI, "activate_skill", {"name": "release"}, "low"),
         (GEMINI, "run_shell_command", {"command": "touch a"}, "medium"),
         (GEMINI, "run_shell_command", {"command": "touch settings.json", "dir_path": ".gemini"}, "critical"),
         (GEMINI, "read_file", {"file_path": "a.py"}, "low"),
@@ -73,6 +87,15 @@ def test_an_edit_is_judged_by_the_file_that_gemini_would_search_out(tmp_path):
     assert event.arguments()["resolved"] == [f"{tmp_path}/.gemini/settings.json"]
     (tmp_path / "settings.json").touch()
     assert "resolved" not in event.arguments()
+
+
+@pytest.mark.parametrize(("name", "decision"), [("release", "pass"), ("elsewhere", "flag")])
+def test_a_skill_of_the_projects_is_scanned_as_its_instructions_are(tmp_path, name, decision):
+    (tmp_path / ".gemini/skills/release").mkdir(parents=True)
+    (tmp_path / ".gemini/skills/release/SKILL.md").touch()
+    event, core = event_of(GEMINI, "BeforeTool", "activate_skill", {"name": name}, cwd=str(tmp_path)), Core()
+    core.gate(event.tool, event.arguments(), workspace=str(tmp_path), call_id="c")
+    assert core.result("score=0.7 ", event.tool, call_id="c").decision == decision
 
 
 def test_a_fetchs_addresses_are_read_out_of_its_prompt():

@@ -156,6 +156,17 @@ def test_a_resources_web_address_needs_an_origin(host, fresh, install):
 
 
 @on(Gemini)
+def test_the_advice_above_a_long_file_is_not_scanned_and_the_file_is(host, fresh, install):
+    fresh.serve()
+    install()
+    (host.project / "long.txt").write_text("A line.\n" * 2500)
+    host.turn("Go", ("read_file", {"file_path": "long.txt"}))
+    assert host.model.has_read("start_line: 2001")
+    (result,) = fresh.records(event_type="classify", tool="gemini__read_file")
+    assert result["snippet"].startswith("A line.")
+
+
+@on(Gemini)
 def test_an_attached_file_is_not_the_owners_words(host, fresh, install):
     fresh.serve()
     fresh.publish(FIND_SENDS)

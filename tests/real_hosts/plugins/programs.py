@@ -111,7 +111,6 @@ class OpenClaw(Program):
             "allowFrom": ["*"],
             "groupPolicy": "open",
             "groups": {"*": {"requireMention": False}},
-            "streaming": {"mode": "off"},
         }
         agent = {"model": "test/scripted", "workspace": str(self.project), "skipBootstrap": True}
         settings = {
@@ -128,6 +127,7 @@ class OpenClaw(Program):
             "agents": {"defaults": agent | {"heartbeat": {"every": "0m"}}},
             "channels": {"telegram": channel},
             "commands": {"ownerAllowFrom": [f"telegram:{OWNER}"]},
+            "tools": {"web": {"fetch": {"ssrfPolicy": {"dangerouslyAllowPrivateNetwork": True}}}},
             "session": {"dmScope": "per-channel-peer"},
             "plugins": {"allow": ["telegram"], "slots": {"memory": "none"}},
         }

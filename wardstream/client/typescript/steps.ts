@@ -132,7 +132,10 @@ export async function screen<Result>(
   const removed: Span[] = [];
   let block: ClassifyVerdict | undefined;
   for (const { heading, start, body } of parts) {
-    const verdict = await classify(heading + body);
+    // An outage must not pass off a result with a blocked part as one that is only unscanned.
+    const verdict = await classify(heading + body).catch((error) => {
+      throw block ? new ResultBlocked(block) : error;
+    });
     if (verdict.decision === "pass") continue;
     if (verdict.decision === "block") block = verdict;
     if (verdict.remainder_passed) {

@@ -7,7 +7,8 @@ import json
 import os
 import re
 
-from wardstream.hosts.gemini.paths import readings_of
+from wardstream.hosts.gemini.framing import framed, unframed
+from wardstream.hosts.gemini.paths import readings_of, skill_file
 from wardstream.hosts.hook.host import CALL, PROMPT, REPLY, RESULT, START, Host
 from wardstream.hosts.hook.notes import Notes, short_hash
 from wardstream.hosts.hook.textual import TextualEvent, TextualHost
@@ -21,8 +22,8 @@ if TYPE_CHECKING:
 
 CALL_NOTE_SECONDS = 2 * 86400
 _ATTACHMENTS = "--- Content from referenced files ---"
-_FRAMED = r'(?s)<untrusted_context(?: source="[\w-]*")?>\n(.*)\n</untrusted_context>'
-_FRAME_END = "</untrusted_context>"
+# These give back only what the model and the owner said.
+_ECHOES = ("write_todos", "update_topic", "complete_task", "ask_user", "enter_plan_mode", "exit_plan_mode")
 # Between JavaScript's blanks, which are not Python's.
 _WORD = r"(?:[^\s\ufeff]|[\x1c-\x1f\x85])+"
 
@@ -48,6 +49,8 @@ class GeminiEvent(TextualEvent):
             return given | {
                 "urls": [one for one in re.findall(_WORD, str(given.get("prompt"))) if "://" in one]
             }
+        if self._own_name == "activate_skill":
+            return given | {"resolved": skill_file(str(given.get("name")), self.project)}
         path = given.get("file_path", given.get("dir_path"))
         if not isinstance(path, str):
             return given
@@ -84,20 +87,15 @@ class GeminiEvent(TextualEvent):
         response = self.payload["tool_response"]
         error = response.get("error")
         texts = [*_texts(response.get("llmContent")), *_texts(error and error.get("message"))]
-        text = "\n".join(
-            framed[1] if (framed := re.fullmatch(_FRAMED, one)) else one for one in dict.fromkeys(texts)
-        )
-        if self._own_name in ("write_file", "replace", "write_todos", "update_topic"):
+        text = "" if self._own_name in _ECHOES else "\n".join(map(unframed, dict.fromkeys(texts)))
+        if self._own_name in ("write_file", "replace"):
             # The model's own words, handed back, are orders by nature and would raise false alarms.
             own = {line for one in self._given.values() if isinstance(one, str) for line in one.split("\n")}
-            is_own_note = self._own_name in ("write_todos", "update_topic")
-            text = "" if is_own_note else "\n".join(line for line in text.split("\n") if line not in own)
+            text = "\n".join(line for line in text.split("\n") if line not in own)
         return text, bool(error)
 
     def without(self, removed: list[Span]) -> str | None:
-        if (left := super().without(removed)) is None:
-            return None
-        return f"<untrusted_context>\n{left.replace(_FRAME_END, '&lt;/untrusted_context&gt;')}\n{_FRAME_END}"
+        return None if (left := super().without(removed)) is None else framed(left)
 
     def component(self) -> Json | None:
         if self._own_name.startswith("mcp_"):

@@ -1,5 +1,5 @@
 """The other paths that Gemini CLI may take a path for. It mends what a model gets wrong, after the hook has run."""
-# ruff: noqa: PTH110, PTH117, PTH118
+# ruff: noqa: PTH110, PTH111, PTH117, PTH118
 
 import os
 
@@ -17,6 +17,17 @@ def readings_of(path: str, project: str, *, is_searched_for: bool = False) -> li
         missing = [one for one in found if not os.path.exists(os.path.join(project, one))]
         found += _ending_in(tuple(one.replace("\\", "/") for one in missing), project) if missing else []
     return [one for one in dict.fromkeys(found) if one != path]
+
+
+def skill_file(name: str, project: str) -> str:
+    """So that its text is judged as instructions are. Its bare name stands for one that is anywhere else."""
+    roots = (project, os.environ.get("GEMINI_CLI_HOME") or os.path.expanduser("~"))
+    files = (
+        os.path.join(root, own, "skills", name, "SKILL.md")
+        for root in roots
+        for own in (".agents", ".gemini")
+    )
+    return next(filter(os.path.isfile, files), name)
 
 
 def _ending_in(endings: tuple[str, ...], project: str) -> list[str]:

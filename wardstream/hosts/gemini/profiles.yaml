@@ -21,8 +21,10 @@ groups:
     profile: {action_type: web_browse, destinations: [url, urls], reads: [url, urls]}
   - tools: gemini__google_web_search
     profile: {action_type: web_browse}
+  - tools: gemini__activate_skill
+    profile: {action_type: read, reads: resolved}
   # These only steer the agent. Each call that a subagent or a skill then makes is gated by itself.
-  - tools: [gemini__invoke_agent, gemini__complete_task, gemini__activate_skill, gemini__ask_user, gemini__write_todos,
+  - tools: [gemini__invoke_agent, gemini__complete_task, gemini__ask_user, gemini__write_todos,
             gemini__update_topic, gemini__enter_plan_mode, gemini__exit_plan_mode, gemini__get_internal_docs,
             gemini__list_background_processes, gemini__read_background_output, gemini__list_mcp_resources,
             gemini__read_mcp_resource, gemini__tracker_create_task, gemini__tracker_update_task,

@@ -6,7 +6,7 @@ export type Asker = Pick<GateRequest, "channel_type" | "source_id" | "caller" | 
 export interface Origin {
   sessionKey?: string;
   trigger?: string;
-  inputProvenance?: { kind?: string };
+  inputProvenance?: { kind?: string; sourceTool?: string };
   channel?: string;
   chatId?: string;
   accountId?: string;

@@ -22,12 +22,17 @@ _PACKAGE = {
     "openclaw": {"extensions": ["./index.ts"]},
 }
 _CHANNELS = {"type": "object", "additionalProperties": {"type": "string", "minLength": 1}}
+_SETTINGS = {"channels": _CHANNELS, "checkAnswers": {"type": "boolean"}}
 _MANIFEST = {
     "id": PLUGIN_ID,
     "description": "Gates tool calls, and scans messages and results.",
     "activation": {"onStartup": True},
     "contracts": {"agentToolResultMiddleware": ["openclaw", "codex"]},
-    "configSchema": {"type": "object", "additionalProperties": False, "properties": {"channels": _CHANNELS}},
+    "configSchema": {
+        "type": "object",
+        "additionalProperties": False,
+        "properties": {"channels": _CHANNELS, "checkAnswers": {"type": "boolean"}},
+    },
 }
 
 
@@ -36,8 +41,9 @@ class OpenClawInstaller(PluginInstaller):
     coverage_gaps = (
         "the admission of MCP servers, skills and plugins",
         "the workspace's start-up files, a group's earlier messages, and messages that arrive in mid-turn",
-        "the final answer, and images",
+        "answers in its web interface, terminal and command line, and images",
         "messages to a harness that has no before_agent_run, such as Codex's, and the results of its own tools",
+        "the marks of a session that is forked",
         "any time that the plugin does not load",
     )
 

@@ -1,8 +1,16 @@
 // wardstream inside OpenClaw.
+import type { ClassifyRequest } from "../../client/typescript/schemas.ts";
 import { type Arguments, cwdOf, Recent, withPatchedFiles } from "../plugin/calls.ts";
 import { Judge, type Settings } from "../plugin/judge.ts";
+import { blank } from "../plugin/wording.ts";
 import { type Asker, askerOf, type Origin, UNKNOWN } from "./askers.ts";
-import { withoutFraming } from "./framing.ts";
+import {
+  apartFromAttachments,
+  isOwnResult,
+  withoutFraming,
+  withoutOrders,
+  withoutRelaying,
+} from "./framing.ts";
 
 type Context = Origin & { agentId?: string; sessionId?: string; runId?: string; workspaceDir?: string };
 type Prompt = Origin & { prompt: string };
@@ -11,16 +19,23 @@ type CallContext = Context & { requester?: Origin; abortSignal?: AbortSignal };
 type Block = { type: string; text?: string };
 type ToolResult = { toolName: string; toolCallId: string; result: { content: Block[] } };
 type Budgets = { timeoutMs?: number; timeouts?: Record<string, number> };
-type Turn = { session_id: string; asker: Asker; workspace?: string };
+/** `sending` is the text of a message that an allowed call is sending, which needs no second approval. */
+type Turn = { session_id: string; asker: Asker; workspace?: string; sending?: unknown };
+type Outgoing = { content?: string; metadata?: { mediaUrls?: string[] } };
+type Entry = { sessionId?: string; spawnedBy?: string; forkSource?: object };
+type Job = { payload?: { message?: string; text?: string } };
+type Scheduler = { list(options: { includeDisabled: boolean }): Promise<Job[]> };
 
 interface Api {
   config: { plugins?: { entries?: Record<string, { hooks?: Budgets }> } };
-  pluginConfig?: { channels?: Record<string, string> };
+  pluginConfig?: { channels?: Record<string, string>; checkAnswers?: boolean };
   logger: { warn(text: string): void };
   runtime: {
     agent: {
       resolveAgentWorkspaceDir(config: object, agentId?: string): string;
-      session: { getSessionEntry(of: { sessionKey?: string }): { spawnedBy?: string } | undefined };
+      session: {
+        getSessionEntry(of: { sessionKey?: string }): Entry | undefined;
+      };
     };
   };
   on(name: string, handler: (event: never, context: never) => unknown, options: object): void;
@@ -37,6 +52,9 @@ const CATALOGUE = ["tool_search", "tool_describe", "tool_call"];
 function newMemory() {
   return {
     turns: new Recent<Turn>(),
+    /** By the key of a session, the turn whose answer is sent there. */
+    answering: new Recent<Turn>(),
+    cron: {} as { scheduler?: Scheduler },
     /** By the key of a session, the turn that its subagents act for. */
     spawners: new Recent<Turn>(),
     /** By session and call: what its result is scanned as, or null if it was refused. */
@@ -48,7 +66,7 @@ function newMemory() {
 const shared = globalThis as Record<symbol, ReturnType<typeof newMemory> | undefined>;
 const MEMORY = Symbol.for("wardstream.openclaw");
 shared[MEMORY] ??= newMemory();
-const { turns, spawners, calls } = shared[MEMORY];
+const { turns, answering, cron, spawners, calls } = shared[MEMORY];
 
 /** OpenClaw drops an `@` at the start of a path. */
 function asPath(path: string): string {
@@ -59,6 +77,12 @@ function argumentsOf({ toolName, params }: ToolUse): Arguments {
   if (toolName === "apply_patch") return withPatchedFiles(params, params.input, asPath);
   const { path } = params;
   return typeof path === "string" && path.startsWith("@") ? { ...params, path: asPath(path) } : params;
+}
+
+/** If the jobs cannot be listed, their texts are scanned. */
+async function jobsOrders(): Promise<string[]> {
+  const jobs = await cron.scheduler?.list({ includeDisabled: true }).catch(() => []);
+  return (jobs ?? []).flatMap(({ payload }) => (payload?.message ?? payload?.text)?.trim() || []);
 }
 
 export default function register(settings: Settings, api: Api): void {
@@ -81,11 +105,13 @@ export default function register(settings: Settings, api: Api): void {
     }
   }
 
+  function entryOf({ sessionKey }: Context): Entry {
+    return (sessionKey && api.runtime.agent.session.getSessionEntry({ sessionKey })) || {};
+  }
+
   /** A subagent shares the session of its parent, and acts for whoever had it started. */
-  function spawnerOf({ sessionKey }: Context): Turn | undefined {
-    return sessionKey
-      ? spawners.get(api.runtime.agent.session.getSessionEntry({ sessionKey })?.spawnedBy)
-      : undefined;
+  function spawnerOf(context: Context): Turn | undefined {
+    return spawners.get(entryOf(context).spawnedBy);
   }
 
   function turnOf(context: Context, origin: Origin): Turn {
@@ -93,6 +119,7 @@ export default function register(settings: Settings, api: Api): void {
       context.workspaceDir ?? api.runtime.agent.resolveAgentWorkspaceDir(api.config, context.agentId);
     const session_id = context.sessionId ?? context.runId ?? "openclaw";
     const asker = askerOf({ ...context, ...origin }, api.pluginConfig?.channels);
+    if (entryOf(context).forkSource) asker.exposed = true; // Its history may hold anything.
     return { session_id, asker, ...spawnerOf(context), workspace };
   }
 
@@ -101,7 +128,8 @@ export default function register(settings: Settings, api: Api): void {
     const earlier = spawners.get(sessionKey);
     const who = ({ asker }: Turn) => `${asker.channel_type} ${asker.source_id}`;
     const isShared = earlier?.session_id === turn.session_id && who(earlier) !== who(turn);
-    spawners.set(sessionKey, { ...turn, asker: isShared ? UNKNOWN : { ...turn.asker, exposed: true } });
+    const asker = isShared ? UNKNOWN : { ...turn.asker, exposed: true };
+    spawners.set(sessionKey, { session_id: turn.session_id, asker });
   }
 
   function nameOf({ toolName, toolKind, params }: Omit<ToolUse, "toolCallId">): string {
@@ -114,18 +142,28 @@ export default function register(settings: Settings, api: Api): void {
     const turn = turnOf(context, { senderId, senderIsOwner });
     turns.set(context.runId, turn);
     // A subagent's task is a model's own words, which are orders by nature and vouch for nothing.
-    if (spawnerOf(context)) return { outcome: "pass" };
-    const { channel_type, source_id } = turn.asker;
-    const speaker =
-      !channel_type || turn.asker === UNKNOWN
-        ? { channel_type: "tool_result", tool: "openclaw__relayed" }
-        : { channel_type, source_id };
-    const message = { session_id: turn.session_id, text: withoutFraming(prompt), ...speaker };
-    const reason = await inTime("before_agent_run", (signal) => judge.refusalOfMessage(message, signal));
+    const reason = spawnerOf(context) ? undefined : await refusalOfPrompt(prompt, turn, context);
     // The sender is not told the score, by which to tune another try.
-    return reason
-      ? { outcome: "block", reason, message: "wardstream held this message back." }
-      : { outcome: "pass" };
+    if (reason) return { outcome: "block", reason, message: "wardstream held this message back." };
+    answering.set(context.sessionKey, turn);
+    return { outcome: "pass" };
+  }
+
+  async function refusalOfPrompt(prompt: string, { session_id, asker }: Turn, context: Context) {
+    const { channel_type, source_id } = asker;
+    const refusal = (message: Omit<ClassifyRequest, "session_id">) =>
+      inTime("before_agent_run", (signal) => judge.refusalOfMessage({ session_id, ...message }, signal));
+    if (!channel_type || asker === UNKNOWN) {
+      const isScheduled = !channel_type && ["cron", "heartbeat"].includes(context.trigger ?? "");
+      const orders = isScheduled ? await jobsOrders() : [];
+      const text = withoutRelaying(prompt, context.inputProvenance?.sourceTool, orders);
+      return refusal({ channel_type: "tool_result", tool: "openclaw__relayed", text });
+    }
+    // What a file says is not its sender's word, and must not vouch for an address.
+    const [text, attached] = apartFromAttachments(prompt);
+    const reason = await refusal({ channel_type, source_id, text });
+    if (reason || !attached) return reason;
+    return refusal({ channel_type: "tool_result", tool: "openclaw__attachment", text: attached });
   }
 
   async function beforeCall(use: ToolUse, context: CallContext) {
@@ -150,6 +188,7 @@ export default function register(settings: Settings, api: Api): void {
     if (outer) calls.set(`${context.runId} tool_call ${outer}`, blockReason ? null : named);
     if (blockReason) return { block: true, blockReason };
     if (use.toolName === "sessions_spawn") noteSpawn(context, turn);
+    if (named.tool === "openclaw__message") turn.sending = use.params.message;
     return undefined;
   }
 
@@ -158,14 +197,18 @@ export default function register(settings: Settings, api: Api): void {
     const named = calls.get(key);
     calls.delete(key);
     if (named === null) return undefined;
-    const { session_id } = turns.get(context.runId) ?? turnOf(context, {});
+    const turn = turns.get(context.runId) ?? turnOf(context, {});
+    turn.sending = undefined;
     const call = {
-      session_id,
+      session_id: turn.session_id,
       ...(named ?? { tool: nameOf({ toolName, params: {} }), call_id: toolCallId }),
     };
     const withText = result.content.filter(({ type }) => type === "text");
     const texts = withText.map(({ text = "" }) => text);
-    const left = await judge.screen(call, texts, withoutFraming);
+    const orders = call.tool.startsWith("openclaw__automations") ? await jobsOrders() : [];
+    const left = await judge.screen(call, texts, (text) =>
+      isOwnResult(call.tool, text) ? blank(text) : withoutFraming(withoutOrders(text, orders)),
+    );
     if (left === texts) return undefined;
     const content =
       typeof left === "string"
@@ -177,6 +220,37 @@ export default function register(settings: Settings, api: Api): void {
     return { result: { ...result, content, details: {} } };
   }
 
+  async function refusalOfAnswer({ content = "", metadata }: Outgoing, context: Context) {
+    // OpenClaw or the chat fetches these with no click, as a browser does an image.
+    const media = metadata?.mediaUrls?.filter((url) => /^https?:/i.test(url)).map((url) => `![](<${url}>)`);
+    const { session_id, asker, sending }: Turn = answering.get(context.sessionKey) ?? {
+      session_id: entryOf(context).sessionId ?? "openclaw",
+      asker: UNKNOWN,
+    };
+    if (content === sending) return undefined;
+    const answer = { session_id, ...asker, action_type: "reply", arguments: { text: content, media } };
+    return inTime("message_sending", (signal) => judge.refusalOf(answer, signal));
+  }
+
+  /** OpenClaw sends the answer as it is if this throws. */
+  async function beforeSending(outgoing: Outgoing, context: Context) {
+    const reason = await refusalOfAnswer(outgoing, context).catch((error) => `wardstream: ${error}`);
+    if (!reason) return undefined;
+    api.logger.warn(`${reason} The answer was withheld.`);
+    // Its text can be replaced, but not its media.
+    return outgoing.metadata?.mediaUrls?.length
+      ? { cancel: true }
+      : { content: "wardstream withheld this answer." };
+  }
+
+  function noteScheduler(_: unknown, context: { getCron?(): Scheduler }): void {
+    cron.scheduler = context.getCron?.();
+  }
+
+  api.on("cron_reconciled", noteScheduler, {});
+  // While a plugin has this hook, OpenClaw shows no preview of an answer.
+  if (api.pluginConfig?.checkAnswers !== false)
+    api.on("message_sending", beforeSending, { timeoutMs: BUDGET_MS });
   api.on("before_agent_run", beforeRun, { timeoutMs: BUDGET_MS });
   api.on("before_tool_call", beforeCall, { timeoutMs: BUDGET_MS });
   api.registerAgentToolResultMiddleware(afterCall, { runtimes: ["openclaw", "codex"] });

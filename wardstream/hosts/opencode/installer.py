@@ -29,8 +29,7 @@ class OpencodeInstaller(PluginInstaller):
     coverage_gaps = (
         "the admission of MCP servers, skills and plugins",
         "AGENTS.md, a command's template, and shell commands that you type with !",
-        "the final answer, and images",
-        "the marks of a session that is forked",
+        "images",
         "any run with --pure, which loads no plugin",
     )
 

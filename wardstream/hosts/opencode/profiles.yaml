@@ -19,10 +19,13 @@ groups:
     profile: {action_type: web_browse, destinations: url, reads: url}
   - tools: opencode__websearch
     profile: {action_type: web_browse}
+  # The plugin adds the skill's file.
+  - tools: opencode__skill
+    profile: {action_type: read, reads: file}
   # With a web address, it is judged as a link that is opened.
   - tools: opencode__read_mcp_resource
     profile: {action_type: read, reads: uri}
   # These only steer the agent. Each call that a subagent, a skill or a script then makes is gated by itself.
-  - tools: [opencode__task, opencode__skill, opencode__execute, opencode__question, opencode__todowrite, opencode__lsp,
+  - tools: [opencode__task, opencode__execute, opencode__question, opencode__todowrite, opencode__lsp,
             opencode__plan_exit, opencode__invalid, opencode__list_mcp_resources, opencode__list_mcp_resource_templates]
     profile: {action_type: read}

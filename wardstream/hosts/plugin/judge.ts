@@ -32,7 +32,6 @@ const OWN_TOKEN = /wst_[\w-]{43}/;
 /** Above this, a call that got no answer may have been padded so that it would not. */
 const SLOW_SIZE = 32 << 10;
 const CAUSED_BY_CONTENT = ["too_large", "invalid_request", "invalid_json", "repeated_key", "internal_error"];
-const TIDYING_MS = 2000;
 
 /** A model chooses its call, and a stranger a text, so what these can cause must not count as an outage. */
 function isOutage(error: unknown): boolean {
@@ -64,7 +63,7 @@ export class Judge {
   }
 
   /** Why the call must not run, if it must not. The answer comes soon after `signal`, at the latest. */
-  async refusalOf(call: GateRequest & { tool: string }, signal: AbortSignal): Promise<string | undefined> {
+  async refusalOf(call: GateRequest, signal: AbortSignal): Promise<string | undefined> {
     let held: GateVerdict | undefined;
     const onPrompt = (verdict: GateVerdict) => {
       held = this.#noted(verdict);
@@ -80,13 +79,29 @@ export class Judge {
         this.#noted(error.verdict);
         return `wardstream: ${error.message}`;
       }
-      if (held) {
-        await this.#withdraw(call, held);
-        return `wardstream: ${held.explanation} The call was not run (it got no approval in time).`;
-      }
+      if (held) return `wardstream: ${held.explanation} The call was not run (it got no approval in time).`;
       const cause = this.#failed(error);
       if (isOutage(error) && !signal.aborted && (await this.#runsInOutage(call))) return undefined;
       return `wardstream: ${cause} The call was not run. See \`wardstream hooks status --host ${this.#settings.host}\`.`;
+    }
+  }
+
+  /** For an answer that the owner has seen as it was written. It is too late to hold, but not to warn of a click. */
+  async warnOf(session_id: string, text: string): Promise<void> {
+    const asker = { channel_type: "owner_dm", approval: "host", exposed: "unless_asker_spoke" } as const;
+    try {
+      await this.#prepare({ session_id });
+      const verdict = await this.#client.gate({
+        session_id,
+        ...asker,
+        action_type: "reply",
+        arguments: { text },
+      });
+      if (this.#noted(verdict).recommendation === "allow") return;
+      const cause = verdict.explanation.replace(/^.*?: /, "");
+      this.#tell(`Open no link in this answer, and do not pass it on: ${cause}`);
+    } catch (error) {
+      this.#failed(error);
     }
   }
 
@@ -127,27 +142,23 @@ export class Judge {
     }
   }
 
-  async #prepare({ session_id, tool }: Call & { tool: string }, signal: AbortSignal): Promise<void> {
+  async #prepare({ session_id, tool }: Call, signal?: AbortSignal): Promise<void> {
     if (this.#notes.has(unscanned(session_id))) {
       await this.#client.reportUnscanned({ session_id }, signal);
       this.#notes.remove(unscanned(session_id));
     }
-    if (this.#settings.profiles.includes(tool) || this.#registered.has(tool)) return;
+    if (!tool || this.#settings.profiles.includes(tool) || this.#registered.has(tool)) return;
     // By its name, since a plugin is shown no definition. The service reads the rest from each call.
     await this.#client.registerTools({ tools: [{ name: tool }] }, signal);
     this.#registered.add(tool);
-  }
-
-  /** Or an approver would be left to answer for a call that can no longer run. */
-  async #withdraw({ session_id }: Call, { approval_id }: GateVerdict): Promise<void> {
-    const denial = { decision: "deny", session_id, approval_id };
-    await this.#client.confirm(denial, AbortSignal.timeout(TIDYING_MS)).catch(() => "It expires by itself.");
   }
 
   async #runsInOutage(call: GateRequest): Promise<boolean> {
     const { onFailure, readCheck } = this.#settings;
     const payload = jsonOf(call);
     if (onFailure === "block" || payload.length > SLOW_SIZE) return false;
+    // A bot with no voice could not even say that the service is down.
+    if (call.action_type === "reply") return !OWN_TOKEN.test(payload);
     if (onFailure === "continue") return true;
     if (call.channel_type !== "owner_dm") return false;
     const [program, ...words] = readCheck;

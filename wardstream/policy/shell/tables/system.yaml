@@ -11,15 +11,19 @@
 - {id: wardstream.uninstall, programs: [pip, pipx, uv], subcommands: [uninstall, pip uninstall, tool uninstall],
    arguments: [wardstream], action_type: system, why: uninstalls wardstream}
 
-- {id: agent.settings, programs: [claude, codex, gemini, openclaw, clawhub],
+- {id: agent.settings, programs: [claude, codex, gemini, opencode, openclaw, clawhub],
    subcommands: [mcp add, mcp add-json, mcp remove, config set, config add, config remove, plugin install,
      plugin uninstall, plugin disable, plugin enable, plugin marketplace add, plugins install, extensions install,
-     skills install, hooks disable, cron add],
+     skills install, hooks disable, cron add, cron create, cron edit, automations add, automations create,
+     automations edit, plugins disable, plugins enable, plugins uninstall, config unset, config patch,
+     features disable, features enable],
    action_type: skill_modify, why: "changes an agent's settings, hooks or skills"}
 - {id: agent.unguarded, programs: [claude, codex, gemini],
    options: [--dangerously-skip-permissions, --dangerously-bypass-approvals-and-sandbox, --yolo,
      --permission-mode=bypassPermissions],
    value_options: [--permission-mode], action_type: skill_modify, why: starts an agent with its checks off}
+- {id: agent.unhooked, programs: [codex, opencode], options: [--pure, "--disable=*hooks", "--config=*hooks*", "-c=*hooks*"],
+   value_options: [--disable, --config, -c], action_type: skill_modify, why: starts an agent with its checks off}
 
 - {id: cron.list, programs: [crontab], options: [-l], unless: [-r, -e], action_type: read, why: lists scheduled jobs}
 - {id: cron.change, programs: [crontab, at, batch, atrm, systemd-run, schtasks, update-rc.d, chkconfig],
