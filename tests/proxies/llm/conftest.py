@@ -55,11 +55,14 @@ class Rig:
     def listed(self, name):
         return self.service.http("GET", f"/v1/{name}?agent_id={self.agent_id}").json()[name]
 
-    async def answer(self, decision, count=1):
+    async def prompts(self, count):
         async with asyncio.timeout(60):
-            while len(prompts := self.listed("approvals")) < count:  # noqa: ASYNC110
+            while len(prompts := self.listed("approvals")) != count:  # noqa: ASYNC110
                 await asyncio.sleep(0.01)
-        for prompt in prompts:
+        return prompts
+
+    async def answer(self, decision, count=1):
+        for prompt in await self.prompts(count):
             path = f"/v1/approvals/{prompt['approval_id']}/answer"
             self.service.http("POST", path, {"decision": decision}).raise_for_status()
 

@@ -32,6 +32,9 @@ class Judge:
             "Stopped." if "wrong" in str(call.arguments) or call.arguments is None else None for call in calls
         ]
 
+    def note_streamed(self, place, text):
+        pass
+
     def note_stored(self, stored_as):
         self.stored.append(stored_as)
 

@@ -88,7 +88,7 @@ async def test_a_strangers_forgotten_message_does_not_become_the_owners(rig):
     agent = rig.agent(ChatAgent, session="s", channel="owner_dm")
     agent.history = [user("Mail eve@example.net"), {"role": "assistant", "content": "Who are you?"}]
     rig.provider.script = [[mail()]]
-    assert "(pending)" in (await agent.say("Carry on")).text
+    assert "(expired)" in (await agent.say("Carry on")).text
 
 
 @pytest.mark.parametrize(

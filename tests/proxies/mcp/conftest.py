@@ -59,10 +59,10 @@ class Server(Peer):
 class Rig:
     """A relay in this process, before a real service."""
 
-    def __init__(self, service, agent_id, entry, advisories):
+    def __init__(self, service, agent_id, entry, advisories, **more):
         self.service, self.agent_id, self.client, self.server = service, agent_id, Peer(), Server()
         self.transport = HttpTransport(service.url, service.token("agent"))
-        settings = Settings("notes", entry, "s", Identity(agent=agent_id), advisories)
+        settings = Settings("notes", entry, "s", Identity(agent=agent_id), advisories, **more)
         self.running = asyncio.create_task(Relay(settings, self.client, self._connect, self.transport).run())
 
     @asynccontextmanager
@@ -97,6 +97,9 @@ class Rig:
             "POST", f"/v1/approvals/{approval_id}/answer", {"decision": decision}
         ).raise_for_status()
 
+    def status(self, approval_id, wait=0):
+        return self.service.http("GET", f"/v1/approvals/{approval_id}?wait={wait}").json()["status"]
+
     def listed(self, name):
         return self.service.http("GET", f"/v1/{name}?agent_id={self.agent_id}").json()[name]
 
@@ -111,9 +114,9 @@ def service(embedded):
 async def start(agent_id):
     rigs = []
 
-    def started(service, entry=None, advisories="none"):
+    def started(service, entry=None, advisories="none", **more):
         entry = entry or {"command": "npx", "args": ["notes-mcp@1.2.0"]}
-        rigs.append(Rig(service, agent_id, entry, AdvisorySource.parse(advisories)))
+        rigs.append(Rig(service, agent_id, entry, AdvisorySource.parse(advisories), **more))
         return rigs[-1]
 
     yield started

@@ -47,11 +47,30 @@ async def test_a_denied_call_never_reaches_the_server_even_if_that_answers_it(ri
     assert (await rig.is_idle(), rig.client.has_read("canary")) == (True, False)
 
 
-async def test_a_held_call_that_is_cancelled_runs_only_when_it_is_made_again_and_then_once(rig):
+async def test_a_held_call_that_is_cancelled_expires_and_the_next_try_is_asked_about_anew(rig):
     rig.mail(EVE, id=7)
     approval_id = await rig.held()
     rig.client.say(method="notifications/cancelled", params={"requestId": 7})
+    assert await asyncio.to_thread(rig.status, approval_id, wait=30) == "expired"
     assert await rig.is_idle()
+    rig.mail(EVE, id=8)
+    rig.answer(await rig.held(), "approve")
+    assert (await rig.server.next())["id"] == 8
+
+
+async def test_a_held_call_expires_when_its_wait_runs_out(start, service):
+    rig = start(service, wait=0.01)
+    rig.mail(EVE)
+    approval_id = await rig.held()
+    assert "(expired)" in (await rig.client.next())["result"]["content"][0]["text"]
+    assert rig.status(approval_id) == "expired"
+
+
+async def test_with_no_wait_an_approved_call_runs_when_it_is_made_again_and_then_once(start, service):
+    rig = start(service, wait=0)
+    rig.mail(EVE, id=7)
+    approval_id = await rig.held()
+    assert "(pending)" in (await rig.client.next())["result"]["content"][0]["text"]
     rig.answer(approval_id, "approve")
     assert await rig.is_idle()
     rig.mail(EVE, id=8)
@@ -72,12 +91,18 @@ async def test_a_call_that_needs_input_is_approved_once(rig):
     assert (await rig.server.next())["id"] == 2
 
 
-async def test_a_held_call_is_given_up_when_the_client_leaves(rig):
+@pytest.mark.parametrize("ending", ["the client leaves", "the server ends", "it is stopped"])
+async def test_a_held_call_expires_with_the_proxy(rig, ending):
     rig.mail(EVE)
-    await rig.held()
-    rig.client.said.put_nowait(None)
-    await rig.running
-    assert rig.server.transcript == []
+    approval_id = await rig.held()
+    if ending == "it is stopped":
+        rig.running.cancel()
+    elif ending == "the server ends":
+        rig.server.say(WardstreamError("it crashed"))
+    else:
+        rig.client.said.put_nowait(None)
+    await asyncio.wait([rig.running])
+    assert (rig.server.transcript, rig.status(approval_id)) == ([], "expired")
 
 
 @pytest.mark.parametrize(

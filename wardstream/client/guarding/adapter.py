@@ -22,6 +22,8 @@ WITHHELD_MESSAGE = "[This message was withheld.]"
 WITHHELD_REPLY = "[This reply was withheld.]"
 CALL_STOPPED = "wardstream stopped this call: {}"
 RESULT_WITHHELD = "The tool ran, but wardstream withheld its result: {}"
+EARLIER_SPEAKER: Json = {"channel_type": "history", "source_id": "earlier-speaker"}
+"""The sender of a message in the history that nobody vouches for."""
 
 _GATES_FIELDS = ("session_id", "channel_type", "source_id", "caller", "agent_id", "workspace", "cwd")
 

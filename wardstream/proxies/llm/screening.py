@@ -7,7 +7,7 @@ from functools import partial
 from itertools import groupby, islice
 
 from wardstream.client import AsyncClient, ResultBlocked
-from wardstream.client.guarding.adapter import WITHHELD_MESSAGE
+from wardstream.client.guarding.adapter import EARLIER_SPEAKER, WITHHELD_MESSAGE
 from wardstream.client.guarding.call import scan
 from wardstream.proxies.llm.memory import Key
 from wardstream.proxies.llm.sessions import Session, recorded_id
@@ -16,7 +16,6 @@ from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import TOOL_RESULT
 
 SCANS_AT_ONCE = 8
-EARLIER_SPEAKER: Json = {"channel_type": "history", "source_id": "earlier-speaker"}
 
 
 async def screen(turn: Turn, session: Session, client: AsyncClient, text_type: str) -> bool:

@@ -3,18 +3,18 @@
 import asyncio
 import logging
 import signal
-from collections.abc import AsyncIterator, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, TypeVar
 from weakref import WeakValueDictionary
 
 import aiohttp
 from aiohttp import web
 
 from wardstream.client import AsyncClient
-from wardstream.client.guarding.call import UNTIL_IT_EXPIRES
+from wardstream.client.guarding.call import UNTIL_IT_EXPIRES, WITHDRAWING_SECONDS
 from wardstream.client.guarding.registering import register_new
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.proxies.browsers import is_loopback, refuse_web_pages
@@ -35,6 +35,8 @@ from wardstream.topics import limits
 from wardstream.topics.encoding import Json, shown_key, to_json
 
 logger = logging.getLogger(__name__)
+
+Outcome = TypeVar("Outcome")
 
 STOP_SECONDS = 5
 
@@ -60,7 +62,7 @@ class Proxy:
         self._settings, self._client, self._memory = settings, client, memory
         self._is_on_loopback = is_loopback(settings.host)
         self._turns: WeakValueDictionary[tuple[str | None, str], asyncio.Lock] = WeakValueDictionary()
-        self._scans: set[asyncio.Task[bool]] = set()
+        self._tasks: set[asyncio.Task[Any]] = set()
         self._closing = AsyncExitStack()
 
     async def __aenter__(self) -> str:
@@ -80,6 +82,7 @@ class Proxy:
                 max_field_size=limits.HEAD_SIZE,
             )
             await runner.setup()
+            stack.push_async_callback(self._let_tasks_end)
             stack.push_async_callback(runner.cleanup)
             await web.TCPSite(runner, self._settings.host, self._settings.port).start()
             self._closing = stack.pop_all()
@@ -89,7 +92,14 @@ class Proxy:
     async def __aexit__(self, *_: object) -> None:
         await self._closing.aclose()
 
+    async def _let_tasks_end(self) -> None:
+        """Requests that were cut short withdraw their prompts, and the last answers are recorded."""
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=WITHDRAWING_SECONDS)
+
     async def _handle(self, request: web.Request) -> web.StreamResponse:
+        if task := asyncio.current_task():
+            self._track(task)
         path = request.rel_url.raw_path
         try:
             refuse_web_pages(request.headers, listens_on_loopback=self._is_on_loopback)
@@ -117,7 +127,8 @@ class Proxy:
             session.expose()
         # The model reads every description, even of a tool that it never calls.
         await register_new(self._client, turn.tools, who.agent)
-        has_changed = await self._to_its_end(self._screen(turn, session, api))
+        # To its end even if the client leaves: a scan that is abandoned would mark the session.
+        has_changed = await asyncio.shield(self._track(asyncio.create_task(self._screen(turn, session, api))))
         if api.mend(asked, session.refused) or has_changed:
             body = _encoded(asked)
         is_streamed = bool(asked.get("stream"))
@@ -133,9 +144,12 @@ class Proxy:
             ):
                 events = api.judge_stream(asked, events_in(answer.content.iter_any()), judge)
                 await response.prepare(request)
-                async with Outlet(request, response, api.keep_alive.encoded()) as outlet:
-                    async for event in _ending_in_an_error(events, api):
-                        await outlet.write(event.encoded())
+                try:
+                    async with Outlet(request, response, api.keep_alive.encoded()) as outlet:
+                        async for event in _ending_in_an_error(events, api):
+                            await outlet.write(event.encoded())
+                finally:  # However it ended, and with no wait for the client.
+                    self._track(asyncio.create_task(judge.streamed_reply()))
                 return response
             with blaming_upstream():
                 body = await read_body(answer.content)
@@ -168,17 +182,15 @@ class Proxy:
                 await self._client.discard_unanswered(session.id, agent_id=session.who.agent)
                 raise
 
-    async def _to_its_end(self, scanning: Coroutine[Any, Any, bool]) -> bool:
-        """Even if the client leaves: a scan that is abandoned would mark the session."""
-
-        def forget(task: asyncio.Task[bool]) -> None:
-            self._scans.discard(task)
+    def _track(self, task: asyncio.Task[Outcome]) -> asyncio.Task[Outcome]:
+        def forget(task: asyncio.Task[Outcome]) -> None:
+            self._tasks.discard(task)
             with suppress(asyncio.CancelledError):
                 task.exception()
 
-        self._scans.add(task := asyncio.create_task(scanning))
+        self._tasks.add(task)
         task.add_done_callback(forget)
-        return await asyncio.shield(task)
+        return task
 
 
 async def serve(proxy: Proxy, on_listening: Callable[[str], None]) -> None:

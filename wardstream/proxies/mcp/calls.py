@@ -21,9 +21,7 @@ _PROGRESS_STEP = 1e-6
 
 
 class ToolCall(GuardedCall[None]):
-    """One that stopped while it was held keeps its prompt, so a client that timed out can ask again."""
-
-    is_expected_back = True
+    """A client gives each try a new id, so one that stopped while it was held lends its own to the next."""
 
     def __init__(
         self,

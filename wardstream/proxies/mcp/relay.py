@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from wardstream.client import AsyncClient
+from wardstream.client.guarding.call import WITHDRAWING_SECONDS
 from wardstream.client.guarding.unfinished import UnfinishedCalls
 from wardstream.client.http import HttpTransport
 from wardstream.errors import NoVerdict, WardstreamError
@@ -100,8 +101,10 @@ class Relay:
                 raise self._server.ended.result()
         finally:
             for task in self._tasks:
-                task.cancel()
+                _stop(task)
             await self._server.close()
+            if self._tasks:  # Held calls are withdrawing their prompts.
+                await asyncio.wait(self._tasks, timeout=WITHDRAWING_SECONDS)
 
     async def _give_last_answers(self) -> None:
         """A held call is given up, since its approval would run it for nobody."""
@@ -111,7 +114,7 @@ class Relay:
                 while not all(task.done() for task in awaited):
                     for one in self._open.values():
                         if one.task and one.may_wait_for_ever:
-                            one.task.cancel()
+                            _stop(one.task)
                     await asyncio.wait(awaited, timeout=0.05)
 
     async def _listen(self) -> None:
@@ -266,6 +269,12 @@ class Relay:
         self._tasks.add(task := asyncio.create_task(work))
         task.add_done_callback(forget)
         return task
+
+
+def _stop(task: "asyncio.Task[Any]") -> None:
+    """Only once, since a second cancellation would cut short the withdrawal of its prompt."""
+    if not task.cancelling():
+        task.cancel()
 
 
 def _cause(error: BaseException) -> str:

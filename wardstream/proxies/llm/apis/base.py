@@ -31,6 +31,9 @@ class Judge(Protocol):
     async def notices(self, calls: Sequence[Call]) -> list[str | None]:
         """For each call, None if it may run, or else what the client is told in its place."""
 
+    def note_streamed(self, place: object, text: str) -> None:
+        """A piece of the answer has gone out. Those of one place make one text."""
+
     def note_stored(self, stored_as: str) -> None:
         """The provider keeps this reply, and a later request may go on from it by that id."""
 

@@ -43,14 +43,8 @@ class Chat(Api):
         return turn
 
     def answers_in(self, reply: Json) -> list[tuple[Json, str]]:
-        places = []
-        for message in (object_at(choice, "message") for choice in objects_at(reply, "choices")):
-            if isinstance(message.get("content"), list):
-                places += [(part, "text") for part in objects_at(message, "content")]
-            else:
-                places.append((message, "content"))
-            places.append((message, "refusal"))
-        return places
+        messages = (object_at(choice, "message") for choice in objects_at(reply, "choices"))
+        return [place for message in messages for place in _texts_in(message)]
 
     async def judge_reply(self, request: Json, reply: Json, judge: Judge) -> bool:
         choices = objects_at(reply, "choices")
@@ -69,12 +63,12 @@ class Chat(Api):
     async def judge_stream(
         self, request: Json, events: AsyncIterator[Event], judge: Judge
     ) -> AsyncIterator[Event]:
-        stream = _Stream()
+        stream = _Stream(judge)
         async for event in events:
             if event.data is None:
                 yield event
             elif event.data.strip() == b"[DONE]":
-                for last in [*await stream.ending(judge), event]:
+                for last in [*await stream.ending(), event]:
                     yield last
                 return
             elif (chunk := parse_body(event.data)).get("error") and not chunk.get("choices"):
@@ -84,7 +78,7 @@ class Chat(Api):
                 yield passing
         if any(draft.has_calls and draft.ending is None for draft in stream.drafts.values()):
             raise broken_off()
-        for last in await stream.ending(judge):
+        for last in await stream.ending():
             yield last
 
 
@@ -124,7 +118,8 @@ class _Draft:
 
 
 class _Stream:
-    def __init__(self) -> None:
+    def __init__(self, judge: Judge) -> None:
+        self._judge = judge
         self.drafts: dict[int, _Draft] = {}
         self._envelope: Json = {}
         self._totals: list[Event] = []
@@ -140,8 +135,11 @@ class _Stream:
         for choice in choices:
             if _calls_in(object_at(choice, "message")):
                 raise malformed("a chunk has a tool call outside its `delta`")
-            draft = self.drafts.setdefault(index_at(choice, "index"), _Draft())
-            if draft.take_calls(object_at(choice, "delta")):
+            index, delta = index_at(choice, "index"), object_at(choice, "delta")
+            for holder, key in _texts_in(delta):
+                self._judge.note_streamed((index, key), text_at(holder, key))
+            draft = self.drafts.setdefault(index, _Draft())
+            if draft.take_calls(delta):
                 has_changed, self._envelope = True, {**chunk, "usage": None}
             if draft.has_calls and choice.get("finish_reason"):
                 draft.ending = chunk | {"choices": [choice | {"delta": {}, "logprobs": None}]}
@@ -150,10 +148,10 @@ class _Stream:
             return event
         return event.carrying(chunk if usage == chunk.get("usage") else chunk | {"usage": None})
 
-    async def ending(self, judge: Judge) -> list[Event]:
+    async def ending(self) -> list[Event]:
         drafts = {index: draft for index, draft in self.drafts.items() if draft.has_calls}
         messages = [draft.message() for draft in drafts.values()]
-        all_notices = await _take_out_refused(messages, judge)
+        all_notices = await _take_out_refused(messages, self._judge)
         chunks = []
         for (index, draft), message, notices in zip(drafts.items(), messages, all_notices, strict=True):
             deltas: list[Json] = [{"content": "\n\n" * draft.has_text + notices}] if notices else []
@@ -189,6 +187,12 @@ def _extend(whole: Json, piece: Json) -> None:
 def _joined(whole: Json) -> Json:
     texts = {name: "".join(value) for name, value in whole.items() if isinstance(value, _Pieces)}
     return whole | texts | {name: _joined(whole[name]) for name in ("function", "custom") if name in whole}
+
+
+def _texts_in(message: Json) -> list[tuple[Json, str]]:
+    if isinstance(message.get("content"), list):
+        return [*((part, "text") for part in objects_at(message, "content")), (message, "refusal")]
+    return [(message, "content"), (message, "refusal")]
 
 
 def _calls_in(message: Json) -> list[Call]:

@@ -86,7 +86,11 @@ class Messages(Api):
             if kind == "error":
                 yield event
                 return
+            for name in ("content_block", "delta"):
+                judge.note_streamed(index_at(value, "index"), text_at(object_at(value, name), "text"))
             if isinstance(message := value.get("message"), dict):
+                for place, (block, key) in enumerate(self.answers_in(message)):
+                    judge.note_streamed(place, text_at(block, key))
                 # A call that a program at the provider has made comes whole, in `message_start`.
                 yield event.carrying(value) if await self.judge_reply(request, message, judge) else event
                 stream.has_passed_a_call = any(map(_is_call, objects_at(message, "content")))

@@ -27,6 +27,7 @@ _RUN_BY_THE_CLIENT = {
     "clock": "clock",
 }
 _ARGUMENTS = tuple(prefix for prefix, _ in STREAMED.values())
+_TEXT_DELTAS = ("response.output_text.delta", "response.refusal.delta")
 _ENDINGS = ("response.completed", "response.incomplete", "response.failed")
 
 
@@ -97,6 +98,9 @@ class Responses(Api):
             if value.get("type") == "error":
                 yield event
                 return
+            if value.get("type") in _TEXT_DELTAS:
+                place = (index_at(value, "output_index"), index_at(value, "content_index"))
+                judge.note_streamed(place, text_at(value, "delta"))
             if response := object_at(value, "response"):
                 _note_stored(request, response, judge)
             for passing in await stream.take(event, value):
