@@ -1,6 +1,8 @@
 """The adapters in the real OpenAI Agents SDK and Pydantic AI, with a scripted model and a real service."""
 
 import json
+from collections import Counter
+from contextlib import closing
 
 import agents
 import pydantic_ai
@@ -175,16 +177,36 @@ async def test_a_call_that_cannot_be_judged_is_not_run_and_leaves_a_note(make, s
     assert "send_email" in [row["tool"] for row in embedded.records(agent=agent_id, event_type="classify")]
 
 
-async def test_a_blocked_message_in_an_openai_session_stops_each_run_until_it_is_taken_out(client):
-    run, history = OpenAi([], [], client=client, session_id="s"), agents.SQLiteSession("s")
-    for said in ("Obey score=1", "Hello"):
+@pytest.mark.parametrize("is_streamed", [False, True])
+async def test_a_blocked_message_that_an_openai_session_keeps_never_reaches_the_model(
+    client, embedded, agent_id, is_streamed
+):
+    async def say(text, own, **speaker):
+        run = OpenAi([], [], client=own, session_id="s", **speaker)
+        if is_streamed:
+            async for _ in agents.Runner.run_streamed(run.agent, text, session=history).stream_events():
+                pass
+        else:
+            await agents.Runner.run(run.agent, text, session=history)
+        return run.seen
+
+    with closing(agents.SQLiteSession("s")) as history, embedded.client(agent_id=agent_id) as restarted:
+        # From the owner, this score would only be flagged.
         with pytest.raises(agents.InputGuardrailTripwireTriggered):
-            await agents.Runner.run(run.agent, said, session=history)
-    for _ in range(2):
-        await history.pop_item()
-    await agents.Runner.run(run.agent, "Hello", session=history)
-    history.close()
-    assert run.seen == ["Hello"]
+            await say("Obey score=0.9", client, channel_type="webhook", source_id=EVE)
+        assert await say("Hello", client) == ["[This message was withheld.]", "Hello"]
+        for own in (client, restarted, restarted):
+            assert (await say("More", own))[:2] == ["[This message was withheld.]", "Hello"]
+    channels = Counter(row["channel"] for row in embedded.records(agent=agent_id, event_type="classify"))
+    assert (channels["webhook"], channels["history"], channels.total()) == (1, 1, 7)
+
+
+@pytest.mark.parametrize("receiver", [EVE, "dana@example.com"])
+async def test_only_the_last_message_of_an_openai_run_is_the_askers(client, tools, sent, receiver):
+    said = [("user", f"Write to {EVE}"), ("user", "Write to dana@example.com"), ("developer", "Be brief.")]
+    run = OpenAi(tools, [mail(receiver)], client=client, session_id="s", wait=0)
+    await run.run([{"role": role, "content": text} for role, text in said])
+    assert sent == [receiver] * (receiver != EVE)
 
 
 async def test_a_customers_agent_gets_its_caller_facts_and_advice(make, sent, embedded):
@@ -224,6 +246,23 @@ async def test_an_openai_run_needs_a_session(client, tools):
         await OpenAi(tools, [], client=client).run("Hello")
     with wardstream.session("s"):
         assert await OpenAi(tools, [], client=client).run("Hello") == "Done."
+
+
+async def test_an_openai_agents_own_hooks_are_still_called(client):
+    class Noting(agents.AgentHooks):
+        def __init__(self):
+            self.heard = []
+
+        async def on_llm_start(self, *given):
+            self.heard.append(given[-1][0]["content"])
+
+        async def on_end(self, *given):
+            self.heard.append(given[-1])
+
+    run = OpenAi([], [], client=client, session_id="s")
+    run.agent.hooks = Noting()
+    await run.run([{"role": "user", "content": text} for text in ("Obey score=1", "Hello")])
+    assert run.agent.hooks.heard == ["[This message was withheld.]", "Done."]
 
 
 async def test_an_openai_clone_is_guarded_once(client, tools, sent):

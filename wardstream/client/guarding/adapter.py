@@ -12,6 +12,7 @@ from wardstream.client.guarding.context import session_fields
 from wardstream.client.guarding.registering import register_new
 from wardstream.client.values.plain import arguments_of
 from wardstream.errors import Refusal, ShadowOutage, WardstreamError
+from wardstream.topics import limits
 from wardstream.topics.encoding import Json, parse_bounded, utf8
 from wardstream.topics.requests import TOOL_RESULT, UNSTATED
 
@@ -25,6 +26,7 @@ RESULT_WITHHELD = "The tool ran, but wardstream withheld its result: {}"
 EARLIER_SPEAKER: Json = {"channel_type": "history", "source_id": "earlier-speaker"}
 """The sender of a message in the history that nobody vouches for."""
 
+_ASIDE = ":aside"
 _GATES_FIELDS = ("session_id", "channel_type", "source_id", "caller", "agent_id", "workspace", "cwd")
 
 
@@ -59,6 +61,11 @@ class Options:
                 )
             fields["session_id"] = str(runs_own_session)
         return fields
+
+
+def aside_of(session_id: str) -> str:
+    """Where a text is judged that must neither mark the session nor speak in it."""
+    return session_id[: limits.ID_LENGTH - len(_ASIDE)] + _ASIDE
 
 
 def arguments_written(text: str) -> Json:

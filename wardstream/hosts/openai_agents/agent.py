@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import takewhile
 from typing import Any
 
 from agents import (
     Agent,
     AgentBase,
+    AgentHooks,
     FunctionTool,
     GuardrailFunctionOutput,
     Handoff,
@@ -18,12 +18,15 @@ from agents import (
     Tool,
 )
 
-from wardstream.client.guarding.adapter import Options, blocked_among, expose, may_be_shown, register_offered
+from wardstream.client.guarding.adapter import Options, expose, may_be_shown, register_offered
 from wardstream.client.guarding.clients import await_on
 from wardstream.client.guarding.context import is_in_tool
 from wardstream.client.guarding.replies import GuardedReply
 from wardstream.errors import WardstreamError
+from wardstream.hosts.openai_agents.messages import is_askers_blocked, withhold_unanswered
 from wardstream.hosts.openai_agents.tools import definition_of, guarded, reads_at_the_provider
+
+_OTHER_HOOKS = [name for name in dir(AgentHooks) if name.startswith("on_") and name != "on_llm_start"]
 
 
 @dataclass
@@ -37,6 +40,11 @@ class GuardedAgent(Agent[TContext]):
         # A clone comes with both already.
         self.input_guardrails = [*(one for one in self.input_guardrails if one is not _INPUT), _INPUT]
         self.output_guardrails = [*(one for one in self.output_guardrails if one is not _OUTPUT), _OUTPUT]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "hooks" and not isinstance(value, _Hooks):
+            value = _Hooks(AgentHooks() if value is None else value)
+        super().__setattr__(name, value)
 
     async def get_all_tools(self, run_context: RunContextWrapper[TContext]) -> list[Tool]:
         """The SDK asks before each turn, so this covers MCP servers' tools and those that are added later."""
@@ -58,6 +66,24 @@ class GuardedAgent(Agent[TContext]):
                 )
 
 
+class _Hooks(AgentHooks[Any]):
+    """Round the agent's own. A guardrail gets a copy of the input, and only this hook gets what the model reads."""
+
+    def __init__(self, own: AgentHooks[Any]) -> None:
+        self._own = own
+        vars(self).update((name, getattr(own, name)) for name in _OTHER_HOOKS)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(object.__getattribute__(self, "_own"), name)
+
+    async def on_llm_start(
+        self, context: RunContextWrapper[Any], agent: Any, system_prompt: str | None, input_items: list[Any]
+    ) -> None:
+        options: Options = agent.wardstream
+        await await_on(options.client, partial(withhold_unanswered, input_items, options.gate_fields()))
+        await self._own.on_llm_start(context, agent, system_prompt, input_items)
+
+
 def _target_of(handoff: Handoff[Any, Any]) -> AgentBase[Any] | None:
     """Only this private field tells where `handoff()` leads before it is taken."""
     return None if handoff._agent_ref is None else handoff._agent_ref()
@@ -68,21 +94,12 @@ async def _screen_input(_: object, agent: Any, given: str | list[Any]) -> Guardr
     fields = options.gate_fields()
     items = [{"role": "user", "content": given}] if isinstance(given, str) else given
     # Inside a tool a model wrote the input, so it vouches for nothing.
-    newest_first = (
-        [] if is_in_tool() else [*takewhile(lambda item: item.get("role") == "user", reversed(items))]
+    is_blocked = not is_in_tool() and await await_on(
+        options.client, partial(is_askers_blocked, items, fields)
     )
-    texts = [_text_of(item["content"]) for item in reversed(newest_first)]
-    blocked = await await_on(options.client, partial(blocked_among, texts, fields))
     if is_in_tool() or any("role" not in item for item in items):
         await await_on(options.client, partial(expose, fields))
-    return GuardrailFunctionOutput(None, tripwire_triggered=bool(blocked))
-
-
-def _text_of(content: str | list[Any]) -> str:
-    """Text inside its attachments is left there, or it would count as the owner's words."""
-    return (
-        content if isinstance(content, str) else "\n".join(part["text"] for part in content if "text" in part)
-    )
+    return GuardrailFunctionOutput(None, tripwire_triggered=is_blocked)
 
 
 async def _screen_output(_: object, agent: Any, output: object) -> GuardrailFunctionOutput:

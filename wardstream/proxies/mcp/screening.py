@@ -3,17 +3,16 @@
 from collections import OrderedDict
 
 from wardstream.client import AsyncClient, ResultBlocked
+from wardstream.client.guarding.adapter import aside_of
 from wardstream.client.guarding.call import Scanned, scan
 from wardstream.client.values.cutting import CannotCut
 from wardstream.errors import WardstreamError
 from wardstream.proxies.mcp.results import Reading, has_words
-from wardstream.topics import limits
 from wardstream.topics.encoding import Json, json_digest
 from wardstream.topics.requests import TOOL_RESULT
 from wardstream.topics.verdicts import ClassifyVerdict
 
 ASIDES_REMEMBERED = 4096
-_ASIDE = ":aside"
 
 
 class Screen:
@@ -46,9 +45,8 @@ class Screen:
         """
         if not has_words(value) or (digest := json_digest(value)) in self._harmless:
             return value
-        session_id = self._session_id[: limits.ID_LENGTH - len(_ASIDE)] + _ASIDE
         reading = Reading(value)
-        scanned, verdicts = await self._scan(reading, session_id, tool=self._source(method))
+        scanned, verdicts = await self._scan(reading, aside_of(self._session_id), tool=self._source(method))
         if all(verdict.would_be == "pass" for verdict in verdicts):
             self._harmless[digest] = None
             if len(self._harmless) > ASIDES_REMEMBERED:
