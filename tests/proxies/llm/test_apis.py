@@ -119,6 +119,7 @@ REQUESTS = {
             },
             {"role": "assistant", "tool_calls": [{"id": "c", "custom": {"name": "run", "input": "x"}}]},
             {"role": "tool", "tool_call_id": "c", "content": [{"type": "text", "text": "Ran"}]},
+            {"role": "assistant", "function_call": {"name": "look", "arguments": "{}"}},
             {"role": "function", "name": "look", "content": "Seen"},
         ],
     },

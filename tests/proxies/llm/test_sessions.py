@@ -131,6 +131,19 @@ async def test_what_another_service_judged_is_judged_again_and_a_bad_file_costs_
     assert len(await rig.records("classify")) == 3
 
 
+async def test_a_proxy_that_dies_as_its_reply_goes_out_has_lost_nothing(rig):
+    rig.provider.script = [[Call("read_page", {})]]
+    agent = rig.agent(StoredAgent)
+    reply = await agent.say("Read it")
+    left = {path.name: path.read_bytes() for path in rig.file.parent.glob(f"{rig.file.name}*")}
+    await rig.running.aclose()
+    for name, content in left.items():
+        rig.file.with_name(name).write_bytes(content)
+    await rig.start()
+    await agent.report(reply, "A page")
+    assert sorted(one["tool"] or "" for one in await rig.records("classify")) == ["", "read_page"]
+
+
 async def test_the_command_finds_its_homes_service_and_stores_no_key(deployment, rig):
     policy = {"rules": [{"id": "no-mail", "outcome": "block", "tool": "send_email"}]}
     deployment.publish(policy)

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 
 from wardstream.client import ActionDenied, AsyncClient
 from wardstream.client.guarding.adapter import WITHHELD_REPLY, arguments_written, may_be_shown
@@ -123,6 +124,10 @@ class _ModelsCall(GuardedCall[None]):
         self._given = call.arguments
 
     def arguments(self) -> Json:
+        return self._read
+
+    @cached_property
+    def _read(self) -> Json:
         if self._given is None:
             raise Refusal("invalid_request", "the model did not finish it")
         if isinstance(self._given, str):

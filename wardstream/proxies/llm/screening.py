@@ -1,7 +1,6 @@
 """Before a turn is forwarded: scan what is new in it, and take out what is blocked, whether new or not."""
 
 import asyncio
-from collections import Counter
 from collections.abc import Iterator
 from functools import partial
 from itertools import groupby, islice
@@ -23,14 +22,14 @@ async def screen(turn: Turn, session: Session, client: AsyncClient, text_type: s
     who, memory = session.who, session.memory
     speaker = json_digest(who.speaker)
     latest = max((one.step for one in turn.passages if one.origin is None), default=0)
-    repeats: Counter[Key] = Counter()
+    repeats: dict[Key, int] = {}
     outcomes: dict[Key, Json] = {}
     passages: dict[Key, Passage] = {}
     for passage in turn.passages:
         # The same words said again, such as "yes", are another message.
         words = (passage.digest, passage.origin and (recorded_id(passage.origin.call_id) or ""))
-        repeats[words] += 1
-        passages[key := ("judged", who.agent, session.id, *words, repeats[words])] = passage
+        repeats[words] = count = repeats.get(words, 0) + 1
+        passages[key := ("judged", who.agent, session.id, *words, count)] = passage
         outcome = None if turn.has_only_news else memory.get(key)
         is_unanswered = passage.origin is None and passage.step == turn.steps
         if outcome is not None and not (is_unanswered and outcome["speaker"] != speaker):
@@ -48,7 +47,8 @@ async def screen(turn: Turn, session: Session, client: AsyncClient, text_type: s
         for error in await asyncio.gather(*map(judge, keys), return_exceptions=True):
             if error is not None:
                 raise error
-    edited = [_edit(passage, outcomes[key], text_type) for key, passage in passages.items()]
+    stopped = {key: outcome for key, outcome in outcomes.items() if outcome["removed"] or outcome["notice"]}
+    edited = [_edit(passages[key], outcome, text_type) for key, outcome in stopped.items()]
     return any(edited)
 
 

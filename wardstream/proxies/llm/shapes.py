@@ -1,9 +1,11 @@
 """Reading JSON whose shape is not to be relied on. What cannot be read is refused, since it cannot be judged."""
 
-from typing import Any
+from typing import TypeVar
 
 from wardstream.errors import Refusal
 from wardstream.topics.encoding import Json, has_more_values, parse_object
+
+Kind = TypeVar("Kind")
 
 MOST_VALUES = 2_000_000
 
@@ -27,24 +29,19 @@ def objects_at(holder: Json, name: str) -> list[Json]:
 
 
 def object_at(holder: Json, name: str) -> Json:
-    found: Json = _at(holder, name, dict, "an object")
-    return found
+    return value if type(value := holder.get(name)) is dict else _empty(name, value, {}, "an object")
 
 
 def text_at(holder: Json, name: str) -> str:
-    found: str = _at(holder, name, str, "a string")
-    return found
+    return value if type(value := holder.get(name)) is str else _empty(name, value, "", "a string")
 
 
 def index_at(holder: Json, name: str) -> int:
-    found: int = _at(holder, name, int, "an integer")
-    return found
+    return value if type(value := holder.get(name)) is int else _empty(name, value, 0, "an integer")
 
 
-def _at(holder: Json, name: str, kind: type, in_words: str) -> Any:
+def _empty(name: str, value: object, empty: Kind, in_words: str) -> Kind:
     """Null is as good as left out, and gives the kind's empty value."""
-    if (value := holder.get(name)) is None:
-        return kind()
-    if type(value) is not kind:
+    if value is not None:
         raise malformed(f"`{name}` must be {in_words}")
-    return value
+    return empty

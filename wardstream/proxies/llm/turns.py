@@ -112,7 +112,9 @@ class Turn:
     def add_result(
         self, holder: Json, key: str, call_id: str, *, tool: str = "", is_error: bool = False
     ) -> None:
-        origin = Origin(call_id or None, self.tools_by_call.get(call_id) or tool or None, is_error)
+        origin = Origin(
+            call_id or None, (call_id and self.tools_by_call.get(call_id)) or tool or None, is_error
+        )
         places, attached = _parts_at(holder, key)
         if places or not attached:  # Even an empty result ends its call's approval.
             self.passages.append(Passage(self.steps, origin, places, []))

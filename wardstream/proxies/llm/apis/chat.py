@@ -31,7 +31,9 @@ class Chat(Api):
             role = message.get("role")
             if role == "assistant":
                 turn.steps += 1
-                turn.tools_by_call |= {call.id: call.tool for call in _calls_in(message) if call.id}
+                for call in objects_at(message, "tool_calls"):  # Names alone: every turn repeats them all.
+                    given = object_at(call, "custom" if call.get("custom") else "function")
+                    turn.tools_by_call[text_at(call, "id")] = text_at(given, "name")
             elif role in ("system", "developer"):
                 turn.instructions.append(message.get("content"))
             elif role == "user":
