@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks.speed import embedded, growth, kafka, rules, steps, trail
+from benchmarks.speed import embedded, growth, kafka, large_calls, rules, steps, trail
 from benchmarks.speed.workload import ROOT, load_calls
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "steps": steps,
     "embedded": embedded,
     "kafka": kafka,
+    "large_calls": large_calls,
     "growth": growth,
     "trail": trail,
 }
@@ -23,6 +24,8 @@ TARGETS = {
     "kafka_throughput": "at least 0.7",
     "embedded_throughput": "at least 6",
     "rules_time": "at most 0.3",
+    "embedded_beside_large_calls": "at most 10",
+    "kafka_beside_large_calls": "at most 10",
     "growth": "at most 1.5",
 }
 

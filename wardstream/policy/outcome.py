@@ -1,15 +1,19 @@
 """What goes into a decision besides the event, the tables and the policy, and what comes out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
+from wardstream.policy.actions import examination
+from wardstream.policy.actions.calls import Call
+from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.provenance.origins import Origins
 from wardstream.policy.state.rows import Session
 from wardstream.policy.state.tables import Change, Tables
 from wardstream.topics.body import Content, Header
 from wardstream.topics.encoding import Json
 from wardstream.topics.footprint import Footprint
+from wardstream.topics.requests import GateRequest
 from wardstream.topics.verdicts import Answer, Recommendation
 
 if TYPE_CHECKING:
@@ -17,6 +21,8 @@ if TYPE_CHECKING:
 
 _OPENINGS = {"allow": "Allowed", "prompt_user": "Needs approval", "block": "Blocked"}
 _SHADOW_OPENINGS = {"prompt_user": "would need approval", "block": "would be blocked"}
+
+Examine = Callable[[GateRequest, CallSettings], Call]
 
 
 class Recorded(NamedTuple):
@@ -40,6 +46,8 @@ class RuntimeInputs:
     """Whether a message that the action lists in `after` has no verdict yet."""
     held_calls: Mapping[int, Recorded] = field(default_factory=dict)
     """By offset, the records of the calls whose prompts an answer may be meant for."""
+    examine: Examine = examination.examine
+    """A runtime may have the call examined elsewhere, and raise until it is."""
 
 
 @dataclass(slots=True)

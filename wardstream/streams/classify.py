@@ -6,9 +6,11 @@ import threading
 import time
 from bisect import bisect_left
 from collections import Counter, OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import TypeVar
 
 from wardstream.classifier import Detector, Scan
 from wardstream.classifier.cutting import LOWEST_SCORE, cut
@@ -18,12 +20,16 @@ from wardstream.policy.actions.matrix import normalise_name
 from wardstream.policy.inference.reading import text_of_definition, tool_reading_of
 from wardstream.policy.messages.reading import failed_reading, reading_of
 from wardstream.policy.secrets.catalogue import ScannerFault
+from wardstream.streams.pool.child import JobFailed
+from wardstream.streams.pool.processes import Pool
 from wardstream.topics.encoding import json_digest
 from wardstream.topics.events import Event
 from wardstream.topics.reading import Cut, Reading, ToolReading
 from wardstream.topics.requests import TOOL_RESULT, ClassifyRequest, ToolDefinition, ToolsRequest
 
 logger = logging.getLogger(__name__)
+
+Item = TypeVar("Item")
 
 SHORT_TEXT = 2048
 LONG_TEXT = 32_768
@@ -38,10 +44,17 @@ def read_message(request: ClassifyRequest, detector: Detector) -> Reading:
     return _with_cuts(_reading(request, detector, scan), request, detector, scan)
 
 
-def _reading(request: ClassifyRequest, detector: Detector, scan: Scan | None) -> Reading:
+def _reading(
+    request: ClassifyRequest, detector: Detector, scan: Scan | None, pool: Pool | None = None
+) -> Reading:
     score, span = (float(scan.score), scan.span) if scan else (None, None)
+    job = partial(reading_of, request, detector.name, score, span)
     try:
-        return reading_of(request, detector.name, score, span)
+        # A thread will not do for a long text, since a search keeps the interpreter to itself.
+        return pool.submit(job).result() if pool and len(request.text) > LONG_TEXT else job()
+    except JobFailed as failure:
+        logger.error("a message is blocked, since reading it %s", failure)
+        return failed_reading(request, detector.name)
     except ScannerFault as fault:
         logger.error("the search for secrets raised %s, so the message is blocked", fault)
         return failed_reading(request, detector.name)
@@ -99,7 +112,8 @@ class _Job:
 class _Line:
     """A thread that reads texts in order. Those that arrive while it is busy share its next scan."""
 
-    def __init__(self, detector: Detector, batch_size: int, cuts: bool) -> None:
+    def __init__(self, detector: Detector, batch_size: int, cuts: bool, pool: Pool | None) -> None:
+        self._pool = pool
         self._cuts = cuts
         self._detector = detector
         self._batch_size = batch_size
@@ -151,7 +165,7 @@ class _Line:
 
     def _finish(self, job: _Job, scan: Scan | None) -> None:
         try:
-            reading = _reading(job.request, self._detector, scan)
+            reading = _reading(job.request, self._detector, scan, self._pool)
             if self._cuts:
                 with stopping_when(lambda: self._is_closed or job.is_dropped):
                     reading = _with_cuts(reading, job.request, self._detector, scan)
@@ -165,12 +179,17 @@ class _Line:
 class Classifier:
     """Scans off the event loop, with a line for each size of text so that short ones do not wait for long ones."""
 
-    def __init__(self, detector: Detector, *, cuts: bool = True) -> None:
+    def __init__(self, detector: Detector, *, cuts: bool = True, pool: Pool | None = None) -> None:
+        self._pool = pool
         # A user's own scorer may keep state, so it is never asked about a text again after a failed batch.
         batch_size = 1 if isinstance(detector, FactoryDetector) else SHORT_TEXTS_IN_A_BATCH
-        self._lines = [_Line(detector, size, cuts) for size in (batch_size, 1, 1)]
+        self._lines = [_Line(detector, size, cuts, pool) for size in (batch_size, 1, 1)]
         self._recent: OrderedDict[tuple[str, str, str], asyncio.Future[Reading]] = OrderedDict()
         self._callers: Counter[asyncio.Future[Reading]] = Counter()
+
+    async def read(self, job: Callable[[], Item], *, is_large: bool) -> Item:
+        """`job` checks an event and makes its digest."""
+        return await self._pool.run_anywhere(job) if is_large and self._pool else job()
 
     async def classify(self, event: Event) -> Event:
         """The scan stops when its last caller is cancelled."""

@@ -6,7 +6,7 @@ import random
 import time
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
-from typing import Any, Self, TypeVar
+from typing import Any, NamedTuple, Self, TypeVar
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
 from aiokafka.errors import (
@@ -68,6 +68,23 @@ async def count_partitions(producer: AIOKafkaProducer, topic: str) -> int:
         raise WardstreamError(f"Kafka denies this user the topic {topic!r}") from None
 
 
+class Encoded(NamedTuple):
+    agent_id: str
+    reply_key: bytes
+    value: bytes
+
+
+def encode(kind: str, fields: Json, inbox: int, principal: str | None, gateway: Gateway | None) -> Encoded:
+    agent_id = fields.get("agent_id", DEFAULT_AGENT)
+    return Encoded(
+        agent_id,
+        to_json([agent_id, kind, fields["event_id"], request_digest(kind, fields)]),
+        encode_event(
+            kind, fields, sent_at=time.time(), reply_partition=inbox, principal=principal, gateway=gateway
+        ),
+    )
+
+
 class Requester:
     """Sends events, and matches the replies on one partition of `verdicts` to them."""
 
@@ -78,7 +95,7 @@ class Requester:
         self.prompts = PromptWaiters()
         self._settings = settings
         self._producer = producer
-        self._inbox = inbox
+        self.inbox = inbox
         self._replies = Waiters()
 
     @classmethod
@@ -112,18 +129,15 @@ class Requester:
         gateway: Gateway | None = None,
     ) -> Json:
         """Resend one event until its reply comes. `fields` holds an `event_id` and no nulls."""
-        agent_id = fields.get("agent_id", DEFAULT_AGENT)
+        encoded = encode(kind, fields, self.inbox, principal, gateway)
+        return await self.ask_encoded(topic, encoded, seconds=seconds, partition=partition)
+
+    async def ask_encoded(
+        self, topic: Topic, encoded: Encoded, *, seconds: float, partition: int | None
+    ) -> Json:
+        agent_id, key, value = encoded
         if partition is None:
             partition = partition_of_agent(agent_id, self.partitions)
-        value = encode_event(
-            kind,
-            fields,
-            sent_at=time.time(),
-            reply_partition=self._inbox,
-            principal=principal,
-            gateway=gateway,
-        )
-        key = to_json([agent_id, kind, fields["event_id"], request_digest(kind, fields)])
         pause = FIRST_RESEND_SECONDS
         try:
             with self._replies.expecting(key) as reply:

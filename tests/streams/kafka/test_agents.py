@@ -9,19 +9,24 @@ from functools import partial
 import pytest
 
 from chaos.fleet import free_port
-from tests.support.deployments import SCRIPTED, kafka_section
+from tests.support.deployments import SCRIPTED, eventually, kafka_section
 from tests.support.raw_events import event, produce
+from tests.support.stacks import records_in
 from wardstream.classifier import load_detector
 from wardstream.client import KafkaSettings
 from wardstream.errors import WardstreamError
 from wardstream.streams.classify import Classifier
 from wardstream.streams.decide.stage import Decider
 from wardstream.streams.kafka.admin import create_topics
-from wardstream.streams.kafka.agents.classify import classify_role
+from wardstream.streams.kafka.agents.classify import Scans, classify_role
 from wardstream.streams.kafka.agents.decide import decide_role
 from wardstream.streams.kafka.agents.sink import sink_role
 from wardstream.streams.kafka.cluster import Cluster
+from wardstream.streams.kafka.lanes import Input
+from wardstream.streams.kafka.log import KafkaLog
 from wardstream.streams.kafka.replies import Replies
+from wardstream.streams.pool.processes import Pool
+from wardstream.streams.pool.sizes import READ_INLINE
 from wardstream.topics import limits
 from wardstream.topics.names import Topic, partition_of_agent
 from wardstream.topics.scored import decode_scored
@@ -58,7 +63,7 @@ async def test_each_stage_is_a_faust_agent_that_does_its_work_and_commits_it(bro
         assert (scored.reading.score, origin, await values_in(Topic.VERDICTS)) == (0.99, 0, [])
 
         async with Replies.open(settings) as replies:
-            role = decide_role(cluster, datadir, partial(Decider, snapshot_every=10), replies)
+            role = decide_role(cluster, datadir, partial(Decider, snapshot_every=10), replies, Pool())
             await run_alone(role, "decide", Topic.SCORED)
         _first_policy, reply = map(json.loads, await values_in(Topic.VERDICTS))
         assert archive.chain_ends() == []
@@ -66,6 +71,55 @@ async def test_each_stage_is_a_faust_agent_that_does_its_work_and_commits_it(bro
         await run_alone(sink_role(cluster, datadir, archive, 10), "sink", Topic.DECISIONS)
     rows = archive.query(f"SELECT event_id, hash FROM {archive.table} WHERE decision != ''")
     assert rows == [{"event_id": "one", "hash": reply["record"]["hash"]}]
+
+
+async def test_a_large_call_that_others_went_past_is_not_committed_and_falls_to_the_next_worker(
+    broker, tmp_path
+):
+    class Stuck(Pool):
+        async def run(self, job):
+            await asyncio.Event().wait()
+
+    async def decided_once(count, pool):
+        stop = asyncio.Event()
+        role = decide_role(cluster, str(tmp_path), partial(Decider, snapshot_every=1000), replies, pool)
+        running = asyncio.create_task(role.run(stop))
+        while len(await decided()) < count and not running.done():
+            await asyncio.wait([running], timeout=0.1)
+        stop.set()
+        await running
+        committed = await cluster.committed(f"{settings.topic_prefix}wardstream-decide", 0)
+        return await decided(), committed[actions]
+
+    async def decided():
+        headers = [record.header for record in await records_in(KafkaLog(cluster, 0))]
+        return [header["event_id"] for header in headers if header["kind"] == "action_gate"]
+
+    settings = KafkaSettings.model_validate(kafka_section(broker, partitions=1))
+    await create_topics(settings, {}, None)
+    actions, large = settings.topic(Topic.ACTIONS), {"arguments": {"note": "x " * READ_INLINE}}
+    async with Cluster.open(settings) as cluster, Replies.open(settings) as replies:
+        for name, more in {"b1": {}, "a1": large, "a2": {}, "b2": {}}.items():
+            gate = event("gate", event_id=name, agent_id=name[0], session_id="s", action_type="read", **more)
+            await cluster.producer.send_and_wait(actions, gate)
+        assert await decided_once(2, Stuck()) == (["b1", "b2"], 1)
+        with closing(Pool()) as pool:
+            assert await decided_once(4, pool) == (["b1", "b2", "a1", "a2"], 4)
+
+
+async def test_a_scan_is_given_up_even_if_its_message_is_still_being_read():
+    async def scanned(value):
+        item = await scans.read(Input(Topic.MESSAGES, 0, value), 0)
+        return await scans.scan(item, item.request)
+
+    ids = {"event_id": "e", "session_id": "s"}
+    with closing(Pool()) as pool, closing(Classifier(load_detector(SCRIPTED), pool=pool)) as classifier:
+        scans, message = (
+            Scans(classifier),
+            event("classify", **ids, channel_type="owner_dm", text="x" * READ_INLINE),
+        )
+        notice = await scans.read(Input(Topic.MESSAGES, 1, event("unscanned", **ids)), 0)
+        assert await asyncio.gather(scanned(message), scans.give_up(notice, notice.request)) == [None, None]
 
 
 async def test_a_stage_that_is_still_starting_obeys_a_stop_and_names_a_lost_broker(broker, tmp_path):
@@ -90,6 +144,12 @@ async def test_a_stage_that_is_still_starting_obeys_a_stop_and_names_a_lost_brok
 
 
 def test_bad_input_on_any_topic_is_refused_on_the_record_and_stops_nothing(fresh_on_kafka):
+    def refusals_in(rows):
+        return sorted(row["reasons"][0] for row in rows if row["kind"] == "refusal")
+
+    def rows_once_all_are_refused():
+        return len(refusals_in(rows := fresh_on_kafka.exported())) >= len(cases) and rows
+
     home = partition_of_agent("default", 2)
     gate = {"session_id": "s", "action_type": "read"}
     message = {"session_id": "s", "channel_type": "owner_dm"}
@@ -117,10 +177,8 @@ def test_bad_input_on_any_topic_is_refused_on_the_record_and_stops_nothing(fresh
     with fresh_on_kafka.direct_client() as client:
         assert client.classify("hi", **message).decision == "pass"
         assert client.gate(**gate).policy_revision == 1
-    rows = fresh_on_kafka.exported()
-    assert sorted(row["reasons"][0] for row in rows if row["kind"] == "refusal") == sorted(
-        case[3] for case in cases
-    )
+    rows = eventually(rows_once_all_are_refused)  # Small messages go past large ones.
+    assert refusals_in(rows) == sorted(case[3] for case in cases)
     assert [row["decision"] for row in rows if row["event_id"] == "early"] == ["allow"]
     assert fresh_on_kafka.verified() == len(cases) + 8
 

@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any
 
 from wardstream.policy.actions.calls import Call
-from wardstream.policy.actions.examination import SENDING, examine
+from wardstream.policy.actions.examination import SENDING
 from wardstream.policy.actions.kept_calls import Keys, acted_on, is_lost
 from wardstream.policy.actions.profiles import NOT_FOR_EXAMINING, ToolProfile
 from wardstream.policy.actions.recorded_calls import NotKept, footprint_in
@@ -23,7 +23,7 @@ from wardstream.policy.inference.profile import InferredProfile
 from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.knowledge.usage import Usage
 from wardstream.policy.once import once
-from wardstream.policy.outcome import Outcome, marks_of
+from wardstream.policy.outcome import Examine, Outcome, marks_of
 from wardstream.policy.provenance.balanced import Leeway
 from wardstream.policy.provenance.claims import CLAIMS_A_CALL, Claim
 from wardstream.policy.rules.argument_rules import ArgumentRule
@@ -71,7 +71,13 @@ def notes_on(context: CallContext, lost: Sequence[Keys]) -> Json:
 
 
 def recorded_call(
-    request: GateRequest, content: Json, tables: Tables, policy: Policy, *, may_reexamine: bool = False
+    request: GateRequest,
+    content: Json,
+    tables: Tables,
+    policy: Policy,
+    examine: Examine,
+    *,
+    may_reexamine: bool = False,
 ) -> tuple[Call, Callable[..., CallContext]]:
     """With what makes its context. It gets no second record, so it is not masked or shortened again."""
     basis, notes = content[BASIS], content[BASIS].get("partial")

@@ -127,7 +127,7 @@ def _context_now(
     basis = record.content[BASIS] if record else {}
     if record and "partial" in basis:
         with suppress(NotKept):
-            call, context_of = recorded_call(request, record.content, tables, policy)
+            call, context_of = recorded_call(request, record.content, tables, policy, runtime.examine)
             noted = context_of(request, call, *circumstances)
             findings_on(noted)  # It raises if a check needs more than the notes hold.
             return noted
@@ -136,7 +136,9 @@ def _context_now(
     is_whole = is_whole and not lacks_caller(request, basis, policy)
     if record and is_whole:
         context = CallContext(
-            request, recorded_call(request, record.content, tables, policy)[0], *circumstances
+            request,
+            recorded_call(request, record.content, tables, policy, runtime.examine)[0],
+            *circumstances,
         )
     else:
         held = _call_as_held(approval, hold, settings_of(request, tables, policy, runtime.footprint))

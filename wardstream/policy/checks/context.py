@@ -6,7 +6,6 @@ from typing import ClassVar, get_args
 
 from wardstream.policy.actions.arguments import Leaf, pattern_picking
 from wardstream.policy.actions.calls import Call
-from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.matrix import TRUST_ORDER
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.admission.verdict import admission_of
@@ -201,7 +200,7 @@ class CallContext:
         settings = settings_of(self.request, self.tables, self.policy.top_level, self.call.settings.footprint)
         if settings.profile == self.profile:
             return None
-        typed = examine(self.request, replace(settings, snippet_length=None))
+        typed = self.runtime.examine(self.request, replace(settings, snippet_length=None))
         return replace(self, call=replace(self.call, action_type=typed.action_type, types=typed.types))
 
     @property

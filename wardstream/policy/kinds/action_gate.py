@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 from wardstream.policy.actions.calls import Call
-from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.partial_calls import recorded_call, with_recorded_digests
 from wardstream.policy.actions.profiles import profile_of
 from wardstream.policy.actions.recorded_calls import NotKept, gate_request_in
@@ -22,7 +21,7 @@ from wardstream.topics.requests import GateRequest
 def decide(
     request: GateRequest, event: Event, tables: Tables, policy: Policy, runtime: RuntimeInputs
 ) -> Outcome:
-    call = examine(request, settings_of(request, tables, policy, runtime.footprint))
+    call = runtime.examine(request, settings_of(request, tables, policy, runtime.footprint))
     return decide_action(request, event, call, tables, policy, runtime)
 
 
@@ -38,7 +37,9 @@ def redo(past: Past) -> Outcome:
             raise NotKept(f"the fact {min(unknown)} was not remembered so, and results are not kept")
     if "partial" not in past.content.basis:
         _check_is_whole(request, past)
-    call, context_of = recorded_call(request, content, past.tables, past.candidate, may_reexamine=True)
+    call, context_of = recorded_call(
+        request, content, past.tables, past.candidate, past.runtime.examine, may_reexamine=True
+    )
     if "traces" not in past.content.basis and "partial" not in past.content.basis:
         call = _as_analysed_then(call, request, past)
     if call.claims:

@@ -5,25 +5,28 @@ import os
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from wardstream.errors import Refusal
 from wardstream.ledger.notes import SigningKey
+from wardstream.policy.actions.examination import examine
 from wardstream.policy.decide import decide
-from wardstream.policy.outcome import Outcome, Recorded, RuntimeInputs, unique_after
+from wardstream.policy.outcome import Examine, Outcome, Recorded, RuntimeInputs, unique_after
 from wardstream.streams.decide.bodies import body_of, expiry_body, refusal_body
+from wardstream.streams.decide.examined import Examined, Postponed, call_from
 from wardstream.streams.decide.folding import CHAIN_RULES
 from wardstream.streams.decide.kinds.erasure import retention_body
 from wardstream.streams.decide.partition import Partition, Revision
 from wardstream.streams.decide.queries import is_query, reply_to_query
 from wardstream.streams.decide.repeats import age_fault, judge_repeat
-from wardstream.streams.decide.replay_window import event_key, input_key
+from wardstream.streams.decide.replay_window import DIGEST_KEPT, event_key, input_key
 from wardstream.streams.decide.replies import StoredReply, ids_of, reply_from
 from wardstream.streams.decide.writer import Writer
 from wardstream.topics.body import Body
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import BadInput, Event
 from wardstream.topics.footprint import Footprint
-from wardstream.topics.kinds import ACCESS, KIND_OF_REQUEST, POLICY
+from wardstream.topics.kinds import ACCESS, KIND_OF_REQUEST, POLICY, About
 from wardstream.topics.names import partition_of_agent
 from wardstream.topics.requests import ClassifyRequest, GateRequest
 
@@ -32,6 +35,7 @@ logger = logging.getLogger(__name__)
 EXPIRIES_A_BATCH = 1024
 MADE_AGAIN = -1
 """In place of an offset: the topic was deleted and made again, so its offsets start anew."""
+RULES_FAILED = Refusal("internal_error", "the rules failed on this")
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +43,16 @@ class Delivery:
     item: Event | BadInput
     position: Json
     """As a record's header has it in `input`."""
+    examined: Examined | None = None
+    """Its large calls, as far as the pool has examined them. With None they are examined in their turn."""
+
+
+def ordering_agent(item: Event | BadInput) -> str | None:
+    """The agent whose earlier events it may not go past. None for what changes nothing of one agent's."""
+    if isinstance(item, BadInput) or is_query(item.request):
+        return None
+    is_of_no_agent = KIND_OF_REQUEST[item.request.kind].about in (About.POLICY, About.TRAIL)
+    return None if is_of_no_agent else item.request.agent_id
 
 
 class Batch:
@@ -56,6 +70,8 @@ class Batch:
         self._footprint = footprint
         self._now_us = now_us
         self._key = key
+        self._postponed_agents: set[str | None] = set()
+        self._first_postponed: dict[str, int] = {}
 
     def record_what_is_due(self, retention_days_in_file: int | None) -> None:
         tables = self._partition.tables
@@ -73,13 +89,29 @@ class Batch:
             self.held_calls[header.at] = Recorded(vars(header), vars(content))
         return reply_from(self.records[-1], content, replayed=False)
 
-    def take(self, delivery: Delivery) -> Json | StoredReply | None:
-        item, position, partition = delivery.item, delivery.position, self._partition
+    def take(self, delivery: Delivery) -> Json | StoredReply | Postponed | None:
+        item, position, examined = delivery.item, delivery.position, delivery.examined
+        if (first := self._first_postponed.get(position["topic"])) is not None:
+            position = position | {"next": min(first, position.get("next", first))}
+        try:
+            if self._postponed_agents and ordering_agent(item) in self._postponed_agents:
+                raise Postponed
+            return self._take(item, position, examine if examined is None else partial(call_from, examined))
+        except Postponed as postponed:
+            self._postponed_agents.add(ordering_agent(item))
+            if "offset" in position:
+                self._first_postponed.setdefault(position["topic"], position["offset"])
+            return postponed.with_traceback(None)
+
+    def _take(self, item: Event | BadInput, position: Json, examine: Examine) -> Json | StoredReply | None:
+        partition = self._partition
         if isinstance(item, BadInput) and position.get("offset") == MADE_AGAIN:
             return self._refuse(item, position)
         is_old = "offset" in position and position["offset"] < partition.next_input.get(position["topic"], 0)
-        if (is_old or "origin" in position) and (
-            refusal := partition.window.entries.get(input_key(position) or "")
+        refusal = partition.window.entries.get(input_key(position) or "")
+        # One that went past a waiting event is not yet old. The digest tells it from another in a topic made again.
+        if refusal and (
+            is_old or "origin" in position or (item.digest or "")[:DIGEST_KEPT] == refusal.digest
         ):
             return StoredReply(refusal.offset)
         if isinstance(item, Event):
@@ -93,25 +125,26 @@ class Batch:
             return None  # Delivered again, long after it got its record.
         if isinstance(item, BadInput):
             return self._refuse(item, position)
-        return self._decide_or_refuse(item, position)
+        return self._decide_or_refuse(item, position, examine)
 
-    def _decide_or_refuse(self, event: Event, position: Json) -> Json:
+    def _decide_or_refuse(self, event: Event, position: Json, examine: Examine) -> Json:
         try:
-            if not (bodies := self._bodies_for(event, position["topic"])):
+            if not (bodies := self._bodies_for(event, position["topic"], examine)):
                 return self._reply_to_query(event)
         except Refusal as refusal:
             return self._refuse(BadInput.from_event(event, refusal), position)
+        except Postponed:
+            raise
         except Exception as error:
             # One event must not stop a partition. The error's own text is left out, as it may quote content.
             where = "".join(traceback.format_tb(error.__traceback__))
             logger.error("deciding event %a raised %s\n%s", event.event_id, type(error).__name__, where)
-            failure = Refusal("internal_error", "the rules failed on this")
-            return self._refuse(BadInput.from_event(event, failure), position)
+            return self._refuse(BadInput.from_event(event, RULES_FAILED), position)
         for earlier in bodies[:-1]:
             self.record(earlier)
         return self._record_answer(bodies[-1], event, position)
 
-    def _bodies_for(self, event: Event, topic: str) -> Sequence[Body]:
+    def _bodies_for(self, event: Event, topic: str, examine: Examine) -> Sequence[Body]:
         kind = KIND_OF_REQUEST[event.request.kind].name
         if kind not in (POLICY, ACCESS):
             self._revision()
@@ -119,9 +152,9 @@ class Batch:
             raise fault
         if (rules := CHAIN_RULES.get(kind)) and rules.answer:
             return rules.answer(event.request, self._partition, self._key)
-        return [body_of(self._decide(event))]
+        return [body_of(self._decide(event, examine))]
 
-    def _decide(self, event: Event) -> Outcome:
+    def _decide(self, event: Event, examine: Examine) -> Outcome:
         partition, request, head = self._partition, event.request, self._partition.head
         home = partition_of_agent(request.agent_id, partition.partitions)
         if home != head.chain:
@@ -143,6 +176,7 @@ class Batch:
             footprint=self._footprint.joined(gateway.footprint) if gateway else self._footprint,
             undecided_messages=undecided,
             held_calls=self.held_calls,
+            examine=examine,
         )
         return decide(event, partition.tables, self._revision().policy, runtime)
 

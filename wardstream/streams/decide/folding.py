@@ -9,6 +9,7 @@ from wardstream.streams.decide.kinds.rules import ChainRules
 from wardstream.streams.decide.partition import Partition
 from wardstream.streams.decide.replay_window import DIGEST_KEPT, KEPT_US, Seen, event_key, input_key
 from wardstream.topics.body import Body, Content, Header
+from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import REFUSAL, rules_in
 
 CHAIN_RULES: dict[str, ChainRules] = rules_in("wardstream.streams.decide.kinds")
@@ -23,7 +24,7 @@ def fold(partition: Partition, record: Record, body: Body) -> None:
         _read_clock(partition, now_us, header)
     position, agent_id = header.input, header.agent_id or ""
     if "offset" in position:
-        partition.next_input[position["topic"]] = position["offset"] + 1
+        partition.next_input[position["topic"]] = _next_input(partition, position)
     if (rules := CHAIN_RULES.get(header.kind)) and rules.fold:
         rules.fold(partition, body)
     if header.subject and content.source_id:
@@ -33,6 +34,13 @@ def fold(partition: Partition, record: Record, body: Body) -> None:
         partition.tables.apply(agent_id, change, header.time_us)
     if position:
         _remember(partition, header, content)
+
+
+def _next_input(partition: Partition, position: Json) -> int:
+    if "next" not in position:
+        return int(position["offset"]) + 1
+    # The event that it went past may be an old one, delivered again.
+    return max(int(position["next"]), partition.next_input.get(position["topic"], 0))
 
 
 def _remember(partition: Partition, header: Header, content: Content) -> None:

@@ -89,7 +89,7 @@ class Partition:
     tables: Tables = field(default_factory=Tables)
     window: Window = field(default_factory=Window)
     next_input: dict[str, int] = field(default_factory=dict)
-    """For each input topic, the offset after the last one that has a record."""
+    """For each input topic, an offset before which every event has been decided."""
     tree: Tree = field(default_factory=Tree)
     status: ChainStatus = field(default_factory=ChainStatus)
     clock: Clock = field(default_factory=Clock)

@@ -19,6 +19,7 @@ from wardstream.streams import metrics
 from wardstream.streams.decide.batch import Batch, Delivery
 from wardstream.streams.decide.bodies import clock_step_body, log_recovery_body
 from wardstream.streams.decide.clock import SKEW_US
+from wardstream.streams.decide.examined import Postponed
 from wardstream.streams.decide.held_calls import held_calls
 from wardstream.streams.decide.kinds.checkpoint import checkpoint_body, snapshot_body
 from wardstream.streams.decide.kinds.key_change import key_change_body
@@ -71,7 +72,7 @@ class Decider:
     def chain_status(self) -> Json | None:
         return chain_status(self._partition) if self._partition else None
 
-    async def handle(self, deliveries: Sequence[Delivery]) -> list[Json | None]:
+    async def handle(self, deliveries: Sequence[Delivery]) -> list[Json | Postponed | None]:
         """A reply for each delivery, safe to send. With no deliveries it only does what time has made due."""
         async with self._turn:
             # Before all else, since folding it takes back what a clock that ran ahead has left.

@@ -61,6 +61,10 @@ class Lane:
         self.partition = partition
         self.chain_status: Callable[[], Json | None] = lambda: None
         """For `/metrics`. An agent that writes a chain sets it."""
+        self.first_unfinished: Mapping[str, int] = {}
+        """An agent that puts inputs aside says so here, and nothing from these offsets on is acknowledged."""
+        self._last_offered: dict[Topic, int] = {}
+        self._last_finished: dict[Topic, int] = {}
         self._reader = reader
         self._acknowledge = acknowledge
         self._queue: asyncio.Queue[Input | None] = asyncio.Queue()
@@ -99,10 +103,8 @@ class Lane:
             offered = [one for one in await next_batch(self._queue, size) if one is not None]
             async for inputs in self._without_gaps(offered, size):
                 yield inputs
-            if offered:
-                self._waiting_bytes -= sum(len(delivered.value) for delivered in offered)
-                jobs, self._jobs_of_batch = self._jobs_of_batch, []
-                await self._unacknowledged.put((jobs, {one.topic: one.offset for one in offered}))
+            self._waiting_bytes -= sum(len(delivered.value) for delivered in offered)
+            await self._note_finished(offered)
             if linger_seconds and self._queue.qsize() < size and not self.is_full:
                 with suppress(TimeoutError):
                     async with asyncio.timeout(linger_seconds):
@@ -165,7 +167,11 @@ class Lane:
     def drain(self) -> None:
         """End the batches once all that was offered is acknowledged. `task` ends with the agent's loop."""
         self._is_draining.set()
-        self._queue.put_nowait(None)  # Wakes an idle lane.
+        self.wake()
+
+    def wake(self) -> None:
+        """So that there is another batch at once, if only an empty one."""
+        self._queue.put_nowait(None)
 
     def stop(self) -> None:
         self.task.cancel()
@@ -175,6 +181,23 @@ class Lane:
             acknowledging = self._tasks.create_task(self._acknowledge_in_order())
             await agent_loop(self)
             acknowledging.cancel()
+
+    async def _note_finished(self, offered: Sequence[Input]) -> None:
+        self._last_offered |= {one.topic: one.offset for one in offered}
+        finished = {
+            topic: min(last, self.first_unfinished.get(topic, last + 1) - 1)
+            for topic, last in self._last_offered.items()
+        }
+        delivered = {one.topic for one in offered}
+        news = {
+            topic: offset
+            for topic, offset in finished.items()
+            if offset >= 0 and (topic in delivered or offset != self._last_finished.get(topic))
+        }
+        self._last_finished = finished
+        if news:
+            jobs, self._jobs_of_batch = self._jobs_of_batch, []
+            await self._unacknowledged.put((jobs, news))
 
     async def _acknowledge_in_order(self) -> None:
         while True:

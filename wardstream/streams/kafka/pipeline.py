@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, closing
 from typing import Self
 
 from wardstream.errors import raise_if_refused
@@ -14,13 +14,14 @@ from wardstream.streams.decide.recovery import Follower
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.layout import HISTORY_TOPICS, Layout
 from wardstream.streams.kafka.log import KafkaLog, checked_log_id, logs_of
+from wardstream.streams.kafka.outgoing import Encoder
+from wardstream.streams.pool.processes import Pool
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import Gateway
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.limits import scan_allowance
 from wardstream.topics.names import Topic
 from wardstream.topics.requester import Requester
-from wardstream.topics.requests import parse_request
 
 PATIENCE_SECONDS = 20.0
 RECORDS_A_SLICE = 4
@@ -38,13 +39,16 @@ class _SlicedLog(KafkaLog):
 
 
 class KafkaPipeline:
-    def __init__(self, cluster: Cluster, layout: Layout, requester: Requester, log_id: str) -> None:
+    def __init__(
+        self, cluster: Cluster, layout: Layout, requester: Requester, log_id: str, pool: Pool
+    ) -> None:
         self.logs: Sequence[DecisionLog] = logs_of(cluster)
         self.log_id = log_id
         self.cluster = cluster
         self.prompts = requester.prompts
         self._layout = layout
         self._requester = requester
+        self._encoder = Encoder(pool, requester.inbox)
         self._followers = [Follower(_SlicedLog(cluster, log.chain)) for log in self.logs]
 
     @classmethod
@@ -56,7 +60,8 @@ class KafkaPipeline:
             log_id = await checked_log_id(cluster, home, archive)
             await (layout := Layout(cluster, _TOPICS)).check()
             async with Requester.open(settings) as requester:
-                yield cls(cluster, layout, requester, log_id)
+                with closing(Pool()) as pool:
+                    yield cls(cluster, layout, requester, log_id, pool)
 
     async def check_state(self) -> None:
         await self._layout.check()
@@ -74,16 +79,8 @@ class KafkaPipeline:
         partition: int | None = None,
         gateway: Gateway | None = None,
     ) -> Json:
-        parse_request(kind, fields)
+        encoded = await self._encoder.encode(topic, kind, fields, principal, gateway)
         seconds = PATIENCE_SECONDS + scan_allowance(fields.get("text", ""))
         return raise_if_refused(
-            await self._requester.ask(
-                topic,
-                kind,
-                fields,
-                seconds=seconds,
-                principal=principal,
-                partition=partition,
-                gateway=gateway,
-            )
+            await self._requester.ask_encoded(topic, encoded, seconds=seconds, partition=partition)
         )

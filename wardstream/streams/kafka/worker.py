@@ -18,6 +18,7 @@ from wardstream.streams.kafka.layout import Layout
 from wardstream.streams.kafka.monitor import Monitor
 from wardstream.streams.kafka.replies import Replies
 from wardstream.streams.kafka.role import DRAIN_SECONDS, Role
+from wardstream.streams.pool.processes import Pool
 
 WATCH_EVERY_SECONDS = 3.0
 
@@ -47,13 +48,14 @@ async def run_worker(
     """Run each of classify, decide and sink that is given what it needs, until `stop` or a fault of the topics."""
     async with AsyncExitStack() as stack:
         datadir = stack.enter_context(tempfile.TemporaryDirectory(prefix="wardstream-faust-"))
+        pool = stack.enter_context(closing(Pool()))
         roles: list[Role] = []
         if detector is not None:
-            classifier = stack.enter_context(closing(Classifier(detector, cuts=cuts)))
+            classifier = stack.enter_context(closing(Classifier(detector, cuts=cuts, pool=pool)))
             roles.append(classify_role(cluster, datadir, classifier))
         if new_decider is not None:
             replies = await stack.enter_async_context(Replies.open(cluster.settings))
-            roles.append(decide_role(cluster, datadir, new_decider, replies))
+            roles.append(decide_role(cluster, datadir, new_decider, replies, pool))
         if archive is not None:
             roles.append(sink_role(cluster, datadir, archive, trim_every))
         layout = Layout(cluster, {topic for role in roles for topic in (*role.consumes, *role.also_uses)})

@@ -1,26 +1,31 @@
 """The `decide` agent: from `control`, `scored` and `actions` to `decisions`, and only then to `verdicts`."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from contextlib import closing
+from functools import partial
 
-from wardstream.errors import Refusal
 from wardstream.ledger.log import DecisionLog, LostState
 from wardstream.streams.decide.batch import MADE_AGAIN, Delivery
+from wardstream.streams.decide.intake import Intake
 from wardstream.streams.decide.stage import Decider
 from wardstream.streams.kafka.cluster import Cluster
+from wardstream.streams.kafka.deliveries import arrival_of
 from wardstream.streams.kafka.groups import committed_places
-from wardstream.streams.kafka.lanes import Input, Lane
+from wardstream.streams.kafka.lanes import Lane
 from wardstream.streams.kafka.log import KafkaLog
 from wardstream.streams.kafka.replies import Replies
 from wardstream.streams.kafka.role import Role
-from wardstream.topics.encoding import Json
-from wardstream.topics.events import BadInput, Event
+from wardstream.streams.pool.processes import Pool
+from wardstream.topics.events import BadInput
 from wardstream.topics.names import Topic
-from wardstream.topics.scored import decode_scored
 
 
 def decide_role(
-    cluster: Cluster, datadir: str, new_decider: Callable[[DecisionLog], Decider], replies: Replies
+    cluster: Cluster,
+    datadir: str,
+    new_decider: Callable[[DecisionLog], Decider],
+    replies: Replies,
+    pool: Pool,
 ) -> Role:
     role = Role(
         "decide",
@@ -38,14 +43,16 @@ def decide_role(
         decider = new_decider(KafkaLog(cluster, stream.partition))
         stream.chain_status = decider.chain_status
         start = await stream.until_done(_recover, cluster, role, decider, stream.partition)
-        async for inputs in stream.batches(start):
-            deliveries = [_delivery(one, stream.partition, replies.partitions) for one in inputs]
-            answers = await stream.until_done(decider.handle, deliveries)
-            for delivery, reply in zip(deliveries, answers, strict=True):
-                if reply is not None and delivery.item.reply_partition is not None:
-                    await replies.send(reply, delivery.item.reply_partition)
-            for notice in await decider.take_notices():
-                await replies.send_to_all(notice)
+        with closing(Intake[None](partial(stream.until_done, decider.handle), pool, stream.wake)) as intake:
+            async for inputs in stream.batches(start):
+                arrivals = [arrival_of(one, stream.partition, replies.partitions) for one in inputs]
+                async for answers in intake.answers(arrivals):
+                    for arrival, reply in answers:
+                        if reply is not None and arrival.item.reply_partition is not None:
+                            await replies.send(reply, arrival.item.reply_partition)
+                    for notice in await decider.take_notices():
+                        await replies.send_to_all(notice)
+                stream.first_unfinished = intake.first_waiting
         await decider.sign_at_stop()
         await decider.close()
 
@@ -70,18 +77,3 @@ async def _recover(cluster: Cluster, role: Role, decider: Decider, partition: in
     places = await committed_places(cluster, role.name, role.consumes, partition)
     # Kafka forgets an idle group's offsets; the log does not.
     return {topic: offset or recorded.get(topic, 0) for topic, offset in places.items()}
-
-
-def _delivery(delivered: Input, partition: int, reply_partitions: int) -> Delivery:
-    position: Json = {"topic": delivered.topic, "offset": delivered.offset}
-    if delivered.topic == Topic.SCORED and not delivered.lost:
-        item, origin = decode_scored(delivered.value)
-        position |= {} if origin is None else {"origin": origin}
-    else:
-        item = delivered.decode(partition)
-    if item.reply_partition is not None and not 0 <= item.reply_partition < reply_partitions:
-        if isinstance(item, Event):
-            cause = f"reply_partition: `verdicts` has only {reply_partitions} partitions"
-            item = BadInput.from_event(item, Refusal("invalid_request", cause))
-        item = replace(item, reply_partition=None)
-    return Delivery(item, position)

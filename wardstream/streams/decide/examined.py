@@ -1,0 +1,37 @@
+"""The ordered stage examines no large call itself. It says what it needs, and takes the event again later."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from wardstream.policy.actions.calls import Call
+from wardstream.policy.actions.examination import examine
+from wardstream.policy.actions.settings import CallSettings
+from wardstream.streams.pool.sizes import EXAMINED_INLINE, is_larger
+from wardstream.topics.requests import GateRequest
+
+
+class Wanted(NamedTuple):
+    request: GateRequest
+    settings: CallSettings
+
+
+class Postponed(Exception):
+    """In place of a reply. Nothing of the event is recorded or changed yet."""
+
+    def __init__(self, wanted: Wanted | None = None) -> None:
+        self.wanted = wanted
+        """None if it only waits for an earlier event of its agent."""
+
+
+Examined = Sequence[tuple[Wanted, Call]]
+
+
+def call_from(examined: Examined, request: GateRequest, settings: CallSettings) -> Call:
+    """One that was examined under another policy or profile does not count."""
+    if not is_larger(EXAMINED_INLINE, request.arguments, request.action_description, request.caller):
+        return examine(request, settings)
+    wanted = Wanted(request, settings)
+    for made_for, call in examined:
+        if made_for == wanted:
+            return call
+    raise Postponed(wanted)
