@@ -265,3 +265,4 @@ def test_the_hook_imports_almost_nothing():
     )
     assert {name.partition(".")[0] for name in loaded} <= {*sys.stdlib_module_names, "wardstream"}
     assert not loaded & {"typing", "pathlib", "dataclasses", "http", "asyncio", "subprocess", "ssl"}
+    assert not loaded & {"json", "re", "enum", "socket", "hashlib"}

@@ -207,7 +207,7 @@ def test_a_missing_program_or_a_broken_install_denies(lone_host, tmp_path):
     assert denied["permissionDecision"] == "deny"
     assert json.loads(host.installed("PostToolUse"))["continue"] is False
 
-    (tmp_path / "socket.py").write_text("raise ImportError('half an upgrade')")
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['wardstream.hosts.hook.link'] = None")
     host.environment["PYTHONPATH"] = str(tmp_path)
     ended = host.run("hook", "claude-code", stdin=b'{"hook_event_name": "PreToolUse"}')
     assert (ended.returncode, json.loads(ended.stdout)["hookSpecificOutput"]) == (0, denied)

@@ -87,6 +87,6 @@ def test_its_plain_reads_are_known(tmp_path, command, is_plain):
 
 
 def test_a_broken_install_gives_its_own_last_answer(fresh, tmp_path):
-    (tmp_path / "socket.py").write_text("raise ImportError('half an upgrade')")
+    (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['wardstream.hosts.hook.link'] = None")
     fresh.environment["PYTHONPATH"] += f":{tmp_path}"
     assert Chat(fresh, "s").tell("act") == {"go": False, "why": "broken"}

@@ -3,8 +3,9 @@
 
 from __future__ import annotations
 
-import json
 import os
+
+from wardstream.hosts.hook import light
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -42,7 +43,7 @@ def drop_project_variables() -> None:
 def _set_in(path: str, names: list[str]) -> list[str]:
     try:
         with open(path, "rb") as file:
-            variables = json.loads(file.read().strip() or b"{}").get("env") or {}
+            variables = light.loads(file.read().strip() or b"{}").get("env") or {}
         return [name for name in names if name in variables]
     except (FileNotFoundError, NotADirectoryError):
         return []

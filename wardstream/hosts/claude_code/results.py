@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import json
-
 from wardstream.hosts.claude_code.answers import is_kind, is_saved_copy
+from wardstream.hosts.hook import light
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ def response_without(event: Json, removed: list[Span]) -> object:
     if isinstance(sent, str):
         cuts = cuts_in_lines([sent] if lines is None else lines, removed)
     else:
-        cuts = cuts_in_json(json.dumps(sent, ensure_ascii=False), removed)
+        cuts = cuts_in_json(light.dumps(sent, ensure_ascii=False), removed)
         if lines is not None:
             cuts = cuts_in_lines(lines, cuts.get("\n".join(lines), ()))
     if (left := cut_json(response, cuts)) == response:

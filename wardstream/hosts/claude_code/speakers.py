@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import json
-import re
-
 from wardstream.hosts.claude_code.environment import project_of
+from wardstream.hosts.hook import light
 from wardstream.hosts.hook.notes import Notes, short_hash
 
 TYPE_CHECKING = False
@@ -18,11 +16,17 @@ _RELAYED = (
 )
 
 
+def _is_relayed(prompt: str) -> bool:
+    import re
+
+    return "<task-notification>" in prompt or re.search(_RELAYED, prompt) is not None
+
+
 def is_from_owner(event: Json, notes: Notes) -> bool:
     prompt = event.get("prompt")
     if not isinstance(prompt, str) or event.get("source") not in (None, "user", "sdk"):
         return False
-    if "<" in prompt and ("<task-notification>" in prompt or re.search(_RELAYED, prompt)):
+    if "<" in prompt and _is_relayed(prompt):
         return False
     try:
         scheduled = {*notes.names("scheduled-"), *map(_note_of, _kept_tasks(project_of(event), notes))}
@@ -45,7 +49,7 @@ def _note_of(prompt: str) -> str:
 def _kept_tasks(project: str, notes: Notes) -> list[str]:
     """A project can come with tasks that no call scheduled."""
     try:
-        tasks = json.loads(notes.read(f"{project}/.claude/scheduled_tasks.json") or "{}").get("tasks", ())
+        tasks = light.loads(notes.read(f"{project}/.claude/scheduled_tasks.json") or "{}").get("tasks", ())
         return [str(task.get("prompt", "")) for task in tasks if isinstance(task, dict)]
     except (ValueError, AttributeError, TypeError):
         return []  # Nor can the host run them.

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import re
-
 from wardstream.hosts.hook.arrears import Arrears
 from wardstream.hosts.hook.host import (
     ASK,
@@ -27,7 +25,12 @@ if TYPE_CHECKING:
     ReadCheck = Callable[[Event, Options], bool]
 
 NOT_NOTED = "This prompt would come back as the owner's, since the hook cannot save a note of it."
-_OWN_TOKEN = rb"wst_[\w-]{43}"
+
+
+def _holds_a_token(data: bytes) -> bool:
+    import re
+
+    return re.search(rb"wst_[\w-]{43}", data) is not None
 
 
 def token_found(event: Event) -> str:
@@ -114,7 +117,7 @@ class Failure:
             return self._word(calls)
         tool = str(self._event.tool or self._event.name)
         is_noted = is_marked or self._noted(lambda arrears: arrears.note_unscanned(tool))
-        if re.search(_OWN_TOKEN, self._data):
+        if _holds_a_token(self._data):
             return self.strictest(token_found(self._event))
         if not is_noted:
             return self.strictest(f"The session's mark cannot be saved in {self._notes.folder}.")

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import time
 
+from wardstream.hosts.hook import light
 from wardstream.hosts.hook.arrears import Arrears
 from wardstream.hosts.hook.failure import NOT_NOTED, token_found
 from wardstream.hosts.hook.host import (
@@ -226,7 +226,7 @@ class Judging:
         if self._event.kind == PROMPT:
             return {"text": content}
         return {
-            "text": content if isinstance(content, str) else json.dumps(content, ensure_ascii=False),
+            "text": content if isinstance(content, str) else light.dumps(content, ensure_ascii=False),
             "tool": self._tool(),
             "call_id": self._event.call_id,
         }

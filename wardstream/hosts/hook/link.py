@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
-import socket
 import time
 
 from wardstream.defaults import DEFAULT_HOST, DEFAULT_PORT
+from wardstream.hosts.hook import light
 from wardstream.hosts.hook.options import Options
 
 TYPE_CHECKING = False
@@ -50,7 +49,7 @@ class Link:
         """`deadline` is on the monotonic clock."""
         event_id = os.urandom(16).hex()
         try:
-            body = json.dumps({"event_id": event_id, "agent_id": self._agent or None, **fields}).encode()
+            body = light.dumps({"event_id": event_id, "agent_id": self._agent or None, **fields}).encode()
         except RecursionError:
             raise Unjudgeable("it is nested too deeply") from None
         if len(body) > LARGEST_BODY:
@@ -72,7 +71,7 @@ class Link:
     def _reply_to(self, request: str, body: bytes, echoed: tuple[str, str], deadline: float) -> Json:
         try:
             head, _, answer = self._exchange(request, body, deadline).partition(b"\r\n\r\n")
-            reply: Json = json.loads(answer)
+            reply: Json = light.loads(answer)
             if head[9:12] != b"200":
                 code, message = reply["error"]["code"], reply["error"]["message"]
                 raise Unjudgeable(message) if code in _CAUSED_BY_CONTENT else Outage(f"{message} ({code})")
@@ -105,19 +104,16 @@ class Link:
             f"Authorization: Bearer {self.token}\r\n"
             f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n"
         )
-        # As bytes, since a str would import the IDNA codec.
-        address: tuple[bytes, int] = (
-            host.strip("[]").encode(),
-            int(port or (443 if scheme == "https" else 80)),
-        )
-        connection = socket.create_connection(address, _left(deadline))  # type: ignore[arg-type]
+        host = host.strip("[]")
+        connection = light.connect(host, int(port or (443 if scheme == "https" else 80)), _left(deadline))
         if scheme == "https":
+            import socket
             import ssl
 
-            connection = ssl.create_default_context().wrap_socket(
-                connection, server_hostname=host.strip("[]")
-            )
-        with connection:
+            plain = socket.socket(fileno=connection.detach())
+            plain.settimeout(_left(deadline))
+            connection = ssl.create_default_context().wrap_socket(plain, server_hostname=host)
+        try:
             connection.sendall(head.encode() + body)
             answer = b""
             while len(answer) <= LARGEST_BODY:
@@ -126,6 +122,8 @@ class Link:
                     return answer
                 answer += part
             raise ValueError("the answer has no end")
+        finally:
+            connection.close()
 
 
 def _left(deadline: float) -> float:

@@ -3,10 +3,10 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import os
 import time
+
+from wardstream.hosts.hook import light
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def short_hash(*parts: str) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]
+    return light.sha256(repr(parts).encode()).hexdigest()[:32]
 
 
 class Notes:
@@ -36,7 +36,7 @@ class Notes:
 
     def load(self, name: str) -> Json:
         try:
-            note = json.loads(self.read(name) or "{}")
+            note = light.loads(self.read(name) or "{}")
         except ValueError:
             return {}
         return note if isinstance(note, dict) else {}
@@ -58,7 +58,7 @@ class Notes:
     def save(self, name: str, note: Json) -> bool:
         temporary = f".{os.getpid()}"
         try:
-            if self._put(self.path(temporary), json.dumps(note).encode(), os.O_TRUNC):
+            if self._put(self.path(temporary), light.dumps(note).encode(), os.O_TRUNC):
                 os.replace(self.path(temporary), self.path(name))
                 return True
         except OSError:

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
-import signal
 import sys
 import time
 
+from wardstream.hosts.hook import light
 from wardstream.hosts.hook.failure import Failure
 from wardstream.hosts.hook.host import CALL, GO_ON, Answer, Host
 from wardstream.hosts.hook.judging import Judging
@@ -94,11 +93,11 @@ def _time_is_up(*_: object) -> None:
 
 def _allow_seconds(seconds: float) -> None:
     """Sockets have their own timeouts. This is for whatever else may hang, such as stdin or a disk."""
-    signal.setitimer(signal.ITIMER_REAL, seconds)
+    light.set_alarm(seconds)
 
 
 def answer_to_stdin(host: Host, arguments: list[str], is_plain_read: ReadCheck) -> str:
-    signal.signal(signal.SIGALRM, _time_is_up)
+    light.on_alarm(_time_is_up)
     try:
         _allow_seconds(FAILURE_SECONDS)
         host.clean_environment()
@@ -110,4 +109,4 @@ def answer_to_stdin(host: Host, arguments: list[str], is_plain_read: ReadCheck) 
             pass  # The answer stands without its notes.
     finally:
         _allow_seconds(0)
-    return "" if reply is None else json.dumps(reply)
+    return "" if reply is None else light.dumps(reply)

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
-import re
-
+from wardstream.hosts.hook import light
 from wardstream.hosts.hook.host import CALL, PROMPT, RESULT, Event, Host
 
 TYPE_CHECKING = False
@@ -24,9 +22,9 @@ class Payload:
         self.is_too_deep = False
         text = data.decode("utf-8-sig", "replace")
         try:
-            fields = json.loads(text, object_pairs_hook=self._as_object)
+            fields = light.loads(text, object_pairs_hook=self._as_object)
         except RecursionError:
-            fields, self.is_too_deep = json.loads(_pruned(text), object_pairs_hook=self._as_object), True
+            fields, self.is_too_deep = light.loads(_pruned(text), object_pairs_hook=self._as_object), True
         if not isinstance(fields, dict):
             raise ValueError("the event is not a JSON object")
         self.event = host.event(fields)
@@ -48,12 +46,16 @@ class Payload:
 
 def outline_of(host: Host, data: bytes) -> Event:
     """Of a payload that cannot be read, so that the answer takes the right form and the session can be marked."""
+    import re
+
     keys = "|".join(map(re.escape, (host.name_key, *host.outline_keys))).encode()
     found = re.findall(rb'"(%b)"\s*:\s*"([\w.-]+)"' % keys, data)
     return host.event({name.decode(): value.decode() for name, value in reversed(found)})
 
 
 def _pruned(text: str) -> str:
+    import re
+
     kept, depth, start = [], 0, 0
     for token in re.finditer(r'"(?:[^"\\]++|\\.)*+"|([\[{])|([\]}])', text):
         if token[1]:

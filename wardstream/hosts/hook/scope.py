@@ -3,11 +3,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import time
 
+from wardstream.hosts.hook import light
 from wardstream.hosts.hook.link import Link
 from wardstream.hosts.hook.notes import Notes, short_hash
 from wardstream.hosts.hook.options import Options
@@ -58,7 +58,7 @@ def is_newly_configured(scope: str, server: str, notes: Notes) -> bool:
     known = notes.load(f"{note_name(scope)}.bundle").get("components", ())
     if any(component["name"] == server for component in known):
         return False
-    return any(json.dumps(server, ensure_ascii=False) in notes.read(path) for path in changed)
+    return any(light.dumps(server, ensure_ascii=False) in notes.read(path) for path in changed)
 
 
 def is_due(note: Json, reply: Json) -> bool:
