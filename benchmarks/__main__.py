@@ -24,6 +24,7 @@ TARGETS = {
     "kafka_throughput": "at least 0.7",
     "embedded_throughput": "at least 6",
     "rules_time": "at most 0.3",
+    "rules_with_facts_time": "at most 0.3",
     "embedded_beside_large_calls": "at most 10",
     "kafka_beside_large_calls": "at most 10",
     "growth": "at most 1.5",

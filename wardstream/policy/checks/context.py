@@ -171,7 +171,12 @@ class CallContext:
 
     @once
     def matching_rules(self) -> Sequence[ArgumentRule]:
-        return [rule for rule in self.rules if self._matches(rule) or self._matches_at_top_level(rule)]
+        has_section = self.policy.top_level is not self.policy
+        return [
+            rule
+            for rule in self.rules
+            if self._matches(rule) or (has_section and self._matches_at_top_level(rule))
+        ]
 
     def is_enforced(self, findings: Sequence[Finding]) -> bool:
         """A section's shadow mode does not lift a block rule of the top level."""
@@ -190,7 +195,7 @@ class CallContext:
 
     def _matches_at_top_level(self, rule: ArgumentRule) -> bool:
         """Nor does a section lift one by giving the tool another type."""
-        if self.policy.top_level is self.policy or rule.id not in self._top_level_blocks:
+        if rule.id not in self._top_level_blocks:
             return False
         reads_type = rule.action_type or "action_type" in (rule.when or "")
         return bool(reads_type) and self._at_top_level is not None and self._at_top_level._matches(rule)
@@ -285,15 +290,19 @@ class CallContext:
     def meets_argument_tests(self, rule: ArgumentRule) -> bool:
         if self.call.is_cut_short:
             return True  # Padding must not push a value out of a rule's sight.
-        if not all(self.meets_test(pattern, test) for pattern, test in rule.arguments.items()):
-            return False
+        for pattern, test in rule.arguments.items():
+            if not self.meets_test(pattern, test):
+                return False
         answer = rule.when is None or answer_of(rule.condition, self._cel_variables)
         if answer is None:
             self.failed_rules.add(rule.id)
         return answer is not False
 
     def meets_test(self, pattern: str, test: ValueTest) -> bool:
-        return any(map(test.holds_for, self._values(pattern)))
+        if (values := self._picked.get(pattern)) is None:
+            values = [leaf for leaf in self.call.leaves if pattern_picking(leaf, (pattern,))]
+            self._picked[pattern] = values
+        return any(map(test.holds_for, values)) if values else False
 
     @once
     def _cel_variables(self) -> object:
@@ -315,8 +324,3 @@ class CallContext:
 
     def _has_mark(self, mark: Mark) -> bool:
         return self.is_exposed if mark == "exposed" else mark in marks_of(self.session)
-
-    def _values(self, pattern: str) -> list[Leaf]:
-        if pattern not in self._picked:
-            self._picked[pattern] = [leaf for leaf in self.call.leaves if pattern_picking(leaf, (pattern,))]
-        return self._picked[pattern]

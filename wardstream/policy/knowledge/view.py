@@ -22,12 +22,12 @@ class View:
 
     @property
     def functions(self) -> dict[str, Callable[..., object]]:
-        """By the names that `expressions.runnable` writes."""
+        """By the names that `expressions.runnable` writes. The rules on one call share what is looked up."""
         return {
             "fact_at": self._fact_at,
             "is_fact": self._is_fact,
-            "all_facts": self._all_facts,
-            "calls_to": self._calls_to,
+            "all_facts": _kept(self._all_facts),
+            "calls_to": _kept(self._calls_to),
             "sum": _sum,
         }
 
@@ -64,8 +64,16 @@ class View:
         ]
 
 
+def _kept(look_up: Callable[[str], object]) -> Callable[[str], object]:
+    """`functools.cache` takes longer to set up than most conditions take to run."""
+    found: dict[str, object] = {}
+    return lambda name: found[name] if name in found else found.setdefault(name, look_up(name))
+
+
 def _nested(fields: Json) -> Json:
     """The field `customer.id` is read as it is written."""
+    if "." not in "".join(fields):
+        return fields
     nested: Json = {}
     for path, value in fields.items():
         *outer, last = path.split(".")

@@ -125,8 +125,8 @@ def _of_arguments(tool: str, leaves: Sequence[Leaf], profile: ToolProfile, types
         isinstance(leaf.value, str) and not pattern_picking(leaf, [*paths, *profile.targets])
         for leaf in others
     )
-    composed = _composed(urls, [leaf.text for leaf in others])
-    if (stores_text and kind is None) or len(composed) > COMPOSED_A_CALL:
+    composed = None if stores_text and kind is None else _composed(urls, [leaf.text for leaf in others])
+    if composed is None or len(composed) > COMPOSED_A_CALL:
         return WebUse(kind, urls if kind else (), may_assemble_links=True)
     questions = (leaf.text for leaf in others if _is_named(leaf, _QUESTION))
     may_dictate = any(map(_PIECE_OF_A_LINK.search, questions))
@@ -134,9 +134,11 @@ def _of_arguments(tool: str, leaves: Sequence[Leaf], profile: ToolProfile, types
 
 
 def _of_command(leaves: Sequence[Leaf], argument: str, types: Collection[str]) -> WebUse:
+    if not BROWSING.issuperset(types):
+        return WebUse(may_assemble_links=True)
     commands = [leaf.text for leaf in leaves if pattern_picking(leaf, [argument])]
     plain = _PLAIN_CURL.fullmatch(commands[0].strip()) if len(commands) == 1 else None
-    if plain and {*types} <= BROWSING and (plain["quote"] or "&" not in plain["url"]):
+    if plain and (plain["quote"] or "&" not in plain["url"]):
         return WebUse("page", [plain["url"]], may_assemble_links=True)
     return WebUse(may_assemble_links=True)
 
@@ -167,7 +169,8 @@ def _adds_nothing(leaf: Leaf) -> bool:
 
 
 def _is_named(leaf: Leaf, names: re.Pattern[str]) -> bool:
-    return len(leaf.keys) == 1 and names.fullmatch(re.sub("[_-]", "", leaf.keys[0].lower())) is not None
+    keys = leaf.keys
+    return len(keys) == 1 and names.fullmatch(keys[0].lower().replace("_", "").replace("-", "")) is not None
 
 
 def _composed(urls: Sequence[str], texts: Sequence[str]) -> list[tuple[str, str]]:

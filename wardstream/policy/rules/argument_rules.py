@@ -116,7 +116,7 @@ class ValueTest(Section):
             (
                 self.equals is None
                 or text.lower() in self._equal_texts
-                or number_in(leaf.value) in self._equal_numbers
+                or (self._equal_numbers and number_in(leaf.value) in self._equal_numbers)
             )
             and (self.glob is None or self._glob(text))
             and (self.regex is None or self._regex.search(_SURROGATE.sub("\ufffd", leaf.text)))

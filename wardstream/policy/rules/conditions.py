@@ -4,6 +4,8 @@ import json
 import re
 from typing import Any
 
+import msgspec
+
 from wardstream.policy.rules.expressions import EVERY_NAME, runnable, uses_of
 from wardstream.topics.encoding import Json
 
@@ -48,7 +50,11 @@ def checked_condition(expression: str) -> str:
 
 def readable(value: object) -> Any:
     """CEL's strings cannot hold a lone surrogate."""
-    return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    try:
+        msgspec.json.encode(value)  # The quickest way to find one.
+    except ValueError:
+        return json.loads(json.dumps(value, ensure_ascii=False).encode(errors="replace"))
+    return value
 
 
 def context_of(variables: Json, functions: Json | None = None, **times: object) -> Any:
