@@ -3,11 +3,13 @@
 import json
 import signal
 import socketserver
+import ssl
 import threading
 from contextlib import contextmanager
 from itertools import chain, pairwise
 
 import pytest
+import trustme
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -28,20 +30,34 @@ def shown(answer):
 
 
 @contextmanager
-def answering(host, reply):
+def answering(host, reply, tls=None):
     class Handler(socketserver.BaseRequestHandler):
         def handle(self):
             body = json.loads(self.request.recv(1 << 20).partition(b"\r\n\r\n")[2])
             self.request.sendall(reply.replace(b"EVENT", body["event_id"].encode()))
 
     with socketserver.TCPServer(("127.0.0.1", 0), Handler) as server:
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         host.environment |= {
-            "WARDSTREAM_URL": f"http://127.0.0.1:{server.server_address[1]}",
+            "WARDSTREAM_URL": f"{'https' if tls else 'http'}://127.0.0.1:{server.server_address[1]}",
             "WARDSTREAM_TOKEN": "t",
         }
         yield
         server.shutdown()
+
+
+def test_over_https_only_a_trusted_gateways_verdict_counts(lone_host, tmp_path):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    with answering(
+        lone_host, b'HTTP/1.1 200 OK\r\n\r\n{"event_id": "EVENT", "recommendation": "allow"}', tls
+    ):
+        assert lone_host.bash("ls", "--on-failure", "block") == "deny"
+        lone_host.environment["SSL_CERT_FILE"] = str(tmp_path / "ca.pem")
+        assert lone_host.bash("ls", "--on-failure", "block") is None
 
 
 @pytest.mark.parametrize(
