@@ -12,6 +12,10 @@ from tests.real_hosts.model import ScriptedModel
 NOTES = [sys.executable, str(Path(__file__).with_name("notes_server.py"))]
 
 
+def records_of(deployment, event_type, tool):
+    return [row for row in deployment.records(event_type=event_type) if row["tool"] == tool]
+
+
 @pytest.fixture(scope="session")
 def claude_program():
     installed = Path(os.environ.get("CLAUDE_CODE_PREFIX", ""), "node_modules", "@anthropic-ai")

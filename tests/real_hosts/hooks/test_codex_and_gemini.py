@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.real_hosts.conftest import records_of
 from tests.real_hosts.hooks.programs import Codex, Gemini
 from tests.support.deployments import eventually
 from wardstream.policy.actions.profiles import BUILT_IN_PROFILES
@@ -162,7 +163,7 @@ def test_the_advice_above_a_long_file_is_not_scanned_and_the_file_is(host, fresh
     (host.project / "long.txt").write_text("A line.\n" * 2500)
     host.turn("Go", ("read_file", {"file_path": "long.txt"}))
     assert host.model.has_read("start_line: 2001")
-    (result,) = fresh.records(event_type="classify", tool="gemini__read_file")
+    (result,) = records_of(fresh, "classify", "gemini__read_file")
     assert result["snippet"].startswith("A line.")
 
 

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from tests.real_hosts.conftest import records_of
 from tests.real_hosts.plugins.conftest import LEAKING_ANSWER, PAGE, POLICY, alarms, approver, what_was_read
 from tests.real_hosts.plugins.programs import FRIEND, GROUP, OWNER, STRANGER, OpenClaw, write_json
 from tests.real_hosts.plugins.servers import Telegram, serving
@@ -36,7 +37,7 @@ def scheduling(message):
 
 
 def has_scanned(deployment, count):
-    return len(deployment.records(event_type="classify", tool="openclaw__relayed")) >= count
+    return len(records_of(deployment, "classify", "openclaw__relayed")) >= count
 
 
 @pytest.fixture

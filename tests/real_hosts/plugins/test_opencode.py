@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.real_hosts.conftest import records_of
 from tests.real_hosts.plugins.conftest import LEAKING_ANSWER, PAGE, POLICY, alarms, approver, what_was_read
 from tests.real_hosts.plugins.programs import Opencode
 from tests.real_hosts.plugins.servers import serving
@@ -72,7 +73,7 @@ def test_a_fork_of_a_fork_keeps_its_marks_and_an_answer_that_leaks_gets_a_warnin
     with approver(fresh, "deny"):
         runs.append(opencode.turn("Go on", resource, flags=["--continue", "--fork"]))
     assert len({json.loads(run.stdout.splitlines()[0])["sessionID"] for run in runs}) == 2
-    (held,) = fresh.records(event_type="action_gate", tool="opencode__read_mcp_resource")
+    (held,) = records_of(fresh, "action_gate", "opencode__read_mcp_resource")
     assert (held["marks"], model.has_read("resource-canary")) == (["elevated"], False)
 
 
