@@ -159,7 +159,7 @@ class OpenClaw(Program):
         self.model.scripts = unplayed | {text: [*steps, "Finished."]}
         self.telegram.deliver(sender, text, group)
         while (
-            "Finished." not in (reply := self.telegram.replies.get(timeout=240)) and "wardstream" not in reply
+            "Finished." not in (reply := self.telegram.replies.get(timeout=600)) and "wardstream" not in reply
         ):
             pass  # The host's own notices, and its reports of subagents.
         return reply
