@@ -30,6 +30,7 @@ const IN_RELAYED_PROMPTS: Passage[] = [
   ["Where the job's", 235, "63e17b6731752486effcbcb8af79c25b"],
   ["Use the message", 60, "e260b30f716c5032d309c8773d65bd87"],
   ["If you do not send", 294, "0fd2085340dc858628ca8678fe7c1568"],
+  ["Copy only", 127, "be4fa5595de68fa481719551650c84ab"],
   ["Your response", 349, "ddac2f1f6b2057f5ec19e7b70a4a6b11"],
 ];
 
