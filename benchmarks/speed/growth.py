@@ -23,7 +23,7 @@ REQUESTS_A_TURN = 1000
 
 async def snapshot_seq(sandbox: Sandbox) -> int:
     async with SqliteLog(sandbox.home.decision_log) as log:
-        return max((snapshot.head.seq for snapshot in await log.snapshots()), default=0)
+        return max((snapshot.head.seq for snapshot in await log.snapshots(loaded=0)), default=0)
 
 
 def measure(calls: list[dict], options: Namespace) -> dict[str, float]:

@@ -1,12 +1,10 @@
 """Snapshots, keys and topics that are not as they were left."""
 
-import re
-import zlib
-
 from chaos.fleet import CommandFailed
 from chaos.rig import Rig
 from chaos.waiting import NeverHappened, until
 from wardstream.ledger.records import Head
+from wardstream.streams.decide.snapshots import restore_snapshot, take_snapshot
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.log import KafkaLog
 from wardstream.topics.kafka import KafkaSettings
@@ -23,11 +21,12 @@ async def forged_snapshot(rig: Rig) -> str:
     async with Cluster.open(settings) as cluster:
         log, last = KafkaLog(cluster, CHAIN), rig.history.chains[CHAIN][-1]
         genuine = (await log.snapshots())[0]
-        state, marks = re.subn(rb'(_by":)"[^"]*"', rb"\1null", zlib.decompress(genuine.data))
+        state = await restore_snapshot(genuine)
+        marks = sum(one.marked_by is not None for one in state.tables.sessions.values())
+        state.tables.sessions.rewrite(lambda *_: None)
         head = Head(*(last.header.get(name, last.hash) for name in Head._fields))
-        await log.save_snapshot(
-            genuine._replace(head=head._replace(seq=head.seq + 1), data=zlib.compress(state)), 0
-        )
+        forged = await take_snapshot(state)
+        await log.save_snapshot(forged._replace(head=head._replace(seq=head.seq + 1)), 0)
     worker = rig.fleet.start("decide")
     await until("the worker to reject it", lambda: worker.times_said("recovered from further back"))
     return f"one with {marks} marks taken out was rejected, and the one before it used"

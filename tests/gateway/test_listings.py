@@ -48,8 +48,8 @@ def test_pages_give_each_row_once_while_rows_change(names, limit, random):
 @pytest.mark.parametrize("name", ["contacts", "sessions"])
 async def test_five_listings_of_a_large_table_keep_handing_the_loop_back(name, monkeypatch):
     tables, looked, most = Tables(), 0, 0
-    tables.contacts = dict.fromkeys((("a", str(number)) for number in range(30_000)), Contact())
-    tables.origins = dict.fromkeys(tables.contacts, Origins())
+    tables.contacts.update(dict.fromkeys((("a", str(number)) for number in range(30_000)), Contact()))
+    tables.origins.update(dict.fromkeys(tables.contacts, Origins()))
 
     def has(*_):
         nonlocal looked

@@ -1,3 +1,3 @@
-from tests.support.logs import archive, clock, log, settings
+from tests.support.logs import archive, clock, log, settings, spools
 
-__all__ = ["archive", "clock", "log", "settings"]
+__all__ = ["archive", "clock", "log", "settings", "spools"]

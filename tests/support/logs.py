@@ -1,5 +1,8 @@
 """Fixtures: a real decision log of each kind, and an empty archive."""
 
+import tempfile
+from functools import partial
+
 import pytest
 
 from tests.support.deployments import kafka_section
@@ -8,6 +11,7 @@ from wardstream.client import KafkaSettings
 from wardstream.home import Home
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
+from wardstream.streams import spool
 from wardstream.streams.decide.recovery import open_chains
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.kafka.admin import create_topics
@@ -44,3 +48,12 @@ def archive(tmp_path):
 @pytest.fixture
 def clock(monkeypatch):
     return Clock(monkeypatch)
+
+
+@pytest.fixture
+def spools(tmp_path, monkeypatch):
+    """A folder in which even the smallest snapshot has a file, and with a name."""
+    (folder := tmp_path / "spools").mkdir()
+    monkeypatch.setattr(spool, "KEPT_IN_MEMORY", 0)
+    monkeypatch.setattr(spool, "TemporaryFile", partial(tempfile.NamedTemporaryFile, dir=folder))
+    return folder

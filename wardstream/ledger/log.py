@@ -1,7 +1,7 @@
 """What the stages need of a decision log, whether it is a Kafka partition or a SQLite file."""
 
 import math
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from typing import NamedTuple, Protocol, TypeVar
 
 import msgspec
@@ -28,6 +28,13 @@ class Damaged(LogError):
     """What is stored is not what was written, as against a store that is busy, full or away."""
 
 
+class Unreadable(LogError):
+    """The process's own copy of a snapshot is spoilt. The log has another, so a retry mends it."""
+
+    def __init__(self, cause: str | None = "it is not as it was written") -> None:
+        super().__init__(f"a snapshot's temporary file cannot be read: {cause}")
+
+
 class LostState(WardstreamError):
     """Going on would forget what was known. No retry mends it, so the message names the way back."""
 
@@ -37,17 +44,26 @@ class Entry(NamedTuple):
     value: bytes
 
 
+class SnapshotData(Protocol):
+    def __len__(self) -> int: ...
+
+    def read(self, start: int, size: int) -> bytes: ...
+
+    def chunks(self) -> Iterator[bytes]:
+        """All of it, a MiB at a time."""
+
+
 class Snapshot(NamedTuple):
     head: Head
     keep_from: int
     """The oldest offset that the state still refers to."""
-    data: bytes
+    data: SnapshotData
 
 
-def stored_snapshot(head: object, keep_from: object, data: object) -> Snapshot | None:
+def stored_snapshot(head: object, keep_from: object, data: SnapshotData) -> Snapshot | None:
     """None for what a store holds that is no snapshot."""
     try:
-        return msgspec.convert((head, keep_from, data), Snapshot)
+        return Snapshot(msgspec.convert(head, Head), msgspec.convert(keep_from, int), data)
     except msgspec.ValidationError:
         return None
 
@@ -83,8 +99,11 @@ class DecisionLog(Protocol):
     async def save_snapshot(self, snapshot: Snapshot, spare_seq: int | None) -> None:
         """Of the earlier ones, only that at `spare_seq` is kept."""
 
-    async def snapshots(self) -> list[Snapshot]:
-        """Newest first. Nothing in them is to be believed before the chain vouches for it."""
+    async def snapshots(self, *, loaded: int | None = None) -> list[Snapshot]:
+        """Newest first. Nothing in them is to be believed before the chain vouches for it.
+
+        Those after the first `loaded` may come with no data.
+        """
 
 
 def chained(log: DecisionLog, head: Head | None, entries: Sequence[Entry]) -> list[Record]:

@@ -130,5 +130,5 @@ class Sink:
         ):
             self._trimmed_seq, self._trimmed_us = head.seq, now_us
             # A lone snapshot has only the log beneath it to fall back on.
-            if len(snapshots := await self._log.snapshots()) > 1:
+            if len(snapshots := await self._log.snapshots(loaded=0)) > 1:
                 await self._log.trim(min(head.at, *(snapshot.keep_from for snapshot in snapshots)))

@@ -120,10 +120,9 @@ class Eraser(NamedTuple):
         return RecordFilter.model_validate(wanted)
 
     def _tags_of(self, source_id: str, tables: Tables) -> list[str]:
+        subjects = tables.subjects
         return [
-            subject.tag
-            for (agent_id, name), subject in tables.subjects.items()
-            if name == source_id and is_among(agent_id, self.agents)
+            subjects[key].tag for key in subjects if key[1] == source_id and is_among(key[0], self.agents)
         ]
 
     async def _naming(self, log: DecisionLog, source: str) -> set[str]:

@@ -50,6 +50,7 @@ logger = logging.getLogger(__name__)
 
 SINK_PAUSE_SECONDS = 1.0
 STALLED_SECONDS = 30.0
+SNAPSHOT_PATIENCE_SECONDS = 120.0
 
 Item = TypeVar("Item")
 
@@ -190,13 +191,26 @@ class Trail:
         await self.catch_up()
         async with self._sinking:
             for log in self._logs:
-                if not await carry_out_erasures(log, self.archive, await self.log_id(log)):
+                log_id = await self.log_id(log)
+                if await carry_out_erasures(log, self.archive, log_id):
+                    continue
+                await self._wait_for_snapshot(log, log_id)
+                if not await carry_out_erasures(log, self.archive, log_id):
                     raise LogError(
                         "the erasure is recorded, but the decision log is not rid of the content yet"
                     )
         # Another process, or one that was cut short, may have blanked the rows and not waited.
         await asyncio.to_thread(wait_for_old_parts, self.archive)
         await self._queries.wait_for_running()
+
+    async def _wait_for_snapshot(self, log: DecisionLog, log_id: str) -> None:
+        """A large state's is made between verdicts, after the erasure is answered."""
+        erasure = await asyncio.to_thread(recorded_erasure, self.archive, log_id, log.chain)
+        deadline = time.monotonic() + SNAPSHOT_PATIENCE_SECONDS
+        while erasure and time.monotonic() < deadline:
+            if any(one.head.seq >= erasure.seq for one in await log.snapshots(loaded=0)):
+                return
+            await asyncio.sleep(SINK_PAUSE_SECONDS / 10)
 
     async def log_id(self, log: DecisionLog) -> str:
         return (await archived_head(log, self.archive))[0].head.log_id

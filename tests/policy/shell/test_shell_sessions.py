@@ -100,7 +100,7 @@ def test_what_is_forgotten_is_still_held(loss):
     if loss == "erasure":
         forget_sessions(core.tables, lambda *_: "all", ())
     elif loss == "age":
-        core.tables.origins = {key: row._replace(changed_us=1) for key, row in core.tables.origins.items()}
+        core.tables.origins.rewrite(lambda _, row: row._replace(changed_us=1))
         forget_before(core.tables, 2)
     else:
         core.tables.secret = "another"

@@ -140,7 +140,9 @@ def test_an_event_is_always_either_remembered_or_too_old(events):
         window = Window()
         for number, (line, age) in enumerate(events):
             window.remember(str(number), Seen(number, now_us - age, "", None, line))
-    assert len(window.entries) == min(len(events), 5)
+    assert len(window.entries()) == sum(map(len, window.times.values())) <= 5
+    if len(set(events)) == len(events):  # Events that were sent at one time go together.
+        assert len(events) <= 5 or len(window.entries()) == 5
     for number, (line, age) in enumerate(events):
         assert window.find(str(number), now_us) or window.is_too_old(line, now_us - age, now_us)
         assert not window.is_too_old(line, now_us, now_us)

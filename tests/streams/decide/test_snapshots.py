@@ -6,8 +6,10 @@ import zlib
 import pytest
 
 from tests.support.deliveries import action, ask, decider_with_policy, message
+from tests.support.snapshots import bytes_of, holding, rewritten, text_of
 from wardstream.ledger.log import LogError
 from wardstream.streams.decide.recovery import recover
+from wardstream.streams.decide.snapshot_binding import binding_of
 from wardstream.streams.decide.stage import Decider
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.sink import Sink
@@ -29,28 +31,20 @@ async def trimmed(log, archive, monkeypatch):
     return log
 
 
-def rewritten(snapshot, change):
-    return snapshot._replace(data=zlib.compress(change(zlib.decompress(snapshot.data))))
-
-
-def unmarked(snapshot):
-    return rewritten(snapshot, lambda text: text.replace(b'"elevated_by":"m"', b'"elevated_by":null'))
+async def unmarked(snapshot):
+    return await rewritten(snapshot, lambda line: line.replace(b'["m",', b"[null,"))
 
 
 def as_format_1(snapshot):
-    def downgrade(text):
-        first, _, rest = text.partition(b"\n")
-        summary = json.loads(first)
-        summary |= {"v": 1, "window_floor_us": 0, "revision": [*summary["revision"].values()][:3]}
-        return json.dumps(summary, separators=(",", ":")).encode() + b"\n" + rest
-
-    return rewritten(unmarked(snapshot), downgrade)
+    summary = json.loads(text_of(bytes_of(snapshot)).partition(b"\n")[0])
+    summary |= {"v": 1, "window_floor_us": 0, "revision": [*summary["revision"].values()][:3]}
+    return holding(snapshot, zlib.compress(json.dumps(summary, separators=(",", ":")).encode() + b"\n"))
 
 
 HARMS = {
-    "edited": unmarked,
+    "edited": None,
     "passed off as format 1": as_format_1,
-    "cut short": lambda snapshot: snapshot._replace(data=snapshot.data[:-9]),
+    "cut short": lambda snapshot: holding(snapshot, bytes_of(snapshot)[:-9]),
     "of another chain": lambda snapshot: snapshot._replace(head=snapshot.head._replace(hash="0" * 64)),
 }
 
@@ -58,8 +52,8 @@ HARMS = {
 @pytest.mark.parametrize("harm", HARMS)
 async def test_a_harmed_snapshot_gives_way_to_the_one_before(trimmed, settings, harm):
     newest, spare = await trimmed.snapshots()
-    harmed = HARMS[harm](newest)
-    assert harmed != newest
+    harmed = HARMS[harm](newest) if HARMS[harm] else await unmarked(newest)
+    assert binding_of(harmed) != binding_of(newest)
     if settings is not None:  # A topic cannot be edited, so it is emptied first.
         async with Cluster.open(settings) as cluster:
             await cluster.delete_before(
@@ -69,7 +63,7 @@ async def test_a_harmed_snapshot_gives_way_to_the_one_before(trimmed, settings, 
     await trimmed.save_snapshot(spare, 0)
     await trimmed.save_snapshot(harmed, spare.head.seq)
 
-    assert (await recover(trimmed)).snapshot.snapshot == spare
+    assert binding_of((await recover(trimmed)).snapshot.snapshot) == binding_of(spare)
     decider = Decider(trimmed, snapshot_every=1000)
     assert (await ask(decider, action()))["elevated_scrutiny"]
     await decider.close()
@@ -78,6 +72,6 @@ async def test_a_harmed_snapshot_gives_way_to_the_one_before(trimmed, settings, 
 
 @pytest.mark.parametrize("settings", [None], ids=["sqlite"])
 async def test_with_no_sound_snapshot_a_trimmed_log_is_refused(trimmed):
-    await trimmed.save_snapshot(unmarked((await trimmed.snapshots())[0]), None)
+    await trimmed.save_snapshot(await unmarked((await trimmed.snapshots())[0]), None)
     with pytest.raises(LogError, match=r"no record has its hash.*restore the log"):
         await recover(trimmed)

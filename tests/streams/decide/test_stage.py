@@ -140,7 +140,7 @@ async def test_a_fault_in_the_rules_refuses_that_event_alone(log, monkeypatch):
 def state_of(partition):
     rows = [(agent, change["key"], repr(change["row"])) for agent, change in partition.tables.frozen_rows()]
     sealed = partition.tree.root(), partition.status, partition.clock, partition.window.floors
-    return rows, partition.window.entries, partition.revision, partition.head, partition.next_input, sealed
+    return rows, partition.window.entries(), partition.revision, partition.head, partition.next_input, sealed
 
 
 async def test_a_snapshot_and_the_tail_give_the_same_state_as_the_live_fold(log):

@@ -2,11 +2,11 @@
 
 import inspect
 import time
-import zlib
 
 import pytest
 
 from tests.support.deliveries import action, delivery, message, policy
+from tests.support.snapshots import rewritten
 from tests.support.stored import FIXTURES, exported_records
 from wardstream.errors import WardstreamError
 from wardstream.ledger.records import Head, Record, seal
@@ -133,7 +133,7 @@ def test_a_later_releases_kinds_and_fields_are_folded_and_archived(partition, re
         fold(later, record, record.body())
         assert row_of(record)["kind"] == header["kind"]
     assert list(later.tables.frozen_rows()) == list(partition.tables.frozen_rows())
-    assert (later.window.entries, later.revision) == (partition.window.entries, partition.revision)
+    assert (later.window.entries(), later.revision) == (partition.window.entries(), partition.revision)
 
 
 @pytest.mark.parametrize(
@@ -141,12 +141,13 @@ def test_a_later_releases_kinds_and_fields_are_folded_and_archived(partition, re
     [
         (b'"erasure_seq":', b'"novel":1,"erasure_seq":'),
         (b'"is_retention_unsure":', b'"novel":1,"is_retention_unsure":'),
-        (b'"elevated_by":', b'"novel":1,"elevated_by":'),
+        (b'"declared_type":', b'"novel":1,"declared_type":'),
+        (b'"elevated_by",', b'"novel","elevated_by",'),
+        (b'"table":"approvals"', b'"table":"novel"'),
         (b'"table":"sessions"', b'"table":"novel"'),
     ],
 )
 async def test_a_later_releases_state_is_not_dropped_in_silence(partition, records, known, later):
-    snapshot = await take_snapshot(partition)
-    data = zlib.compress(zlib.decompress(snapshot.data).replace(known, later))
+    snapshot = await rewritten(await take_snapshot(partition), lambda line: line.replace(known, later))
     with pytest.raises(WardstreamError, match="'novel', which needs a newer wardstream"):
-        await restore_snapshot(snapshot._replace(data=data))
+        await restore_snapshot(snapshot)

@@ -10,12 +10,14 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import PolicyViolationError
 
 from tests.support.deployments import Deployment, kafka_section
+from tests.support.snapshots import bytes_of
 from wardstream.client import KafkaSettings
 from wardstream.errors import Refusal, WardstreamError
 from wardstream.ledger.log import Snapshot
 from wardstream.streams.decide.snapshot_binding import last_head
 from wardstream.streams.kafka.admin import create_topics
 from wardstream.streams.kafka.layout import HISTORY_TOPICS, topic_config
+from wardstream.streams.spool import Spool
 from wardstream.topics import limits
 from wardstream.topics.names import Topic
 from wardstream.topics.requester import Requester, started
@@ -94,9 +96,10 @@ def test_the_largest_erasure_gets_its_record(tmp_path, broker):
 
 @on_kafka
 async def test_a_snapshot_larger_than_a_message_comes_back_whole(log):
-    snapshot = Snapshot(await last_head(log), 0, random.Random(0).randbytes(HOSTED_LIMIT + limits.MIB))
+    data = random.Random(0).randbytes(HOSTED_LIMIT + limits.MIB)
+    snapshot = Snapshot(await last_head(log), 0, Spool([data]))
     await log.save_snapshot(snapshot, None)
-    assert await log.snapshots() == [snapshot]
+    assert [(one.head, bytes_of(one)) for one in await log.snapshots()] == [(snapshot.head, data)]
 
 
 @on_kafka

@@ -1,9 +1,9 @@
 import json
-import zlib
 
 import pytest
 
 from tests.support.listings import list_rows, pending_approvals
+from tests.support.snapshots import bytes_of, text_of
 from tests.support.stacks import UNSEEN, Stack, lines_of, records_in
 from wardstream.errors import Refusal
 from wardstream.ledger.offline import ExportCheck
@@ -52,7 +52,7 @@ async def holders_elsewhere(log, archive):
     state = list((await recover(log)).partition.tables.frozen_rows())
     stores = {
         "archive": json.dumps(archive.query(f"SELECT * FROM {archive.table}")).encode(),
-        "snapshot": b"".join(zlib.decompress(snapshot.data) for snapshot in await log.snapshots()),
+        "snapshot": b"".join(text_of(bytes_of(snapshot)) for snapshot in await log.snapshots()),
         "state": json.dumps(state).encode(),
         "log": b"".join([value async for page in log.read(*await log.bounds()) for _, value in page]),
     }

@@ -1,11 +1,11 @@
 """Erasing the calls and results of a person's sessions, and whole sessions."""
 
 import json
-import zlib
 
 import pytest
 
 from tests.support.listings import list_rows
+from tests.support.snapshots import bytes_of, text_of
 from tests.support.stacks import UNSEEN, Stack, lines_of
 from wardstream.errors import Refusal
 from wardstream.ledger.offline import ExportCheck
@@ -57,7 +57,7 @@ async def holders_of(trace, stack, log):
     archive = stack.trail.archive
     stores = {
         "archive": json.dumps(archive.query(f"SELECT * FROM {archive.table}")).encode(),
-        "snapshot": b"".join(zlib.decompress(snapshot.data) for snapshot in await log.snapshots()),
+        "snapshot": b"".join(text_of(bytes_of(snapshot)) for snapshot in await log.snapshots()),
         "state": json.dumps(list((await recover(log)).partition.tables.frozen_rows())).encode(),
         "files": b"".join(path.read_bytes() for path in stack.home.path.rglob("*") if path.is_file()),
     }

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from enum import Enum, auto
+from typing import Any
 
+from wardstream.policy.state.layers import Table
 from wardstream.policy.state.tables import Tables
 
 
@@ -34,9 +36,20 @@ CARRIED = {
 
 def carried_tables(tables: Tables, is_here: Callable[[str], bool]) -> Tables:
     """For the chain whose agents `is_here` picks. It keeps the secret, or no digest in a row would match again."""
+
+    def is_carried(name: str, agent_id: str) -> bool:
+        return not agent_id or is_here(agent_id) or CARRIED[name] is Carried.EVERYWHERE
+
+    def share_of(name: str, table: Table[Any]) -> Table[Any]:
+        share = table.copy()
+        share.rewrite(lambda key, row: row if is_carried(name, key[0]) else None)
+        return share
+
     carried = Tables()
     carried.secret = tables.secret
-    for agent_id, change in tables.frozen_rows():
-        if not agent_id or is_here(agent_id) or CARRIED.get(change["table"]) is Carried.EVERYWHERE:
+    for agent_id, change in tables.small_rows():
+        if is_carried(change["table"], agent_id):
             carried.apply(agent_id, change)
+    for name, table in tables.large().items():
+        setattr(carried, name, share_of(name, table))
     return carried

@@ -14,7 +14,6 @@ def cut_prompts_short(tables: Tables, policy: Policy, now_us: int) -> None:
 
 def set_times_back(tables: Tables, now_us: int) -> None:
     """Or a rate limit would stay used up, and evidence stay fresh, until that future came."""
-    for key, rate in tables.rates.items():
-        tables.rates[key] = rate._replace(times_us=[min(at, now_us) for at in rate.times_us])
+    tables.rates.rewrite(lambda _, rate: rate._replace(times_us=[min(at, now_us) for at in rate.times_us]))
     for key, evidence in tables.evidence.items():
         tables.evidence[key] = evidence._replace(received_us=min(evidence.received_us, now_us))

@@ -43,10 +43,10 @@ class Holds(NamedTuple):
         by_name = {("session", name): hold for hold in by_id.values() for name in hold.sessions}
         by_name |= {(hold.on, hold.name): hold for hold in by_id.values()}
         by_tag = {tag: hold for hold in by_id.values() for tag in hold.tags}
-        for tables in of_chains if by_id else ():
-            for (_, source_id), subject in tables.subjects.items():
-                if hold := by_name.get(("source", source_id)):
-                    by_tag[subject.tag] = hold
+        for tables in of_chains if any(hold.on == "source" for hold in by_id.values()) else ():
+            for key in tables.subjects:
+                if hold := by_name.get(("source", key[1])):
+                    by_tag[tables.subjects[key].tag] = hold
         return cls(by_id, by_name, by_tag)
 
     def named(self, on: str) -> list[str]:

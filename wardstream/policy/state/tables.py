@@ -2,12 +2,15 @@
 
 import heapq
 from collections import Counter, OrderedDict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, TypedDict, TypeVar
 
 from wardstream.errors import WardstreamError
 from wardstream.policy.provenance.origins import Origins
+from wardstream.policy.senders.speakers import Speaker
 from wardstream.policy.state.knowledge import Facts, History
+from wardstream.policy.state.layers import Table
 from wardstream.policy.state.rows import (
     ANY_CALL,
     Approval,
@@ -51,6 +54,11 @@ _TABLE_OF_ROW = {
     LegalHold: "legal_holds",
 }
 _ROW_OF_TABLE: dict[str, Any] = {table: row_type for row_type, table in _TABLE_OF_ROW.items()}
+LARGE_TABLES: dict[str, Any] = {
+    _TABLE_OF_ROW[row_type]: row_type
+    for row_type in (Subject, Contact, Session, Rate, Origins, Scripts, Facts, History)
+}
+"""They grow with the sessions and the senders, so memory has only their latest changes."""
 
 
 class Change(TypedDict):
@@ -83,11 +91,26 @@ def load_state(state_type: Callable[..., State], stored: Json) -> State:
     except TypeError:
         # To pass over it could lose a mark, and the next snapshot would make that final.
         if unknown := stored.keys() - state_type.__annotations__.keys():
-            raise _needs_newer(f"the field {min(unknown)!a}") from None
+            raise needs_newer(f"the field {min(unknown)!a}") from None
         raise
 
 
-def _needs_newer(what: str) -> WardstreamError:
+def row_loader(row_type: Any, fields: Sequence[str]) -> Callable[[list[Any]], Any]:
+    """For rows that are stored as the values of these fields."""
+    if unknown := set(fields) - set(row_type._fields):
+        raise needs_newer(f"the field {min(unknown)!a}")
+    is_current = tuple(fields) == row_type._fields
+    speakers_at = fields.index("speakers") if row_type is Origins else None
+
+    def load(values: list[Any]) -> Any:
+        if speakers_at is not None and values[speakers_at] is not None:
+            values[speakers_at] = tuple(Speaker(*one) for one in values[speakers_at])
+        return row_type._make(values) if is_current else row_type(**dict(zip(fields, values, strict=True)))
+
+    return load
+
+
+def needs_newer(what: str) -> WardstreamError:
     return WardstreamError(f"the stored state has {what}, which needs a newer wardstream")
 
 
@@ -97,19 +120,19 @@ class Tables:
     def __init__(self) -> None:
         self.secret = ""
         """Keys the digests in the rows. The log keeps it beside its records, and none of them holds it."""
-        self.subjects: dict[tuple[str, str], Subject] = {}
-        self.contacts: dict[tuple[str, str], Contact] = {}
-        self.sessions: dict[tuple[str, str], Session] = {}
+        self.subjects: Table[Subject] = Table()
+        self.contacts: Table[Contact] = Table()
+        self.sessions: Table[Session] = Table()
         self.approvals: dict[tuple[str, str], Approval] = {}
         self.rules: dict[tuple[str, str], LearnedRule] = {}
         self.receivers: dict[tuple[str, str], Receiver] = {}
         self.offers: dict[tuple[str, str], Offer] = {}
         self._receivers_of_agent: dict[str, Tally] = {}
-        self.rates: dict[tuple[str, str], Rate] = {}
-        self.origins: dict[tuple[str, str], Origins] = {}
-        self.scripts: dict[tuple[str, str], Scripts] = {}
-        self.facts: dict[tuple[str, str], Facts] = {}
-        self.histories: dict[tuple[str, str], History] = {}
+        self.rates: Table[Rate] = Table()
+        self.origins: Table[Origins] = Table()
+        self.scripts: Table[Scripts] = Table()
+        self.facts: Table[Facts] = Table()
+        self.histories: Table[History] = Table()
         self.evidence: dict[tuple[str, str], Evidence] = {}
         self.tools: dict[tuple[str, str], RegisteredTool] = {}
         self.legal_holds: dict[tuple[str, str], LegalHold] = {}
@@ -168,9 +191,18 @@ class Tables:
 
     def apply(self, agent_id: str, change: Change, now_us: int = 0) -> None:
         if (row_type := _ROW_OF_TABLE.get(change["table"])) is None:
-            raise _needs_newer(f"the table {change['table']!a}")
-        table: dict[tuple[str, str], Any] = getattr(self, change["table"])
-        key = (agent_id, change["key"])
+            raise needs_newer(f"the table {change['table']!a}")
+        table, key = getattr(self, change["table"]), (agent_id, change["key"])
+        if change["table"] in LARGE_TABLES:
+            if change["row"] is None:
+                del table[key]
+            elif row_type is Origins:
+                table[key] = (table.get(key) or Origins()).merged(change["row"], now_us)
+            elif row_type in (Scripts, Facts, History):
+                table[key] = (table.get(key) or row_type()).merged(change["row"])
+            else:
+                table[key] = load_state(row_type, change["row"])
+            return
         # Order of last change, so that a snapshot gives back the order in which approvals were settled.
         before = table.pop(key, None)
         if table is self.evidence:
@@ -179,11 +211,7 @@ class Tables:
             self.tool_counts[agent_id] += (change["row"] is not None) - (before is not None)
         if isinstance(before, Approval):
             self._unindex_call(*key, before)
-        if change["row"] is not None and table is self.origins:
-            table[key] = (before or Origins()).merged(change["row"], now_us)
-        elif change["row"] is not None and row_type in (Scripts, Facts, History):
-            table[key] = (before or row_type()).merged(change["row"])
-        elif change["row"] is not None:
+        if change["row"] is not None:
             row = table[key] = load_state(row_type, change["row"])
             if isinstance(row, Approval):
                 self._index_approval(agent_id, change["key"], row)
@@ -195,8 +223,23 @@ class Tables:
 
     def frozen_rows(self) -> Iterator[tuple[str, Change]]:
         """Changes that rebuild the tables as they are at this call, however they change meanwhile."""
-        copies = [getattr(self, table).copy() for table in _ROW_OF_TABLE]
+        large = [table.copy() for table in self.large().values()]
+        rows = ((agent, put(key, row)) for table in large for (agent, key), row in sorted(table.items()))
+        return chain(self.small_rows(), rows)
+
+    def small_rows(self) -> Iterator[tuple[str, Change]]:
+        """The same, for the tables that are wholly in memory."""
+        copies = [getattr(self, table).copy() for table in _ROW_OF_TABLE if table not in LARGE_TABLES]
         return ((agent_id, put(key, row)) for table in copies for (agent_id, key), row in table.items())
+
+    def large(self) -> dict[str, Table[Any]]:
+        return {name: getattr(self, name) for name in LARGE_TABLES}
+
+    def as_they_are(self) -> "Tables":
+        """For a rewrite to read. It has only the large tables."""
+        copied = Tables()
+        vars(copied).update({name: table.copy() for name, table in self.large().items()})
+        return copied
 
     def _index_approval(self, agent_id: str, approval_id: str, approval: Approval) -> None:
         self._agent_of_approval[approval_id] = agent_id

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from wardstream.errors import Refusal
+from wardstream.ledger.log import Unreadable
 from wardstream.ledger.notes import SigningKey
 from wardstream.policy.actions.examination import examine
 from wardstream.policy.decide import decide
@@ -108,7 +109,7 @@ class Batch:
         if isinstance(item, BadInput) and position.get("offset") == MADE_AGAIN:
             return self._refuse(item, position)
         is_old = "offset" in position and position["offset"] < partition.next_input.get(position["topic"], 0)
-        refusal = partition.window.entries.get(input_key(position) or "")
+        refusal = partition.window.get(input_key(position) or "")
         # One that went past a waiting event is not yet old. The digest tells it from another in a topic made again.
         if refusal and (
             is_old or "origin" in position or (item.digest or "")[:DIGEST_KEPT] == refusal.digest
@@ -133,7 +134,7 @@ class Batch:
                 return self._reply_to_query(event)
         except Refusal as refusal:
             return self._refuse(BadInput.from_event(event, refusal), position)
-        except Postponed:
+        except (Postponed, Unreadable):
             raise
         except Exception as error:
             # One event must not stop a partition. The error's own text is left out, as it may quote content.
@@ -163,7 +164,7 @@ class Batch:
         undecided = (gateway is not None and gateway.is_scanning) or (
             isinstance(request, GateRequest)
             and any(
-                event_key(request.agent_id, ClassifyRequest.kind, message) not in partition.window.entries
+                partition.window.get(event_key(request.agent_id, ClassifyRequest.kind, message)) is None
                 for message in request.after
             )
         )

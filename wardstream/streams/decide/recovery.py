@@ -17,9 +17,13 @@ from wardstream.streams.decide.kinds.genesis import genesis_body
 from wardstream.streams.decide.kinds.migration import UNFINISHED, closed
 from wardstream.streams.decide.partition import Partition
 from wardstream.streams.decide.snapshot_binding import Choice, last_head, sound_snapshot
-from wardstream.streams.decide.snapshots import restore_snapshot
+from wardstream.streams.decide.snapshots import restore_snapshot, take_snapshot
 
 logger = logging.getLogger(__name__)
+
+RECORDS_A_SLICE = 32
+FOLLOWED_IN_MEMORY = 20_000
+FOLLOWER_IDLE_SECONDS = 600
 
 
 class Recovered(NamedTuple):
@@ -55,7 +59,7 @@ async def open_chains(logs: Sequence[DecisionLog]) -> bool:
 
 
 async def _has_been_used(log: DecisionLog, end: int) -> bool:
-    return bool(await log.snapshots()) or (
+    return bool(await log.snapshots(loaded=0)) or (
         end > 0 and (head := await last_head(log)) is not None and head.seq > 0
     )
 
@@ -122,6 +126,8 @@ async def fold_log(log: DecisionLog, partition: Partition | None, end: int) -> P
                 raise Damaged(
                     f"record {record.header['seq']} of chain {log.chain} is damaged: {error}"
                 ) from None
+            if record.header["seq"] % RECORDS_A_SLICE == 0:
+                await asyncio.sleep(0)  # The sink and the listings fold beside verdicts.
     if partition is None:
         raise Damaged(f"chain {log.chain} has no genesis record: run `wardstream topics create`")
     return partition
@@ -133,7 +139,9 @@ class Follower:
     def __init__(self, log: DecisionLog) -> None:
         self._log = log
         self._partition: Partition | None = None
+        self._saved_seq = 0
         self._turn = asyncio.Lock()
+        self._dropping: asyncio.TimerHandle | None = None
 
     async def current(self) -> Partition:
         async with self._turn:
@@ -142,8 +150,23 @@ class Follower:
             if known is not None and start <= known.head.at < end:
                 read_to, partition = known.head, await fold_log(self._log, known, end)
             else:
-                read_to, partition = None, (await recover(self._log)).partition
+                read_to, (partition, _, choice) = None, await recover(self._log)
+                self._saved_seq = choice.snapshot.head.seq if choice.snapshot else 0
             if partition.head != read_to:
                 partition.tables.secret = await self._log.secret(partition.head)
-            self._partition = partition
+            has_grown = partition.head.seq - self._saved_seq > FOLLOWED_IN_MEMORY
+            if has_grown or partition.status.erasure_seq > self._saved_seq:
+                # One of its own, which is never stored: rows leave memory, and what is erased leaves the file.
+                self._saved_seq = (await take_snapshot(partition)).head.seq
+            self._keep(partition)
             return partition
+
+    def _keep(self, partition: Partition) -> None:
+        """Not for long, since a follower that nobody asks hears of no erasure."""
+        if self._dropping is not None:
+            self._dropping.cancel()
+        self._partition = partition
+        self._dropping = asyncio.get_running_loop().call_later(FOLLOWER_IDLE_SECONDS, self._drop)
+
+    def _drop(self) -> None:
+        self._partition = None

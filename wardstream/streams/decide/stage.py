@@ -9,12 +9,12 @@ import asyncio
 import logging
 import secrets
 import time
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Sequence
 from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from wardstream.errors import WardstreamError
-from wardstream.ledger.log import DecisionLog, Fenced, Snapshot
+from wardstream.ledger.log import DecisionLog, Fenced, Snapshot, Unreadable
 from wardstream.streams import metrics
 from wardstream.streams.decide.batch import Batch, Delivery
 from wardstream.streams.decide.bodies import clock_step_body, log_recovery_body
@@ -155,11 +155,16 @@ class Decider:
                 batch.record(checkpoint_body(partition, key))
             await self._signer.note_signed(partition, _now_us())
 
-    async def _record_snapshot(self, snapshot: Snapshot) -> None:
+    async def _record_snapshot(self, made: Awaitable[Snapshot]) -> None:
+        try:
+            binding = await asyncio.to_thread(binding_of, await made)
+        except Unreadable:
+            self._partition = None
+            raise
         partition = await self._load()
         key = self._signer.key_of(partition)
         async with self._batch() as batch:
-            batch.record(snapshot_body(binding_of(snapshot), partition, key))
+            batch.record(snapshot_body(binding, partition, key))
         if key is not None:
             await self._signer.note_signed(partition, _now_us())
 

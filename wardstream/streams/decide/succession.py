@@ -106,7 +106,7 @@ def _opening(new: Partition, parent: Partition, policy: PolicyRequest, keyring: 
 def _without_replies(window: Window) -> Window:
     """An event that comes again is refused, and not decided twice. A refusal's key is a place in the old topics."""
     carried = Window(dict(window.floors))
-    for key, seen in window.entries.items():
+    for key, seen in window.entries().items():
         if seen.line not in (REFUSAL, EVERY_LINE):
             carried.remember(key, Seen(_OUT_OF_REACH, seen.sent_us, "", line=seen.line))
     return carried

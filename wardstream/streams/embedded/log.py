@@ -14,9 +14,11 @@ from wardstream.ledger.chain import placed_record
 from wardstream.ledger.erasures import Erasure
 from wardstream.ledger.log import Damaged, Entry, Fenced, LogError, LostState, Snapshot, stored_snapshot
 from wardstream.ledger.records import Head
+from wardstream.streams.spool import CHUNK_SIZE, Spool
 
 SCHEMA_VERSION = 1
 ROWS_A_STATEMENT = 256
+ROWS_A_MOVE = 1024
 PAGE_ENTRIES = 4096
 PAGE_BYTES = 8 << 20
 # Without `fullfsync`, macOS leaves a commit in the drive's cache. Other systems ignore it.
@@ -29,10 +31,11 @@ PRAGMA secure_delete = ON;
 _DAMAGE_CODES = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
 _BLANKED = "blanked_for_seq"
 _SECRET = "digest_secret"
+_LOG_COLUMNS = "(offset INTEGER PRIMARY KEY, value BLOB NOT NULL)"
 
 _SCHEMA = f"""
 BEGIN;
-CREATE TABLE log (offset INTEGER PRIMARY KEY, value BLOB NOT NULL);
+CREATE TABLE log {_LOG_COLUMNS};
 CREATE TABLE snapshots (seq INTEGER PRIMARY KEY, head TEXT NOT NULL, keep_from INTEGER NOT NULL, data BLOB NOT NULL);
 CREATE TABLE notes (name TEXT PRIMARY KEY, value TEXT NOT NULL);
 PRAGMA user_version = {SCHEMA_VERSION};
@@ -99,6 +102,7 @@ class SqliteLog:
         # Two connections, so that the sink's reads never stand in the way of a verdict's write.
         self._writer = _Connection(path)
         self._reader = _Connection(path)
+        self._blanking = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
         try:
@@ -155,6 +159,10 @@ class SqliteLog:
             await self._writer.run(delete_some)
 
     async def blank(self, erasure: Erasure) -> bool:
+        async with self._blanking:
+            return await self._blank(erasure)
+
+    async def _blank(self, erasure: Erasure) -> bool:
         if int(await self.note(_BLANKED) or 0) >= erasure.seq:
             return True
         # Only beneath a snapshot, which the fold starts from. It also takes the place of the one that knew more.
@@ -164,8 +172,7 @@ class SqliteLog:
         async for entries in self.read((await self.bounds())[0], erasure.seq):
             if blanked := await asyncio.to_thread(_blanked, entries, erasure):
                 await self._writer.run(partial(_overwrite, blanked))
-        # secure_delete does not reach the copies that SQLite leaves when it moves rows between pages.
-        await self._writer.run(lambda database: database.execute("VACUUM"))
+        await self._move_to_new_pages()
         is_busy = await self._writer.run(
             lambda database: database.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]
         )
@@ -173,18 +180,50 @@ class SqliteLog:
             await self.set_note(_BLANKED, str(erasure.seq))
         return not is_busy
 
+    async def _move_to_new_pages(self) -> None:
+        """secure_delete does not reach the copies that SQLite leaves in a page when it moves rows to another.
+
+        It does zero a page that is freed, so all are. VACUUM would do that too, but with no verdict meanwhile.
+        """
+        await self._drop_spare_table()
+        await self._writer.run(lambda database: database.execute(f"CREATE TABLE spare_log {_LOG_COLUMNS}"))
+        while not await self._writer.run(_copy_some):
+            pass
+        await self._drop_spare_table()
+
+    async def _drop_spare_table(self) -> None:
+        while not await self._writer.run(_drop_some):
+            pass
+
     async def save_snapshot(self, snapshot: Snapshot, spare_seq: int | None) -> None:
         def replace(database: sqlite3.Connection) -> None:
-            row = (snapshot.head.seq, json.dumps(snapshot.head), snapshot.keep_from, snapshot.data)
+            row = (snapshot.head.seq, json.dumps(snapshot.head), snapshot.keep_from, len(snapshot.data))
+            if spare_seq is None:
+                database.execute("DELETE FROM snapshots")  # With no condition, it zeroes every page.
             database.execute("DELETE FROM snapshots WHERE seq IS NOT ?", (spare_seq,))
-            database.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, ?)", row)
+            database.execute("INSERT OR REPLACE INTO snapshots VALUES (?, ?, ?, zeroblob(?))", row)
+            with database.blobopen("snapshots", "data", snapshot.head.seq) as blob:
+                for chunk in snapshot.data.chunks():
+                    blob.write(chunk)
 
         await self._writer.run(replace)
 
-    async def snapshots(self) -> list[Snapshot]:
-        sql = "SELECT head, keep_from, CAST(data AS BLOB) FROM snapshots WHERE json_valid(head) ORDER BY seq DESC"
-        rows = await self._reader.run(lambda database: database.execute(sql).fetchall())
-        return list(filter(None, (stored_snapshot(json.loads(head), *rest) for head, *rest in rows)))
+    async def snapshots(self, *, loaded: int | None = None) -> list[Snapshot]:
+        def read(database: sqlite3.Connection) -> list[Snapshot]:
+            sql = """SELECT seq, head, keep_from, typeof(data) IN ('blob', 'text')
+                FROM snapshots WHERE json_valid(head) ORDER BY seq DESC"""
+            found: list[Snapshot] = []
+            database.execute("BEGIN")
+            for seq, head, keep_from, has_data in database.execute(sql).fetchall():
+                if snapshot := stored_snapshot(json.loads(head), keep_from, data := Spool()):
+                    if has_data and (loaded is None or len(found) < loaded):
+                        with database.blobopen("snapshots", "data", seq, readonly=True) as blob:
+                            while chunk := blob.read(CHUNK_SIZE):
+                                data.write(chunk)
+                    found.append(snapshot)
+            return found
+
+        return await self._reader.run(read)
 
     async def secret(self, head: Head) -> str:
         return await self.note(_SECRET) or ""
@@ -210,6 +249,28 @@ def _blanked(entries: Sequence[Entry], erasure: Erasure) -> list[Entry]:
 
 def _overwrite(entries: Sequence[Entry], database: sqlite3.Connection) -> None:
     database.executemany("UPDATE log SET value = ? WHERE offset = ?", (entry[::-1] for entry in entries))
+
+
+def _copy_some(database: sqlite3.Connection) -> bool:
+    """Whether the copy is whole, and has changed places with the log."""
+    sql = """INSERT INTO spare_log SELECT * FROM log
+        WHERE offset > (SELECT coalesce(max(offset), -1) FROM spare_log) ORDER BY offset LIMIT ?"""
+    if database.execute(sql, (ROWS_A_MOVE,)).rowcount == ROWS_A_MOVE:
+        return False
+    database.execute("DELETE FROM spare_log WHERE offset < (SELECT min(offset) FROM log)")
+    for old, new in (("log", "old_log"), ("spare_log", "log"), ("old_log", "spare_log")):
+        database.execute(f"ALTER TABLE {old} RENAME TO {new}")
+    return True
+
+
+def _drop_some(database: sqlite3.Connection) -> bool:
+    """Whether the spare table is gone. A crash may have left one."""
+    if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'spare_log'").fetchone():
+        sql = "DELETE FROM spare_log WHERE offset IN (SELECT offset FROM spare_log ORDER BY offset LIMIT ?)"
+        if database.execute(sql, (ROWS_A_MOVE,)).rowcount:
+            return False
+        database.execute("DROP TABLE spare_log")
+    return True
 
 
 def _prepare(database: sqlite3.Connection) -> None:

@@ -1,9 +1,9 @@
 """The decision log as one partition of `decisions`, with its snapshots on the same one of `snapshots`."""
 
+import math
 import uuid
 from collections.abc import AsyncIterator, Sequence
 from functools import partial
-from typing import Any
 
 import msgspec
 
@@ -17,9 +17,9 @@ from wardstream.streams.continuity import check_history
 from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.reader import kafka_failures
 from wardstream.streams.kafka.writing import Headers, Message, write
+from wardstream.streams.spool import CHUNK_SIZE, Spool
 from wardstream.topics.names import Topic
 
-SNAPSHOT_PART_SIZE = 1 << 20
 _SECRET = "digest-secret"
 
 
@@ -70,31 +70,29 @@ class KafkaLog:
         return True
 
     async def save_snapshot(self, snapshot: Snapshot, spare_seq: int | None) -> None:
-        starts = range(0, len(snapshot.data), SNAPSHOT_PART_SIZE)
-        label = partial(_Label, uuid.uuid4().hex, snapshot.head, snapshot.keep_from, len(starts))
-        parts = [
-            (msgspec.json.encode(label(number)), snapshot.data[start : start + SNAPSHOT_PART_SIZE])
-            for number, start in enumerate(starts)
-        ]
-        await self._write(Topic.SNAPSHOTS, parts)
+        parts = math.ceil(len(snapshot.data) / CHUNK_SIZE)
+        label = partial(_Label, uuid.uuid4().hex, snapshot.head, snapshot.keep_from, parts)
+        for number, part in enumerate(snapshot.data.chunks()):
+            await self._write(Topic.SNAPSHOTS, [(msgspec.json.encode(label(number)), part)])
         # A deposed writer may be late, so all that is newer stays too.
         oldest, (_, end) = snapshot.head.seq if spare_seq is None else spare_seq, await self.bounds()
         kept = [
             offset
-            for one, offset in await self._whole_snapshots()
+            for one, offset in await self._whole_snapshots(with_data=False)
             if one.head.seq >= oldest and one.head.at < end
         ]
         if kept:
             await self._cluster.delete_before(Topic.SNAPSHOTS, self.chain, min(kept))
 
-    async def snapshots(self) -> list[Snapshot]:
-        return sorted((one for one, _ in await self._whole_snapshots()), key=lambda one: -one.head.seq)
+    async def snapshots(self, *, loaded: int | None = None) -> list[Snapshot]:
+        whole = await self._whole_snapshots(with_data=loaded != 0)
+        return sorted((one for one, _ in whole), key=lambda one: -one.head.seq)
 
-    async def _whole_snapshots(self) -> list[tuple[Snapshot, int]]:
+    async def _whole_snapshots(self, *, with_data: bool) -> list[tuple[Snapshot, int]]:
         """Each with the offset of its first part."""
         reader = self._cluster.reader
         whole = []
-        unfinished: dict[str, dict[int, Any]] = {}
+        unfinished: dict[str, tuple[Spool, list[int]]] = {}
         async for messages in reader.read(
             Topic.SNAPSHOTS, self.chain, *await reader.bounds(Topic.SNAPSHOTS, self.chain)
         ):
@@ -103,13 +101,14 @@ class KafkaLog:
                     label = msgspec.json.decode(message.key or b"", type=_Label)
                 except msgspec.DecodeError:
                     continue
-                parts = unfinished.setdefault(label.id, {})
-                parts[label.part] = message
-                if len(parts) >= label.parts:
-                    del unfinished[label.id]
-                    data = b"".join(parts[number].value or b"" for number in sorted(parts))
-                    first = min(part.offset for part in parts.values())
-                    whole.append((Snapshot(label.head, label.keep_from, data), first))
+                data, offsets = unfinished.setdefault(label.id, (Spool(), []))
+                if label.part != len(offsets):
+                    continue  # It was sent twice, or the first ones are deleted.
+                offsets.append(message.offset)
+                if with_data:
+                    data.write(message.value or b"")
+                if len(offsets) == label.parts:
+                    whole.append((Snapshot(label.head, label.keep_from, data), offsets[0]))
         return whole
 
     async def _write(self, topic: Topic, messages: Sequence[Message], headers: Headers = ()) -> list[int]:

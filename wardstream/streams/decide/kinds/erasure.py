@@ -90,7 +90,7 @@ def _refuse_if_held(request: EraseRequest, senders: dict[tuple[str, str], str], 
                 "legal_hold", f"this was not checked against legal hold {hold.hold_id}: erase again"
             )
     recent = {
-        (seen.subject or "", seen.session) for seen in partition.window.entries.values() if seen.session
+        (seen.subject or "", seen.session) for seen in partition.window.entries().values() if seen.session
     }
     erased = set(senders.values())
     touched = {*request.sessions, *request.calls_in, *(session for tag, session in recent if tag in erased)}
@@ -104,12 +104,13 @@ def _refuse_if_held(request: EraseRequest, senders: dict[tuple[str, str], str], 
 
 def _senders_to_erase(request: EraseRequest, partition: Partition) -> dict[tuple[str, str], str]:
     """The subject's tag for each agent that knows the sender."""
+    if request.salt is None:
+        return {}
+    subjects = partition.tables.subjects
     return {
-        (agent_id, source_id): subject.tag
-        for (agent_id, source_id), subject in partition.tables.subjects.items()
-        if is_among(agent_id, request.agents)
-        and request.salt is not None
-        and sender_digest(request.salt, source_id) == request.source_digest
+        key: subjects[key].tag
+        for key in subjects
+        if sender_digest(request.salt, key[1]) == request.source_digest and is_among(key[0], request.agents)
     }
 
 
