@@ -28,6 +28,9 @@ TARGETS = {
     "embedded_beside_large_calls": "at most 10",
     "kafka_beside_large_calls": "at most 10",
     "growth": "at most 1.5",
+    "memory_growth": "at most 1.5",
+    "one_shot_time": "at most 1.5",
+    "one_shot_memory": "at most 1.5",
 }
 
 

@@ -1,4 +1,7 @@
-"""Homes with many records, each decided by the real stages. They take minutes to make, so they are kept."""
+"""Homes with many records. They take minutes to make, so they are kept.
+
+The first calls are decided. The rest are copies of those in other sessions, which the real stages write and archive.
+"""
 
 import asyncio
 import multiprocessing
@@ -7,14 +10,19 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from uuid import uuid4
 
 from benchmarks.speed.workload import CACHE, CALLS_A_SESSION, gate_requests, policy
 from wardstream.config.settings import StorageSettings
 from wardstream.gateway.tokens import Tokens
 from wardstream.home import Home
+from wardstream.ledger.log import follow
+from wardstream.ledger.records import Record
+from wardstream.policy.state.rows import Approval
+from wardstream.policy.state.tables import put
 from wardstream.service.sandbox import Sandbox
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
@@ -24,10 +32,14 @@ from wardstream.streams.decide.stage import Decider
 from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.signing.notary import KeyFile, Notary
 from wardstream.streams.sink import Sink
+from wardstream.topics.body import Body
+from wardstream.topics.encoding import parse_json_unchecked
 from wardstream.topics.events import new_event
 from wardstream.topics.names import Topic
 
 BATCH = 2000
+DECIDED = 10_000
+_SEALED = ("v", "log_id", "chain", "seq", "at", "prev", "time_us", "content_hash")
 
 
 @contextmanager
@@ -48,11 +60,30 @@ def grown(calls: list[dict], records: int) -> Iterator[Sandbox]:
         yield sandbox
 
 
+def _copy(verdict: Record, shift: int) -> Body:
+    """In the session whose number is `shift` higher. Its prompt, if it has one, has lapsed."""
+    session_id = verdict.header["session_id"]
+    renamed = {
+        session_id: f"session-{int(session_id.removeprefix('session-')) + shift}",
+        verdict.header["event_id"]: uuid4().hex,
+    }
+    text = b"[%b,%b]" % (verdict.header_bytes, verdict.content_bytes)
+    for old, new in renamed.items():
+        text = text.replace(f'"{old}"'.encode(), f'"{new}"'.encode())
+    header, content = parse_json_unchecked(text)
+    content["sent_us"] = time.time_ns() // 1000
+    for change in content.get("changes", ()):
+        if change["table"] == "approvals":
+            change |= put(f"{change['key']}-{shift}", Approval(**change["row"]).expired())
+    return Body.of({name: value for name, value in header.items() if name not in _SEALED}, content)
+
+
 def _grow(folder: Path, calls: list[dict], records: int) -> None:
     home, every = Home(folder), StorageSettings().snapshot_every
     KeyFile(home).ensure()
     Tokens(home).write_first_tokens()
-    requests = islice(gate_requests(calls, records // CALLS_A_SESSION), records)
+    decided = min(records, DECIDED)
+    requests = islice(gate_requests(calls, decided // CALLS_A_SESSION), decided)
 
     def delivery(topic: Topic, kind: str, fields: dict) -> Delivery:
         return Delivery(
@@ -72,10 +103,16 @@ def _grow(folder: Path, calls: list[dict], records: int) -> None:
                 [delivery(Topic.CONTROL, "policy", {"event_id": "p", "revision": 1, "document": document})]
             )
             while some := [delivery(Topic.ACTIONS, "gate", one) for one in islice(requests, BATCH)]:
-                replies = await decider.handle(some)
+                await decider.handle(some)
+            written = [one async for page in follow(log, None, (await log.bounds())[1]) for one in page]
+            verdicts = [one for one in written if one.header["kind"] == "action_gate"]
+            shifts = count(decided // CALLS_A_SESSION, decided // CALLS_A_SESSION)
+            copies = islice((_copy(one, shift) for shift in shifts for one in verdicts), records - decided)
+            while bodies := list(islice(copies, BATCH)):
+                await decider.record(*bodies)
+                await decider.handle([])
                 await sink.catch_up()
-                if replies[-1]["record"]["seq"] >= records:
-                    break
+            await sink.catch_up()
             await decider.close()
 
     with Archive(ClickHouseSettings(), home) as archive:

@@ -1,17 +1,24 @@
-"""The same gates on a large state and on a tenth of it, while each takes a snapshot; restart time and memory."""
+"""The same gates on a large state and on a tenth of it, while each takes a snapshot.
+
+Then a restart, the decide stage's memory, a `gate` with no service, and gates during an erasure.
+"""
 
 import asyncio
+import json
 import multiprocessing
 import os
+import statistics
 import time
 from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
 from benchmarks.speed.grown_homes import grown
 from benchmarks.speed.http_load import send, settle
-from benchmarks.speed.timing import peak_megabytes, percentile_ms
+from benchmarks.speed.timing import median_ratio, peak_megabytes, percentile_ms
+from benchmarks.speed.trail import run
 from benchmarks.speed.workload import CALLS_A_SESSION, gate_requests
 from wardstream.config.settings import StorageSettings
 from wardstream.service.sandbox import Sandbox
@@ -19,6 +26,7 @@ from wardstream.streams.embedded.log import SqliteLog
 
 IN_FLIGHT = 4
 REQUESTS_A_TURN = 1000
+ONE_SHOTS = 5
 
 
 async def snapshot_seq(sandbox: Sandbox) -> int:
@@ -56,9 +64,48 @@ def measure(calls: list[dict], options: Namespace) -> dict[str, float]:
         homes["large"].serve()
         figures["restart_seconds"] = time.perf_counter() - started
         homes["large"].stop()
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
-            figures["decide_state_mb"] = pool.apply(_deciding_peak, (homes["large"].home.decision_log,))
+        figures |= _decide_memory(homes) | _one_shot(homes)
+        figures["erasure_longest_ms"] = _slowest_during_erasure(homes["large"], requests["large"]) * 1000
     return figures
+
+
+def _decide_memory(homes: dict[str, Sandbox]) -> dict[str, float]:
+    peaks = {}
+    for name, sandbox in homes.items():
+        with multiprocessing.get_context("spawn").Pool(1) as pool:
+            peaks[name] = pool.apply(_deciding_peak, (sandbox.home.decision_log,))
+    return {
+        "decide_state_mb": peaks["large"],
+        "decide_state_small_mb": peaks["small"],
+        "memory_growth": peaks["large"] / peaks["small"],
+    }
+
+
+def _one_shot(homes: dict[str, Sandbox]) -> dict[str, float]:
+    """The first is left out. It folds all since the service's last snapshot, however large the state is."""
+    call = json.dumps({"agent_id": "bench", "session_id": "session-1", "action_type": "read"})
+    turns = [[run(one, "gate", "--json", call) for one in homes.values()] for _ in range(1 + ONE_SHOTS)]
+    (small_seconds, small_mb), (seconds, megabytes) = (
+        zip(*runs, strict=True) for runs in zip(*turns[1:], strict=True)
+    )
+    return {
+        "one_shot_time": median_ratio(seconds, small_seconds),
+        "one_shot_memory": median_ratio(megabytes, small_mb),
+        "one_shot_large_seconds": statistics.median(seconds),
+        "one_shot_large_mb": statistics.median(megabytes),
+    }
+
+
+def _slowest_during_erasure(sandbox: Sandbox, requests: Iterator[dict]) -> float:
+    sandbox.serve()
+    send(sandbox, islice(requests, REQUESTS_A_TURN), IN_FLIGHT)
+    settle(sandbox)
+    erasing, seconds = sandbox.start("erase", "--session", "session-7", "--reason", "a benchmark"), []
+    while erasing.poll() is None:
+        seconds += send(sandbox, islice(requests, 50), 1)[1]
+    if erasing.returncode:
+        raise RuntimeError(f"the erasure failed: {sandbox.output.read_text()[-2000:]}")
+    return max(seconds)
 
 
 def _deciding_peak(path: Path) -> float:

@@ -44,7 +44,9 @@ class SnapshotSchedule:
             (head.seq, len(choice.snapshot.data)) if head and choice.snapshot else (0, 0)
         )
         self._taken_us = min(head.time_us if head else partition.head.time_us, partition.clock.last_us)
-        self._is_spare_wanted = not choice.has_spare
+        # One of an older version has left all its rows in memory.
+        is_outdated = self._size > SMALL_BYTES and partition.tables.origins.saved is None
+        self._is_spare_wanted = is_outdated or not choice.has_spare
 
     def count_bytes(self, size: int) -> None:
         self._bytes_since += size

@@ -89,6 +89,7 @@ def _large_tables(partition: Partition) -> dict[str, Table[Any]]:
 
 def _index_lines(saved: dict[str, Blocks], window: FrozenWindow) -> Iterator[Json]:
     for name, blocks in saved.items():
+        yield {"table": name, "fields": blocks.fields, "blocks": []}
         index = ((*block[:-1], base64.b64encode(block.hints).decode()) for block in blocks.index)
         yield from ({"table": name, "fields": blocks.fields} | line for line in _lines("blocks", index))
     for name, times in window.times.items():

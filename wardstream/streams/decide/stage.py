@@ -113,10 +113,11 @@ class Decider:
                 "the last records of chain %d are not under a checkpoint: %s", self._log.chain, error
             )
 
-    async def record(self, body: Body) -> None:
+    async def record(self, *bodies: Body) -> None:
         """For a command that holds the log, and so needs no event."""
         async with self._turn, self._batch() as batch:
-            batch.record(body)
+            for body in bodies:
+                batch.record(body)
 
     async def close(self) -> None:
         try:

@@ -187,8 +187,12 @@ class SqliteLog:
         """
         await self._drop_spare_table()
         await self._writer.run(lambda database: database.execute(f"CREATE TABLE spare_log {_LOG_COLUMNS}"))
-        while not await self._writer.run(_copy_some):
-            pass
+        try:
+            while not await self._writer.run(_copy_some):
+                pass
+        except LogError:
+            await self._drop_spare_table()  # On a full disk, verdicts need its pages.
+            raise
         await self._drop_spare_table()
 
     async def _drop_spare_table(self) -> None:
