@@ -72,6 +72,13 @@ def depth_of(value: Json | list[Any]) -> int:
     return depth
 
 
+def _halves_joined(text: str) -> str:
+    """JSON stores a surrogate pair as one character, so state under the two apart would not be found again."""
+    return (
+        text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    )
+
+
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("must not be blank")
@@ -97,7 +104,10 @@ def is_for_approvers(decision: object) -> bool:
 
 
 Id = Annotated[
-    str, _at_most_characters(limits.ID_LENGTH), Field(json_schema_extra={"maxLength": limits.ID_LENGTH})
+    str,
+    _at_most_characters(limits.ID_LENGTH),
+    AfterValidator(_halves_joined),
+    Field(json_schema_extra={"maxLength": limits.ID_LENGTH}),
 ]
 Name = Annotated[Id, AfterValidator(_not_blank)]
 Traceparent = Annotated[

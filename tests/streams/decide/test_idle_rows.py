@@ -97,6 +97,15 @@ async def with_idle_mark(log):
     return decider
 
 
+@ON_SQLITE
+async def test_an_id_whose_surrogates_came_apart_keeps_its_mark(log):
+    decider, halves = await decider_with_policy(log), "\ufeff\udc00\ud83d\ude00"
+    await ask(decider, message("score=0.99", session_id=halves))
+    await take_snapshot(await decider.settled())
+    for session_id in (halves, "\ufeff\udc00\U0001f600"):
+        assert (await ask(decider, action(session_id=session_id)))["elevated_scrutiny"]
+
+
 HARMS = {"emptied": lambda path: os.truncate(path, 0), "zeroed": lambda path: path.write_bytes(bytes(99_999))}
 
 
