@@ -1,4 +1,4 @@
-"""python -m benchmarks --data FOLDER [--json] [--only PART]... [--records N]"""
+"""python -m benchmarks --data FOLDER [--json] [--only PART]... [--records N] [--condensed]"""
 
 import argparse
 import json
@@ -41,6 +41,7 @@ def main() -> None:
     parser.add_argument("--json", action="store_true")
     parser.add_argument("--only", action="append", choices=PARTS)
     parser.add_argument("--records", type=int, default=1_000_000, help="in the larger trail")
+    parser.add_argument("--condensed", action="store_true", help="for growth: one record for each session")
     options = parser.parse_args()
     if not (options.data / "commands").is_dir():
         parser.error("give --data, or DATA to make: the folder with commands/ and agentdojo/")

@@ -1,6 +1,7 @@
 """Homes with many records. They take minutes to make, so they are kept.
 
 The first calls are decided. The rest are copies of those in other sessions, which the real stages write and archive.
+In a condensed home a copied session has the same rows, but all from one record, so it takes a tenth of the time.
 """
 
 import asyncio
@@ -8,6 +9,7 @@ import multiprocessing
 import shutil
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import count, islice
@@ -22,7 +24,7 @@ from wardstream.home import Home
 from wardstream.ledger.log import follow
 from wardstream.ledger.records import Record
 from wardstream.policy.state.rows import Approval
-from wardstream.policy.state.tables import put
+from wardstream.policy.state.tables import Tables, put
 from wardstream.service.sandbox import Sandbox
 from wardstream.sinks.clickhouse.archive import Archive
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
@@ -33,25 +35,25 @@ from wardstream.streams.embedded.log import SqliteLog
 from wardstream.streams.signing.notary import KeyFile, Notary
 from wardstream.streams.sink import Sink
 from wardstream.topics.body import Body
-from wardstream.topics.encoding import parse_json_unchecked
+from wardstream.topics.encoding import Json, parse_json_unchecked, to_json
 from wardstream.topics.events import new_event
 from wardstream.topics.names import Topic
 
 BATCH = 2000
-DECIDED = 10_000
+DECIDED = 5_000
 _SEALED = ("v", "log_id", "chain", "seq", "at", "prev", "time_us", "content_hash")
 
 
 @contextmanager
-def grown(calls: list[dict], records: int) -> Iterator[Sandbox]:
-    """A copy of a home with so many verdicts, in a tenth as many sessions."""
-    kept = CACHE / f"home-{records}"
+def grown(calls: list[dict], records: int, *, is_condensed: bool = False) -> Iterator[Sandbox]:
+    """A copy of a home with the state of so many verdicts, in a tenth as many sessions."""
+    kept = CACHE / f"{'condensed' if is_condensed else 'home'}-{records}"
     if not (kept / "ready").exists():
-        print(f"Deciding {records:,} calls into {kept}, once", file=sys.stderr)
+        print(f"Making {kept}, once", file=sys.stderr)
         shutil.rmtree(kept, ignore_errors=True)
         # In a process of its own, since a process can open only one chDB.
         with multiprocessing.get_context("spawn").Pool(1) as pool:
-            pool.apply(_grow, (kept, calls, records))
+            pool.apply(_grow, (kept, calls, records, is_condensed))
         (kept / "ready").touch()
     with (
         TemporaryDirectory() as folder,
@@ -60,14 +62,26 @@ def grown(calls: list[dict], records: int) -> Iterator[Sandbox]:
         yield sandbox
 
 
-def _copy(verdict: Record, shift: int) -> Body:
+def _templates(verdicts: list[Record], condensed_from: Tables | None) -> list[tuple[Json, bytes]]:
+    """Each with its header. Condensed, a session's last verdict carries all the session's rows."""
+    if condensed_from is None:
+        return [(one.header, b"[%b,%b]" % (one.header_bytes, one.content_bytes)) for one in verdicts]
+    rows = defaultdict(list)
+    for _, change in condensed_from.frozen_rows():
+        rows[change["key"]].append(change)
+    return [
+        (one.header, to_json([one.header, one.content() | {"changes": rows[session_id]}]))
+        for session_id, one in {one.header["session_id"]: one for one in verdicts}.items()
+    ]
+
+
+def _copy(original: Json, text: bytes, shift: int) -> Body:
     """In the session whose number is `shift` higher. Its prompt, if it has one, has lapsed."""
-    session_id = verdict.header["session_id"]
+    session_id = original["session_id"]
     renamed = {
         session_id: f"session-{int(session_id.removeprefix('session-')) + shift}",
-        verdict.header["event_id"]: uuid4().hex,
+        original["event_id"]: uuid4().hex,
     }
-    text = b"[%b,%b]" % (verdict.header_bytes, verdict.content_bytes)
     for old, new in renamed.items():
         text = text.replace(f'"{old}"'.encode(), f'"{new}"'.encode())
     header, content = parse_json_unchecked(text)
@@ -78,7 +92,7 @@ def _copy(verdict: Record, shift: int) -> Body:
     return Body.of({name: value for name, value in header.items() if name not in _SEALED}, content)
 
 
-def _grow(folder: Path, calls: list[dict], records: int) -> None:
+def _grow(folder: Path, calls: list[dict], records: int, is_condensed: bool) -> None:
     home, every = Home(folder), StorageSettings().snapshot_every
     KeyFile(home).ensure()
     Tokens(home).write_first_tokens()
@@ -107,7 +121,9 @@ def _grow(folder: Path, calls: list[dict], records: int) -> None:
             written = [one async for page in follow(log, None, (await log.bounds())[1]) for one in page]
             verdicts = [one for one in written if one.header["kind"] == "action_gate"]
             shifts = count(decided // CALLS_A_SESSION, decided // CALLS_A_SESSION)
-            copies = islice((_copy(one, shift) for shift in shifts for one in verdicts), records - decided)
+            templates = _templates(verdicts, (await decider.settled()).tables if is_condensed else None)
+            wanted = (records - decided) * len(templates) // decided
+            copies = islice((_copy(*one, shift) for shift in shifts for one in templates), wanted)
             while bodies := list(islice(copies, BATCH)):
                 await decider.record(*bodies)
                 await decider.handle([])

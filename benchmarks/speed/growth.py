@@ -38,7 +38,10 @@ def measure(calls: list[dict], options: Namespace) -> dict[str, float]:
     sizes = {"small": options.records // 10, "large": options.records}
     latencies: dict[str, list[float]] = {name: [] for name in sizes}
     with ExitStack() as stack:
-        homes = {name: stack.enter_context(grown(calls, size)) for name, size in sizes.items()}
+        homes = {
+            name: stack.enter_context(grown(calls, size, is_condensed=options.condensed))
+            for name, size in sizes.items()
+        }
         requests = {name: gate_requests(calls, size // CALLS_A_SESSION) for name, size in sizes.items()}
         services = {name: sandbox.serve() for name, sandbox in homes.items()}
         for name, sandbox in homes.items():
