@@ -14,7 +14,7 @@ def test_every_table_has_a_rule():
 def test_no_new_part_of_the_state_is_inherited_unseen():
     """`inherited` copies a field to each new chain. Add one here once that is right for it."""
     known = """
-        head partitions revision tables window next_input tree status clock endings
+        head partitions revision tables window next_input tree status clock endings leases
         keys successions revoked checkpoint checkpoint_seq checkpoint_us erasure_seq retained_from_us
         has_expired_any held_times replaced_logs continues successor
     """
