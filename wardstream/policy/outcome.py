@@ -30,9 +30,9 @@ class Recorded(NamedTuple):
     content: Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class RuntimeInputs:
-    """What only the runtime knows."""
+    """What only the runtime knows. It is never changed, but a frozen one takes long to make."""
 
     now_us: int
     partition: int

@@ -29,7 +29,8 @@ class Leaf(NamedTuple):
 
     @property
     def text(self) -> str:
-        value = self.value
+        if type(value := self.value) is str:
+            return value
         if isinstance(value, bool):
             return str(value).lower()
         return str(int(value)) if isinstance(value, float) and value.is_integer() else str(value)

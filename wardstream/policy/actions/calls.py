@@ -16,8 +16,10 @@ from wardstream.policy.shell.traces import NO_TRACES, Traces
 from wardstream.topics.encoding import Json
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Call:
+    """It is never changed once it is examined, but a frozen one takes long to make."""
+
     settings: CallSettings
     """What it was examined under. Under any others it has to be examined again."""
     action_type: str

@@ -92,6 +92,7 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
     in_values = claims_of(leaves, keys, profile, sends=sends, pays="payment" in named)
     claims = _distinct(chain(in_values, _shell_claims(found, leaves, profile)))
     secrets = list(dict.fromkeys(_secrets(chain(leaves, keys))))
+    as_fitted = settings if profile is settings.profile else replace(settings, profile=profile)
     call = Call(
         settings=settings,
         action_type=action_type,
@@ -111,16 +112,15 @@ def examine(request: GateRequest, settings: CallSettings) -> Call:
         digest=_digest(request),
         files=file_use_of(leaves, profile, found, frozenset(named), Places(request.workspace, request.cwd)),
         echoes=None if is_cut_short else echoes_of(leaves),
-        kept=kept_of(
-            request, replace(settings, profile=profile), claims, has_secrets=bool(secrets) or is_cut_short
-        ),
-        traces=traces_of(request, leaves, found, replace(settings, profile=profile)),
+        kept=kept_of(request, as_fitted, claims, has_secrets=bool(secrets) or is_cut_short),
+        traces=traces_of(request, leaves, found, as_fitted),
         masked_component=mask_value(request.component.model_dump()) if request.component else None,
         web_use=web_use_of(request.tool, leaves, profile, [*own_types, *declared]),
     )
     if REPLY in call.types:
         call = _as_reply(call, request, keys)
-    return replace(call, reaching_out=list(islice(arguments_reaching_out(request, call, profile), 1)))
+    call.reaching_out = list(islice(arguments_reaching_out(request, call, profile), 1))
+    return call
 
 
 def _as_reply(call: Call, request: GateRequest, keys: Sequence[Leaf]) -> Call:
@@ -179,9 +179,8 @@ def _secrets(leaves: Iterable[Leaf]) -> Iterator[tuple[str | None, str]]:
     # A list's items are read together, since a private key may come a line at a time.
     for _, alike in groupby(leaves, key=lambda leaf: leaf.path):
         items = list(alike)
-        yield from (
-            (items[0].argument, secret.kind) for secret in find_secrets("\n".join(one.text for one in items))
-        )
+        for secret in find_secrets("\n".join([one.text for one in items])):
+            yield items[0].argument, secret.kind
 
 
 def _distinct(claims: Iterator[Claim]) -> list[Claim]:

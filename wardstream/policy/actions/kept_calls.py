@@ -16,7 +16,7 @@ from wardstream.policy.actions.arguments import (
 )
 from wardstream.policy.actions.profiles import ToolProfile
 from wardstream.policy.actions.settings import CallSettings
-from wardstream.policy.actions.shortening import shortened, shortened_arguments
+from wardstream.policy.actions.shortening import TEXT_KEPT, shortened, shortened_arguments
 from wardstream.policy.provenance.claims import Claim
 from wardstream.policy.secrets import MASK, mask, mask_value
 from wardstream.policy.secrets.masking import Role
@@ -67,9 +67,11 @@ def kept_of(
     # An address is in another case and form than it was written in, where a mask could no longer find its secret.
     intact = (claim for claim in claims if not (whole.lost and is_lost(claim.argument, whole.lost)))
     labels = {claim: mask(claim.key.partition(":")[2])[:_LABEL_LENGTH] for claim in intact}
-    caller = mask_value(request.caller)
+    caller = request.caller and mask_value(request.caller)
     masked = [name for name, value in (caller or {}).items() if value != (request.caller or {}).get(name)]
-    return Kept(whole, short, mask_value(request.workspace), mask_value(request.cwd), labels, caller, masked)
+    workspace = request.workspace and mask(request.workspace)
+    cwd = workspace if request.cwd == request.workspace else request.cwd and mask(request.cwd)
+    return Kept(whole, short, workspace, cwd, labels, caller, masked)
 
 
 def is_lost(pattern: str | None, lost: Sequence[Keys]) -> bool:
@@ -100,8 +102,9 @@ def masked_copy(request: GateRequest, profile: ToolProfile | None, *, has_secret
 
 
 def _shortened(request: GateRequest, whole: Copy, profile: ToolProfile, snippet: int) -> Copy:
-    is_judged = cache(partial(_is_picked, [*acted_on(profile), *profile.targets]))
-    arguments = whole.arguments and shortened_arguments(whole.arguments, snippet, is_judged)
+    if (arguments := whole.arguments) and len(to_json(arguments)) > TEXT_KEPT:
+        is_judged = cache(partial(_is_picked, [*acted_on(profile), *profile.targets]))
+        arguments = shortened_arguments(arguments, snippet, is_judged)
     lost = whole.lost if arguments is whole.arguments else _lost(request.arguments, arguments)
     return Copy(arguments, whole.description and shortened(whole.description, snippet), lost)
 

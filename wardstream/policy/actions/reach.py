@@ -11,6 +11,7 @@ from urllib.parse import unquote
 from wardstream.policy.actions.arguments import Leaf, pattern_picking
 from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.screens import Screen
 from wardstream.policy.shell import Places
 from wardstream.policy.shell.locations import Site, resolve, site_of
 from wardstream.policy.shell.values import as_glob, clean
@@ -35,14 +36,18 @@ _QUOTING = re.compile(r"""['"\\]""")
 _QUOTED_PATH = re.compile(r"""[(=,\s]['"]([/~.][^'"\s]*+)['"]""")
 _WORD = re.compile(r"[^\s;|&<>()\[\]=:,@]++")
 _ATTACHED_OPTION = re.compile(r"^-[A-Za-z]++(?=[/~.])")
-_PATH_LIKE = re.compile(r"^~|^\.[.?*]|/")
+_PATH_STARTS = ("~", "..", ".?", ".*")
 _HARMLESS = re.compile(r"/dev/(?:null|std(?:in|out|err))|/(?:usr/(?:local/)?)?bin/\w[\w.+-]*")
+_TELL_WHEN_BARE = "cd|env|set|export|declare"
+_ALWAYS_TELL = "printenv|ps|history|locate|mdfind|lsof|getent|journalctl|dmesg|crontab"
+_WIDE_OPTION = "--(?:global|system)"
 _NEEDS_NO_PATH = re.compile(
-    r"(?:^|[;|&(\n])[ \t]*+(?:(?:cd|env|set|export|declare)(?:[ \t]++-[\w-]*+){0,4}[ \t]*+(?:$|[;|&)>\n])"
-    r"|(?:printenv|ps|history|locate|mdfind|lsof|getent|journalctl|dmesg|crontab)(?!\S))"
-    r"|(?<!\S)--(?:global|system)(?!\S)"
+    rf"(?:^|[;|&(\n])[ \t]*+(?:(?:{_TELL_WHEN_BARE})(?:[ \t]++-[\w-]*+){{0,4}}[ \t]*+(?:$|[;|&)>\n])"
+    rf"|(?:{_ALWAYS_TELL})(?!\S))"
+    rf"|(?<!\S){_WIDE_OPTION}(?!\S)"
     r"|\b(?:echo|printf)\b[^|\n]{0,256}+\|[^\n]{0,64}?\bxargs\b"
 )
+_NO_PATH_SCREEN = Screen(rf"\b(?:{_TELL_WHEN_BARE}|{_ALWAYS_TELL}|xargs)\b|{_WIDE_OPTION}")
 
 
 def arguments_reaching_out(
@@ -57,7 +62,7 @@ def arguments_reaching_out(
 
 
 def _value_reaches_out(leaf: Leaf, call: Call, profile: ToolProfile | None, site: Site) -> bool:
-    text, name = leaf.text.strip(), leaf.keys[-1]
+    text = leaf.text.strip()
     if profile and profile.shell:
         return bool(pattern_picking(leaf, [profile.shell])) and _command_reaches_out(text, site)
     if url := _FILE_URL.match(text):
@@ -65,6 +70,7 @@ def _value_reaches_out(leaf: Leaf, call: Call, profile: ToolProfile | None, site
     if profile and (profile.reads or profile.writes or profile.deletes):
         return bool(pattern_picking(leaf, profile.reads)) and _is_outside(text, site)
     # No profile says which argument is what, so the action's type and the argument's name have to.
+    name = leaf.keys[-1]
     reads_files = not _FILE_ACTIONS.isdisjoint(call.types)
     reads = reads_files or "read" in call.types
     if "workspace_exec" in call.types or (reads and name in _COMMAND_NAMES):
@@ -74,17 +80,23 @@ def _value_reaches_out(leaf: Leaf, call: Call, profile: ToolProfile | None, site
 
 
 def _command_reaches_out(command: str, site: Site) -> bool:
-    if any(piece[0] not in "'\\" and _EXPANSION.search(piece) for piece in _SHELL_PIECE.findall(command)):
+    pieces = _SHELL_PIECE.findall(command) if "$" in command or "`" in command else ()
+    if any(piece[0] not in "'\\" and _EXPANSION.search(piece) for piece in pieces):
         return True
-    plain = _WEB_URL.sub(" ", _WORKING_FOLDER.sub(".", _QUOTING.sub("", command)))
-    if _NEEDS_NO_PATH.search(plain) or _BRACE_TRICK.search(plain):
+    plain = _WORKING_FOLDER.sub(".", _QUOTING.sub("", command))
+    plain = _WEB_URL.sub(" ", plain) if "://" in plain else plain
+    if (not _NO_PATH_SCREEN.rules_out(plain) and _NEEDS_NO_PATH.search(plain)) or _BRACE_TRICK.search(plain):
         return True
     # Quotes both join the parts of a word and, in a script given as a string, set a path apart.
     words = {
-        *(_ATTACHED_OPTION.sub("", word) for word in _WORD.findall(plain)),
+        *(_ATTACHED_OPTION.sub("", word) if word[0] == "-" else word for word in _WORD.findall(plain)),
         *_QUOTED_PATH.findall(command),
     }
-    paths = (word for word in words if _PATH_LIKE.search(word) and not _HARMLESS.fullmatch(word))
+    paths = (
+        word
+        for word in words
+        if ("/" in word or word.startswith(_PATH_STARTS)) and not _HARMLESS.fullmatch(word)
+    )
     return len(words) > WORDS_A_COMMAND or any(_is_outside(path, site) for path in paths)
 
 

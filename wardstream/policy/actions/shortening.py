@@ -28,8 +28,7 @@ def shortened(text: str, snippet: int) -> str:
 
 
 def shortened_arguments(arguments: Json, snippet: int, is_judged: Callable[[Path], bool]) -> Json:
-    if len(to_json(arguments)) <= TEXT_KEPT:
-        return arguments
+    """For those whose JSON is longer than `TEXT_KEPT`."""
     judged_names: set[str | None] = set()
 
     def with_short_texts(value: Any, path: Path) -> Any:

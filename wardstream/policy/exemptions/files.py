@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from wardstream.policy.actions.arguments import Leaf, pattern_picking
 from wardstream.policy.actions.profiles import ToolProfile
+from wardstream.policy.screens import Screen
 from wardstream.policy.shell import Assessment, Places
 from wardstream.policy.shell.assessment import CRITICAL
 from wardstream.policy.shell.locations import Site, home_length, resolve, site_of, split
@@ -33,14 +34,18 @@ _NOT_ONE_FILE = re.compile(r"(?:\A|/)\.\.(?:/|\Z)|[*?{$\\:\x00-\x1f]|\A\s|\s\Z")
 _PRINTS_A_FILE = re.compile(
     r"(?:cat(?: -n)?|nl|(?:head|tail)(?: -n ?\+?\d+| -\d+)?|sed -n '?\d+,\d+p'?) ([\w./~][\w./+@-]*)"
 )
+_VERSION_CONTROL = "git|gh|glab|hg|svn|jj"
+_FETCHES_OR_UNPACKS = "patch|tar|bsdtar|unzip|unrar|7z[az]?|cpio|wget|rsync|scp|degit"
 # These put others' files in places that the command does not name.
 _BRINGS_FILES = re.compile(
-    r"\b(?:git|gh|glab|hg|svn|jj)\b[^\n;&|\"']{0,200}?\s(?:clone|pull|checkout(?! -b \S+\s*(?:$|[;&]))|co|"
+    rf"\b(?:{_VERSION_CONTROL})\b"
+    r"[^\n;&|\"']{0,200}?\s(?:clone|pull|checkout(?! -b \S+\s*(?:$|[;&]))|co|"
     r"switch(?! -c \S+\s*(?:$|[;&]))|merge|rebase|cherry-pick|apply|am|restore|reset|"
     r"submodule|worktree|update|download)\b"
-    r"|(?:^|[\s;&|(/])(?:patch|tar|bsdtar|unzip|unrar|7z[az]?|cpio|wget|rsync|scp|degit)\s"
+    rf"|(?:^|[\s;&|(/])(?:{_FETCHES_OR_UNPACKS})\s"
     r"|\bcurl\b[^\n;&|]{0,2000}?\s(?:-[A-Za-z]{0,8}O|--remote-name)"
 )
+_BRINGER_SCREEN = Screen(rf"\b(?:{_VERSION_CONTROL}|{_FETCHES_OR_UNPACKS}|curl)\b")
 _WRITES_OR_RUNS = frozenset({*CRITICAL, "exec", "spawn", "child_process", "skill_install", "wget"})
 _PATH_NAME = re.compile(r"path|file|dir|folder|dest|target|output", re.IGNORECASE)
 
@@ -70,7 +75,7 @@ def file_use_of(
     ]
     changed = [path for one in found for path in one.changed]
     if found:
-        is_unbounded = _BRINGS_FILES.search(" ".join(commands)) is not None or (
+        is_unbounded = _brings_files(" ".join(commands)) or (
             bool(commands) and any(one.action_type in CRITICAL for one in found)
         )
     else:
@@ -90,6 +95,10 @@ def file_use_of(
         () if is_unbounded else changed,
         is_unbounded,
     )
+
+
+def _brings_files(command: str) -> bool:
+    return not _BRINGER_SCREEN.rules_out(command) and _BRINGS_FILES.search(command) is not None
 
 
 def _possible_paths(texts: Sequence[Leaf], site: Site) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from wardstream.policy.screens import Screen
 from wardstream.policy.secrets.catalogue import catalogued_tokens
 from wardstream.policy.secrets.shapes import Secret, is_top_level, looks_random
 
@@ -57,6 +58,7 @@ _CARD_ISSUERS = re.compile(
     r"(?:4\d{3}|5[1-5]\d\d|2[2-7]\d\d|6011|6[245]\d\d|35\d\d)\d{12}|3[47]\d{13}|3[068]\d{12}"
 )
 _ANY_HINT = re.compile(f"{_KEY_HINT.pattern}|eyJ|-----BEGIN |{_DIGITS.pattern}", re.ASCII)
+_HINT_SCREEN = Screen(_ANY_HINT.pattern.replace(r"\u00a0", ""))
 _LABEL = re.compile(r"(?:bot)?\d+:|(?:Account|SharedAccess)Key=")
 _PLACEHOLDER = re.compile(r"[xX0*]{12}")
 
@@ -65,7 +67,7 @@ def find_secrets(text: str) -> list[Secret]:
     if len(text) < 14:
         return []
     found = []
-    if _ANY_HINT.search(text):
+    if not _HINT_SCREEN.rules_out(text) and _ANY_HINT.search(text):
         found = [*_issued_keys(text), *_web_tokens(text), *_private_keys(text), *_cards(text)]
     if tokens := list(catalogued_tokens(text)):
         found += _not_yet_found(tokens, found, len(text))

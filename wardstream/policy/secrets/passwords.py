@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from wardstream.policy.screens import Screen
 from wardstream.policy.secrets.hiding import parts_to_hide
 from wardstream.policy.secrets.names import AFTER_ENDING, ENDINGS, LONGEST_NAME, Certainty, certainty_of, fits
 from wardstream.policy.secrets.shapes import Span, looks_random
@@ -81,8 +82,10 @@ _ENCLOSED = {
     "/api/webhooks/": re.compile(r"/api/webhooks/\d{1,24}/([\w-]{16,}+)"),
     "/incomingwebhook/": re.compile(r"/incomingwebhook/(\w{16,}+)"),
 }
-_ANY_HINT = re.compile(
-    "|".join([ENDINGS, "code|pat|phrase|sess", *_LEADS, *map(re.escape, _ENCLOSED)]).encode()
+_ANY_HINT = re.compile("|".join([ENDINGS, "code|pat|phrase|sess", *_LEADS, *map(re.escape, _ENCLOSED)]))
+_NAME_SCREEN, _PROGRAM_SCREEN, _HINT_SCREEN = (
+    Screen(pattern.replace("(?!:)", "(?:[^:]|$)"))  # RE2 cannot look ahead.
+    for pattern in (ENDINGS, _PROGRAMS.pattern, _ANY_HINT.pattern)
 )
 _LONGEST_VALUE = 8192
 _LOOK_BACK = 1024
@@ -96,7 +99,8 @@ class _Value(NamedTuple):
 
 def may_hold_a_password(data: bytes) -> bool:
     """Of a value's JSON, so that most calls need not be searched a text at a time."""
-    return _ANY_HINT.search(data.lower()) is not None
+    text = data.lower().decode()
+    return not _HINT_SCREEN.rules_out(text) and _ANY_HINT.search(text) is not None
 
 
 def find_passwords(text: str) -> list[Span]:
@@ -110,8 +114,10 @@ class _Search:
         self._lower = text.encode("ascii", "replace").lower().decode()
 
     def spans(self) -> Iterator[Span]:
-        yield from self._after_names()
-        yield from self._after_programs()
+        if not _NAME_SCREEN.rules_out(self._lower):
+            yield from self._after_names()
+        if not _PROGRAM_SCREEN.rules_out(self._lower):
+            yield from self._after_programs()
         for hint, form in _ENCLOSED.items():
             for match in form.finditer(self._lower) if hint in self._lower else ():
                 start, end = match.span(match.lastindex or 0)

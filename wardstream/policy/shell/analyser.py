@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Literal
 from urllib.parse import unquote
 
@@ -56,6 +55,8 @@ class ShellAnalyser:
             found.report(checks.TOO_COMPLEX)
         except Exception:  # a fault here must hold one command, not stop every verdict behind it
             found.report(checks.FAILED)
+        if not (found.contents or found.parts):
+            return _with_traces(found, ())
         reader = self._reader(places)
         written = [
             reader.written(
@@ -139,7 +140,7 @@ def _with_traces(found: Inspection, written: Sequence[Written]) -> Assessment:
         found.discards_work,
         found.changes_instructions,
     )
-    return replace(found.assessment(), traces=traces)
+    return found.assessment(traces)
 
 
 def _as_command(argv: Sequence[str]) -> Command:

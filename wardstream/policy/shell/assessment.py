@@ -1,7 +1,7 @@
 """What the analyser is told and what it answers."""
 
 from dataclasses import dataclass, field
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
 
 from wardstream.policy.shell.traces import NO_TRACES, Traces
 
@@ -29,8 +29,7 @@ CRITICAL = frozenset(name for name, rank in SEVERITY.items() if rank >= SEVERITY
 _RANK = {name: min(rank, SEVERITY["shell_exec"]) for name, rank in SEVERITY.items()}
 
 
-@dataclass(frozen=True, slots=True)
-class Places:
+class Places(NamedTuple):
     """Where the agent works. `cwd` defaults to the workspace."""
 
     workspace: str | None = None

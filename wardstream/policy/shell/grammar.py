@@ -5,6 +5,7 @@ The outline is the script with each simple command replaced by a numbered name, 
 """
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import tree_sitter
 import tree_sitter_bash
@@ -30,6 +31,15 @@ _CLOSER_OF = {"if": "fi", "do": "done", "{": "}", "(": ")", "case": "esac"}
 # The parser's time is quadratic in a pipeline's length, and in the length of text with errors.
 _MAX_STAGES = 64
 _STEPS_PER_TOKEN = 6
+_SHORT = 64
+
+
+def _parsed(outline: str) -> tree_sitter.Tree:
+    return tree_sitter.Parser(_BASH).parse(outline.encode())
+
+
+# An outline has none of a command's words, and a few, such as `c0 && c1`, fit most commands.
+_parsed_once = lru_cache(maxsize=256)(_parsed)
 
 
 class Outline:
@@ -119,7 +129,7 @@ class Outline:
             return self._commands[0]
         if self._awaited or (self._tokens and self._tokens[-1] in ("|", "|&", "&&", "||")):
             raise Unparsable("the command is incomplete")
-        root = tree_sitter.Parser(_BASH).parse(" ".join(self._tokens).encode()).root_node
+        root = (_parsed if self._length > _SHORT else _parsed_once)(" ".join(self._tokens)).root_node
         if root.has_error:
             raise Unparsable("the command is not valid shell")
         tree = self._block(root.children)

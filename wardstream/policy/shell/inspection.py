@@ -15,7 +15,7 @@ from wardstream.policy.shell.rows import PathRole
 from wardstream.policy.shell.service import Service
 from wardstream.policy.shell.state import State
 from wardstream.policy.shell.table import Entry
-from wardstream.policy.shell.traces import ANY_FILE, Copied, Run
+from wardstream.policy.shell.traces import ANY_FILE, NO_TRACES, Copied, Run, Traces
 from wardstream.policy.shell.values import (
     CONTENT,
     FETCHED,
@@ -68,7 +68,7 @@ class Inspection:
     def name_remote(self, remote: str) -> None:
         self._remotes[clean(without_globs(remote))] = None
 
-    def assessment(self) -> Assessment:
+    def assessment(self, traces: Traces = NO_TRACES) -> Assessment:
         found = self._worst
         return Assessment(
             found.action_type,
@@ -77,6 +77,7 @@ class Inspection:
             self.network,
             tuple(self._remotes),
             tuple(self._changed),
+            traces,
         )
 
     def locate(self, path: str, state: State) -> str:

@@ -2,6 +2,7 @@
 
 import re
 
+from wardstream.policy.screens import Screen
 from wardstream.policy.shell.values import could_name, is_wild
 
 _NAMES = (
@@ -39,6 +40,7 @@ _PATH = re.compile(
 _MENTION = re.compile(
     rf"(?<![\w-])(?:{_ANY_NAME})(?![\w.])|\.(?:{_AGENTS})/(?:rules|skills|commands|agents)/", re.IGNORECASE
 )
+_MENTION_SCREEN = Screen(rf"(?i){_ANY_NAME}|\.(?:{_AGENTS})/")
 
 
 def is_instruction_file(path: str) -> bool:
@@ -51,4 +53,4 @@ def is_instruction_file(path: str) -> bool:
 
 
 def names_instruction_file(text: str) -> bool:
-    return _MENTION.search(text) is not None
+    return not _MENTION_SCREEN.rules_out(text) and _MENTION.search(text) is not None

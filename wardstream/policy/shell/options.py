@@ -24,7 +24,10 @@ class Arguments:
     operands: list[Operand] = field(default_factory=list)
 
     def has(self, *names: str) -> bool:
-        return any(spells(option.name, name) for option in self.options for name in names)
+        for given, _, _ in self.options:
+            if given in names or (given[1:2] == "-" and any(spells(given, name) for name in names)):
+                return True
+        return False
 
     def values(self, *names: str) -> list[str]:
         return [

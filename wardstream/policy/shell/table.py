@@ -89,11 +89,13 @@ class _Rule:
             return False
         if self._arguments and not any(self._arguments.match(without_globs(text)) for text in operands):
             return False
+        if not self.row.unless:
+            return True
         given = {option.name for option in arguments.options if option.value not in ("none", "false")}
         return not any(name in given and f"--no-{name[2:]}" not in given for name in self.row.unless)
 
     def _has_value(self, arguments: Arguments) -> bool:
-        return any(
+        return bool(self._valued) and any(
             glob.match(without_globs(value))
             for name, glob in self._valued
             for value in arguments.values(name)
@@ -105,17 +107,24 @@ class Program:
 
     def __init__(self, rules: list[_Rule]) -> None:
         self._rules = rules
+        self._without_subcommand = [place for place, rule in enumerate(rules) if not rule.subcommands]
+        self._by_first_word: dict[str, list[int]] = {}
+        for place, rule in enumerate(rules):
+            for word in rule.subcommands:
+                self._by_first_word.setdefault(word, []).append(place)
         self._takes_value = frozenset[str]().union(*(r.takes_value for r in rules if not r.subcommands))
         self._has_critical_subcommands = any(rule.is_critical and rule.subcommands for rule in rules)
 
     def entry(self, words: Sequence[str]) -> Entry:
         arguments = split_arguments(words, self._takes_value)
-        leading = {operand.text for operand in arguments.operands[:8]}
+        places = set(self._without_subcommand)
+        for operand in arguments.operands[:8]:
+            places.update(self._by_first_word.get(operand.text, ()))
         ends: dict[_Rule, int] = {}
-        for rule in self._rules:
-            if not rule.subcommands:
+        for place in sorted(places):
+            if not (rule := self._rules[place]).subcommands:
                 ends[rule] = 0
-            elif not leading.isdisjoint(rule.subcommands):
+            else:
                 end = rule.subcommand_end(arguments.operands, words)
                 if end and not (rule.is_critical and words[end:] == ["--help"]):
                     ends[rule] = end
@@ -123,7 +132,7 @@ class Program:
         entry = self._merge(ends, start, self._split(words, ends, start, arguments))
         if self._has_critical_subcommands and arguments.operands:
             entry.hides_intent = is_unresolved(arguments.operands[0].text)
-        if any(end and rule.is_critical for rule, end in ends.items()):
+        if start and any(end and rule.is_critical for rule, end in ends.items()):
             entry.hides_intent |= any(word.lstrip("-").startswith(HIDDEN) for word in words)
         return entry
 
@@ -159,7 +168,7 @@ class Program:
                 entry.role, entry.skip, entry.operands = row.operands, row.skip, operands_from(end or start)
             for name, role in row.option_roles.items():
                 roles.setdefault((bool(end), name), role)
-        for option in arguments.options:
+        for option in arguments.options if roles else ():
             side = 0 < start <= option.position
             spelled = (r for (after, name), r in roles.items() if after == side and spells(option.name, name))
             if option.value is not None and (found := roles.get((side, option.name)) or next(spelled, None)):
@@ -184,9 +193,10 @@ class CommandTable:
 
     def known_name(self, name: str) -> str | None:
         """The table's name for a program: python3.12 is python, and mkfs.ext4 is `mkfs.*`."""
-        name = name.lower().removesuffix(".exe")
+        if (name := name.lower().removesuffix(".exe")) in self._programs:
+            return name
         unversioned = name[0:1] + name[1:].partition("@")[0].rstrip("0123456789.-")
-        candidates = (name, unversioned, name.partition(".")[0] + ".*")
+        candidates = (unversioned, name.partition(".")[0] + ".*")
         return next((candidate for candidate in candidates if candidate in self._programs), None)
 
     def entry(self, name: str, words: Sequence[str]) -> Entry:

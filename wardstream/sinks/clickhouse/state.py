@@ -21,6 +21,7 @@ RESHAPING_KINDS = (ERASURE, FRESH_START)
 ROWS_AN_INSERT = 50_000
 
 _COPY = "copy"
+_TABLE_NAMES = (b'"contacts"', b'"sessions"', b'"receivers"')
 
 
 class StateRow(NamedTuple):
@@ -52,7 +53,12 @@ def changed_by(record: Record) -> Iterator[StateRow]:
 
 
 def insert_changes(archive: Archive, records: Sequence[Record]) -> None:
-    _insert(archive, (row for record in records for row in changed_by(record)))
+    _insert(archive, (row for record in filter(_may_change, records) for row in changed_by(record)))
+
+
+def _may_change(record: Record) -> bool:
+    """Most change none of these tables, and need not be parsed to show it."""
+    return record.header["kind"] == POLICY or any(map(record.content_bytes.__contains__, _TABLE_NAMES))
 
 
 def copy_whole(archive: Archive, head: Head, tables: Tables, policy: tuple[int, Json] | None) -> None:
