@@ -24,6 +24,7 @@ from wardstream.topics import limits
 # The log is never trimmed inside the replay window, and no run outlasts the real one.
 REPLAY_EVENTS = 2000
 _OWN_RECORD = re.compile(rb'[^\n]*?"kind":"(checkpoint|key_change|erasure)"')
+_OVERTAKES = re.compile(rb'[^\n]*?"next":')
 _WRITE_TO_TOPIC = {"scored": "classify.scored", "verdicts": "decide.reply", "snapshots": "decide.snapshot"}
 _TRIM_OF_TOPIC = {"snapshots": "decide.snapshot_trim", "decisions": "sink.log_trim"}
 
@@ -74,7 +75,8 @@ def _trap_kafka(*, is_fenced: bool) -> None:
                 await real_append(log, at, values[: len(values) // 2])
             os.kill(os.getpid(), sent)
         own = next(filter(None, map(_OWN_RECORD.match, values)), None)
-        with _writing(f"decide.{own[1].decode() if own else 'records'}"):
+        others = "overtaking" if any(map(_OVERTAKES.match, values)) else "records"
+        with _writing(f"decide.{own[1].decode() if own else others}"):
             try:
                 await real_append(log, at, values)
             except Fenced:

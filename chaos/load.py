@@ -75,6 +75,11 @@ class Load:
     async def checkpoint(self, session: dict) -> None:
         await self._client.ask("control", "checkpoint", agent_id=session["agent_id"])
 
+    async def large_calls(self, session: dict) -> None:
+        """The pool reads and examines each, while other agents' events go past."""
+        for _ in range(4):
+            await self.gate(session, "read", tool="fetch_report", arguments={"notes": "word " * 40_000})
+
     async def oversized(self, session: dict) -> None:
         await self._message(session, "x" * (MIB + 1), refusal="too_large")
         for topic in ("messages", "actions"):

@@ -14,7 +14,7 @@ WRITES = {
     "classify": ["scored", "commit"],
     "decide": [
         *("records", "reply", "commit", "snapshot", "snapshot_trim"),
-        *("checkpoint", "checkpoint_file", "key_change", "erasure"),
+        *("checkpoint", "checkpoint_file", "key_change", "erasure", "overtaking"),
     ],
     "sink": ["insert", "blank", "log_trim", "commit"],
 }
@@ -52,6 +52,8 @@ async def _provoke(rig: Rig, write: str) -> None:
         await rig.fleet.command("keys", "rotate")
     elif write in ("erasure", "blank"):
         await rig.load.erasure(rig.any_session())
+    elif write == "overtaking":
+        await rig.load.large_calls(rig.any_session())
     elif write.startswith("checkpoint"):
         await rig.load.checkpoint(rig.any_session())
 
