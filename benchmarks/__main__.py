@@ -7,12 +7,13 @@ import os
 import sys
 from pathlib import Path
 
-from benchmarks.speed import embedded, growth, kafka, large_calls, rules, steps, trail
+from benchmarks.speed import embedded, growth, hook, kafka, large_calls, rules, steps, trail
 from benchmarks.speed.workload import ROOT, load_calls
 
 PARTS = {
     "rules": rules,
     "steps": steps,
+    "hook": hook,
     "embedded": embedded,
     "kafka": kafka,
     "large_calls": large_calls,
@@ -25,6 +26,7 @@ TARGETS = {
     "embedded_throughput": "at least 6",
     "rules_time": "at most 0.3",
     "rules_with_facts_time": "at most 0.3",
+    "hook_process": "at most 2.5",
     "embedded_beside_large_calls": "at most 10",
     "kafka_beside_large_calls": "at most 10",
     "growth": "at most 1.5",

@@ -1,7 +1,4 @@
-"""A whole hook process beside an empty Python one, interleaved, against a real `wardstream serve`.
-
-python -m benchmarks.hook
-"""
+"""A whole hook process beside an empty Python one, interleaved, against a real `wardstream serve`."""
 
 import json
 import statistics
@@ -29,7 +26,7 @@ def seconds(command: list[str], event: dict, environment: dict[str, str]) -> flo
     return elapsed
 
 
-def main() -> None:
+def measure(_calls: list[dict], _options: object) -> dict[str, float]:
     hook = [*own_program(), "hook", "claude-code", "--on-failure", "block"]
     with tempfile.TemporaryDirectory() as folder, Sandbox(Path(folder, "home"), {}) as sandbox:
         sandbox.serve()
@@ -45,10 +42,4 @@ def main() -> None:
             for _ in range(RUNS)
         ]
     bare, whole = map(statistics.median, zip(*pairs, strict=True))
-    print(
-        f"p50 of {RUNS}: python -c pass {bare * 1000:.1f} ms, the hook {whole * 1000:.1f} ms, ratio {whole / bare:.2f}"
-    )
-
-
-if __name__ == "__main__":
-    main()
+    return {"hook_process": whole / bare, "hook_p50_ms": whole * 1000, "bare_python_p50_ms": bare * 1000}
