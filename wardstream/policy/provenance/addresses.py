@@ -56,6 +56,7 @@ _DATE_OR_DECIMAL = re.compile(r"\d{4}[-./]\d\d?[-./]\d\d?(?: .*)?|\d\d?[-./]\d\d
 _IBAN = re.compile(r"[A-Z]{2}\d{2}(?=(?:[A-Z]*\d){6})[A-Z0-9]{8,30}")
 _WALLET = re.compile(r"0x[0-9a-fA-F]{40}|bc1[a-z0-9]{25,60}|[13][a-km-zA-HJ-NP-Z1-9]{25,34}")
 _AFTER_HOST = re.compile(r"[/?#:]")
+_DIGIT = re.compile("[0-9]")
 _SOME_DIGITS = re.compile(r"\d\d\d|\+\d")
 _SPACING = re.compile(r"[\s-]")
 
@@ -231,7 +232,7 @@ def _url_key(url: str) -> str:
 
 
 def _number_key(value: str) -> str | None:
-    if len(value) > 80:
+    if len(value) > 80 or (value.isascii() and not _DIGIT.search(value)):
         return None
     compact = _SPACING.sub("", unicodedata.normalize("NFKC", value))
     if _IBAN.fullmatch(compact.upper()):

@@ -85,8 +85,9 @@ def echoes_of(leaves: Sequence[Leaf]) -> list[str] | None:
     for leaf in leaves:
         text = leaf.text
         if len(text) <= LONGEST_VALUE:
-            keys.update(dict.fromkeys((key_of(text), name_key(text))))
-        keys.update(dict.fromkeys(islice(addresses_in(text, generous=True), ECHOES_A_CALL + 1)))
+            keys[key_of(text)] = keys[name_key(text)] = None
+        for key in islice(addresses_in(text, generous=True), ECHOES_A_CALL + 1):
+            keys[key] = None
         if len(keys) > ECHOES_A_CALL:
             return None
     return list(map(fingerprint, keys))

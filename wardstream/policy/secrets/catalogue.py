@@ -96,7 +96,9 @@ def catalogued_tokens(text: str) -> Iterator[Secret]:
 
 def _may_be_a_token(word: str) -> bool:
     """Names, paths, commits and UUIDs are not, so most processes that give one verdict never load the rules."""
-    return len(word) <= LONGEST_WORD and any(map(_MIXED.search, _RUN.findall(_DIGEST_OR_ID.sub("", word))))
+    if len(word) > LONGEST_WORD or not _MIXED.search(word):
+        return False
+    return any(map(_MIXED.search, _RUN.findall(_DIGEST_OR_ID.sub("", word))))
 
 
 def _tokens_among(words: Sequence[tuple[int, str]]) -> Iterator[Secret]:
