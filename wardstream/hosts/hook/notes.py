@@ -14,7 +14,8 @@ if TYPE_CHECKING:
 
 
 def short_hash(*parts: str) -> str:
-    return light.sha256(repr(parts).encode()).hexdigest()[:32]
+    digest: str = light.sha256(repr(parts).encode()).hexdigest()
+    return digest[:32]
 
 
 class Notes:

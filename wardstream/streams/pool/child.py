@@ -3,7 +3,6 @@
 import os
 import pickle
 import signal
-import sys
 import threading
 import time
 import traceback
@@ -29,11 +28,11 @@ def serve(parent: int, job_seconds: int) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.nice(NICENESS)
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
-    results = os.fdopen(os.dup(1), "wb")
+    jobs, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not pass for a result.
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
+    while jobs.peek(1):
         signal.alarm(job_seconds)  # Ends even a job that never lets that thread run.
-        results.write(pickle.dumps(_outcome_of(pickle.load(sys.stdin.buffer))))
+        results.write(pickle.dumps(_outcome_of(pickle.load(jobs))))
         results.flush()
         signal.alarm(0)
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
 
 from wardstream.ledger.log import DecisionLog, LostState
 from wardstream.streams.decide.batch import MADE_AGAIN, Delivery
@@ -43,7 +42,8 @@ def decide_role(
         decider = new_decider(KafkaLog(cluster, stream.partition))
         stream.chain_status = decider.chain_status
         start = await stream.until_done(_recover, cluster, role, decider, stream.partition)
-        with closing(Intake[None](partial(stream.until_done, decider.handle), pool, stream.wake)) as intake:
+        intake = Intake[None](lambda batch: stream.until_done(decider.handle, batch), pool, stream.wake)
+        with closing(intake):
             async for inputs in stream.batches(start):
                 arrivals = [arrival_of(one, stream.partition, replies.partitions) for one in inputs]
                 async for answers in intake.answers(arrivals):
