@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.logs import archive, log, settings
 from tests.support.stacks import Stack
+from wardstream.sinks.clickhouse import located
 from wardstream.topics.names import Topic
 
 __all__ = ["archive", "log", "settings"]
@@ -58,7 +59,9 @@ async def test_an_id_is_found_whole_in_any_case_in_texts_and_in_arguments(log, a
             assert [text_of[row["event_id"]] for row in rows] == [text for text in theirs for _ in "12"]
 
 
-async def test_a_call_about_them_brings_its_answer_and_its_result(log, archive, tmp_path):
+@pytest.mark.parametrize("kept", [100, 1], ids=["listed", "too many to list"])
+async def test_a_call_about_them_brings_its_answer_and_its_result(log, archive, tmp_path, monkeypatch, kept):
+    monkeypatch.setattr(located, "PLACES_KEPT", kept)
     async with Stack.open(
         log, archive, tmp_path, trust={"contacts": {"ned@example.com": "trusted"}}
     ) as stack:

@@ -14,6 +14,7 @@ from wardstream.ledger import exports
 from wardstream.ledger.checkpoints import Checkpoint
 from wardstream.sinks.clickhouse.archive import ChainEnd
 from wardstream.sinks.clickhouse.filters import RecordFilter
+from wardstream.sinks.clickhouse.located import located
 from wardstream.sinks.clickhouse.pages import chain_name, count_matching, iso_time, position_of
 from wardstream.streams.pipeline import Pipeline, ask_every_partition
 from wardstream.topics.agents import Agents
@@ -89,6 +90,7 @@ class Compliance(NamedTuple):
         notes = [*signed.earlier, *signed.checkpoints]
         ends = [ChainEnd(one.log_id, one.chain, one.size - 1, 0) for one in map(Checkpoint.in_note, notes)]
         seen = {chain_name(one.log_id, one.chain): one.size - 1 for one in (after.sizes if after else ())}
+        wanted = await asyncio.to_thread(located, self.trail.archive, wanted)
         count = await asyncio.to_thread(
             count_matching, self.trail.archive, ends, wanted, seen, for_people=False
         )

@@ -20,6 +20,7 @@ from wardstream.sinks.clickhouse.archive import Archive, ArchiveError, ChainEnd
 from wardstream.sinks.clickhouse.erasing import recorded_erasure, wait_for_old_parts
 from wardstream.sinks.clickhouse.filters import RecordFilter
 from wardstream.sinks.clickhouse.lineage import Lineage
+from wardstream.sinks.clickhouse.located import located
 from wardstream.sinks.clickhouse.pages import (
     Position,
     chain_name,
@@ -119,6 +120,7 @@ class Trail:
             return
         look = Look(viewer.principal, wanted, after if newest is None else None, newest, position_of(ends))
         last = ends if cursor is None else ends_at(ends, cursor)
+        wanted = await asyncio.to_thread(located, self.archive, wanted)
         if limit := newest or default_rows:
             after = await asyncio.to_thread(position_before_newest, self.archive, last, wanted, limit)
             closing |= await asyncio.to_thread(totals, self.archive, ends, wanted, after)

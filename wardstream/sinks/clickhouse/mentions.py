@@ -22,6 +22,7 @@ _LINKS = (
     "arrayFilter(link -> link.3 != '', "
     "[(toString(agent_id), session_id, call_id), (toString(agent_id), session_id, approval_id)])"
 )
+HAS_LINKS = "(call_id != '' OR approval_id != '')"
 _WORD = r"\pL\pN\pM"
 _UNSPACED = r"|[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]"
 # These join two words into another id, but not where they only stand beside one, as a full stop does.
@@ -30,10 +31,14 @@ _SPELLINGS = {"@": "(?:[@]|[%]40)", '"': r'[\\]?["]', "\\": r"[\\]{1,2}", " ": r
 
 
 def about(table: str, person: str) -> tuple[str, Json]:
-    """With a call go its result and the answer to its prompt, which need not repeat the name."""
     names, parameters = naming(person)
-    linked = f"SELECT arrayJoin({_LINKS}) FROM {table} WHERE (call_id != '' OR approval_id != '') AND {names}"
-    return f"({names} OR (NOT erased AND arrayExists(link -> link IN ({linked}), {_LINKS})))", parameters
+    return f"({names} OR {linked_to(table, names)})", parameters
+
+
+def linked_to(table: str, condition: str) -> str:
+    """With a call go its result and the answer to its prompt, which need not repeat the name."""
+    links = f"SELECT arrayJoin({_LINKS}) FROM {table} WHERE {HAS_LINKS} AND {condition}"
+    return f"(NOT erased AND arrayExists(link -> link IN ({links}), {_LINKS}))"
 
 
 def naming(person: str) -> tuple[str, Json]:

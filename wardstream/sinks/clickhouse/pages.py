@@ -9,6 +9,7 @@ from wardstream.policy.senders.ids import normalise_sender
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
 from wardstream.sinks.clickhouse.excerpts import CONTENT_OF_MESSAGE, excerpt_in
 from wardstream.sinks.clickhouse.filters import EFFECTS_OF_EVENT_TYPE, RecordFilter
+from wardstream.sinks.clickhouse.located import Located
 from wardstream.sinks.clickhouse.mentions import about
 from wardstream.sinks.clickhouse.rows import HEADER_TIME, READABLE_COLUMNS, column_text
 from wardstream.topics.agents import Agents
@@ -21,7 +22,7 @@ PAGE_BYTES = 16 << 20
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 _ROUTINE_KINDS = tuple(kind.name for kind in KINDS if kind.is_routine)
-_IN_SPAN = (
+IN_SPAN = (
     "log_id = {log_id:String} AND chain = {chain:UInt32} AND seq BETWEEN {first:UInt64} AND {last:UInt64}"
 )
 
@@ -56,7 +57,7 @@ def chain_rows(
     """One chain's rows after `after` and up to `end`, in order."""
     condition, parameters = conditions(archive, wanted or RecordFilter(), for_people)
     parameters |= {"log_id": end.log_id, "chain": end.chain}
-    source = f"FROM {archive.table} FINAL WHERE {_IN_SPAN} AND {condition}"
+    source = f"FROM {archive.table} FINAL WHERE {IN_SPAN} AND {condition}"
     while after < end.seq:
         # A row may weigh megabytes, so pages are cut by size before any is fetched.
         sizes = archive.query(
@@ -180,8 +181,11 @@ def conditions(archive: Archive, wanted: RecordFilter, for_people: bool = False)
     hides_routine = for_people and wanted.event_type is None and wanted.event is None
     clauses = [f"kind NOT IN {_ROUTINE_KINDS}" if hides_routine else "1"]
     parameters: Json = {}
-    if wanted.subject is not None:
-        clauses[0], parameters = about(archive.table, wanted.subject)  # Who looked at them is about them too.
+    # Who looked at a subject is about them too, so there the routine is not hidden.
+    if isinstance(wanted, Located):
+        clauses[0] = wanted.places
+    elif wanted.subject is not None:
+        clauses[0], parameters = about(archive.table, wanted.subject)
     for name, operator, moment in (("since", ">=", wanted.since), ("until", "<", wanted.until)):
         if moment is not None:
             clauses.append(f"time {operator} fromUnixTimestamp64Micro({{{name}:Int64}})")
