@@ -23,6 +23,7 @@ _LINKS = (
     "[(toString(agent_id), session_id, call_id), (toString(agent_id), session_id, approval_id)])"
 )
 HAS_LINKS = "(call_id != '' OR approval_id != '')"
+_CLUE = re.compile("[a-z0-9._+-]+(?:@[a-z0-9._+-]+)?")
 _WORD = r"\pL\pN\pM"
 _UNSPACED = r"|[\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}]"
 # These join two words into another id, but not where they only stand beside one, as a full stop does.
@@ -46,20 +47,20 @@ def naming(person: str) -> tuple[str, Json]:
     name = column_text(normalise_sender(person))
     # The raw content has wardstream's own words and numbers too, which only an address is never among.
     raw = "content" if "@" in name else f"if(kind = '{POLICY}', content, '')"
-    condition = (
-        "(source_id = unhex({person:String}) OR ("
-        "(positionCaseInsensitive(content, {person_clue:String}) > 0 "
-        "OR positionCaseInsensitive(session_id, {person_clue:String}) > 0) "
-        f"AND match(concatWithSeparator(' | ', {_TEXTS}, {raw}), unhex({{person_pattern:String}}))))"
-    )
     # An escape is no part of the clue, since the content spells it otherwise than the columns do.
-    clue = max(re.findall("[a-z0-9]+", normalise_sender(person)), key=len, default="")
-    pattern = _pattern(name)
-    return condition, {
-        "person": name.encode().hex(),
-        "person_clue": clue,
-        "person_pattern": pattern.encode().hex(),
-    }
+    clue = max(_CLUE.findall(normalise_sender(person)), key=len, default="")
+    spellings = dict.fromkeys((clue, clue.replace("@", "%40")))
+    clues = {f"person_clue_{number}": one for number, one in enumerate(spellings)}
+    has_clue = " OR ".join(
+        f"positionCaseInsensitive({column}, {{{one}:String}}) > 0"
+        for column in ("content", "session_id")
+        for one in clues
+    )
+    is_sender = "source_id = unhex({person:String})"
+    is_named = f"match(concatWithSeparator(' | ', {_TEXTS}, {raw}), unhex({{person_pattern:String}}))"
+    # In two steps, so that ClickHouse reads the other texts only where the clue is.
+    condition = f"(({is_sender} OR {has_clue}) AND ({is_sender} OR {is_named}))"
+    return condition, clues | {"person": name.encode().hex(), "person_pattern": _pattern(name).encode().hex()}
 
 
 def _pattern(name: str) -> str:
