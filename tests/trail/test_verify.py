@@ -4,8 +4,9 @@ from wardstream.ledger.chain import BrokenChain
 from wardstream.ledger.records import Head, seal
 from wardstream.sinks.clickhouse import pages
 from wardstream.sinks.clickhouse.archive import ArchiveError
-from wardstream.sinks.clickhouse.rows import COLUMNS
+from wardstream.sinks.clickhouse.rows import COLUMNS, CONTENT_TEXTS, row_of
 from wardstream.sinks.clickhouse.views import VIEWS
+from wardstream.trail import chain_check, quick_check
 from wardstream.trail.verify import Unaccounted, verify_archive
 
 STOPPED = 4
@@ -24,6 +25,15 @@ def failure(archive, anchors=()):
 
 def delete(archive, condition):
     archive.command(f"ALTER TABLE {archive.table} DELETE WHERE {condition} SETTINGS mutations_sync = 1")
+
+
+def replace_in_row(archive, change):
+    """Through a copy, since ClickHouse cannot update a key column in place."""
+    archive.command(
+        f"CREATE OR REPLACE TABLE wardstream.t ENGINE = Memory AS SELECT * FROM {archive.table} WHERE seq = {STOPPED}"
+    )
+    delete(archive, f"seq = {STOPPED}")
+    archive.command(f"INSERT INTO {archive.table} SELECT * REPLACE ({change}) FROM wardstream.t")
 
 
 def forged(record, after, **fields):
@@ -45,7 +55,34 @@ def forged(record, after, **fields):
 def test_an_untouched_archive_verifies_however_it_is_paged(archive, records, monkeypatch, rows, size):
     monkeypatch.setattr(pages, "PAGE_ROWS", rows)
     monkeypatch.setattr(pages, "PAGE_BYTES", size)
+    monkeypatch.setattr(quick_check, "SPAN_ROWS", rows)
+    monkeypatch.setattr(quick_check, "ROWS_A_SIZE", 2)
+    monkeypatch.setattr(quick_check, "PAGE_BYTES", size)
     assert verified(archive, [records[-1].head]) == (9, 1)
+
+
+def test_only_a_header_that_clickhouse_cannot_read_is_checked_slowly(archive, records, monkeypatch):
+    slow, row_fault = [], chain_check._row_fault
+    monkeypatch.setattr(
+        chain_check, "_row_fault", lambda row, *rest: slow.append(row["event_id"]) or row_fault(row, *rest)
+    )
+    assert verified(archive, [records[-1].head]) == (9, 1)
+    assert slow == ["odd", "cleared"]
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [1e16, 1e-7, 0.00001, -0.0, 1.0, 5e-324, 2**80, True, None, {}, [], [[{}]]],
+        {"a, b": 'c: "d" \\ / \0\b\x1f\x7f\n', "\u00e9\u2028": "\U0001f600"},
+        ["\ud800"],
+    ],
+)
+def test_the_quick_check_spells_a_value_as_the_sink_does(value):
+    content = {"arguments": {"of": value}, "snippet": "\u00e9\n", "reply": {"error": {"message": "no"}}}
+    record = seal(Head("", 0), at=0, time_us=0, fields={}, content=content, salt=bytes(32))
+    texts = [row_of(record)[name].encode() for name in CONTENT_TEXTS]
+    assert quick_check.texts_in(record.content_bytes).split(b"\xff") == texts
 
 
 def test_the_checked_columns_are_all_the_columns(archive):
@@ -63,13 +100,25 @@ def test_a_change_to_any_column_is_caught_at_that_record(archive, column):
         "UIn": f"{column} + 100",
     }
     value = changed.get(kind[:3], f"concat({column}, ' ')")
-    # Through a copy, since ClickHouse cannot update a key column in place.
-    archive.command(
-        f"CREATE OR REPLACE TABLE wardstream.t ENGINE = Memory AS SELECT * FROM {archive.table} WHERE seq = {STOPPED}"
-    )
-    delete(archive, f"seq = {STOPPED}")
-    archive.command(f"INSERT INTO {archive.table} SELECT * REPLACE ({value} AS {column}) FROM wardstream.t")
+    replace_in_row(archive, f"{value} AS {column}")
     assert failure(archive).seq == STOPPED
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("'' AS explanation, explanation || findings AS findings", "column `explanation`"),
+        ("'null' AS call_id", "column `call_id`"),
+        ("'' AS would_be", "column `would_be`"),
+        ("0 AS score", "column `score`"),
+        ("upper(salt) AS salt", "column `salt`"),
+        ("replaceOne(content, 'sent_us', 'sent_ms') AS content", "do not match the hash in its header"),
+    ],
+)
+def test_a_change_that_looks_like_none_is_named_with_its_event(archive, change, cause):
+    replace_in_row(archive, change)
+    broken = failure(archive)
+    assert (broken.seq, broken.event_id, cause in broken.cause) == (STOPPED, "stopped", True)
 
 
 def test_a_removed_row_is_named(archive):
@@ -77,7 +126,9 @@ def test_a_removed_row_is_named(archive):
     assert "record 4 of chain 0" in str(failure(archive))
 
 
-def test_a_fork_stays_in_sight(archive, records):
+@pytest.mark.parametrize("rows", [STOPPED, STOPPED + 1, 100], ids=["first of a page", "last", "within"])
+def test_a_fork_stays_in_sight(archive, records, monkeypatch, rows):
+    monkeypatch.setattr(quick_check, "SPAN_ROWS", rows)
     archive.insert([forged(records[STOPPED], records[STOPPED - 1].head, decision="allow")])
     assert (failure(archive).seq, failure(archive).cause) == (STOPPED, "it is there twice")
 

@@ -8,16 +8,13 @@ from wardstream.errors import WardstreamError
 from wardstream.ledger.audit import ChainAudit
 from wardstream.ledger.chain import BrokenChain
 from wardstream.ledger.checkpoints import ChainId, Checkpoint
-from wardstream.ledger.records import Head, MalformedRecord, Record
+from wardstream.ledger.records import Head
 from wardstream.sinks.clickhouse.archive import Archive, ChainEnd
 from wardstream.sinks.clickhouse.lineage import Lineage
-from wardstream.sinks.clickhouse.pages import chain_rows
-from wardstream.sinks.clickhouse.rows import COLUMNS, row_of
 from wardstream.sinks.clickhouse.views import VIEWS
 from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import FRESH_START
-
-PROGRESS_EVERY = 4096
+from wardstream.trail.chain_check import check_chain
 
 
 class Unaccounted(WardstreamError):
@@ -51,9 +48,8 @@ def verify_archive(
     checked = 0
     for end in ends:
         chain = (end.log_id, end.chain)
-        for _ in _audit_rows(archive, end, audits[chain], anchors.get(chain)):
-            if (checked := checked + 1) % PROGRESS_EVERY == 0:
-                yield {"progress": {"records": checked, "total": total}}
+        for rows in check_chain(archive, end, audits[chain], anchors.get(chain)):
+            yield {"progress": {"records": (checked := checked + rows), "total": total}}
     for audit in audits.values():
         audit.finish()
     expected = {
@@ -129,39 +125,6 @@ def _findings(
             if (audit.log_id, audit.chain) not in replaced
         ],
     }
-
-
-def _audit_rows(archive: Archive, end: ChainEnd, audit: ChainAudit, anchor: Head | None) -> Iterator[None]:
-    for row in chain_rows(archive, end, COLUMNS):
-        seq = audit.tree.size
-        if row["seq"] > seq:
-            raise BrokenChain(end.log_id, end.chain, seq, "it is missing")
-        if fault := "it is there twice" if row["seq"] < seq else _row_fault(row, audit, anchor):
-            raise BrokenChain(end.log_id, end.chain, row["seq"], fault, row["event_id"])
-        yield
-    if audit.tree.size <= max(end.seq, anchor.seq if anchor else -1):
-        raise BrokenChain(end.log_id, end.chain, audit.tree.size, "it is missing, with all that follow it")
-
-
-def _row_fault(row: Json, audit: ChainAudit, anchor: Head | None) -> str | None:
-    try:
-        record = Record.from_row(row)
-        audit.add(record.header_bytes, record.salt, record.content_bytes, row["hash"])
-        derived = row_of(record)
-    except BrokenChain as error:
-        return error.cause
-    except MalformedRecord as error:
-        return str(error)
-    except (TypeError, AttributeError, ValueError):
-        return "a field of its header or content has the wrong type"
-    if derived != row:
-        column = next(name for name in COLUMNS if derived[name] != row[name])
-        return f"its column `{column}` is not what was recorded"
-    if anchor is not None and row["seq"] > anchor.seq:
-        return "the decision log has no such record"
-    if anchor is not None and row["seq"] == anchor.seq and anchor.hash != record.hash:
-        return "it differs from the decision log, so it or an earlier record was rewritten"
-    return None
 
 
 def _check_views(archive: Archive) -> None:

@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import clickhouse_connect
 from clickhouse_connect.driver import options
@@ -22,6 +22,9 @@ from wardstream.sinks.clickhouse.schema import MIGRATIONS, VERSION_TABLE
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 from wardstream.sinks.clickhouse.views import VIEWS
 from wardstream.topics.encoding import Json
+
+if TYPE_CHECKING:
+    import pyarrow
 
 logger = logging.getLogger(__name__)
 
@@ -75,6 +78,12 @@ class Archive:
         with self._connection() as client:
             result = client.query(sql, parameters=parameters, query_formats={"DateTime64": "int"})
             return list(result.named_results())
+
+    def query_arrow(self, sql: str, parameters: Json) -> "pyarrow.Table":
+        """Texts come back as bytes."""
+        with self._connection() as client:
+            plain = {"output_format_arrow_compression_method": "none"} if self._is_embedded else None
+            return client.query_arrow(sql, parameters, plain, use_strings=False)
 
     def command(self, sql: str, parameters: Json | None = None) -> None:
         with self._connection() as client:

@@ -3,10 +3,11 @@
 import json
 
 from wardstream.ledger.records import Head, Record, seal, shown_time
+from wardstream.topics.body import Content
 from wardstream.topics.encoding import Json
 
 RAW_COLUMNS = ("prev", "log_offset", "header", "salt", "content")
-CONTENT_COLUMNS = (
+CONTENT_TEXTS = (
     "source_id",
     "action_type",
     "explanation",
@@ -17,9 +18,8 @@ CONTENT_COLUMNS = (
     "component",
     "text_sha256",
     "approver",
-    "salt",
-    "content",
 )
+CONTENT_COLUMNS = (*CONTENT_TEXTS, "salt", "content")
 """What an erasure blanks."""
 
 HEADER_TIME = """toInt64OrZero(extract(header, '"time_us":([0-9]+)'))"""
@@ -36,9 +36,27 @@ def column_text(value: object) -> str:
     return text if text.isascii() else text.encode("utf-8", "backslashreplace").decode()
 
 
+def content_values(content: Content) -> tuple[object, ...]:
+    """In the order of `CONTENT_TEXTS`."""
+    reply = content.reply
+    return (
+        content.source_id,
+        content.action_type,
+        reply.get("explanation") or reply.get("error", {}).get("message"),
+        reply.get("findings") or None,
+        content.snippet,
+        content.description,
+        content.arguments,
+        content.component,
+        content.text_sha256,
+        content.approver,
+    )
+
+
 def row_of(record: Record) -> Json:
     header, content = record.body()
-    related, reply, score_ppm = header.related, content.reply, header.score_ppm
+    related, score_ppm = header.related, header.score_ppm
+    texts = dict(zip(CONTENT_TEXTS, map(column_text, content_values(content)), strict=True))
     return {
         "time": shown_time(record.header),
         "kind": column_text(header.kind),
@@ -52,23 +70,23 @@ def row_of(record: Record) -> Json:
         "effects": list(header.effects),
         "marks": list(header.marks),
         "channel": column_text(header.channel),
-        "source_id": column_text(content.source_id),
+        "source_id": texts["source_id"],
         "tool": column_text(header.tool),
-        "action_type": column_text(content.action_type),
+        "action_type": texts["action_type"],
         "risk": column_text(header.risk),
         "trust": column_text(header.trust),
         "effective_trust": column_text(header.effective_trust),
         "score": None if score_ppm is None else score_ppm / 1_000_000,
         "model": column_text(header.model),
-        "explanation": column_text(reply.get("explanation") or reply.get("error", {}).get("message")),
-        "findings": column_text(reply.get("findings") or None),
-        "snippet": column_text(content.snippet),
-        "description": column_text(content.description),
-        "arguments": column_text(content.arguments),
-        "component": column_text(content.component),
-        "text_sha256": column_text(content.text_sha256),
+        "explanation": texts["explanation"],
+        "findings": texts["findings"],
+        "snippet": texts["snippet"],
+        "description": texts["description"],
+        "arguments": texts["arguments"],
+        "component": texts["component"],
+        "text_sha256": texts["text_sha256"],
         "principal": column_text(header.principal),
-        "approver": column_text(content.approver),
+        "approver": texts["approver"],
         "approval_id": column_text(related.get("approval_id")),
         "call_id": column_text(related.get("call_id")),
         "rule_id": column_text(related.get("rule_id")),
