@@ -85,6 +85,14 @@ def test_the_quick_check_spells_a_value_as_the_sink_does(value):
     assert quick_check.texts_in(record.content_bytes).split(b"\xff") == texts
 
 
+@pytest.mark.parametrize(("every", "shown"), [(4096, []), (4, [6, 9])])
+def test_progress_is_shown_only_on_a_long_trail(archive, records, monkeypatch, every, shown):
+    monkeypatch.setattr(quick_check, "SPAN_ROWS", 3)
+    monkeypatch.setattr("wardstream.trail.verify.PROGRESS_EVERY", every)
+    *lines, _ = verify_archive(archive, archive.chain_ends(), [records[-1].head])
+    assert [line["progress"]["records"] for line in lines] == shown
+
+
 def test_the_checked_columns_are_all_the_columns(archive):
     assert tuple(row["name"] for row in archive.query(f"DESCRIBE {archive.table}")) == COLUMNS
 

@@ -16,6 +16,8 @@ from wardstream.topics.encoding import Json
 from wardstream.topics.kinds import FRESH_START
 from wardstream.trail.chain_check import check_chain
 
+PROGRESS_EVERY = 4096
+
 
 class Unaccounted(WardstreamError):
     """The archive shows something that no record stands for."""
@@ -49,7 +51,9 @@ def verify_archive(
     for end in ends:
         chain = (end.log_id, end.chain)
         for rows in check_chain(archive, end, audits[chain], anchors.get(chain)):
-            yield {"progress": {"records": (checked := checked + rows), "total": total}}
+            checked += rows
+            if checked % PROGRESS_EVERY < rows:
+                yield {"progress": {"records": checked, "total": total}}
     for audit in audits.values():
         audit.finish()
     expected = {
