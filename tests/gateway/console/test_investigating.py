@@ -82,7 +82,10 @@ def test_any_period_has_the_counts_that_logs_gives(embedded, busy, page, visit):
     page.reload()
     expect(page.get_by_text(f"Live · {count} records")).to_be_visible()
     expect(page.locator(".tile b")).to_have_text(["0", "0", "0", str(count), "0"])
+    start = page.get_by_role("searchbox", name="From")
+    expect(start).to_have_attribute("placeholder", "The first record")
     page.get_by_role("combobox", name="Period").select_option("5m")
+    expect(start).to_have_attribute("placeholder", "The period's start")
     expect(page.locator(".tile b")).to_have_text(["2", "0", "0", str(CALLS), "0"])
 
 

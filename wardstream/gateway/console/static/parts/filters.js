@@ -18,7 +18,7 @@ export function filterForm(onchange) {
     "form.filters",
     { onchange: changed, onsubmit: (event) => event.preventDefault() },
     field("Period", choice("last", { ...labelsOf(PRESETS), "": "From and to" })),
-    field("From", text("since", "The first record")),
+    field("From", text("since")),
     field("To", text("until", "Now")),
     field("Decision", choice("decision", { "": "Any", ...labelsOf(DECISIONS) })),
     field("Would be", choice("would_be", { "": "Any", ...labelsOf(DECISIONS) })),
@@ -33,10 +33,13 @@ export function filterForm(onchange) {
   );
   const { last, since, until, event } = form.elements;
 
+  const hintAtStart = () => (since.placeholder = last.value ? "The period's start" : "The first record");
+
   function changed({ target }) {
     if (target === last && last.value) since.value = until.value = "";
     // An event is looked for however old it is.
     if ([since, until, event].includes(target) && target.value) last.value = "";
+    hintAtStart();
     onchange();
   }
 
@@ -49,6 +52,7 @@ export function filterForm(onchange) {
       control.value = value;
       return control.value !== value && `The filter “${name}” cannot be “${shortened(value, 64)}”.`;
     });
+    hintAtStart();
     return problems.find(Boolean);
   }
 
