@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.deployments import eventually
 from wardstream.errors import Refusal
-from wardstream.streams.pool.child import JobFailed
+from wardstream.streams.pool.child import NICENESS, JobFailed
 from wardstream.streams.pool.processes import Pool
 from wardstream.streams.pool.sizes import is_larger
 from wardstream.topics import limits
@@ -80,6 +80,18 @@ async def test_a_job_that_fails_gives_no_result_and_the_pool_goes_on():
     assert not psutil.pid_exists(last)
 
 
+class _NicenessWhenLoaded:
+    def __reduce__(self):
+        return os.nice, (0,)
+
+
+async def test_a_process_gives_way_to_small_calls_only_once_it_has_loaded_its_first_job():
+    with closing(Pool()) as pool:
+        assert await pool.run(partial(int, _NicenessWhenLoaded())) == os.nice(0)
+        for _ in range(2):
+            assert await pool.run(partial(os.nice, 0)) == min(os.nice(0) + NICENESS, 19)
+
+
 async def test_a_stuck_process_is_ended_even_if_it_reads_nothing(monkeypatch):
     with closing(Pool()) as pool:
         stuck = await pool.run(os.getpid)
@@ -90,12 +102,13 @@ async def test_a_stuck_process_is_ended_even_if_it_reads_nothing(monkeypatch):
         assert not psutil.pid_exists(stuck)
 
 
-async def test_an_event_too_deep_to_hand_over_is_read_here():
+async def test_an_event_too_deep_to_hand_over_is_read_here(caplog):
     deep = []
     for _ in range(2000):
         deep = [deep]
     with closing(Pool()) as pool:
         assert await pool.run_anywhere(partial(len, deep)) == 1
+    assert "read in this process" in caplog.text
 
 
 def test_a_script_needs_no_guard_and_leaves_no_process(tmp_path):

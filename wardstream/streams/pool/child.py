@@ -26,13 +26,17 @@ class JobFailed(Exception):
 def serve(parent: int, job_seconds: int) -> None:
     # A service manager signals every process, and the parent needs this one while it finishes its work.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.nice(NICENESS)
+    niceness = os.getpriority(os.PRIO_PROCESS, 0) + NICENESS
     threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     jobs, results = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a library prints must not pass for a result.
     while jobs.peek(1):
         signal.alarm(job_seconds)  # Ends even a job that never lets that thread run.
-        results.write(pickle.dumps(_outcome_of(pickle.load(jobs))))
+        job = pickle.load(jobs)
+        # Only after the job's imports, or on a busy machine they alone could take all its time.
+        os.setpriority(os.PRIO_PROCESS, 0, niceness)
+        results.write(pickle.dumps(_outcome_of(job)))
+        del job
         results.flush()
         signal.alarm(0)
 

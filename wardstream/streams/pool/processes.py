@@ -5,6 +5,7 @@ end one that is stuck.
 """
 
 import asyncio
+import logging
 import os
 import pickle
 import subprocess
@@ -20,6 +21,8 @@ import wardstream
 from wardstream.errors import Refusal
 from wardstream.streams.pool.child import JobFailed
 from wardstream.topics import limits
+
+logger = logging.getLogger(__name__)
 
 Result = TypeVar("Result")
 
@@ -95,7 +98,8 @@ class Pool:
         """For reading an event, whose sender cannot even be told of a failure until it is read."""
         try:
             return await self.run(job)
-        except JobFailed:
+        except JobFailed as failure:
+            logger.warning("a large event is read in this process, since in the pool that %s", failure)
             return job()
 
     def close(self) -> None:
