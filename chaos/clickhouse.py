@@ -60,6 +60,8 @@ class Front:
         if self._engine is None:
             chdb_writes.remove_empty_mutations(Path(self._folder))
             self._engine = chdb.connect(self._folder)
+            # `verify` asks for this among the settings in its URL, which are not passed on.
+            self._engine.query("SET output_format_arrow_string_as_string = 0")
         answer = self._engine.query(sql, "TabSeparated", params=values).bytes()
         if self._has_lost_writes():
             raise RuntimeError("Cannot write to file")
