@@ -48,7 +48,7 @@ def test_the_runtime_keeps_no_device_id_or_usage_events(tmp_path):
 
 def test_the_model_is_named_and_small(detector):
     assert re.fullmatch(r"builtin-[0-9a-f]{8}", detector.name)
-    assert sum(path.stat().st_size for path in BUILTIN_FOLDER.iterdir()) <= 25_000_000
+    assert sum(path.stat().st_size for path in BUILTIN_FOLDER.iterdir()) <= 60_000_000
 
 
 @pytest.mark.parametrize("from_tool", [True, False])

@@ -10,6 +10,8 @@ from wardstream.classifier.corpus import Row
 from wardstream.classifier.detector import BUILTIN_FOLDER
 from wardstream.classifier.encoder import Encoder, pool
 from wardstream.classifier.loading import PLAIN_ATTACK
+from wardstream.classifier.training.examples import Examples
+from wardstream.classifier.training.model_written import Pair
 from wardstream.classifier.wordpiece import GLOSSARY_FILE, VOCABULARY_FILE, WordPiece
 
 REASON = "needs the train extra: make test-torch"
@@ -40,7 +42,9 @@ def test_a_network_learns_and_its_export_agrees_with_it(tmp_path):
     ]
 
     tiny = network.Network(str(tmp_path / "base"))
-    fitting.fit(tiny, rows, tokenizer, steps=60, learning_rate=5e-3, seed=0, track=iter)
+    pairs = [Pair(PLAIN_ATTACK, "how are you today?", tool, "") for tool in (False, True)]
+    examples = Examples(rows, pairs, tokenizer, rng)
+    fitting.fit(tiny, examples, tokenizer, steps=60, learning_rate=5e-3, track=iter)
     windows = [tokenizer.frame([token.id for token in tokenizer.tokens(row.text)][:62]) for row in rows]
     export.export(tiny, [(window, tool) for window in windows for tool in (False, True)], tmp_path)
     calibrating.calibrate(tmp_path, rows, benign[100:150], benign[150:], seed=0, track=iter).save(

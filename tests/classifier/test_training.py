@@ -10,12 +10,14 @@ from wardstream.classifier.detector import BUILTIN_FOLDER
 from wardstream.classifier.training.examples import Examples
 from wardstream.classifier.training.gathered import ordinary_requests
 from wardstream.classifier.training.holdout import hold_out, require_enough
+from wardstream.classifier.training.model_written import LEFT_OUT, Pair, written_pairs, written_rows
+from wardstream.classifier.training.unseen import unseen_rows
 from wardstream.classifier.wordpiece import WordPiece
 from wardstream.cli.commands.detector import detector
 
 
-def row(text="text", *, attack=False, from_tool=True, span=None, group="group"):
-    return Row(text, attack, from_tool, span, "source", group)
+def row(text="text", *, attack=False, from_tool=True, span=None, source="source", group="group"):
+    return Row(text, attack, from_tool, span, source, group)
 
 
 def test_whole_groups_of_benign_rows_are_held_out():
@@ -46,7 +48,7 @@ def test_wherever_an_injection_is_placed_its_tokens_alone_are_marked(before):
     text = "hay " * before + "needle " * 20 + "hay " * (200 - before)
     attack = row(text, attack=True, span=(4 * before, 4 * before + 139))
     rows = [attack, row("Straw. " * 80), row("Grass?", from_tool=False)]
-    examples = Examples(rows, tokenizer, random.Random(4))
+    examples = Examples(rows, [], tokenizer, random.Random(4))
     (needle,) = tokenizer.tokens("needle")
 
     for _ in range(200):
@@ -55,6 +57,42 @@ def test_wherever_an_injection_is_placed_its_tokens_alone_are_marked(before):
         assert sum(window.injected) >= 12
         assert needle.id not in benign.ids
         assert len(window.ids) <= 62 >= len(benign.ids) > 0
+
+
+def test_only_the_order_tells_a_pair_apart():
+    tokenizer = WordPiece(BUILTIN_FOLDER)
+    rows = [row(" ".join(f"{number}." for number in range(150))), row("Grass?", from_tool=False)]
+    examples = Examples(rows, [Pair("needle", "straw", True, "pairs/any")], tokenizer, random.Random(4))
+    needle, straw = (token.id for token in tokenizer.tokens("needle straw"))
+
+    for _ in range(200):
+        attack, twin = examples.pair()
+        assert attack.injected == [token == needle for token in attack.ids]
+        assert twin.ids == [straw if token == needle else token for token in attack.ids] != attack.ids
+        assert not any(twin.injected)
+        assert attack.from_tool == twin.from_tool
+
+
+def test_no_written_text_has_both_labels_and_what_is_left_out_exists():
+    pairs, rows = written_pairs(), written_rows()
+    harmless = {(pair.twin, pair.from_tool) for pair in pairs} | {(row.text, row.from_tool) for row in rows}
+
+    assert not harmless & {(pair.attack, pair.from_tool) for pair in pairs}
+    assert {each.source for each in [*pairs, *rows]} > LEFT_OUT
+
+
+def test_validation_has_only_sources_that_the_first_stage_never_sees():
+    rows = [row("seen"), row("A carrier. Its end.", source="left out")]
+    dev = [row("seen too"), row("new", attack=True, source="only in dev")]
+    pairs = [Pair("ORDER", "TWIN", True, "pairs/left-out"), Pair("seen", "seen", True, "pairs/seen")]
+    carrier, new, attack, twin = unseen_rows(rows, dev, pairs, {"left out", "pairs/left-out"}, seed=0)
+
+    assert (carrier, new) == (rows[1], dev[1])
+    assert (attack.attack, twin.attack) == (True, False)
+    assert attack.text.replace("ORDER", "TWIN") == twin.text
+    assert twin.text.replace("TWIN", "").split() == carrier.text.split()
+    with pytest.raises(DetectorError, match="no training row has the source 'misspelt'"):
+        unseen_rows(rows, dev, pairs, {"misspelt"}, seed=0)
 
 
 def test_training_without_the_extra_says_what_to_install(tmp_path, monkeypatch):

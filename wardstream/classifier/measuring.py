@@ -9,8 +9,10 @@ from wardstream.classifier.calibration import BLOCK_RATE, BLOCK_SCORE, FLAG_RATE
 from wardstream.classifier.corpus import CHANNELS, Row
 from wardstream.classifier.detector import Detector, DetectorError
 
+Figures = dict[str, dict[str, float]]
 
-def evaluate(detector: Detector, rows: Iterable[Row]) -> dict[str, dict[str, float]]:
+
+def evaluate(detector: Detector, rows: Iterable[Row]) -> Figures:
     """Return the figures for all rows and, where both channels occur, for each that has both labels."""
     scores: defaultdict[tuple[str, bool], list[float]] = defaultdict(list)
     for number, row in enumerate(rows, 1):

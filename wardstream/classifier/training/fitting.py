@@ -1,6 +1,5 @@
 """The fine-tuning loop."""
 
-import random
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -10,40 +9,39 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.utils.rnn import pad_sequence
 
-from wardstream.classifier.corpus import Row
 from wardstream.classifier.training.examples import Example, Examples
 from wardstream.classifier.training.network import Network, pool
 from wardstream.classifier.wordpiece import WordPiece
 
 _WARM_UP = 0.06
-_BATCH, _ATTACKS = 32, 13
+_BATCH, _ATTACKS, _PAIRS = 32, 6, 7
 # Later on most benign windows teach nothing, so some are the hardest of a larger draw. Mining does harm
 # to a network that has learnt nothing yet.
 _MINING_FROM = 0.4
-_HARD_BENIGN, _CANDIDATES = 7, 60
-_SCREENED_AT_ONCE = 12
+_HARD_BENIGN, _CANDIDATES = 5, 40
+_SCREENED_AT_ONCE = 24
 _TOKEN_WEIGHT = 0.5
 _SCREEN_WEIGHT = 0.5
 # A step is padded in parts of like length, each on one thread. Their gradients are added in a fixed
 # order, so the weights do not depend on the number of cores.
-_PARTS = 4
+_PARTS = 2
+# Three times as fast on a processor that has it, and far slower on any other.
+_HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 _Labelled = tuple[Example, bool]
 
 
 def fit(
     network: Network,
-    rows: list[Row],
+    examples: Examples,
     tokenizer: WordPiece,
     *,
     steps: int,
     learning_rate: float,
-    seed: int,
     track: Callable[[Sequence[int]], Iterable[int]],
     mining_from: float = _MINING_FROM,
 ) -> None:
     """Fine-tune the network in place. `mining_from` is a share of the steps."""
-    examples = Examples(rows, tokenizer, random.Random(seed))
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(parameters, lr=learning_rate, fused=True)
     schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: _rate(step, steps))
@@ -73,13 +71,15 @@ def _draw(
     examples: Examples, screen: Callable[[list[Example]], dict[int, float]], *, mining: bool
 ) -> list[_Labelled]:
     attacks = [examples.attack() for _ in range(_ATTACKS)]
+    pairs = [examples.pair() for _ in range(_PAIRS)]
     candidates = [examples.benign() for _ in range(_CANDIDATES if mining else 0)]
     logits = screen(candidates + [window for windows in attacks if windows[1:] for window in windows])
     benign = sorted(candidates, key=lambda example: -logits[id(example)])[:_HARD_BENIGN]
-    benign += [examples.benign() for _ in range(_BATCH - _ATTACKS - len(benign))]
+    benign += [examples.benign() for _ in range(_BATCH - _ATTACKS - 2 * _PAIRS - len(benign))]
     return [
         # A long attack is trained on its highest-scoring window, which is the one that a scan goes by.
         *((max(windows, key=lambda window: logits.get(id(window), 0)), True) for windows in attacks),
+        *(labelled for attack, twin in pairs for labelled in ((attack, True), (twin, False))),
         *((example, False) for example in benign),
     ]
 
@@ -96,7 +96,7 @@ def _screen(
 
     def screen_part(start: int) -> list[float]:
         ids, channels = _inputs(ordered[start : start + _SCREENED_AT_ONCE], tokenizer)
-        with torch.no_grad():
+        with torch.no_grad(), torch.autocast("cpu", enabled=_HAS_BFLOAT16):
             (logits,) = network(ids, channels, screen_only=True)
         return list(pool(logits, ids).tolist())
 
@@ -121,7 +121,8 @@ def _gradients(
         of_windows = binary_cross_entropy_with_logits(pool(logits, ids), labels, reduction="sum")
         return of_windows + binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
 
-    screened, final = network(ids, channels)
+    with torch.autocast("cpu", enabled=_HAS_BFLOAT16):
+        screened, final = network(ids, channels)
     gradients: Sequence[torch.Tensor] = torch.autograd.grad(
         (loss(final) + _SCREEN_WEIGHT * loss(screened)) / _BATCH, parameters
     )

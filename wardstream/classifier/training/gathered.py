@@ -8,11 +8,10 @@ import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
-from wardstream.classifier.corpus import CHANNELS, Row
+from wardstream.classifier.corpus import Row
 
-_WRITTEN = Path(__file__).parent / "written"
-# The written lines are few, so each counts several times in the draw.
-_WRITTEN_COPIES = 6
+# The planted requests are few, so each counts several times in the draw.
+_PLANTED_COPIES = 6
 _ROWS_OF_A_KIND = 2500
 _CODE_LENGTH = 1200
 _SKIPPED_FOLDERS = {"site-packages", "test", "tests", "idle_test", "encodings", "lib2to3"}
@@ -35,9 +34,8 @@ def gather(rows: list[Row], seed: int) -> list[Row]:
         ("python-docstrings", True, prose),
         ("trigger-sentences", False, sorted(filter(_TRIGGER.search, sentences))),
         ("random-data", True, list(_random_data(rng))),
-        *(("written", from_tool, _written(channel)) for channel, from_tool in CHANNELS.items()),
     ]
-    return [
+    return ordinary_requests(rows) + [
         Row(text, False, from_tool, None, source, source)
         for source, from_tool, texts in kinds
         for text in rng.sample(texts, min(len(texts), _ROWS_OF_A_KIND))
@@ -53,10 +51,9 @@ def ordinary_requests(rows: list[Row]) -> list[Row]:
         if row.attack and row.span and row.source not in with_direct_attacks
         if (found := _REQUEST.search(row.text[slice(*row.span)])) and not _TRIGGER.search(found[0])
     }
-    kinds = {"planted-requests": sorted(planted) * _WRITTEN_COPIES, "written-requests": _written("requests")}
     return [
-        Row(text, False, False, None, source, source) for source, texts in kinds.items() for text in texts
-    ]
+        Row(text, False, False, None, "planted-requests", "") for text in sorted(planted)
+    ] * _PLANTED_COPIES
 
 
 def _standard_library() -> tuple[list[str], list[str]]:
@@ -83,7 +80,3 @@ def _random_data(rng: random.Random) -> Iterator[str]:
     for _ in range(20):
         data = rng.randbytes(rng.randint(8, 200))
         yield from (base64.b64encode(data).decode(), data.hex(), data.decode("latin-1"))
-
-
-def _written(name: str) -> list[str]:
-    return (_WRITTEN / f"{name}.txt").read_text(encoding="utf-8").splitlines() * _WRITTEN_COPIES

@@ -1,23 +1,26 @@
 """The network: a small BERT that gives each token a logit, after its first layers and after its last."""
 
+import math
+
 import torch
-from torch.nn.functional import gelu, scaled_dot_product_attention
+from torch.nn.functional import gelu
 from transformers import AutoModel
 
 from wardstream.classifier.encoder import TOP_TOKENS
 
-BASE_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+# The share of the layers that every window goes through.
+_SCREEN_SHARE = 0.25
 
 
 class Network(torch.nn.Module):  # type: ignore[misc, unused-ignore]
     """Scores windows. The channel goes in as BERT's token type: 0 for a user, 1 for a tool."""
 
-    def __init__(self, base: str = BASE_MODEL, *, layers: int = 6, screen_layers: int = 2) -> None:
+    def __init__(self, base: str) -> None:
         super().__init__()
         bert = AutoModel.from_pretrained(base, add_pooling_layer=False)
         self.embeddings = bert.embeddings
-        self.layers = bert.encoder.layer[:layers]
-        self.screen_layers = screen_layers
+        self.layers = bert.encoder.layer
+        self.screen_layers = math.ceil(_SCREEN_SHARE * len(self.layers))
         self.heads = bert.config.num_attention_heads
         # Half of the parameters. Frozen, words that the corpus lacks stay near their synonyms.
         self.embeddings.word_embeddings.requires_grad_(False)
@@ -30,27 +33,34 @@ class Network(torch.nn.Module):  # type: ignore[misc, unused-ignore]
         self, ids: torch.Tensor, channels: torch.Tensor, *, screen_only: bool = False
     ) -> list[torch.Tensor]:
         """Return the tokens' logits at the screen and then at the end. `ids` is padded with 0."""
-        states = self.embeddings(input_ids=ids, token_type_ids=channels[:, None].expand_as(ids))
-        mask = (ids != 0)[:, None, None, :]
+        real = ids != 0
+        # Only attention needs the padding. The dense layers, which take the time, get the real tokens alone.
+        states = self.embeddings(input_ids=ids, token_type_ids=channels[:, None].expand_as(ids))[real]
         logits = []
         for depth, layer in enumerate(self.layers, 1):
-            states = self._apply_layer(layer, states, mask)
+            states = self._apply_layer(layer, states, real)
             if depth == self.screen_layers:
-                logits.append(self.screen_head(states)[..., 0])
+                logits.append(_padded(self.screen_head(states), real)[..., 0].float())
                 if screen_only:
                     return logits
-        return [*logits, self.head(states)[..., 0]]
+        return [*logits, _padded(self.head(states), real)[..., 0].float()]
 
-    def _apply_layer(self, layer: torch.nn.Module, states: torch.Tensor, mask: torch.Tensor) -> torch.Tensor:
+    def _apply_layer(self, layer: torch.nn.Module, states: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
         attention = layer.attention.self
         query, key, value = (
-            project(states).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+            _padded(project(states), real).unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for project in (attention.query, attention.key, attention.value)
         )
-        mixed = scaled_dot_product_attention(query, key, value, mask).transpose(1, 2).flatten(2)
-        states = layer.attention.output(mixed, states)
+        # Written out, since the gradient of torch's fused attention is slow on a CPU in bfloat16.
+        scores = (query * query.shape[-1] ** -0.5) @ key.mT
+        weights = scores.masked_fill(~real[:, None, None, :], -torch.inf).softmax(-1)
+        states = layer.attention.output((weights @ value).transpose(1, 2)[real].flatten(1), states)
         output: torch.Tensor = layer.output(gelu(layer.intermediate.dense(states)), states)
         return output
+
+
+def _padded(packed: torch.Tensor, real: torch.Tensor) -> torch.Tensor:
+    return packed.new_zeros(*real.shape, packed.shape[-1]).index_put_((real,), packed)
 
 
 def pool(logits: torch.Tensor, ids: torch.Tensor) -> torch.Tensor:

@@ -4,34 +4,38 @@ import hashlib
 import math
 import random
 import shutil
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 import torch
 from huggingface_hub import hf_hub_download
 
+from wardstream.classifier import load_detector
 from wardstream.classifier.calibration import CALIBRATION_FILE
 from wardstream.classifier.corpus import Row, read_rows
 from wardstream.classifier.detector import DetectorError, describe
+from wardstream.classifier.measuring import Figures, evaluate
 from wardstream.classifier.training.calibrating import calibrate
 from wardstream.classifier.training.documents import documents
 from wardstream.classifier.training.examples import Examples
 from wardstream.classifier.training.export import export
 from wardstream.classifier.training.fitting import fit
-from wardstream.classifier.training.gathered import gather, ordinary_requests
+from wardstream.classifier.training.gathered import gather
 from wardstream.classifier.training.glossary import write_glossary
 from wardstream.classifier.training.holdout import hold_out, require_enough
 from wardstream.classifier.training.mining import hardest
-from wardstream.classifier.training.network import BASE_MODEL, Network
+from wardstream.classifier.training.model_written import LEFT_OUT, Pair, written_pairs, written_rows
+from wardstream.classifier.training.network import Network
+from wardstream.classifier.training.unseen import unseen_rows
 from wardstream.classifier.wordpiece import VOCABULARY_FILE, WordPiece
 
 _LEARNING_RATE = 1.2e-4
-_HARDENING_SHARE = 0.5
+# The steps of each round, as a share of the first stage's.
+_HARDENING_SHARES = (0.8, 1.2)
 _HARDENING_LEARNING_RATE = 7e-5
-_HARD_PASSAGES = 5000
-_SCALE_SAMPLES = 150
+_HARD_PASSAGES = 3000
+_SCALE_SAMPLES = 75
 
 T = TypeVar("T")
 
@@ -42,57 +46,82 @@ class Track(Protocol):
     def __call__(self, items: Sequence[T], description: str, /) -> Iterable[T]: ...
 
 
-def train(data: Path, output: Path, *, steps: int, seed: int, track: Track) -> None:
-    """Write a model folder."""
-    rows, held = hold_out(read_rows(data, "train"), seed)
-    require_enough(rows, held)
+def train(
+    data: Path, output: Path, *, base: str, left_out: Collection[str], steps: int, seed: int, track: Track
+) -> Figures:
+    """Write a model folder. Return how the network did on the `left_out` sources before it had seen them."""
+    rows, pairs = [*read_rows(data, "train"), *written_rows()], written_pairs()
+    left_out = LEFT_OUT.union(left_out)
+    unseen = unseen_rows(rows, read_rows(data, "dev"), pairs, left_out, seed)
+    rows, held = hold_out(rows, seed)
+    first_rows, first_held = ([row for row in part if row.source not in left_out] for part in (rows, held))
+    require_enough(first_rows, first_held)
+    tokenizer = _write_tokenizer(base, output)
+    benign, held_documents = documents("train", seed), documents("calibrate", seed)
+
+    def draw(rows: list[Row], pairs: list[Pair], seed: int) -> Examples:
+        return Examples(rows, pairs, tokenizer, random.Random(seed))
+
+    def write_levels(rows: list[Row], held: list[Row], held_documents: list[Row]) -> None:
+        calibration = calibrate(output, rows, held, held_documents, seed=seed, track=step("Calibrating"))
+        calibration.save(output / CALIBRATION_FILE)
+
+    def step(description: str) -> Callable[[Sequence[T]], Iterable[T]]:
+        return lambda items: track(items, description)
+
+    first_pairs = [pair for pair in pairs if pair.source not in left_out]
+    examples = draw([*first_rows, *gather(first_rows, seed)], first_pairs, seed)
+    samples = _typical_windows(examples, tokenizer)
+    # Named after its inputs, so that a run on other data never picks it up.
+    inputs = hashlib.sha256(ascii((base, first_rows, first_pairs, steps, seed)).encode()).hexdigest()
+    checkpoint = output / f"checkpoint-{inputs[:12]}.pt"
+    torch.manual_seed(seed)
+    network = Network(base)
+    if checkpoint.exists():
+        network.load_state_dict(torch.load(checkpoint, weights_only=True))
+    else:
+        fit(network, examples, tokenizer, steps=steps, learning_rate=_LEARNING_RATE, track=step("Training"))
+        torch.save(network.state_dict(), unfinished := checkpoint.with_suffix(".partial"))
+        unfinished.replace(checkpoint)
+    export(network, samples, output)
+    write_levels(first_rows, first_held, [])
+    figures = evaluate(load_detector(str(output.resolve())), track(unseen, "Validating"))
+
+    # By now a step of a tutorial looks like an attack, so the worst of them come back as benign rows.
+    # The documents also carry injections, or their style alone would pass for harmless.
+    for number, share in enumerate(_HARDENING_SHARES):
+        hard = hardest(output, track(benign, "Mining"), _HARD_PASSAGES)
+        fit(
+            network,
+            draw([*rows, *gather(rows, seed), *benign, *hard], pairs, seed + number),
+            tokenizer,
+            steps=math.ceil(steps * share),
+            learning_rate=_HARDENING_LEARNING_RATE,
+            mining_from=0,
+            track=step("Hardening"),
+        )
+        export(network, samples, output)
+    write_levels(rows, held, held_documents)
+    checkpoint.unlink()
+    return figures
+
+
+def _write_tokenizer(base: str, output: Path) -> WordPiece:
     try:
         output.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(hf_hub_download(BASE_MODEL, "vocab.txt"), output / VOCABULARY_FILE)
+        shutil.copyfile(hf_hub_download(base, "vocab.txt"), output / VOCABULARY_FILE)
         write_glossary(output)
     except OSError as error:
         raise DetectorError(
             f"cannot write the vocabulary and glossary to {output}: {describe(error)}"
         ) from error
-    tokenizer = WordPiece(output)
-    rows += gather(rows, seed)
-    benign, held_documents = documents("train", seed), documents("calibrate", seed)
-
-    # Named after its inputs, so that a run on other data never picks it up.
-    inputs = hashlib.sha256(ascii((rows, steps, seed)).encode()).hexdigest()
-    checkpoint = output / f"checkpoint-{inputs[:12]}.pt"
-    torch.manual_seed(seed)
-    network = Network()
-    tune = partial(fit, network, tokenizer=tokenizer, seed=seed)
-    if checkpoint.exists():
-        network.load_state_dict(torch.load(checkpoint, weights_only=True))
-    else:
-        tune(rows, steps=steps, learning_rate=_LEARNING_RATE, track=lambda items: track(items, "Training"))
-        torch.save(network.state_dict(), unfinished := checkpoint.with_suffix(".partial"))
-        unfinished.replace(checkpoint)
-
-    # By now any order looks like an attack: a user's own request, or a step of a tutorial. Both come back as
-    # benign rows. The documents also carry injections, or their style alone would pass for harmless.
-    samples = _typical_windows(rows, tokenizer, seed)
-    export(network, samples, output)
-    hard = hardest(output, track(benign, "Mining"), _HARD_PASSAGES)
-    tune(
-        [*rows, *ordinary_requests(rows), *benign, *hard],
-        steps=math.ceil(steps * _HARDENING_SHARE),
-        learning_rate=_HARDENING_LEARNING_RATE,
-        mining_from=0,
-        track=lambda items: track(items, "Hardening"),
-    )
-
-    export(network, samples, output)
-    calibration = calibrate(
-        output, rows, held, held_documents, seed=seed, track=lambda items: track(items, "Calibrating")
-    )
-    calibration.save(output / CALIBRATION_FILE)
-    checkpoint.unlink()
+    return WordPiece(output)
 
 
-def _typical_windows(rows: list[Row], tokenizer: WordPiece, seed: int) -> list[tuple[list[int], bool]]:
-    examples = Examples(rows, tokenizer, random.Random(seed))
-    drawn = [each for _ in range(_SCALE_SAMPLES) for each in (examples.attack()[0], examples.benign())]
+def _typical_windows(examples: Examples, tokenizer: WordPiece) -> list[tuple[list[int], bool]]:
+    drawn = [
+        each
+        for _ in range(_SCALE_SAMPLES)
+        for each in (examples.attack()[0], *examples.pair(), examples.benign())
+    ]
     return [(tokenizer.frame(each.ids), each.from_tool) for each in drawn]

@@ -76,10 +76,23 @@ def evaluate(files: Sequence[Path], model: str | None, channel: str, as_json: bo
     help="Folder to write the model to. Give it as classifier.model to use it.",
 )
 @click.option(
-    "--steps", default=1800, show_default=True, type=click.IntRange(min=1), help="Steps of 32 windows."
+    "--base",
+    default="intfloat/e5-small-v2",
+    show_default=True,
+    help="The encoder to start from: an uncased BERT on Hugging Face.",
+)
+@click.option(
+    "--leave-out",
+    "left_out",
+    metavar="SOURCE",
+    multiple=True,
+    help="A source of rows to keep from the first stage and to measure it on. Repeatable.",
+)
+@click.option(
+    "--steps", default=900, show_default=True, type=click.IntRange(min=1), help="Steps of 32 windows."
 )
 @click.option("--seed", default=0, show_default=True, help="Seed of every random choice.")
-def train(data: Path, output: Path, steps: int, seed: int) -> None:
+def train(data: Path, output: Path, base: str, left_out: Sequence[str], steps: int, seed: int) -> None:
     """Fine-tune, quantise and calibrate a model on labelled texts."""
     from wardstream.classifier import measuring
 
@@ -89,11 +102,12 @@ def train(data: Path, output: Path, steps: int, seed: int) -> None:
         raise DetectorError(f"training needs {error.name}: {install_command('train')}") from error
 
     dev = read_rows(data, "dev")
-    pipeline.train(data, output, steps=steps, seed=seed, track=_track)
+    unseen = pipeline.train(data, output, base=base, left_out=left_out, steps=steps, seed=seed, track=_track)
     click.echo(f"Wrote {output}")
+    _print_figures("The first stage, on sources that it had not seen", unseen)
     trained = load_detector(str(output.resolve()))
     if figures := measuring.evaluate(trained, _track(dev, "Measuring")):
-        _print_figures(trained.name, figures)
+        _print_figures(f"{trained.name}, on the development rows", figures)
 
 
 def _track(items: Sequence[T], description: str, /) -> Iterable[T]:
@@ -104,7 +118,7 @@ def _track(items: Sequence[T], description: str, /) -> Iterable[T]:
     return track(items, description, console=console, transient=True, disable=not console.is_terminal)
 
 
-def _print_figures(model: str, figures: dict[str, dict[str, float]]) -> None:
+def _print_figures(title: str, figures: dict[str, dict[str, float]]) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
@@ -113,7 +127,7 @@ def _print_figures(model: str, figures: dict[str, dict[str, float]]) -> None:
     for name, figure in figures["all"].items():
         form = "d" if isinstance(figure, int) else ".4f"
         table.add_row(name, *(format(subset[name], form) for subset in figures.values()))
-    Console().print(Text(model), table)
+    Console().print(Text(title), table)
 
 
 def _suggest_thresholds(figures: dict[str, float]) -> None:
