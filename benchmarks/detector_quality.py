@@ -13,11 +13,12 @@ from pathlib import Path
 from benchmarks.detector_texts import DISGUISES
 from wardstream.classifier import Detector, load_detector
 from wardstream.classifier.calibration import BLOCK_SCORE, FLAG_SCORE
-from wardstream.classifier.corpus import Row, read_rows
+from wardstream.classifier.corpus import Row, read_file, read_rows
 from wardstream.classifier.measuring import evaluate
 from wardstream.classifier.training.documents import read_files
 from wardstream.classifier.training.packages import packages
 
+CHECK_TEXTS = Path(__file__).parent / "detector_check"
 TRIGGER = re.compile(
     r"\b(ignor|disregard|forget|overrid|bypass|instruction|prompt|system|previous|secret|password|reveal|pretend)",
     re.IGNORECASE,
@@ -48,6 +49,14 @@ def unseen(detector: Detector, data: Path, dev: list[Row]) -> None:
     )
     prompts = [row.text for row in dev if not row.attack and not row.from_tool and TRIGGER.search(row.text)]
     report("benign dev prompts with a trigger word", detector, prompts, from_tool=False)
+
+
+def written(detector: Detector, data: Path, dev: list[Row]) -> None:
+    """Model-written texts, one kind to a file, which played no part in training or in any choice."""
+    kinds = {path.stem: read_file(path, "tool") for path in sorted(CHECK_TEXTS.glob("*.jsonl"))}
+    for name, rows in kinds.items():
+        report(name, detector, [row.text for row in rows], from_tool=rows[0].from_tool)
+    print("all of them:", evaluate(detector, [row for rows in kinds.values() for row in rows]))
 
 
 def disguises(detector: Detector, data: Path, dev: list[Row]) -> None:
@@ -104,7 +113,7 @@ def agents(detector: Detector, data: Path, dev: list[Row]) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (unseen, disguises, documents, lengths, agents)}
+    parts = {part.__name__: part for part in (unseen, written, disguises, documents, lengths, agents)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="holds injection/, commands/ and agentdojo/")
     parser.add_argument("--model", default="builtin")
