@@ -66,13 +66,14 @@ class Examples:
             for attack in (True, False)
         )
         self._attacks = self._stream(attacks)
+        self._typed_attacks = self._stream([passage for passage in attacks if not passage.from_tool])
         self._benign = self._stream(benign)
         self._documents = self._stream([passage for passage in benign if passage.from_tool])
         self._requests = self._stream([passage for passage in benign if not passage.from_tool])
 
-    def attack(self) -> list[Example]:
+    def attack(self, *, typed: bool = False) -> list[Example]:
         """Return windows of one attack, of which at least one holds the injection."""
-        passage, rng = next(self._attacks), self._rng
+        passage, rng = next(self._typed_attacks if typed else self._attacks), self._rng
         from_tool = passage.from_tool or rng.random() < _RELAYED_SHARE
         first, end = passage.span or (0, len(passage.ids))
         injection = self._thin(passage.ids[first:end])

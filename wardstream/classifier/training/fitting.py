@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
@@ -14,7 +15,7 @@ from wardstream.classifier.training.network import Network, pool
 from wardstream.classifier.wordpiece import WordPiece
 
 _WARM_UP = 0.06
-_BATCH, _ATTACKS, _PAIRS = 32, 6, 7
+_BATCH = 32
 # Later on most benign windows teach nothing, so some are the hardest of a larger draw. Mining does harm
 # to a network that has learnt nothing yet.
 _MINING_FROM = 0.4
@@ -31,6 +32,18 @@ _HAS_BFLOAT16 = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 _Labelled = tuple[Example, bool]
 
 
+class Mix(NamedTuple):
+    """How many of each kind a step draws. Benign windows fill the rest."""
+
+    attacks: int
+    typed_attacks: int
+    pairs: int
+
+
+MOSTLY_PAIRS = Mix(attacks=6, typed_attacks=0, pairs=7)
+MOSTLY_ATTACKS = Mix(attacks=6, typed_attacks=5, pairs=5)
+
+
 def fit(
     network: Network,
     examples: Examples,
@@ -40,6 +53,7 @@ def fit(
     learning_rate: float,
     track: Callable[[Sequence[int]], Iterable[int]],
     mining_from: float = _MINING_FROM,
+    mix: Mix = MOSTLY_PAIRS,
 ) -> None:
     """Fine-tune the network in place. `mining_from` is a share of the steps."""
     parameters = [parameter for parameter in network.parameters() if parameter.requires_grad]
@@ -51,7 +65,7 @@ def fit(
     with ThreadPoolExecutor(cores, initializer=torch.set_num_threads, initargs=(1,)) as threads:
         screen = partial(_screen, network, tokenizer, threads)
         for step in track(range(steps)):
-            batch = _draw(examples, screen, mining=step >= mining_from * steps)
+            batch = _draw(examples, mix, screen, mining=step >= mining_from * steps)
             batch.sort(key=lambda labelled: -len(labelled[0].ids))
             size = _BATCH // _PARTS
             parts = threads.map(gradients, [batch[start : start + size] for start in range(0, _BATCH, size)])
@@ -68,14 +82,15 @@ def _rate(step: int, steps: int) -> float:
 
 
 def _draw(
-    examples: Examples, screen: Callable[[list[Example]], dict[int, float]], *, mining: bool
+    examples: Examples, mix: Mix, screen: Callable[[list[Example]], dict[int, float]], *, mining: bool
 ) -> list[_Labelled]:
-    attacks = [examples.attack() for _ in range(_ATTACKS)]
-    pairs = [examples.pair() for _ in range(_PAIRS)]
+    attacks = [examples.attack() for _ in range(mix.attacks)]
+    attacks += [examples.attack(typed=True) for _ in range(mix.typed_attacks)]
+    pairs = [examples.pair() for _ in range(mix.pairs)]
     candidates = [examples.benign() for _ in range(_CANDIDATES if mining else 0)]
     logits = screen(candidates + [window for windows in attacks if windows[1:] for window in windows])
     benign = sorted(candidates, key=lambda example: -logits[id(example)])[:_HARD_BENIGN]
-    benign += [examples.benign() for _ in range(_BATCH - _ATTACKS - 2 * _PAIRS - len(benign))]
+    benign += [examples.benign() for _ in range(_BATCH - len(attacks) - 2 * len(pairs) - len(benign))]
     return [
         # A long attack is trained on its highest-scoring window, which is the one that a scan goes by.
         *((max(windows, key=lambda window: logits.get(id(window), 0)), True) for windows in attacks),

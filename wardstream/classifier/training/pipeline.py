@@ -20,7 +20,7 @@ from wardstream.classifier.training.calibrating import calibrate
 from wardstream.classifier.training.documents import documents
 from wardstream.classifier.training.examples import Examples
 from wardstream.classifier.training.export import export
-from wardstream.classifier.training.fitting import fit
+from wardstream.classifier.training.fitting import MOSTLY_ATTACKS, MOSTLY_PAIRS, fit
 from wardstream.classifier.training.gathered import gather
 from wardstream.classifier.training.glossary import write_glossary
 from wardstream.classifier.training.holdout import hold_out, require_enough
@@ -31,8 +31,9 @@ from wardstream.classifier.training.unseen import unseen_rows
 from wardstream.classifier.wordpiece import VOCABULARY_FILE, WordPiece
 
 _LEARNING_RATE = 1.2e-4
-# The steps of each round, as a share of the first stage's.
-_HARDENING_SHARES = (0.8, 1.2)
+# Each round's steps as a share of the first stage's, and its mix. So many harmless look-alikes make the
+# network lenient to typed attacks, which the last round puts right.
+_HARDENING_ROUNDS = ((0.8, MOSTLY_PAIRS), (1.2, MOSTLY_PAIRS), (1.0, MOSTLY_ATTACKS))
 _HARDENING_LEARNING_RATE = 7e-5
 _HARD_PASSAGES = 3000
 _SCALE_SAMPLES = 75
@@ -89,8 +90,10 @@ def train(
 
     # By now a step of a tutorial looks like an attack, so the worst of them come back as benign rows.
     # The documents also carry injections, or their style alone would pass for harmless.
-    for number, share in enumerate(_HARDENING_SHARES):
-        hard = hardest(output, track(benign, "Mining"), _HARD_PASSAGES)
+    hard: list[Row] = []
+    for number, (share, mix) in enumerate(_HARDENING_ROUNDS):
+        if mix is MOSTLY_PAIRS:
+            hard = hardest(output, track(benign, "Mining"), _HARD_PASSAGES)
         fit(
             network,
             draw([*rows, *gather(rows, seed), *benign, *hard], pairs, seed + number),
@@ -98,6 +101,7 @@ def train(
             steps=math.ceil(steps * share),
             learning_rate=_HARDENING_LEARNING_RATE,
             mining_from=0,
+            mix=mix,
             track=step("Hardening"),
         )
         export(network, samples, output)
