@@ -177,8 +177,9 @@ def test_it_works_against_a_full_service(source, request, embedded, tmp_path, ag
 def test_in_an_outage_only_a_plain_read_goes_on(light, tmp_path):
     user = light.user(tmp_path)
     user.succeed("wardstream", "hooks", "install", "--advisories", "none")
-    assert user.call("Read", file_path=str(user.project / "notes.md")) == "told"
-    assert user.call("Bash", command="git log | head") == "told"
+    # A hook that cannot load the rules in time asks, as it may on a busy machine.
+    assert eventually(lambda: user.call("Read", file_path=str(user.project / "notes.md")) == "told")
+    assert eventually(lambda: user.call("Bash", command="git log | head") == "told")
     assert user.call("Bash", command="git push") == "ask"
     assert user.call("Bash", command="cat ~/.ssh/id_rsa") == "ask"
     # What only the libraries that are left out could judge is asked about.

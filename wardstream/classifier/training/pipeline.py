@@ -11,11 +11,11 @@ from typing import Protocol, TypeVar
 import torch
 from huggingface_hub import hf_hub_download
 
-from wardstream.classifier import load_detector
 from wardstream.classifier.calibration import CALIBRATION_FILE
 from wardstream.classifier.corpus import Row, read_rows
 from wardstream.classifier.detector import DetectorError, describe
 from wardstream.classifier.measuring import Figures, evaluate
+from wardstream.classifier.trained import TrainedModel
 from wardstream.classifier.training.calibrating import calibrate
 from wardstream.classifier.training.documents import documents
 from wardstream.classifier.training.examples import Examples
@@ -28,6 +28,7 @@ from wardstream.classifier.training.mining import hardest
 from wardstream.classifier.training.model_written import LEFT_OUT, Pair, written_pairs, written_rows
 from wardstream.classifier.training.network import Network
 from wardstream.classifier.training.unseen import unseen_rows
+from wardstream.classifier.windowed import WindowedDetector
 from wardstream.classifier.wordpiece import VOCABULARY_FILE, WordPiece
 
 _LEARNING_RATE = 1.2e-4
@@ -86,7 +87,8 @@ def train(
         unfinished.replace(checkpoint)
     export(network, samples, output)
     write_levels(first_rows, first_held, [])
-    figures = evaluate(load_detector(str(output.resolve())), track(unseen, "Validating"))
+    # Not loaded as a service would, which refuses a weak model: the later rounds may yet mend it.
+    figures = evaluate(WindowedDetector(TrainedModel(output, family="trained")), track(unseen, "Validating"))
 
     # By now a step of a tutorial looks like an attack, so the worst of them come back as benign rows.
     # The documents also carry injections, or their style alone would pass for harmless.
