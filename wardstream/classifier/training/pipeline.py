@@ -92,13 +92,14 @@ def train(
 
     # By now a step of a tutorial looks like an attack, so the worst of them come back as benign rows.
     # The documents also carry injections, or their style alone would pass for harmless.
+    every_row = [*rows, *gather(rows, seed), *benign]
     hard: list[Row] = []
     for number, (share, mix) in enumerate(_HARDENING_ROUNDS):
         if mix is MOSTLY_PAIRS:
             hard = hardest(output, track(benign, "Mining"), _HARD_PASSAGES)
         fit(
             network,
-            draw([*rows, *gather(rows, seed), *benign, *hard], pairs, seed + number),
+            draw([*every_row, *hard], pairs, seed + number),
             tokenizer,
             steps=math.ceil(steps * share),
             learning_rate=_HARDENING_LEARNING_RATE,
