@@ -29,6 +29,7 @@ class View:
             "all_facts": _kept(self._all_facts),
             "calls_to": _kept(self._calls_to),
             "sum": _sum,
+            "sum_of_calls": _kept(lambda tools, argument: _sum(self._matching(tools), argument)),
         }
 
     def _is_fact(self, name: str, key: object) -> bool:
@@ -54,20 +55,22 @@ class View:
         )
 
     def _calls_to(self, tools: str) -> list[Json]:
-        if any(tool == EVERY_TOOL or fnmatchcase(tool, tools) for tool in self.lost_tools):
-            raise LookupError("some calls are lost")
         return [
             readable({name: call[name] for name in ("tool", "action_type", "args")})
             | {"time": moment_of(call["time_us"])}
-            for call in self.calls
-            if fnmatchcase(call["tool"], tools)
+            for call in self._matching(tools)
         ]
 
+    def _matching(self, tools: str) -> list[Json]:
+        if any(tool == EVERY_TOOL or fnmatchcase(tool, tools) for tool in self.lost_tools):
+            raise LookupError("some calls are lost")
+        return [call for call in self.calls if fnmatchcase(call["tool"], tools)]
 
-def _kept(look_up: Callable[[str], object]) -> Callable[[str], object]:
+
+def _kept(look_up: Callable[..., object]) -> Callable[..., object]:
     """`functools.cache` takes longer to set up than most conditions take to run."""
-    found: dict[str, object] = {}
-    return lambda name: found[name] if name in found else found.setdefault(name, look_up(name))
+    found: dict[tuple[str, ...], object] = {}
+    return lambda *names: found[names] if names in found else found.setdefault(names, look_up(*names))
 
 
 def _nested(fields: Json) -> Json:

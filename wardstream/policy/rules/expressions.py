@@ -17,6 +17,7 @@ _STRING_OR_COMMENT = re.compile(
 )
 _FACT = re.compile(r"(?<![\w.])facts\.(\w++)(?!\s*\()")
 _CALLS = re.compile(r"(?<![\w.])calls\b(\.to\s*\()?")
+_SUM_OF_CALLS = re.compile(r'(?<![\w.])calls_to\(\s*(@\d+|"\*")\s*\)\.sum\s*\(\s*(@\d+)\s*\)')
 _MEMBER = r"\b(?:\.(\w++)(?!\s*\())?"
 _DEPTH_BY = {"(": 1, "[": 1, "{": 1, ")": -1, "]": -1, "}": -1}
 
@@ -85,6 +86,8 @@ def runnable(expression: str) -> str:
         shape = _with_call(shape[: use.start()], f'"{use[1]}"', shape[use.end() :].lstrip())
     if uses.in_calls is not None:
         shape = _CALLS.sub(lambda use: "calls_to(" if use[1] else 'calls_to("*")', shape)
+        # In one step, since handing each call to CEL and back takes longer than all the rest.
+        shape = _SUM_OF_CALLS.sub(r"sum_of_calls(\1, \2)", shape)
     return re.sub(LITERAL, lambda literal: literals[int(literal[1])], shape)
 
 
