@@ -16,10 +16,12 @@ from wardstream.streams.kafka.cluster import Cluster
 from wardstream.streams.kafka.consumer import PageConsumer
 from wardstream.streams.kafka.groups import group_of
 from wardstream.streams.kafka.lanes import AgentLoop, Input, Lane
+from wardstream.streams.kafka.reader import Page
 from wardstream.topics.kafka import KafkaSettings
 from wardstream.topics.names import Topic
 
 DRAIN_SECONDS = 5.0
+_SMALL_PAGE_BYTES = 64 << 10
 SESSION_TIMEOUT_SECONDS = 6.0
 """How long a dead worker's partitions wait. It is the least that a broker allows by default."""
 
@@ -37,7 +39,10 @@ class Role:
         *,
         consumes: Sequence[Topic],
         also_uses: Sequence[Topic] = (),
+        rest_seconds: float = 0,
     ) -> None:
+        """`rest_seconds` pass after a small page, or each record would cost the broker and this process a fetch."""
+        self._rest_seconds = rest_seconds
         self.name = name
         self.consumes = consumes
         self.also_uses = also_uses
@@ -68,6 +73,8 @@ class Role:
                     page = await self._consumer.next_page(frozenset(self._held_back))
                     for place, records in page.items():
                         self._dispatch(place, records)
+                    if self._rest_seconds and _is_small(page):
+                        await asyncio.sleep(self._rest_seconds)
             except Exception as error:  # Faust would start the agent again, for ever.
                 await self.app.crash(error)
 
@@ -159,6 +166,10 @@ class Role:
             acknowledge = partial(self._acknowledge, partition)
             self.lanes[partition] = Lane(partition, self._agent_loop, self._cluster.reader, acknowledge)
         return self.lanes[partition]
+
+
+def _is_small(page: Page) -> bool:
+    return sum(one.serialized_value_size for records in page.values() for one in records) < _SMALL_PAGE_BYTES
 
 
 def _new_app(role: str, settings: KafkaSettings, datadir: str) -> faust.App:

@@ -11,10 +11,18 @@ from wardstream.topics.names import Topic
 
 LINGER_SECONDS = 1.0
 """ClickHouse wants few, large inserts."""
+REST_SECONDS = 0.2
 
 
 def sink_role(cluster: Cluster, datadir: str, archive: Archive, trim_every: int) -> Role:
-    role = Role("sink", cluster, datadir, consumes=[Topic.DECISIONS], also_uses=[Topic.SNAPSHOTS])
+    role = Role(
+        "sink",
+        cluster,
+        datadir,
+        consumes=[Topic.DECISIONS],
+        also_uses=[Topic.SNAPSHOTS],
+        rest_seconds=REST_SECONDS,
+    )
     app = role.app
 
     @app.agent(role.channel, name="sink")
