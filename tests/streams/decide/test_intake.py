@@ -13,7 +13,7 @@ from tests.support.core import Core, ScriptedDetector
 from tests.support.deliveries import action, decider_with_policy, delivery, message, policy
 from tests.support.stacks import records_in
 from wardstream.streams.classify import LONG_TEXT, Classifier, read_message
-from wardstream.streams.decide import examined
+from wardstream.streams.decide import batch
 from wardstream.streams.decide.intake import Arrival, Intake, Unread
 from wardstream.streams.decide.recovery import open_chains
 from wardstream.streams.decide.stage import Decider
@@ -125,7 +125,7 @@ async def test_a_call_is_examined_again_under_a_policy_that_came_meanwhile(log, 
 async def test_neither_an_answer_nor_a_top_level_rule_has_a_large_call_examined_in_order(
     log, pool, monkeypatch
 ):
-    monkeypatch.setattr(examined, "examine", None)
+    monkeypatch.setattr(batch, "examine", None)
     decider = await decider_with_policy(
         log,
         tools={"run": {"action_type": "read"}},

@@ -3,18 +3,23 @@
 import logging
 import os
 import traceback
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
 from wardstream.errors import Refusal
 from wardstream.ledger.log import Unreadable
 from wardstream.ledger.notes import SigningKey
+from wardstream.policy.actions.calls import Call
 from wardstream.policy.actions.examination import examine
+from wardstream.policy.actions.settings import CallSettings
 from wardstream.policy.decide import decide
+from wardstream.policy.inference.registered import settings_of
 from wardstream.policy.outcome import Examine, Outcome, Recorded, RuntimeInputs, unique_after
+from wardstream.streams.decide.ahead import Ahead
 from wardstream.streams.decide.bodies import body_of, expiry_body, refusal_body
-from wardstream.streams.decide.examined import Examined, Postponed, call_from
+from wardstream.streams.decide.examined import Examined, Postponed, Wanted, call_from, is_small
 from wardstream.streams.decide.folding import CHAIN_RULES
 from wardstream.streams.decide.kinds.erasure import retention_body
 from wardstream.streams.decide.partition import Partition, Revision
@@ -23,6 +28,7 @@ from wardstream.streams.decide.repeats import age_fault, judge_repeat
 from wardstream.streams.decide.replay_window import DIGEST_KEPT, event_key, input_key
 from wardstream.streams.decide.replies import StoredReply, ids_of, reply_from
 from wardstream.streams.decide.writer import Writer
+from wardstream.streams.pool.processes import Pool
 from wardstream.topics.body import Body
 from wardstream.topics.encoding import Json
 from wardstream.topics.events import BadInput, Event
@@ -73,6 +79,7 @@ class Batch:
         self._key = key
         self._postponed_agents: set[str | None] = set()
         self._first_postponed: dict[str, int] = {}
+        self._ahead = Ahead()
 
     def record_what_is_due(self, retention_days_in_file: int | None) -> None:
         tables = self._partition.tables
@@ -90,6 +97,13 @@ class Batch:
             self.held_calls[header.at] = Recorded(vars(header), vars(content))
         return reply_from(self.records[-1], content, replayed=False)
 
+    def take_all(
+        self, deliveries: Sequence[Delivery], pool: Pool | None
+    ) -> list[Json | StoredReply | Postponed | None]:
+        wanted = list(self._small_new_calls(deliveries)) if len(deliveries) > 1 else []
+        with closing(Ahead(wanted, pool)) as self._ahead:
+            return [self.take(delivery) for delivery in deliveries]
+
     def take(self, delivery: Delivery) -> Json | StoredReply | Postponed | None:
         item, position, examined = delivery.item, delivery.position, delivery.examined
         if (first := self._first_postponed.get(position["topic"])) is not None:
@@ -97,12 +111,38 @@ class Batch:
         try:
             if self._postponed_agents and ordering_agent(item) in self._postponed_agents:
                 raise Postponed
-            return self._take(item, position, examine if examined is None else partial(call_from, examined))
+            return self._take(item, position, partial(self._examine, examined))
         except Postponed as postponed:
             self._postponed_agents.add(ordering_agent(item))
             if "offset" in position:
                 self._first_postponed.setdefault(position["topic"], position["offset"])
             return postponed.with_traceback(None)
+
+    def _small_new_calls(self, deliveries: Sequence[Delivery]) -> Iterator[Wanted]:
+        partition = self._partition
+        if partition.revision is None:
+            return
+        for event in (one.item for one in deliveries if isinstance(one.item, Event)):
+            request = event.request
+            if (
+                isinstance(request, GateRequest)
+                and is_small(request)
+                and judge_repeat(event, partition, self._now_us) is None
+            ):
+                policy = partition.revision.policy.for_agent(request.agent_id)
+                yield Wanted(
+                    request, settings_of(request, partition.tables, policy, self._footprint_of(event))
+                )
+
+    def _examine(self, examined: Examined | None, request: GateRequest, settings: CallSettings) -> Call:
+        if call := self._ahead.call_for(request, settings):
+            return call
+        if examined is None or is_small(request):
+            return examine(request, settings)
+        return call_from(examined, Wanted(request, settings))
+
+    def _footprint_of(self, event: Event) -> Footprint:
+        return self._footprint.joined(event.gateway.footprint) if event.gateway else self._footprint
 
     def _take(self, item: Event | BadInput, position: Json, examine: Examine) -> Json | StoredReply | None:
         partition = self._partition
@@ -174,7 +214,7 @@ class Batch:
             unique=unique_after(head.hash),
             offset=self._writer.next_offset,
             salt=os.urandom(12).hex(),
-            footprint=self._footprint.joined(gateway.footprint) if gateway else self._footprint,
+            footprint=self._footprint_of(event),
             undecided_messages=undecided,
             held_calls=self.held_calls,
             examine=examine,

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from wardstream.policy.actions.calls import Call
-from wardstream.policy.actions.examination import examine
 from wardstream.policy.actions.settings import CallSettings
 from wardstream.streams.pool.sizes import EXAMINED_INLINE, is_larger
 from wardstream.topics.requests import GateRequest
@@ -26,11 +25,12 @@ class Postponed(Exception):
 Examined = Sequence[tuple[Wanted, Call]]
 
 
-def call_from(examined: Examined, request: GateRequest, settings: CallSettings) -> Call:
+def is_small(request: GateRequest) -> bool:
+    return not is_larger(EXAMINED_INLINE, request.arguments, request.action_description, request.caller)
+
+
+def call_from(examined: Examined, wanted: Wanted) -> Call:
     """One that was examined under another policy or profile does not count."""
-    if not is_larger(EXAMINED_INLINE, request.arguments, request.action_description, request.caller):
-        return examine(request, settings)
-    wanted = Wanted(request, settings)
     for made_for, call in examined:
         if made_for == wanted:
             return call

@@ -31,6 +31,7 @@ from wardstream.streams.decide.recovery import recover
 from wardstream.streams.decide.replies import StoredReply, stored_replies
 from wardstream.streams.decide.snapshot_binding import binding_of
 from wardstream.streams.decide.snapshot_schedule import SnapshotSchedule
+from wardstream.streams.pool.processes import Pool
 from wardstream.streams.signing.notary import Notary
 from wardstream.streams.signing.signer import Signer
 from wardstream.topics.body import Body
@@ -72,7 +73,9 @@ class Decider:
     def chain_status(self) -> Json | None:
         return chain_status(self._partition) if self._partition else None
 
-    async def handle(self, deliveries: Sequence[Delivery]) -> list[Json | Postponed | None]:
+    async def handle(
+        self, deliveries: Sequence[Delivery], pool: Pool | None = None
+    ) -> list[Json | Postponed | None]:
         """A reply for each delivery, safe to send. With no deliveries it only does what time has made due."""
         async with self._turn:
             # Before all else, since folding it takes back what a clock that ran ahead has left.
@@ -87,7 +90,7 @@ class Decider:
             async with self._batch() as batch:
                 batch.held_calls |= held
                 batch.record_what_is_due(self._retention_days_in_file)
-                results = [batch.take(delivery) for delivery in deliveries]
+                results = batch.take_all(deliveries, pool)
                 if self._is_unwritable and not batch.records and _requests(deliveries, Ping):
                     # Only a write can show that verdicts are possible again.
                     batch.record(log_recovery_body())

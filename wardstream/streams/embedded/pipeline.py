@@ -45,6 +45,7 @@ class EmbeddedPipeline:
         self.prompts = PromptWaiters()
         self._classifier = classifier
         self._decider = decider
+        self._pool = pool
         self._queue: asyncio.Queue[Arrival[_Caller] | None] = asyncio.Queue()
         self._intake = Intake[_Caller](self._handle, pool, partial(self._queue.put_nowait, None))
 
@@ -136,7 +137,7 @@ class EmbeddedPipeline:
 
     async def _handle(self, deliveries: Sequence[Delivery]) -> Sequence[Json | Postponed | None]:
         try:
-            return await self._decider.handle(deliveries)
+            return await self._decider.handle(deliveries, self._pool)
         except Exception as error:
             is_unexpected = not isinstance(error, WardstreamError)
             logger.error("no verdicts for %d requests: %s", len(deliveries), error, exc_info=is_unexpected)

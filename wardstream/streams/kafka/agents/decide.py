@@ -42,7 +42,7 @@ def decide_role(
         decider = new_decider(KafkaLog(cluster, stream.partition))
         stream.chain_status = decider.chain_status
         start = await stream.until_done(_recover, cluster, role, decider, stream.partition)
-        intake = Intake[None](lambda batch: stream.until_done(decider.handle, batch), pool, stream.wake)
+        intake = Intake[None](lambda batch: stream.until_done(decider.handle, batch, pool), pool, stream.wake)
         with closing(intake):
             async for inputs in stream.batches(start):
                 arrivals = [arrival_of(one, stream.partition, replies.partitions) for one in inputs]
