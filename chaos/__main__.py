@@ -35,7 +35,7 @@ def main() -> int | str:
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     folder = Path(tempfile.mkdtemp(prefix="wardstream-chaos-"))
-    print(f"The processes' logs are in {folder}, which stays if the run fails.", file=sys.stderr)
+    print(f"The processes' logs are in {folder}, which stays after a failure or a crash.", file=sys.stderr)
     faults = options.faults or full_plan(options.seed)
     try:
         report, _ = run(
@@ -49,7 +49,7 @@ def main() -> int | str:
         for promise, ways in report.broken_promises.items()
     }
     print(json.dumps({**asdict(report), "broken_promises": broken, "passed": report.has_passed}, indent=1))
-    if report.has_passed:
+    if report.has_passed and not report.unplanned_exits:
         shutil.rmtree(folder)
     return 0 if report.has_passed else 1
 
