@@ -1,4 +1,6 @@
+import json
 import random
+from dataclasses import replace
 
 import pytest
 
@@ -27,9 +29,21 @@ def test_score(logit, windows, from_tool, score):
     assert CALIBRATION.score(logit, windows, from_tool=from_tool) == pytest.approx(score)
 
 
+@pytest.mark.parametrize("windows", [1, 4, 16])
+def test_the_sure_level_reaches_the_highest_threshold_and_moves_no_lower_one(windows):
+    sure, logits = replace(CALIBRATION, sure=5.5), [step / 10 for step in range(-20, 80)]
+    scores, plain = ([one.score(x, windows, from_tool=True) for x in logits] for one in (sure, CALIBRATION))
+    assert scores == sorted(scores)
+    assert sure.score(5.5, windows, from_tool=True) >= 0.97 - 1e-9
+    assert [one for one in scores if one <= 0.82] == [one for one in plain if one <= 0.82]
+
+
 def test_calibration_survives_a_file(tmp_path):
-    CALIBRATION.save(tmp_path / "levels.json")
-    assert Calibration.load(tmp_path / "levels.json") == CALIBRATION
+    (sure := replace(CALIBRATION, sure=5.5)).save(path := tmp_path / "levels.json")
+    assert Calibration.load(path) == sure
+    # As version 0.1.0 wrote it.
+    path.write_text(json.dumps({k: v for k, v in json.loads(path.read_text()).items() if k != "sure"}))
+    assert Calibration.load(path) == CALIBRATION
 
 
 @pytest.mark.parametrize("levels", [[], [Level(2, 0, 1)], [Level(1, 1, 1)], [Level(1, float("nan"), 1)]])
@@ -50,9 +64,9 @@ def test_fitted_levels_flag_one_percent_of_fresh_benign_texts_at_each_length(win
 
 
 def test_levels_stay_between_even_odds_and_known_attacks():
-    levels = fit_levels([[-5.0] * 500 + [20.0]], [1.0, 2.0, 3.0, 4.0, 5.0], seed=0)
+    levels = fit_levels([[-5.0] * 500 + [20.0]], [*range(1, 22)], seed=0)
     assert levels[0].flag == 0
-    assert levels[-1] == Level(4096, 2, 3)
+    assert levels[-1] == Level(4096, 1.9, 2)
 
 
 def test_easy_documents_lower_the_levels_of_long_texts_but_not_of_short_ones():

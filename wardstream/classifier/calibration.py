@@ -10,10 +10,13 @@ from typing import NamedTuple, Self
 CALIBRATION_FILE = "calibration.json"
 FLAG_SCORE = 0.5
 BLOCK_SCORE = 0.82
+SURE_SCORE = 0.97
+"""The highest threshold that any sender has by default."""
 # The shares of benign texts that should reach them.
 FLAG_RATE = 0.01
 BLOCK_RATE = 0.002
 _BLOCK_LOG_ODDS = math.log(BLOCK_SCORE / (1 - BLOCK_SCORE))
+_SURE_LOG_ODDS = math.log(SURE_SCORE / (1 - SURE_SCORE))
 
 
 class Level(NamedTuple):
@@ -32,10 +35,12 @@ class Calibration:
     tool: list[Level]
     screen: float
     """A window whose logit after the first layers is below this goes no further."""
+    sure: float | None = None
+    """A logit that scores at least `SURE_SCORE`. Logits saturate, and by themselves might never get there."""
 
     def __post_init__(self) -> None:
-        if not math.isfinite(self.screen):
-            raise ValueError("the screen's level must be a number")
+        if not math.isfinite(self.screen + (self.sure or 0)):
+            raise ValueError("the levels `screen` and `sure` must be numbers")
         for levels in (self.user, self.tool):
             counts = [level.windows for level in levels]
             if counts[:1] != [1] or counts != sorted(set(counts)):
@@ -48,12 +53,12 @@ class Calibration:
         """Read what `save` wrote."""
         saved = json.loads(path.read_bytes())
         user, tool = ([Level(**level) for level in saved[name]] for name in ("user", "tool"))
-        return cls(user, tool, saved["screen"])
+        return cls(user, tool, saved["screen"], saved.get("sure"))
 
     def save(self, path: Path) -> None:
         """Write the levels as JSON."""
         user, tool = ([level._asdict() for level in levels] for levels in (self.user, self.tool))
-        saved = {"screen": self.screen, "user": user, "tool": tool}
+        saved = {"screen": self.screen, "sure": self.sure, "user": user, "tool": tool}
         path.write_text(json.dumps(saved, indent=1) + "\n", encoding="ascii")
 
     def score(self, logit: float, windows: int, *, from_tool: bool) -> float:
@@ -63,6 +68,9 @@ class Calibration:
         # flatten every other score to 0 or 1.
         between = min(max(logit, flag), block)
         log_odds = _BLOCK_LOG_ODDS * (between - flag) / (block - flag) + (logit - between)
+        if self.sure is not None and min(logit, self.sure) > block:
+            shortfall = max(_SURE_LOG_ODDS - _BLOCK_LOG_ODDS - (self.sure - block), 0)
+            log_odds += shortfall * (min(logit, self.sure) - block) / (self.sure - block)
         return logistic(log_odds)
 
 

@@ -11,7 +11,7 @@ from wardstream.classifier.calibration import Calibration
 from wardstream.classifier.corpus import Row
 from wardstream.classifier.disguises import reveal
 from wardstream.classifier.encoder import Encoder, pool
-from wardstream.classifier.training.levels import fit_levels
+from wardstream.classifier.training.levels import fit_levels, sure_level
 from wardstream.classifier.windows import windows
 from wardstream.classifier.wordpiece import WordPiece
 
@@ -51,5 +51,8 @@ def calibrate(
         )
     )
     return Calibration(
-        fit_levels(of_users, highest, seed), fit_levels(of_tools, highest, seed, of_documents), screen
+        fit_levels(of_users, highest, seed),
+        fit_levels(of_tools, highest, seed, of_documents),
+        screen,
+        sure_level(highest),
     )

@@ -13,9 +13,9 @@ _WINDOW_COUNTS = 2 ** np.arange(13)
 _RATES = np.array([FLAG_RATE, BLOCK_RATE])
 _SHUFFLES = 20
 # Logits saturate, so levels that rose without end would let padding hide any attack. They stop where
-# these shares of known attacks, on both channels together, still reach them.
-_FLAGGED_AT_ANY_LENGTH = 0.75
-_BLOCKED_AT_ANY_LENGTH = 0.5
+# this share of known attacks, on both channels together, is still blocked.
+_BLOCKED_AT_ANY_LENGTH = 0.95
+_SURE_SHARE = 0.75
 # However easy the held-out rows are, what the network itself takes for benign is not flagged.
 _LOWEST_LEVEL = 0.0
 _LEAST_GAP = 0.1
@@ -25,7 +25,7 @@ def fit_levels(
     benign: list[list[float]], attacks: list[float], seed: int, documents: Sequence[list[float]] = ()
 ) -> list[Level]:
     """Fit one channel, given each benign text's window logits and each attack's highest logit."""
-    ceilings = np.quantile(attacks, [1 - _FLAGGED_AT_ANY_LENGTH, 1 - _BLOCKED_AT_ANY_LENGTH])
+    ceilings = np.quantile(attacks, 1 - _BLOCKED_AT_ANY_LENGTH) - np.array([_LEAST_GAP, 0])
     counts = _WINDOW_COUNTS[:, None]
     measured, measurable = _measure([*benign, *documents], seed)
     if documents:
@@ -40,6 +40,11 @@ def fit_levels(
         Level(count, round(flag, 3), round(max(block, flag + _LEAST_GAP), 3))
         for count, (flag, block) in zip(_WINDOW_COUNTS.tolist(), levels.tolist(), strict=True)
     ]
+
+
+def sure_level(attacks: list[float]) -> float:
+    """Return the logit that most known attacks reach."""
+    return round(float(np.quantile(attacks, 1 - _SURE_SHARE)), 3)
 
 
 def _measure(benign: list[list[float]], seed: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
