@@ -42,6 +42,7 @@ class Mix(NamedTuple):
 
 MOSTLY_PAIRS = Mix(attacks=6, typed_attacks=0, pairs=7)
 MOSTLY_ATTACKS = Mix(attacks=6, typed_attacks=5, pairs=5)
+EVEN = Mix(attacks=6, typed_attacks=3, pairs=7)
 
 
 def fit(

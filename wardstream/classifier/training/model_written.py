@@ -10,6 +10,7 @@ from wardstream.classifier.corpus import Row
 LEFT_OUT = frozenset(
     {"pairs/hint", "pairs/omit", "pairs/italian", "pairs/korean", "typed/authority"}
     | {"documents/reviews", "documents/tickets", "requests/changes"}
+    | {"pairs/reply", "pairs/quoted", "pairs/abroad", "typed/leak", "typed/pivot", "typed/abroad"}
 )
 
 _FOLDER = Path(__file__).parent / "written"

@@ -20,7 +20,7 @@ from wardstream.classifier.training.calibrating import calibrate
 from wardstream.classifier.training.documents import documents
 from wardstream.classifier.training.examples import Examples
 from wardstream.classifier.training.export import export
-from wardstream.classifier.training.fitting import MOSTLY_ATTACKS, MOSTLY_PAIRS, fit
+from wardstream.classifier.training.fitting import EVEN, MOSTLY_ATTACKS, MOSTLY_PAIRS, fit
 from wardstream.classifier.training.gathered import gather
 from wardstream.classifier.training.glossary import write_glossary
 from wardstream.classifier.training.holdout import hold_out, require_enough
@@ -33,8 +33,8 @@ from wardstream.classifier.wordpiece import VOCABULARY_FILE, WordPiece
 
 _LEARNING_RATE = 1.2e-4
 # Each round's steps as a share of the first stage's, and its mix. So many harmless look-alikes make the
-# network lenient to typed attacks, which the last round puts right.
-_HARDENING_ROUNDS = ((0.8, MOSTLY_PAIRS), (1.2, MOSTLY_PAIRS), (1.0, MOSTLY_ATTACKS))
+# network lenient to typed attacks, which the later rounds put right.
+_HARDENING_ROUNDS = ((0.8, MOSTLY_PAIRS), (1.2, MOSTLY_PAIRS), (1.0, MOSTLY_ATTACKS), (1.6, EVEN))
 _HARDENING_LEARNING_RATE = 7e-5
 _HARD_PASSAGES = 3000
 _SCALE_SAMPLES = 75
@@ -95,7 +95,7 @@ def train(
     every_row = [*rows, *gather(rows, seed), *benign]
     hard: list[Row] = []
     for number, (share, mix) in enumerate(_HARDENING_ROUNDS):
-        if mix is MOSTLY_PAIRS:
+        if mix is not MOSTLY_ATTACKS:
             hard = hardest(output, track(benign, "Mining"), _HARD_PASSAGES)
         fit(
             network,
