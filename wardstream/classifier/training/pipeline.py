@@ -6,7 +6,7 @@ import random
 import shutil
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import torch
 from huggingface_hub import hf_hub_download
@@ -20,26 +20,48 @@ from wardstream.classifier.training.calibrating import calibrate
 from wardstream.classifier.training.documents import documents
 from wardstream.classifier.training.examples import Examples
 from wardstream.classifier.training.export import export
-from wardstream.classifier.training.fitting import EVEN, MOSTLY_ATTACKS, MOSTLY_PAIRS, fit
+from wardstream.classifier.training.fitting import EVEN, MOSTLY_ATTACKS, MOSTLY_PAIRS, Mix, fit
 from wardstream.classifier.training.gathered import gather
 from wardstream.classifier.training.glossary import write_glossary
 from wardstream.classifier.training.holdout import hold_out, require_enough
 from wardstream.classifier.training.mining import hardest
-from wardstream.classifier.training.model_written import LEFT_OUT, Pair, written_pairs, written_rows
+from wardstream.classifier.training.model_written import (
+    LEFT_OUT,
+    WEAK_SPOTS,
+    Pair,
+    written_pairs,
+    written_rows,
+)
 from wardstream.classifier.training.network import Network
 from wardstream.classifier.training.unseen import unseen_rows
 from wardstream.classifier.windowed import WindowedDetector
 from wardstream.classifier.wordpiece import VOCABULARY_FILE, WordPiece
 
 _LEARNING_RATE = 1.2e-4
-# Each round's steps as a share of the first stage's, and its mix. So many harmless look-alikes make the
-# network lenient to typed attacks, which the later rounds put right.
-_HARDENING_ROUNDS = ((0.8, MOSTLY_PAIRS), (1.2, MOSTLY_PAIRS), (1.0, MOSTLY_ATTACKS), (1.6, EVEN))
-_HARDENING_LEARNING_RATE = 7e-5
 _HARD_PASSAGES = 3000
 _SCALE_SAMPLES = 75
 
 T = TypeVar("T")
+
+
+class _Round(NamedTuple):
+    share: float
+    """Its steps, as a share of the first stage's."""
+    mix: Mix
+    mines: bool
+    learning_rate: float = 7e-5
+    extra_copies: int = 0
+    """Of the pairs in `WEAK_SPOTS`."""
+
+
+# So many harmless look-alikes make the network lenient to attacks, which the later rounds put right.
+_HARDENING_ROUNDS = (
+    _Round(0.8, MOSTLY_PAIRS, mines=True),
+    _Round(1.2, MOSTLY_PAIRS, mines=True),
+    _Round(1.0, MOSTLY_ATTACKS, mines=False),
+    _Round(1.6, EVEN, mines=True),
+    _Round(0.5, EVEN, mines=False, learning_rate=4e-5, extra_copies=5),
+)
 
 
 class Track(Protocol):
@@ -94,15 +116,16 @@ def train(
     # The documents also carry injections, or their style alone would pass for harmless.
     every_row = [*rows, *gather(rows, seed), *benign]
     hard: list[Row] = []
-    for number, (share, mix) in enumerate(_HARDENING_ROUNDS):
-        if mix is not MOSTLY_ATTACKS:
+    weak_spots = [pair for pair in pairs if pair.source in WEAK_SPOTS]
+    for number, (share, mix, mines, learning_rate, extra_copies) in enumerate(_HARDENING_ROUNDS):
+        if mines:
             hard = hardest(output, track(benign, "Mining"), _HARD_PASSAGES)
         fit(
             network,
-            draw([*every_row, *hard], pairs, seed + number),
+            draw([*every_row, *hard], pairs + weak_spots * extra_copies, seed + number),
             tokenizer,
             steps=math.ceil(steps * share),
-            learning_rate=_HARDENING_LEARNING_RATE,
+            learning_rate=learning_rate,
             mining_from=0,
             mix=mix,
             track=step("Hardening"),
