@@ -20,7 +20,7 @@ def describe(error: BaseException) -> str:
 
 
 class Suspect(NamedTuple):
-    """Words that a model marks as injected, with the score that the text would have for their window alone."""
+    """Words that a model marks as injected, with how suspicious their window is, on the scale of a score."""
 
     start: int
     end: int

@@ -33,9 +33,9 @@ def pool(logits: Logits) -> float:
 class Encoder:
     """Thread-safe. ONNX Runtime releases the GIL while it runs."""
 
-    def __init__(self, folder: Path) -> None:
-        self._screen = _session(folder / SCREEN_FILE)
-        self._rest = _session(folder / WEIGHTS_FILE)
+    def __init__(self, folder: Path, prefix: str = "") -> None:
+        self._screen = _session(folder / (prefix + SCREEN_FILE))
+        self._rest = _session(folder / (prefix + WEIGHTS_FILE))
         self._threads = ThreadPoolExecutor(THREADS, "encoder")
 
     def run(self, windows: Sequence[list[int]], *, from_tool: bool, cleared_below: float) -> list[Logits]:

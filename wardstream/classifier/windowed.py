@@ -30,6 +30,8 @@ class Judgement(NamedTuple):
     span: tuple[int, int]
     marked: Sequence[tuple[int, int]] = ()
     """Each run of tokens that look injected."""
+    marked_logit: float = -math.inf
+    """How suspicious those are, where that is more than `logit`."""
 
 
 class Model(Protocol):
@@ -93,7 +95,7 @@ class WindowedDetector:
                 marking[index] += [judgement] if judgement.marked else []
                 worst[index] = max(worst.get(index, judgement), judgement, key=lambda each: each.logit)
         scans = [Scan(0.0, None)] * len(texts)
-        for index, (logit, span, _) in worst.items():
+        for index, (logit, span, *_) in worst.items():
             score = self._model.score(logit, counts[index], from_tool=from_tool)
             suspects = self._suspects(marking[index], revealed[index], counts[index], from_tool)
             scans[index] = Scan(score, revealed[index].original_span(*span), suspects)
@@ -102,9 +104,10 @@ class WindowedDetector:
     def _suspects(
         self, judgements: list[Judgement], text: Rewritten, windows: int, from_tool: bool
     ) -> tuple[Suspect, ...]:
+        logits = ((max(one.logit, one.marked_logit), one.marked) for one in judgements)
         worst_first = (
-            Suspect(*text.original_span(*span), self._model.score(one.logit, windows, from_tool=from_tool))
-            for one in sorted(judgements, key=lambda each: -each.logit)
-            for span in one.marked
+            Suspect(*text.original_span(*span), self._model.score(logit, windows, from_tool=from_tool))
+            for logit, marked in sorted(logits, key=lambda each: -each[0])
+            for span in marked
         )
         return tuple(islice(worst_first, SUSPECTS_A_SCAN))

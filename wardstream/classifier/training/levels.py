@@ -14,7 +14,7 @@ _RATES = np.array([FLAG_RATE, BLOCK_RATE])
 _SHUFFLES = 20
 # Logits saturate, so levels that rose without end would let padding hide any attack. They stop where
 # this share of known attacks, on both channels together, is still blocked.
-_BLOCKED_AT_ANY_LENGTH = 0.95
+_BLOCKED_AT_ANY_LENGTH = 0.975
 _SURE_SHARE = 0.75
 # However easy the held-out rows are, what the network itself takes for benign is not flagged.
 _LOWEST_LEVEL = 0.0

@@ -13,8 +13,9 @@ from huggingface_hub import hf_hub_download
 
 from wardstream.classifier.calibration import CALIBRATION_FILE
 from wardstream.classifier.corpus import Row, read_rows
-from wardstream.classifier.detector import DetectorError, describe
+from wardstream.classifier.detector import BUILTIN_FOLDER, DetectorError, describe
 from wardstream.classifier.measuring import Figures, evaluate
+from wardstream.classifier.opinions import SECOND_FILES
 from wardstream.classifier.trained import TrainedModel
 from wardstream.classifier.training.calibrating import calibrate
 from wardstream.classifier.training.documents import documents
@@ -38,6 +39,8 @@ from wardstream.classifier.windowed import WindowedDetector
 from wardstream.classifier.wordpiece import VOCABULARY_FILE, WordPiece
 
 _LEARNING_RATE = 1.2e-4
+# At a half it outvotes the first network on calm orders, which it never learnt.
+_SECOND_SHARE = 0.3
 _HARD_PASSAGES = 3000
 _SCALE_SAMPLES = 75
 
@@ -86,8 +89,10 @@ def train(
     def draw(rows: list[Row], pairs: list[Pair], seed: int) -> Examples:
         return Examples(rows, pairs, tokenizer, random.Random(seed))
 
-    def write_levels(rows: list[Row], held: list[Row], held_documents: list[Row]) -> None:
-        calibration = calibrate(output, rows, held, held_documents, seed=seed, track=step("Calibrating"))
+    def write_levels(rows: list[Row], held: list[Row], held_documents: list[Row], share: float) -> None:
+        calibration = calibrate(
+            output, rows, held, held_documents, second_share=share, seed=seed, track=step("Calibrating")
+        )
         calibration.save(output / CALIBRATION_FILE)
 
     def step(description: str) -> Callable[[Sequence[T]], Iterable[T]]:
@@ -108,7 +113,7 @@ def train(
         torch.save(network.state_dict(), unfinished := checkpoint.with_suffix(".partial"))
         unfinished.replace(checkpoint)
     export(network, samples, output)
-    write_levels(first_rows, first_held, [])
+    write_levels(first_rows, first_held, [], 0)
     # Not loaded as a service would, which refuses a weak model: the later rounds may yet mend it.
     figures = evaluate(WindowedDetector(TrainedModel(output, family="trained")), track(unseen, "Validating"))
 
@@ -131,9 +136,19 @@ def train(
             track=step("Hardening"),
         )
         export(network, samples, output)
-    write_levels(rows, held, held_documents)
+    write_levels(rows, held, held_documents, _add_second_network(output))
     checkpoint.unlink()
     return figures
+
+
+def _add_second_network(output: Path) -> float:
+    """Copy the built-in model's, and return its share. Only one with the same vocabulary can read the windows."""
+    if (output / VOCABULARY_FILE).read_bytes() != (BUILTIN_FOLDER / VOCABULARY_FILE).read_bytes():
+        return 0
+    if not output.samefile(BUILTIN_FOLDER):
+        for name in SECOND_FILES:
+            shutil.copyfile(BUILTIN_FOLDER / name, output / name)
+    return _SECOND_SHARE
 
 
 def _write_tokenizer(base: str, output: Path) -> WordPiece:
