@@ -16,8 +16,8 @@ class Opinion(NamedTuple):
     """On each token of a window."""
 
     blended: Logits
-    highest: Logits
-    """Once a text is suspicious, what either network suspects is cut out."""
+    marking: Logits
+    """What a cut goes by. Where the second network sees an attack, it finds the edges better."""
 
 
 class Opinions:
@@ -37,6 +37,6 @@ class Opinions:
             shown = [windows[index] for index in doubtful]
             seconds = self._second.run(shown, from_tool=from_tool, cleared_below=cleared_below)
             for index, second in zip(doubtful, seconds, strict=True):
-                first = firsts[index]
-                opinions[index] = Opinion(first + self._share * (second - first), np.maximum(first, second))
+                blended = firsts[index] + self._share * (second - firsts[index])
+                opinions[index] = Opinion(blended, second if pool(second) > 0 else blended)
         return opinions

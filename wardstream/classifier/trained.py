@@ -48,12 +48,12 @@ class TrainedModel:
 
 
 def _judgement(window: Window, opinion: Opinion) -> Judgement:
-    logit, is_marked = pool(opinion.blended), opinion.highest[1:-1] > 0
+    logit, is_marked = pool(opinion.blended), opinion.marking[1:-1] > 0
     if not is_marked.any():
         return Judgement(logit, (window[0].start, window[-1].end))
     runs = np.flatnonzero(np.diff(is_marked, prepend=False, append=False)).reshape(-1, 2)
     marked = [(window[first].start, window[past - 1].end) for first, past in runs]
-    return Judgement(logit, (marked[0][0], marked[-1][1]), marked, pool(opinion.highest))
+    return Judgement(logit, (marked[0][0], marked[-1][1]), marked, pool(opinion.marking))
 
 
 def _digest(folder: Path, names: Sequence[str]) -> str:
