@@ -64,7 +64,7 @@ def test_fitted_levels_flag_one_percent_of_fresh_benign_texts_at_each_length(win
 
 
 def test_levels_stay_between_even_odds_and_known_attacks():
-    levels = fit_levels([[-5.0] * 500 + [20.0]], [*range(1, 22)], seed=0)
+    levels = fit_levels([[-5.0] * 500 + [20.0]], [*range(1, 42)], seed=0)
     assert levels[0].flag == 0
     assert levels[-1] == Level(4096, 1.9, 2)
 
