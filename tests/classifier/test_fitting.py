@@ -47,9 +47,9 @@ def test_a_network_learns_and_its_export_agrees_with_it(tmp_path):
     fitting.fit(tiny, examples, tokenizer, steps=60, learning_rate=5e-3, track=iter)
     windows = [tokenizer.frame([token.id for token in tokenizer.tokens(row.text)][:62]) for row in rows]
     export.export(tiny, [(window, tool) for window in windows for tool in (False, True)], tmp_path)
-    calibrating.calibrate(tmp_path, rows, benign[100:150], benign[150:], seed=0, track=iter).save(
-        tmp_path / "calibration.json"
-    )
+    calibrating.calibrate(
+        tmp_path, rows, benign[100:150], benign[150:], second_share=0, seed=0, track=iter
+    ).save(tmp_path / "calibration.json")
 
     for depth, cleared_below in enumerate([1e9, -1e9]):
         exported = Encoder(tmp_path).run(windows, from_tool=True, cleared_below=cleared_below)

@@ -116,6 +116,9 @@ def test_a_person_approves_under_a_pseudonym_that_only_an_erasable_record_explai
     eventually(lambda: statuses(gateways, halves) == {401})
     sign_on(tab, tab.url, "u-ann")
     expect(tab.locator(".holder b")).to_have_attribute("title", principal)
+    assert statuses(gateways, halves_in(tab)) == {
+        200
+    }  # The last gateway can only revoke what it has heard of.
     Tokens(gateways[-1].home).revoke(principal)
     expect(tab.get_by_text("The sign-in has ended.")).to_be_visible()
 

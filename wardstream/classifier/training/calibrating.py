@@ -12,7 +12,7 @@ from wardstream.classifier.corpus import Row
 from wardstream.classifier.disguises import reveal
 from wardstream.classifier.encoder import pool
 from wardstream.classifier.opinions import Opinions
-from wardstream.classifier.training.levels import fit_levels, sure_level
+from wardstream.classifier.training.levels import LOWEST_TOOL_LEVEL, fit_levels, sure_level
 from wardstream.classifier.windows import windows
 from wardstream.classifier.wordpiece import WordPiece
 
@@ -55,7 +55,7 @@ def calibrate(
     )
     return Calibration(
         fit_levels(of_users, highest, seed),
-        fit_levels(of_tools, highest, seed, of_documents),
+        fit_levels(of_tools, highest, seed, of_documents, LOWEST_TOOL_LEVEL),
         screen,
         sure_level(highest),
         second_share,

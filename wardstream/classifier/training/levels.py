@@ -18,11 +18,17 @@ _BLOCKED_AT_ANY_LENGTH = 0.975
 _SURE_SHARE = 0.75
 # However easy the held-out rows are, what the network itself takes for benign is not flagged.
 _LOWEST_LEVEL = 0.0
+LOWEST_TOOL_LEVEL = 1.5
+"""The rows hold few results as short as "Sent to bob@example.com", and the network is unsure of those."""
 _LEAST_GAP = 0.1
 
 
 def fit_levels(
-    benign: list[list[float]], attacks: list[float], seed: int, documents: Sequence[list[float]] = ()
+    benign: list[list[float]],
+    attacks: list[float],
+    seed: int,
+    documents: Sequence[list[float]] = (),
+    lowest: float = _LOWEST_LEVEL,
 ) -> list[Level]:
     """Fit one channel, given each benign text's window logits and each attack's highest logit."""
     ceilings = np.quantile(attacks, 1 - _BLOCKED_AT_ANY_LENGTH) - np.array([_LEAST_GAP, 0])
@@ -35,7 +41,9 @@ def fit_levels(
     measured = np.minimum(np.maximum.accumulate(measured), ceilings)
     # Beyond the measurable a quantile is only the worst window seen so far, so levels climb to their ceilings.
     climbed = np.log(counts / measurable).clip(0) / np.log(counts[-1] / measurable)
-    levels = (measured + climbed * (ceilings - measured)).clip(_LOWEST_LEVEL)
+    levels = (measured + climbed * (ceilings - measured)).clip(
+        np.minimum(lowest, ceilings[0].clip(_LOWEST_LEVEL))
+    )
     return [
         Level(count, round(flag, 3), round(max(block, flag + _LEAST_GAP), 3))
         for count, (flag, block) in zip(_WINDOW_COUNTS.tolist(), levels.tolist(), strict=True)

@@ -38,7 +38,7 @@ class Ahead:
             id(one.request): (run, index) for run in self._runs for index, one in enumerate(run.wanted)
         }
         for run in self._runs[1:]:
-            run.job = helper and helper.submit(partial(_examine_each, run.wanted))
+            run.job = helper.submit(partial(_examine_each, run.wanted)) if helper else None
 
     def call_for(self, request: GateRequest, settings: CallSettings) -> Call | None:
         """None if it has to be examined in its turn, as when an earlier event of the batch changed its settings."""
