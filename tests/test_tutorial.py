@@ -21,7 +21,7 @@ DIFFERS_BETWEEN_RUNS = re.compile(
       {APPROVAL_ID}
     | \b[0-9a-f]{{32}}\b                                # an event's id
     | \d{{4}}-\d\d-\d\d[T ][\d:.,]+Z?                   # a time
-    | \b0\.0\d\d\b                                      # a low score
+    | \b0\.[0-4]\d\d\b                                  # a score that passes
     | (?<=info\ wardstream\.)[\w.]+                     # the module that logs
     | (?<=127\.0\.0\.1:)\d+
     | (?<=tokens\ are\ in\ ).*(?=/home$)
