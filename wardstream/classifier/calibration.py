@@ -10,11 +10,11 @@ from typing import NamedTuple, Self
 CALIBRATION_FILE = "calibration.json"
 FLAG_SCORE = 0.5
 BLOCK_SCORE = 0.82
-SURE_SCORE = 0.97
-"""The highest threshold that any sender has by default."""
 # The shares of benign texts that should reach them.
 FLAG_RATE = 0.01
 BLOCK_RATE = 0.002
+SURE_SCORE = 0.97
+"""The highest threshold that any sender has by default."""
 _BLOCK_LOG_ODDS = math.log(BLOCK_SCORE / (1 - BLOCK_SCORE))
 _SURE_LOG_ODDS = math.log(SURE_SCORE / (1 - SURE_SCORE))
 
