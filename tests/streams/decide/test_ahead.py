@@ -6,6 +6,7 @@ from contextlib import closing
 import pytest
 
 from tests.support.deliveries import ask, decider_with_policy, delivery, policy
+from wardstream.policy.inference import registered
 from wardstream.streams.decide import ahead, batch
 from wardstream.streams.decide.recovery import open_chains
 from wardstream.streams.embedded.log import SqliteLog
@@ -95,3 +96,11 @@ async def test_a_call_that_breaks_the_rules_is_refused_alone(log, monkeypatch):
     monkeypatch.setattr(batch, "examine", breaking)
     odd, plain = await decider.handle([run("odd"), run("ls")])
     assert (odd["error"]["code"], "error" in plain) == ("internal_error", False)
+
+
+async def test_a_call_whose_profile_cannot_be_read_is_refused_alone(log, monkeypatch):
+    decider = await decider_with_policy(log)
+    monkeypatch.setattr(registered, "inferred_for", lambda _, tool, *__: 1 / 0 if tool == "odd" else None)
+    odd = delivery(Topic.ACTIONS, "gate", tool="odd", arguments={}, session_id="s")
+    refused, plain = await decider.handle([odd, run("ls")])
+    assert (refused["error"]["code"], "error" in plain) == ("internal_error", False)

@@ -4,7 +4,7 @@ import logging
 import os
 import traceback
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -129,10 +129,11 @@ class Batch:
                 and is_small(request)
                 and judge_repeat(event, partition, self._now_us) is None
             ):
-                policy = partition.revision.policy.for_agent(request.agent_id)
-                yield Wanted(
-                    request, settings_of(request, partition.tables, policy, self._footprint_of(event))
-                )
+                # One event must not stop a partition. It fails again in its turn, where that is recorded.
+                with suppress(Exception):
+                    policy = partition.revision.policy.for_agent(request.agent_id)
+                    footprint = self._footprint_of(event)
+                    yield Wanted(request, settings_of(request, partition.tables, policy, footprint))
 
     def _examine(self, examined: Examined | None, request: GateRequest, settings: CallSettings) -> Call:
         if call := self._ahead.call_for(request, settings):
