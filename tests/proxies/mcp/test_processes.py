@@ -1,5 +1,6 @@
 """The command itself, between the official SDK's client and real servers."""
 
+import itertools
 import json
 import signal
 import socket
@@ -12,6 +13,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.support.deployments import eventually
+from wardstream.proxies.mcp.sessions import agents_session
 from wardstream.topics.cuts import NOTICE
 
 NOTES = [sys.executable, str(Path(__file__).with_name("sdk_server.py"))]
@@ -80,6 +82,14 @@ def test_the_proxies_of_one_process_share_a_session_through_a_shell_and_no_other
         subprocess.run(launch, input=PING.replace("ping", "prompts/get"), text=True, env=service.environment)
     sessions = [row["session_id"] for row in service.records(agent=agent_id, event_type="classify")]
     assert sorted(map(sessions.count, sessions)) == [1, 2, 2]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux reckons a start from the time of boot")
+@pytest.mark.parametrize("step", [60, -60])
+def test_a_session_does_not_change_when_the_clock_is_set(monkeypatch, step):
+    before, boots = agents_session(), itertools.count(psutil.boot_time(), step)
+    monkeypatch.setattr("psutil._pslinux.boot_time", lambda: next(boots))
+    assert agents_session() == before
 
 
 @pytest.mark.parametrize("ending", [None, signal.SIGTERM, *([signal.SIGKILL] * (sys.platform == "linux"))])

@@ -4,6 +4,7 @@ import platform
 import re
 import sys
 from contextlib import suppress
+from pathlib import Path
 
 import psutil
 
@@ -16,13 +17,20 @@ _OWN_COMMAND = re.compile(r"wardstream\S* (?:\S+ )*?proxy mcp ")
 def agents_session() -> str:
     """Going too far up joins the sessions of two agents, which is the safer mistake."""
     agent = psutil.Process()
+    # Not `parents()`, which compares start times by the clock, and fails if any ancestor at all is hidden or ends.
     with suppress(psutil.Error):
-        for agent in psutil.Process().parents():
-            if not _only_launches(agent):
-                break
-    # Linux reckons a start from the time of boot, which moves whenever the clock is set.
-    started = agent.create_time() - (psutil.boot_time() if sys.platform == "linux" else 0)
-    return f"mcp-{agent.pid}-{json_digest([platform.node(), round(started, 2)])[:8]}"
+        agent = psutil.Process(agent.ppid())
+        while _only_launches(agent):
+            agent = psutil.Process(agent.ppid())
+    return f"mcp-{agent.pid}-{json_digest([platform.node(), _start_of(agent)])[:8]}"
+
+
+def _start_of(process: psutil.Process) -> float:
+    """On Linux, in ticks since boot: psutil adds the time of boot, which moves whenever the clock is set."""
+    if sys.platform == "linux":
+        after_name = Path(f"/proc/{process.pid}/stat").read_bytes().rpartition(b")")[2]
+        return int(after_name.split()[19])
+    return process.create_time()
 
 
 def _only_launches(process: psutil.Process) -> bool:
