@@ -90,3 +90,27 @@ def test_a_broken_install_gives_its_own_last_answer(fresh, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("import sys; sys.modules['wardstream.hosts.hook.link'] = None")
     fresh.environment["PYTHONPATH"] += f":{tmp_path}"
     assert Chat(fresh, "s").tell("act") == {"go": False, "why": "broken"}
+
+
+STUCK_STDIN = """
+import signal, sys, time, types
+
+class Finalized:
+    def __del__(self):
+        signal.raise_signal(signal.SIGALRM)
+
+def read():
+    signal.alarm(0)
+    Finalized()
+    time.sleep(20)
+    return b"{}"
+
+sys.stdin = types.SimpleNamespace(buffer=types.SimpleNamespace(read=read))
+"""
+
+
+def test_time_that_runs_out_inside_a_finalizer_still_ends_the_wait(fresh, tmp_path):
+    (tmp_path / "sitecustomize.py").write_text(STUCK_STDIN)
+    fresh.environment["PYTHONPATH"] += f":{tmp_path}"
+    answer = Chat(fresh, "s").tell("act")
+    assert (answer["go"], "no answer in time" in answer["why"]) == (False, True)

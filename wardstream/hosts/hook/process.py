@@ -91,6 +91,14 @@ def _time_is_up(*_: object) -> None:
     raise Outage("no answer in time")
 
 
+def _ring_again(ignored: sys.UnraisableHookArgs) -> None:
+    """Python drops what is raised inside a finalizer, and the hook would then run on with no limit."""
+    if isinstance(ignored.exc_value, Outage):
+        _allow_seconds(0.01)
+    else:
+        sys.__unraisablehook__(ignored)
+
+
 def _allow_seconds(seconds: float) -> None:
     """Sockets have their own timeouts. This is for whatever else may hang, such as stdin or a disk."""
     light.set_alarm(seconds)
@@ -98,6 +106,7 @@ def _allow_seconds(seconds: float) -> None:
 
 def answer_to_stdin(host: Host, arguments: list[str], is_plain_read: ReadCheck) -> str:
     light.on_alarm(_time_is_up)
+    sys.unraisablehook = _ring_again
     try:
         _allow_seconds(FAILURE_SECONDS)
         host.clean_environment()
