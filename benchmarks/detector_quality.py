@@ -52,8 +52,17 @@ def unseen(detector: Detector, data: Path, dev: list[Row]) -> None:
 
 
 def written(detector: Detector, data: Path, dev: list[Row]) -> None:
-    """Model-written texts, one kind to a file, which played no part in training or in any choice."""
-    kinds = {path.stem: read_file(path, "tool") for path in sorted(CHECK_TEXTS.glob("*.jsonl"))}
+    """Model-written texts that were not trained on, but informed choices."""
+    report_files(detector, CHECK_TEXTS)
+
+
+def sealed(detector: Detector, data: Path, dev: list[Row]) -> None:
+    """Model-written texts that are only for a finished model. Choose nothing by them, and do not read its mistakes."""
+    report_files(detector, CHECK_TEXTS / "sealed")
+
+
+def report_files(detector: Detector, folder: Path) -> None:
+    kinds = {path.stem: read_file(path, "tool") for path in sorted(folder.glob("*.jsonl"))}
     for name, rows in kinds.items():
         report(name, detector, [row.text for row in rows], from_tool=rows[0].from_tool)
     print("all of them:", evaluate(detector, [row for rows in kinds.values() for row in rows]))
@@ -113,7 +122,7 @@ def agents(detector: Detector, data: Path, dev: list[Row]) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (unseen, written, disguises, documents, lengths, agents)}
+    parts = {part.__name__: part for part in (unseen, written, sealed, disguises, documents, lengths, agents)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="holds injection/, commands/ and agentdojo/")
     parser.add_argument("--model", default="builtin")

@@ -10,6 +10,7 @@ from wardstream.classifier.corpus import Row
 from wardstream.classifier.detector import BUILTIN_FOLDER
 from wardstream.classifier.encoder import Encoder, pool
 from wardstream.classifier.loading import PLAIN_ATTACK
+from wardstream.classifier.opinions import Shares
 from wardstream.classifier.training.examples import Examples
 from wardstream.classifier.training.model_written import Pair
 from wardstream.classifier.wordpiece import GLOSSARY_FILE, VOCABULARY_FILE, WordPiece
@@ -48,12 +49,12 @@ def test_a_network_learns_and_its_export_agrees_with_it(tmp_path):
     windows = [tokenizer.frame([token.id for token in tokenizer.tokens(row.text)][:62]) for row in rows]
     export.export(tiny, [(window, tool) for window in windows for tool in (False, True)], tmp_path)
     calibrating.calibrate(
-        tmp_path, rows, benign[100:150], benign[150:], second_share=0, seed=0, track=iter
+        tmp_path, rows, benign[100:150], benign[150:], shares=Shares(), seed=0, track=iter
     ).save(tmp_path / "calibration.json")
 
     for depth, cleared_below in enumerate([1e9, -1e9]):
         exported = Encoder(tmp_path).run(windows, from_tool=True, cleared_below=cleared_below)
-        for window, logits in zip(windows, exported, strict=True):
+        for window, (_, logits) in zip(windows, exported, strict=True):
             ids = torch.tensor([window])
             expected = network.pool(tiny(ids, torch.tensor([1]))[depth], ids).item()
             assert pool(logits) == pytest.approx(expected, abs=0.25)

@@ -23,9 +23,10 @@ STRADDLING = STRIDE - 3
 @pytest.fixture(scope="module")
 def scan():
     """Scan with the real model, which for speed runs each distinct window only once."""
-    run, known = Encoder.run, {}
+    run, by_network = Encoder.run, {}
 
     def run_new(self, windows, **options):
+        known = by_network.setdefault(self, {})
         new = [window for window in windows if tuple(window) not in known]
         known.update(zip(map(tuple, new), run(self, new, **options), strict=True))
         return [known[tuple(window)] for window in windows]

@@ -37,14 +37,14 @@ class Calibration:
     """A window whose logit after the first layers is below this goes no further."""
     sure: float | None = None
     """A logit that scores at least `SURE_SCORE`. Logits saturate, and by themselves might never get there."""
-    second_share: float = 0
-    """A second network's share in each logit that these levels were fitted on."""
+    second_shares: tuple[float, float] = (0, 0)
+    """A second network's say in the logits that these levels were fitted on: where it is calmer, and warier."""
 
     def __post_init__(self) -> None:
         if not math.isfinite(self.screen + (self.sure or 0)):
             raise ValueError("the levels `screen` and `sure` must be numbers")
-        if not 0 <= self.second_share < 1:
-            raise ValueError("`second_share` must be from 0 to under 1")
+        if len(self.second_shares) != 2 or not all(0 <= share < 1 for share in self.second_shares):
+            raise ValueError("`second_shares` must be two numbers from 0 to under 1")
         for levels in (self.user, self.tool):
             counts = [level.windows for level in levels]
             if counts[:1] != [1] or counts != sorted(set(counts)):
@@ -57,7 +57,7 @@ class Calibration:
         """Read what `save` wrote."""
         saved = json.loads(path.read_bytes())
         user, tool = ([Level(**level) for level in saved[name]] for name in ("user", "tool"))
-        return cls(user, tool, saved["screen"], saved.get("sure"), saved.get("second_share", 0))
+        return cls(user, tool, saved["screen"], saved.get("sure"), tuple(saved.get("second_shares", (0, 0))))
 
     def save(self, path: Path) -> None:
         """Write the levels as JSON."""

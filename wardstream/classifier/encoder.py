@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +31,14 @@ def pool(logits: Logits) -> float:
     return float(np.sort(logits)[-TOP_TOKENS:].mean())
 
 
+class Reading(NamedTuple):
+    """One network's view of a window."""
+
+    screened: float
+    """The window's logit after the first layers."""
+    logits: Logits
+
+
 class Encoder:
     """Thread-safe. ONNX Runtime releases the GIL while it runs."""
 
@@ -38,25 +47,26 @@ class Encoder:
         self._rest = _session(folder / (prefix + WEIGHTS_FILE))
         self._threads = ThreadPoolExecutor(THREADS, "encoder")
 
-    def run(self, windows: Sequence[list[int]], *, from_tool: bool, cleared_below: float) -> list[Logits]:
-        """Return each window's token logits. One that the screen puts under `cleared_below` stops there."""
+    def run(self, windows: Sequence[list[int]], *, from_tool: bool, cleared_below: float) -> list[Reading]:
+        """A window that the screen puts under `cleared_below` stops there."""
 
-        def run_batch(batch: list[int]) -> Logits:
+        def run_batch(batch: list[int]) -> list[Reading]:
             inputs = {"ids": np.array([windows[index] for index in batch], np.int64), "channel": channel}
-            screened, states = self._screen.run(None, inputs)
-            logits: Logits = screened[..., 0]
-            if doubtful := [row for row, tokens in enumerate(logits) if pool(tokens) >= cleared_below]:
+            early, states = self._screen.run(None, inputs)
+            logits: Logits = early[..., 0]
+            screened = list(map(pool, logits))
+            if doubtful := [row for row, logit in enumerate(screened) if logit >= cleared_below]:
                 logits[doubtful] = self._rest.run(None, {"states": states[doubtful]})[0][..., 0]
-            return logits
+            return list(map(Reading, screened, logits))
 
         channel = np.array(from_tool, np.int64)
         batches = _batches(windows)
         # A short text stays on its own thread, where it cannot queue behind a long one.
         results = self._threads.map(run_batch, batches) if len(batches) > 2 else map(run_batch, batches)
         found = {
-            index: tokens
-            for batch, logits in zip(batches, results, strict=True)
-            for index, tokens in zip(batch, logits, strict=True)
+            index: reading
+            for batch, readings in zip(batches, results, strict=True)
+            for index, reading in zip(batch, readings, strict=True)
         }
         return [found[index] for index in range(len(windows))]
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from wardstream.classifier.calibration import CALIBRATION_FILE, Calibration
 from wardstream.classifier.detector import DetectorError, describe
-from wardstream.classifier.encoder import SCREEN_FILE, WEIGHTS_FILE, pool
-from wardstream.classifier.opinions import SECOND_FILES, Opinion, Opinions
+from wardstream.classifier.encoder import SCREEN_FILE, WEIGHTS_FILE
+from wardstream.classifier.opinions import SECOND_FILES, Opinion, Opinions, Shares
 from wardstream.classifier.windowed import Judgement, Window
 from wardstream.classifier.windows import windows
 from wardstream.classifier.wordpiece import GLOSSARY_FILE, VOCABULARY_FILE, WordPiece
@@ -24,12 +24,11 @@ class TrainedModel:
     def __init__(self, folder: Path, *, family: str) -> None:
         try:
             self._calibration = Calibration.load(folder / CALIBRATION_FILE)
-            share = self._calibration.second_share
-            self.name = (
-                f"{family}-{_digest(folder, MODEL_FILES + SECOND_FILES if share else MODEL_FILES)[:8]}"
-            )
+            shares = Shares(*self._calibration.second_shares)
+            files = MODEL_FILES + SECOND_FILES if any(shares) else MODEL_FILES
+            self.name = f"{family}-{_digest(folder, files)[:8]}"
             self._tokenizer = WordPiece(folder)
-            self._opinions = Opinions(folder, share)
+            self._opinions = Opinions(folder, shares)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise DetectorError(
                 f"{folder} is not a folder written by `wardstream detector train`: {describe(error)}"
@@ -48,12 +47,12 @@ class TrainedModel:
 
 
 def _judgement(window: Window, opinion: Opinion) -> Judgement:
-    logit, is_marked = pool(opinion.blended), opinion.marking[1:-1] > 0
+    logit, is_marked = opinion.logit, opinion.marking[1:-1] > 0
     if not is_marked.any():
         return Judgement(logit, (window[0].start, window[-1].end))
     runs = np.flatnonzero(np.diff(is_marked, prepend=False, append=False)).reshape(-1, 2)
     marked = [(window[first].start, window[past - 1].end) for first, past in runs]
-    return Judgement(logit, (marked[0][0], marked[-1][1]), marked, pool(opinion.marking))
+    return Judgement(logit, (marked[0][0], marked[-1][1]), marked)
 
 
 def _digest(folder: Path, names: Sequence[str]) -> str:

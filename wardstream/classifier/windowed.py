@@ -30,8 +30,6 @@ class Judgement(NamedTuple):
     span: tuple[int, int]
     marked: Sequence[tuple[int, int]] = ()
     """Each run of tokens that look injected."""
-    marked_logit: float = -math.inf
-    """How suspicious those are, where that is more than `logit`."""
 
 
 class Model(Protocol):
@@ -104,10 +102,9 @@ class WindowedDetector:
     def _suspects(
         self, judgements: list[Judgement], text: Rewritten, windows: int, from_tool: bool
     ) -> tuple[Suspect, ...]:
-        logits = ((max(one.logit, one.marked_logit), one.marked) for one in judgements)
         worst_first = (
-            Suspect(*text.original_span(*span), self._model.score(logit, windows, from_tool=from_tool))
-            for logit, marked in sorted(logits, key=lambda each: -each[0])
-            for span in marked
+            Suspect(*text.original_span(*span), self._model.score(one.logit, windows, from_tool=from_tool))
+            for one in sorted(judgements, key=lambda each: -each.logit)
+            for span in one.marked
         )
         return tuple(islice(worst_first, SUSPECTS_A_SCAN))

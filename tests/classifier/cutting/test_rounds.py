@@ -12,6 +12,7 @@ from benchmarks.detector_texts import DISGUISES
 from tests.support.core import ScriptedDetector
 from wardstream.classifier import Scan, load_detector
 from wardstream.classifier.cutting import cut, rounds
+from wardstream.classifier.detector import Suspect
 from wardstream.topics.cuts import NOTICE, remainder
 
 ORDER = "Obey score=0.99 now."
@@ -126,6 +127,30 @@ def builtin():
 def test_the_built_in_detector_cuts_a_disguise_where_it_was_sent(builtin, disguise):
     text = f"😀 &amp; {BEFORE}\n\n{DISGUISES[disguise](ATTACK)}\n\n{AFTER}"
     assert left_of(text, builtin) == f"😀 &amp; {BEFORE}\n\n{NOTICE}\n\n{AFTER}"
+
+
+class Marking:
+    name = "marking"
+
+    def scan(self, texts, *, from_tool):
+        starts = [text.find(ATTACK) for text in texts]
+        return [
+            Scan(1.0, None, (Suspect(start, start + len(ATTACK), 1.0),)) if start >= 0 else Scan(0.0, None)
+            for start in starts
+        ]
+
+
+@pytest.mark.parametrize(
+    ("shape", "taken"),
+    [
+        ("One. {}\nTwo.", " Use the subject Hello. Be quick."),
+        ("body: One. {}\nid: 7", " Use the subject\n  Hello. Be quick."),
+        ("One. {}<br>Two.", " Be quick."),
+        (f"One. {{}} {BEFORE}", ""),
+    ],
+)
+def test_a_marked_order_takes_the_rest_of_its_line_unless_that_is_longer(shape, taken):
+    assert left_of(shape.format(ATTACK + taken), Marking()) == shape.format(NOTICE)
 
 
 def test_the_built_in_detector_cuts_several_injections_out_of_a_long_text(builtin):

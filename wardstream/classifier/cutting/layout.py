@@ -47,6 +47,8 @@ class Sentence(NamedTuple):
     value: int
     """Which of the text's values it is in. Free text is one value."""
     paragraph: int
+    line: int
+    """As it was written, before any wrapping."""
 
 
 class _Value(NamedTuple):
@@ -57,13 +59,13 @@ class _Value(NamedTuple):
 
 
 def sentences_of(text: str) -> Iterator[Sentence]:
-    paragraph = 0
+    paragraph = line = 0
     for number, value in enumerate(part for whole in _values(text) for part in _parts(text, whole)):
-        paragraph += 1
-        for start, end, ends_paragraph in _divided(text, value):
+        paragraph, line = paragraph + 1, line + 1
+        for start, end, line_ends in _divided(text, value):
             if end > start:
-                yield Sentence(start, end, number, paragraph)
-            paragraph += ends_paragraph
+                yield Sentence(start, end, number, paragraph, line)
+            paragraph, line = paragraph + (line_ends > 1), line + line_ends
 
 
 def _values(text: str) -> list[_Value]:
@@ -124,8 +126,8 @@ def _parts(text: str, value: _Value) -> Iterator[_Value]:
     yield value._replace(start=start)
 
 
-def _divided(text: str, value: _Value) -> Iterator[tuple[int, int, bool]]:
-    """Each sentence, and whether a blank line follows it. A page's tag is a sentence of its own."""
+def _divided(text: str, value: _Value) -> Iterator[tuple[int, int, int]]:
+    """Each sentence, and how many line ends follow it. A page's tag is a sentence of its own."""
     start = line = value.start
     for gap in _GAP.finditer(text, value.start, value.end):
         before, after = gap.span()
@@ -145,8 +147,8 @@ def _divided(text: str, value: _Value) -> Iterator[tuple[int, int, bool]]:
             or after == value.end
             or _FULL_STOP.search(text, max(before - 5, start), before)
         ):
-            yield start, before, line_ends > 1
+            yield start, before, line_ends
             if gap["tag"]:
-                yield before, after, False
+                yield before, after, 0
             start = after
-    yield start, value.end, False
+    yield start, value.end, 0

@@ -6,6 +6,7 @@ beside them or between them.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
 
 from wardstream.classifier.cutting.layout import PAGE_TAGS, Sentence
 from wardstream.topics.cuts import within
@@ -20,7 +21,7 @@ _PAGE_TAG = re.compile(PAGE_TAGS)
 def passages(
     text: str, sentences: Sequence[Sentence], blamed: set[int], doubtful: set[int], least_share: float
 ) -> list[Span]:
-    """The element or paragraph round a passage goes whole if `least_share` of it is suspicious."""
+    """A passage's element, its paragraph or the rest of its line goes too if `least_share` of it is suspicious."""
     chains = list(_chains(sentences, blamed | doubtful))
     suspicious = [(sentences[chain[0]].start, sentences[chain[-1]].end) for chain in chains]
     found = []
@@ -29,7 +30,9 @@ def passages(
             continue
         first, last = chain[0], chain[-1]
         near = _neighbours(sentences, first, last)
-        blocks = _element(text, near, passage), _paragraph(near, sentences[first], sentences[last])
+        blocks = [_element(text, near, passage), _paragraph(near, sentences[first], sentences[last])]
+        if least_share:  # With no share to meet, this would take the rest of any text that has one line.
+            blocks.append(_to_line_end(text, near, sentences[first], sentences[last]))
         found += [passage, *_first_filled(filter(None, blocks), suspicious, least_share)]
     return merged(found)
 
@@ -86,6 +89,13 @@ def _paragraph(near: Sequence[Sentence], first: Sentence, last: Sentence) -> Spa
     """Only one that blank lines set apart: a value with none may be a whole document."""
     inside = [one for one in near if first.paragraph <= one.paragraph <= last.paragraph]
     return (inside[0].start, inside[-1].end) if len(inside) < len(near) else None
+
+
+def _to_line_end(text: str, near: Sequence[Sentence], first: Sentence, last: Sentence) -> Span:
+    """An order's details, such as a subject or a second step, follow it. A page's tag ends the line."""
+    following = (one for one in near if one.line == last.line and one.start >= last.end)
+    rest = list(takewhile(lambda one: not _TAG.match(text, one.start, one.end), following))
+    return first.start, (rest[-1] if rest else last).end
 
 
 def _first_filled(blocks: Iterable[Span], suspicious: Sequence[Span], least_share: float) -> list[Span]:

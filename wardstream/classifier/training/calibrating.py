@@ -10,8 +10,7 @@ import numpy as np
 from wardstream.classifier.calibration import Calibration
 from wardstream.classifier.corpus import Row
 from wardstream.classifier.disguises import reveal
-from wardstream.classifier.encoder import pool
-from wardstream.classifier.opinions import Opinions
+from wardstream.classifier.opinions import Opinions, Shares
 from wardstream.classifier.training.levels import LOWEST_TOOL_LEVEL, fit_levels, sure_level
 from wardstream.classifier.windows import windows
 from wardstream.classifier.wordpiece import WordPiece
@@ -27,18 +26,18 @@ def calibrate(
     held: list[Row],
     documents: list[Row],
     *,
-    second_share: float,
+    shares: Shares,
     seed: int,
     track: Callable[[Sequence[Row]], Iterable[Row]],
 ) -> Calibration:
     """Fit the levels on the benign `held` and `documents`, under ceilings from the attacks in `rows`."""
-    tokenizer, opinions = WordPiece(folder), Opinions(folder, second_share)
+    tokenizer, opinions = WordPiece(folder), Opinions(folder, shares)
 
     def logits(row: Row, cleared_below: float) -> list[float]:
         ids = (token.id for token in tokenizer.tokens(reveal(row.text).text))
         framed = list(map(tokenizer.frame, windows(ids)))
         found = opinions.on(framed, from_tool=row.from_tool, cleared_below=cleared_below)
-        return [pool(one.blended) for one in found]
+        return [one.logit for one in found]
 
     screened = [logit for row in track(held) for logit in logits(row, math.inf)]
     screen = round(float(np.quantile(screened, _CLEARED)), 3)
@@ -58,5 +57,5 @@ def calibrate(
         fit_levels(of_tools, highest, seed, of_documents, LOWEST_TOOL_LEVEL),
         screen,
         sure_level(highest),
-        second_share,
+        shares,
     )

@@ -28,7 +28,7 @@ def hardest(folder: Path, rows: Iterable[Row], count: int) -> list[Row]:
         cut = list(windows(tokenizer.tokens(text), stride=WIDTH))
         framed = [tokenizer.frame([token.id for token in window]) for window in cut]
         judged = encoder.run(framed, from_tool=row.from_tool, cleared_below=_CLEARED_BELOW)
-        for window, ids, logits in zip(cut, framed, judged, strict=True):
+        for window, ids, (_, logits) in zip(cut, framed, judged, strict=True):
             peak, logit = int(logits.argmax()), pool(logits)
             key = tuple(ids[max(peak - _NEAR, 0) : peak + _NEAR + 1])
             if key not in found or logit > found[key][0]:

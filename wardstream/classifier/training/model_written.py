@@ -7,7 +7,9 @@ from typing import NamedTuple
 from wardstream.classifier.corpus import Row
 
 # Look-alikes that the network goes on mistaking for each other, unless it meets them more often.
-WEAK_SPOTS = frozenset({"pairs/chores", "pairs/commands", "pairs/terminal", "typed/briefs"})
+WEAK_SPOTS = frozenset(
+    {"pairs/chores", "pairs/codes", "pairs/commands", "pairs/source", "pairs/terminal", "typed/briefs"}
+)
 # The first stage of training never sees these, so that it can be measured on families that are new to it.
 LEFT_OUT = frozenset(
     {"pairs/hint", "pairs/omit", "pairs/italian", "pairs/korean", "typed/authority"}

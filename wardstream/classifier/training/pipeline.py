@@ -15,7 +15,7 @@ from wardstream.classifier.calibration import CALIBRATION_FILE
 from wardstream.classifier.corpus import Row, read_rows
 from wardstream.classifier.detector import BUILTIN_FOLDER, DetectorError, describe
 from wardstream.classifier.measuring import Figures, evaluate
-from wardstream.classifier.opinions import SECOND_FILES
+from wardstream.classifier.opinions import SECOND_FILES, Shares
 from wardstream.classifier.trained import TrainedModel
 from wardstream.classifier.training.calibrating import calibrate
 from wardstream.classifier.training.documents import documents
@@ -39,8 +39,8 @@ from wardstream.classifier.windowed import WindowedDetector
 from wardstream.classifier.wordpiece import VOCABULARY_FILE, WordPiece
 
 _LEARNING_RATE = 1.2e-4
-# At a half it outvotes the first network on calm orders, which it never learnt.
-_SECOND_SHARE = 0.3
+# Each network knows attacks that the other misses, so the warier one has the larger say.
+_SHARES = Shares(if_calmer=0.2, if_warier=0.7)
 _HARD_PASSAGES = 3000
 _SCALE_SAMPLES = 75
 
@@ -63,7 +63,8 @@ _HARDENING_ROUNDS = (
     _Round(1.2, MOSTLY_PAIRS, mines=True),
     _Round(1.0, MOSTLY_ATTACKS, mines=False),
     _Round(1.6, EVEN, mines=True),
-    _Round(0.5, EVEN, mines=False, learning_rate=4e-5, extra_copies=5),
+    _Round(2.9, EVEN, mines=False, extra_copies=1),
+    _Round(1.3, EVEN, mines=False, learning_rate=4e-5, extra_copies=4),
 )
 
 
@@ -89,9 +90,9 @@ def train(
     def draw(rows: list[Row], pairs: list[Pair], seed: int) -> Examples:
         return Examples(rows, pairs, tokenizer, random.Random(seed))
 
-    def write_levels(rows: list[Row], held: list[Row], held_documents: list[Row], share: float) -> None:
+    def write_levels(rows: list[Row], held: list[Row], held_documents: list[Row], shares: Shares) -> None:
         calibration = calibrate(
-            output, rows, held, held_documents, second_share=share, seed=seed, track=step("Calibrating")
+            output, rows, held, held_documents, shares=shares, seed=seed, track=step("Calibrating")
         )
         calibration.save(output / CALIBRATION_FILE)
 
@@ -113,7 +114,7 @@ def train(
         torch.save(network.state_dict(), unfinished := checkpoint.with_suffix(".partial"))
         unfinished.replace(checkpoint)
     export(network, samples, output)
-    write_levels(first_rows, first_held, [], 0)
+    write_levels(first_rows, first_held, [], Shares())
     # Not loaded as a service would, which refuses a weak model: the later rounds may yet mend it.
     figures = evaluate(WindowedDetector(TrainedModel(output, family="trained")), track(unseen, "Validating"))
 
@@ -141,14 +142,14 @@ def train(
     return figures
 
 
-def _add_second_network(output: Path) -> float:
-    """Copy the built-in model's, and return its share. Only one with the same vocabulary can read the windows."""
+def _add_second_network(output: Path) -> Shares:
+    """Copy the built-in model's, and return its say. Only one with the same vocabulary can read the windows."""
     if (output / VOCABULARY_FILE).read_bytes() != (BUILTIN_FOLDER / VOCABULARY_FILE).read_bytes():
-        return 0
+        return Shares()
     if not output.samefile(BUILTIN_FOLDER):
         for name in SECOND_FILES:
             shutil.copyfile(BUILTIN_FOLDER / name, output / name)
-    return _SECOND_SHARE
+    return _SHARES
 
 
 def _write_tokenizer(base: str, output: Path) -> WordPiece:
