@@ -10,6 +10,8 @@ from chaos.disk import limited_file_size
 from tests.support.deployments import eventually
 from wardstream.home import Home
 from wardstream.ledger.records import Head, seal
+from wardstream.sinks.clickhouse import archive as archive_module
+from wardstream.sinks.clickhouse import definitions
 from wardstream.sinks.clickhouse.archive import Archive, ArchiveError
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
 
@@ -68,3 +70,63 @@ def test_a_failed_merge_is_noticed_while_nobody_uses_the_archive(archive, caplog
         archive.query(f"OPTIMIZE TABLE {archive.table} FINAL")
     eventually(lambda: "disk" in caplog.text)
     assert holds(archive, 2)
+
+
+def fill_disk_at(patch, statement, size):
+    query = Connection.query
+    limited = limited_file_size([os.getpid()], size)(query)
+    patch.setattr(
+        Connection,
+        "query",
+        lambda self, sql, *rest, **named: (limited if statement in sql else query)(self, sql, *rest, **named),
+    )
+
+
+@pytest.mark.parametrize(
+    ("statement", "size"),
+    [
+        ("CREATE DATABASE", 0),
+        ("schema_version (version", 0),
+        ("INSERT INTO", 0),
+        ("stored_records (", 300),
+        ("ADD COLUMN", 0),
+        ("VIEW", 100),
+    ],
+)
+def test_an_archive_that_was_begun_on_a_full_disk_opens_once_there_is_room(
+    tmp_path, monkeypatch, statement, size
+):
+    with Archive(ClickHouseSettings(), Home(tmp_path)) as archive:
+        with monkeypatch.context() as patch, pytest.raises(ArchiveError, match="disk"):
+            fill_disk_at(patch, statement, size)
+            archive.insert(RECORDS)
+        archive.insert(RECORDS)
+        archive.close()
+        assert holds(archive, 3)
+
+
+@pytest.mark.parametrize("size", [0, 300], ids=["empty files", "cut files"])
+def test_an_upgrade_on_a_full_disk_keeps_every_row(archive, monkeypatch, size):
+    archive.close()
+    upgrade = ("ALTER TABLE {db}.stored_records ADD COLUMN IF NOT EXISTS later UInt8",)
+    monkeypatch.setattr(archive_module, "MIGRATIONS", (*archive_module.MIGRATIONS, upgrade))
+    with monkeypatch.context() as patch, pytest.raises(ArchiveError, match="disk"):
+        fill_disk_at(patch, "ADD COLUMN", size)
+        holds(archive, 2)
+    assert holds(archive, 2)
+    assert archive.query(f"SELECT later FROM {archive.table}") == [{"later": 0}] * 2
+
+
+def test_a_change_that_is_under_way_is_not_taken_back(archive, tmp_path):
+    folder = Home(tmp_path).archive
+    with definitions.changing(folder):
+        archive.command(f"CREATE VIEW {archive.database}.new AS SELECT 1")
+        definitions.undo_unfinished(folder)
+    assert list(folder.glob("store/*/*/new.sql"))
+
+
+def test_a_definition_that_something_else_emptied_is_no_fresh_start(archive, tmp_path):
+    archive.close()
+    (Home(tmp_path).archive / "metadata" / "wardstream.sql").write_text("")
+    with pytest.raises(ArchiveError, match="Unable to open"):
+        holds(archive, 0)

@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -16,7 +16,7 @@ from clickhouse_connect.driver.exceptions import ClickHouseError
 from wardstream.errors import WardstreamError
 from wardstream.home import Home
 from wardstream.ledger.records import Record
-from wardstream.sinks.clickhouse import chdb_writes, frozen_copy
+from wardstream.sinks.clickhouse import chdb_writes, definitions, frozen_copy
 from wardstream.sinks.clickhouse.rows import COLUMNS, row_of
 from wardstream.sinks.clickhouse.schema import MIGRATIONS, VERSION_TABLE
 from wardstream.sinks.clickhouse.settings import ClickHouseSettings
@@ -97,7 +97,7 @@ class Archive:
             self.query("SELECT 1")  # So that the schema is current.
             yield self._options
             return
-        folder = Path(self._options["path"]).absolute()
+        folder = self._folder.absolute()
         try:
             with self._connection() as client:
                 copy = frozen_copy.make(client, self.database, folder)
@@ -116,6 +116,11 @@ class Archive:
         place = "log_id = {log_id:String} AND chain = {chain:UInt32} AND seq = {seq:UInt64}"
         return str(self.query(f"SELECT hash FROM {self.table} WHERE {place}", end._asdict())[0]["hash"])
 
+    @property
+    def _folder(self) -> Path:
+        """Of an embedded archive."""
+        return Path(self._options["path"])
+
     @contextmanager
     def _connection(self) -> Iterator[Client]:
         with self._lock:
@@ -129,7 +134,8 @@ class Archive:
 
     def _connect(self) -> Client:
         if self._is_embedded:
-            chdb_writes.remove_empty_mutations(Path(self._options["path"]))
+            chdb_writes.remove_empty_mutations(self._folder)
+            definitions.undo_unfinished(self._folder)
         client = self._client = clickhouse_connect.get_client(**self._options)
         try:
             self._check_writes(client)
@@ -138,7 +144,7 @@ class Archive:
             self._disconnect()
             raise
         if self._is_embedded:
-            frozen_copy.remove(Path(self._options["path"]))  # A crash may have left one.
+            frozen_copy.remove(self._folder)  # A crash may have left one.
             threading.Thread(target=self._watch_merges, args=(client,), daemon=True).start()
         return client
 
@@ -172,14 +178,17 @@ class Archive:
             version = client.query(f"SELECT max(version) FROM {versions}").result_rows[0][0]
         if version > len(MIGRATIONS):
             raise ArchiveError(f"the archive has schema version {version}, which needs a newer wardstream")
-        if version == 0:
-            client.command(f"CREATE DATABASE IF NOT EXISTS {self.database}")
-            client.command(VERSION_TABLE.format(db=self.database))
-        for number, statements in enumerate(MIGRATIONS[version:], start=version + 1):
-            for statement in statements:
-                client.command(statement.format(db=self.database))
-            for name, select in VIEWS.items() if number == len(MIGRATIONS) else ():
-                client.command(
-                    f"CREATE OR REPLACE VIEW {self.database}.{name} AS {select.format(db=self.database)}"
-                )
+        for number in range(version + 1, len(MIGRATIONS) + 1):
+            with definitions.changing(self._folder) if self._is_embedded else nullcontext():
+                for statement in self._statements(number):
+                    client.command(statement)
+                    self._check_writes(client)
             client.insert(versions, [[number]], column_names=["version"])
+            self._check_writes(client)
+
+    def _statements(self, version: int) -> list[str]:
+        """Each of them can be repeated."""
+        first = ["CREATE DATABASE IF NOT EXISTS {db}", VERSION_TABLE] if version == 1 else []
+        views = [f"CREATE OR REPLACE VIEW {{db}}.{name} AS {select}" for name, select in VIEWS.items()]
+        statements = [*first, *MIGRATIONS[version - 1], *(views if version == len(MIGRATIONS) else [])]
+        return [statement.format(db=self.database) for statement in statements]
