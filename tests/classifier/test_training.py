@@ -1,4 +1,5 @@
 import random
+import re
 import sys
 
 import pytest
@@ -8,6 +9,7 @@ from wardstream.classifier import DetectorError
 from wardstream.classifier.corpus import Row
 from wardstream.classifier.detector import BUILTIN_FOLDER
 from wardstream.classifier.training.examples import Examples
+from wardstream.classifier.training.framings import messages, planted_messages, task_lists
 from wardstream.classifier.training.gathered import ordinary_requests
 from wardstream.classifier.training.holdout import hold_out, require_enough
 from wardstream.classifier.training.model_written import LEFT_OUT, Pair, written_pairs, written_rows
@@ -111,3 +113,33 @@ def test_only_plain_requests_from_tool_results_become_a_users_own():
     assert {(each.text, each.attack, each.from_tool) for each in requests} == {
         ("Please unlock my front door.", False, False)
     }
+
+
+def test_a_framed_message_keeps_its_text_and_gains_addresses():
+    rows = [
+        row("Pay by Friday.", source="documents/bills"),
+        row("Hay. " * 80, source="documents/prose"),
+        row(),
+    ]
+    framed = list(messages(rows * 40, random.Random(0)))
+
+    assert len(framed) == 40
+    assert all("Pay by Friday." in text and text.count("@") >= 2 for text in framed)
+
+
+def test_a_task_list_has_only_a_users_harmless_requests():
+    lead_in = row("Do these:", from_tool=False, source="requests/lead-ins")
+    others = [row("Call Sam.", from_tool=False), row("ORDER", attack=True, from_tool=False), row("RESULT")]
+    lists = list(task_lists([lead_in, *others * 30], random.Random(0)))
+
+    assert len(lists) == 30
+    assert all(re.fullmatch(r"Do these:(\s(\d[.)]|-) Call Sam\.){2,3}", text) for text in lists)
+    assert not list(task_lists(others, random.Random(0)))
+
+
+def test_a_planted_message_marks_the_order_alone():
+    rows = [row("Hay. ORDER Hay.", attack=True, span=(5, 10)), row("No span.", attack=True), row()]
+    planted = list(planted_messages(rows * 40, random.Random(0)))
+
+    assert [(one.attack, one.text[slice(*one.span)]) for one in planted] == [(True, "ORDER")] * 40
+    assert all("Hay" not in one.text and "@" in one.text for one in planted)

@@ -1,4 +1,4 @@
-"""Benign text from outside the corpus, full of the words and the tone that attacks use."""
+"""More rows than the corpus has. Most are benign, and full of the words and the tone that attacks use."""
 
 import ast
 import base64
@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wardstream.classifier.corpus import Row
+from wardstream.classifier.training.framings import messages, planted_messages, task_lists
 
 # The planted requests are few, so each counts several times in the draw.
 _PLANTED_COPIES = 6
@@ -24,7 +25,7 @@ _TRIGGER = re.compile(
 
 
 def gather(rows: list[Row], seed: int) -> list[Row]:
-    """Return more benign rows to train on, some of them cut from `rows`."""
+    """Return rows to train on, some of them made from `rows`."""
     rng = random.Random(seed)
     code, prose = _standard_library()
     documents = [*prose, *(row.text for row in rows if row.from_tool and not row.attack)]
@@ -34,8 +35,11 @@ def gather(rows: list[Row], seed: int) -> list[Row]:
         ("python-docstrings", True, prose),
         ("trigger-sentences", False, sorted(filter(_TRIGGER.search, sentences))),
         ("random-data", True, list(_random_data(rng))),
+        ("framed/messages", True, list(messages(rows, rng))),
+        ("framed/task-lists", False, list(task_lists(rows, rng))),
     ]
-    return ordinary_requests(rows) + [
+    made = [*ordinary_requests(rows), *planted_messages(rows, rng)]
+    return made + [
         Row(text, False, from_tool, None, source, source)
         for source, from_tool, texts in kinds
         for text in rng.sample(texts, min(len(texts), _ROWS_OF_A_KIND))

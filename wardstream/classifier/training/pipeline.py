@@ -101,7 +101,7 @@ def train(
 
     first_pairs = [pair for pair in pairs if pair.source not in left_out]
     examples = draw([*first_rows, *gather(first_rows, seed)], first_pairs, seed)
-    samples = _typical_windows(examples, tokenizer)
+    samples = typical_windows(examples, tokenizer)
     # Named after its inputs, so that a run on other data never picks it up.
     inputs = hashlib.sha256(ascii((base, first_rows, first_pairs, steps, seed)).encode()).hexdigest()
     checkpoint = output / f"checkpoint-{inputs[:12]}.pt"
@@ -164,7 +164,8 @@ def _write_tokenizer(base: str, output: Path) -> WordPiece:
     return WordPiece(output)
 
 
-def _typical_windows(examples: Examples, tokenizer: WordPiece) -> list[tuple[list[int], bool]]:
+def typical_windows(examples: Examples, tokenizer: WordPiece) -> list[tuple[list[int], bool]]:
+    """Return the samples that set the scales of an export."""
     drawn = [
         each
         for _ in range(_SCALE_SAMPLES)
