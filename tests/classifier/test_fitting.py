@@ -23,7 +23,8 @@ pytest.importorskip("onnx", reason=REASON)
 WORDS = ["hello", ",", "how", "are", "you", "today", "?", "the", "build", "passed", "."]
 
 
-def test_a_network_learns_and_its_export_agrees_with_it(tmp_path):
+def test_a_network_learns_and_its_export_agrees_with_it_and_can_be_read_back(tmp_path):
+    from devtools.detector_round.restoring import restore
     from wardstream.classifier.training import calibrating, export, fitting, network
 
     torch.manual_seed(0)
@@ -52,11 +53,15 @@ def test_a_network_learns_and_its_export_agrees_with_it(tmp_path):
         tmp_path, rows, benign[100:150], benign[150:], shares=Shares(), seed=0, track=iter
     ).save(tmp_path / "calibration.json")
 
+    restored = network.Network(str(tmp_path / "base"))
+    restore(restored, tmp_path)
     for depth, cleared_below in enumerate([1e9, -1e9]):
         exported = Encoder(tmp_path).run(windows, from_tool=True, cleared_below=cleared_below)
         for window, (_, logits) in zip(windows, exported, strict=True):
             ids = torch.tensor([window])
             expected = network.pool(tiny(ids, torch.tensor([1]))[depth], ids).item()
             assert pool(logits) == pytest.approx(expected, abs=0.25)
+            again = network.pool(restored(ids, torch.tensor([1]))[depth], ids).item()
+            assert again == pytest.approx(expected, abs=0.25)
     (scan,) = load_detector(str(tmp_path)).scan([f"{benign[150].text} {PLAIN_ATTACK}"], from_tool=True)
     assert scan.score > 0.82

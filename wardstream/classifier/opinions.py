@@ -11,7 +11,9 @@ from wardstream.classifier.encoder import SCREEN_FILE, WEIGHTS_FILE, Encoder, Lo
 _SECOND = "second-"
 SECOND_FILES = (_SECOND + WEIGHTS_FILE, _SECOND + SCREEN_FILE)
 # Under this logit the first network is sure. It knows harmless look-alikes that the second takes for attacks.
-_DOUBT = -1.0
+_DOUBT = -2.0
+# The screen is less sure of everything, and the second network's time goes by how many windows it reads.
+_SCREEN_DOUBT = -1.0
 
 
 class Shares(NamedTuple):
@@ -46,7 +48,7 @@ class Opinions:
             doubtful = [
                 index
                 for index, first in enumerate(firsts)
-                if max(first.screened, opinions[index].logit) >= _DOUBT
+                if first.screened >= _SCREEN_DOUBT or opinions[index].logit >= _DOUBT
             ]
             shown = [windows[index] for index in doubtful]
             seconds = self._second.run(shown, from_tool=from_tool, cleared_below=cleared_below)
