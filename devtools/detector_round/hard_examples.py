@@ -1,4 +1,4 @@
-"""A draw that dwells on a model's mistakes. After hours of training, nine random windows in ten teach nothing."""
+"""A draw that dwells on a model's mistakes. After hours of training, most random windows teach nothing."""
 
 import random
 from collections.abc import Sequence
