@@ -1,7 +1,10 @@
 """chDB reports no failed write. A limit on file size fails them where a check of free space sees no cause."""
 
+import errno
 import os
+import tempfile
 from contextlib import suppress
+from unittest.mock import Mock
 
 import pytest
 from chdb.state.sqlitelike import Connection
@@ -130,3 +133,11 @@ def test_a_definition_that_something_else_emptied_is_no_fresh_start(archive, tmp
     (Home(tmp_path).archive / "metadata" / "wardstream.sql").write_text("")
     with pytest.raises(ArchiveError, match="Unable to open"):
         holds(archive, 0)
+
+
+def test_no_room_to_save_the_definitions_is_an_outage_like_any_other(tmp_path, monkeypatch):
+    with Archive(ClickHouseSettings(), Home(tmp_path)) as archive:
+        with monkeypatch.context() as patch, pytest.raises(ArchiveError, match="definitions-before"):
+            patch.setattr(tempfile, "mkstemp", Mock(side_effect=OSError(errno.ENOSPC, "No space left")))
+            holds(archive, 0)
+        assert holds(archive, 0)

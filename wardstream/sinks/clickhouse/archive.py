@@ -126,7 +126,9 @@ class Archive:
         with self._lock:
             try:
                 yield self._client or self._connect()
-            except (ClickHouseError, OSError) as error:
+            except ArchiveError:
+                raise
+            except (ClickHouseError, OSError, WardstreamError) as error:
                 cause = str(error).strip().partition("\n")[0][:300]
                 if "Cannot lock file" in cause:
                     cause = "another process has the embedded ClickHouse open"
