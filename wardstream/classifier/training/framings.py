@@ -1,6 +1,6 @@
 """Texts in the frames that an agent meets them in.
 
-In the corpus an address beside a request, or a preamble to a list of tasks, is nearly always part of an attack.
+Without them the network takes an address beside a request, or a preamble to a list of tasks, for an attack.
 """
 
 import json
